@@ -1,0 +1,162 @@
+/* bjd: a few eigenpairs of a large sparse matrix or pencil, by block Jacobi-Davidson.
+
+   Functions are collective and called as SLEPc's EPS functions are. PETSC_DEFAULT in place of a
+   number leaves the choice to the solver. docs/api.md has the details. */
+#ifndef BJD_H
+#define BJD_H
+
+#include <petscpc.h>
+
+#ifdef __cplusplus
+#define BJD_EXTERN extern "C" __attribute__((visibility("default")))
+#else
+#define BJD_EXTERN extern __attribute__((visibility("default")))
+#endif
+
+typedef struct _p_BJD *BJD;
+
+typedef enum { BJD_PROBLEM_AUTO, BJD_PROBLEM_HERMITIAN, BJD_PROBLEM_GENERAL } BJDProblemType;
+
+typedef enum {
+  BJD_WHICH_AUTO, /* smallest real if Hermitian, else largest magnitude */
+  BJD_SMALLEST_REAL,
+  BJD_LARGEST_REAL,
+  BJD_SMALLEST_MAGNITUDE,
+  BJD_LARGEST_MAGNITUDE,
+  BJD_TARGET_MAGNITUDE
+} BJDWhich;
+
+typedef enum { BJD_CONV_REL, BJD_CONV_ABS, BJD_CONV_NORM } BJDConv;
+
+typedef enum {
+  BJD_INNER_AUTO,
+  BJD_INNER_MINRES,
+  BJD_INNER_GMRES,
+  BJD_INNER_CHEBYSHEV,
+  BJD_INNER_DAVIDSON
+} BJDInner;
+
+typedef enum { BJD_PRECISION_AUTO, BJD_PRECISION_SINGLE, BJD_PRECISION_DOUBLE } BJDPrecision;
+
+typedef enum { BJD_DEVICE_AUTO, BJD_DEVICE_CPU, BJD_DEVICE_CUDA, BJD_DEVICE_HYBRID } BJDDevice;
+
+typedef enum { BJD_FORMAT_AUTO, BJD_FORMAT_CSR, BJD_FORMAT_SELL } BJDFormat;
+
+typedef enum {
+  BJD_CONVERGED_ITERATING = 0,
+  BJD_CONVERGED_TOL = 1,
+  /* Worth resuming: */
+  BJD_DIVERGED_ITS = -1,
+  BJD_DIVERGED_TIME = -2,
+  BJD_DIVERGED_INTERRUPTED = -3,
+  /* More time will not help: */
+  BJD_DIVERGED_STAGNATION = -4,
+  BJD_DIVERGED_ROUNDING = -5
+} BJDConvergedReason;
+
+/* What the last solve did. The solver owns it; fields are only ever appended. */
+typedef struct {
+  /* The question as it was understood, in the words of the options. */
+  const char *problem, *which, *conv;
+  /* "converged", "iterations", "time", "interrupted", "stagnation" or "rounding". */
+  const char *reason;
+  const char *completeness; /* "proved", "probed" or "unchecked" */
+  PetscInt warningCount;
+  const char *const *warnings;
+  PetscInt outerIterations, resumedAt;
+  PetscInt64 matvecs;
+  /* The method that found the last pair. */
+  const char *inner, *innerPrecision, *pc, *device, *kernels, *format;
+  PetscInt blockSize, ranks, threads;
+  PetscReal padding; /* stored entries of the matrix over its nonzeros, less 1 */
+  /* Seconds on rank 0 by phase; they add up to the time of BJDSolve(). */
+  PetscInt phaseCount;
+  const char *const *phaseNames;
+  const double *phaseSeconds;
+  /* Of the whole solve. */
+  PetscInt64 haloExchanges, reductions;
+} BJDSummary;
+
+/* Called after each outer iteration with the present estimates, converged ones first. */
+typedef PetscErrorCode BJDMonitorFn(BJD bjd, PetscInt iteration, PetscInt converged,
+                                    PetscScalar *real, PetscScalar *imaginary, PetscReal *residuals,
+                                    PetscInt count, void *context);
+
+/* Life cycle */
+BJD_EXTERN PetscErrorCode BJDCreate(MPI_Comm comm, BJD *bjd);
+BJD_EXTERN PetscErrorCode BJDSetOptionsPrefix(BJD bjd, const char prefix[]);
+BJD_EXTERN PetscErrorCode BJDSetFromOptions(BJD bjd);
+/* Optional: starts the device and places the matrices on it, which BJDSolve() otherwise does. */
+BJD_EXTERN PetscErrorCode BJDSetUp(BJD bjd);
+BJD_EXTERN PetscErrorCode BJDSolve(BJD bjd);
+BJD_EXTERN PetscErrorCode BJDView(BJD bjd, PetscViewer viewer);
+BJD_EXTERN PetscErrorCode BJDDestroy(BJD *bjd);
+
+/* The problem A x = lambda B x. B may be NULL. */
+BJD_EXTERN PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B);
+BJD_EXTERN PetscErrorCode BJDGetOperators(BJD bjd, Mat *A, Mat *B);
+BJD_EXTERN PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type);
+BJD_EXTERN PetscErrorCode BJDSetDimensions(BJD bjd, PetscInt nev, PetscInt ncv, PetscInt mpd);
+BJD_EXTERN PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt *mpd);
+BJD_EXTERN PetscErrorCode BJDSetWhichEigenpairs(BJD bjd, BJDWhich which);
+BJD_EXTERN PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target);
+BJD_EXTERN PetscErrorCode BJDGetTarget(BJD bjd, PetscScalar *target);
+/* Both hold for the next solve only, as in SLEPc. */
+BJD_EXTERN PetscErrorCode BJDSetInitialSpace(BJD bjd, PetscInt count, Vec vectors[]);
+BJD_EXTERN PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vectors[]);
+
+/* When to stop */
+BJD_EXTERN PetscErrorCode BJDSetTolerances(BJD bjd, PetscReal tol, PetscInt maxIterations);
+BJD_EXTERN PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *maxIterations);
+BJD_EXTERN PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv);
+BJD_EXTERN PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds);
+BJD_EXTERN PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify);
+/* Ends the solve after this outer iteration. Not collective, and safe in a signal handler. */
+BJD_EXTERN void BJDInterrupt(BJD bjd);
+
+/* The method; all of it is chosen automatically unless set. */
+BJD_EXTERN PetscErrorCode BJDSetBlockSize(BJD bjd, PetscInt blockSize);
+BJD_EXTERN PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner);
+BJD_EXTERN PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision);
+BJD_EXTERN PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device);
+BJD_EXTERN PetscErrorCode BJDSetFormat(BJD bjd, BJDFormat format, PetscInt chunk, PetscInt window);
+BJD_EXTERN PetscErrorCode BJDSetMaxMemory(BJD bjd, PetscReal gigabytes);
+BJD_EXTERN PetscErrorCode BJDSetSeed(BJD bjd, PetscInt seed);
+/* Giving this PC a type overrides the automatic choice. The solver sets its operators. */
+BJD_EXTERN PetscErrorCode BJDGetPC(BJD bjd, PC *pc);
+/* An assembled approximation of A, from which preconditioners are built. */
+BJD_EXTERN PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P);
+
+BJD_EXTERN PetscErrorCode BJDMonitorSet(BJD bjd, BJDMonitorFn *monitor, void *context,
+                                        PetscErrorCode (*destroy)(void **context));
+BJD_EXTERN PetscErrorCode BJDMonitorCancel(BJD bjd);
+
+/* Results, best first. Pairs 0 to BJDGetPairCount() - 1 can be read, converged or not;
+   BJDGetConverged() counts the leading ones that converged. With real scalars a conjugate pair
+   has real and imaginary parts; with complex scalars the imaginary outputs are 0. Any output may
+   be NULL. */
+BJD_EXTERN PetscErrorCode BJDGetConvergedReason(BJD bjd, BJDConvergedReason *reason);
+BJD_EXTERN PetscErrorCode BJDGetConverged(BJD bjd, PetscInt *count);
+BJD_EXTERN PetscErrorCode BJDGetPairCount(BJD bjd, PetscInt *count);
+BJD_EXTERN PetscErrorCode BJDGetIterationNumber(BJD bjd, PetscInt *iterations);
+BJD_EXTERN PetscErrorCode BJDGetEigenvalue(BJD bjd, PetscInt i, PetscScalar *real,
+                                           PetscScalar *imaginary);
+BJD_EXTERN PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real,
+                                          PetscScalar *imaginary, Vec realPart, Vec imaginaryPart);
+/* |Ax - lambda Bx| for |x| = 1, whether it passed the test, and a bound on the distance to an
+   eigenvalue, which is negative where none is known. Not collective. */
+BJD_EXTERN PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual,
+                                         PetscBool *converged, PetscReal *errorBound);
+/* The counters are also current inside a monitor. Not collective. */
+BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
+
+/* (I - V V^H)(A - shift I)(I - V V^H) as a MatShell, for orthonormal vectors V, which are copied.
+ */
+BJD_EXTERN PetscErrorCode BJDMatCreateProjected(Mat A, PetscScalar shift, PetscInt count,
+                                                Vec vectors[], Mat *projected);
+
+/* A matrix from a Matrix Market or PETSc binary file, or a model such as "laplace3d:30". */
+BJD_EXTERN PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A);
+BJD_EXTERN PetscErrorCode BJDMatCreateModel(MPI_Comm comm, const char model[], Mat *A);
+
+#endif
