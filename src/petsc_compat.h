@@ -1,0 +1,15 @@
+/* The differences between PETSc 3.18 and current releases. */
+#ifndef BJD_PETSC_COMPAT_H
+#define BJD_PETSC_COMPAT_H
+
+#include <petscsys.h>
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+#if PETSC_VERSION_LT(3, 22, 0)
+#define PetscOptionsCreateViewer PetscOptionsGetViewer
+#endif
+
+#endif
