@@ -103,6 +103,15 @@ typedef struct {
 
 typedef enum { BJD_COPY_TO_BACKEND, BJD_COPY_TO_HOST, BJD_COPY_WITHIN } BJDCopyDirection;
 
+/* STREAM's loops, and a sum that only reads. */
+typedef enum {
+  BJD_STREAM_COPY,  /* a <- b */
+  BJD_STREAM_SCALE, /* a <- 3 b */
+  BJD_STREAM_ADD,   /* a <- b + c */
+  BJD_STREAM_TRIAD, /* a <- b + 3 c */
+  BJD_STREAM_LOAD   /* *sum <- the sum of b */
+} BJDStreamKind;
+
 /* Each back end has its own type behind these. */
 typedef void BJDBackend;
 typedef void BJDSparse;
@@ -173,6 +182,28 @@ typedef struct {
   int (*toColumns)(BJDBackend *backend, int32_t rows, int parts, BJDPanel x, double *columns);
   int (*fromColumns)(BJDBackend *backend, int32_t rows, int parts, const double *columns,
                      BJDPanel y);
+
+  /* The rest measures the machine, for the roofline benchmark. */
+
+  /* The arrays come from allocate(), and count is a multiple of 1024. sum is on the host. What a
+     kind does not name may be NULL. */
+  int (*stream)(BJDBackend *backend, BJDStreamKind kind, size_t count, double *a, const double *b,
+                const double *c, double *sum);
+
+  /* Keeps every arithmetic unit busy for some milliseconds, and says how many flops it issued. */
+  int (*peak)(BJDBackend *backend, bool single, double *flops);
+
+  /* The device vendor's products; NULL on the host, where PETSc and BLAS serve. All arrays, c too,
+     are tightly packed column-major doubles in back-end memory, (re, im) pairs if complex. A first
+     call may be slow. V has m columns; X and Y have k.
+       libraryProduct: Y <- A X, unscaled, for a matrix without targets
+       libraryGram:    C <- V^H Y
+       libraryUpdate:  Y <- Y - V C */
+  int (*libraryProduct)(BJDBackend *backend, BJDSparse *matrix, int k, const double *x, double *y);
+  int (*libraryGram)(BJDBackend *backend, bool isComplex, int32_t rows, int m, int k,
+                     const double *v, const double *y, double *c);
+  int (*libraryUpdate)(BJDBackend *backend, bool isComplex, int32_t rows, int m, int k,
+                       const double *v, const double *c, double *y);
 } BJDKernels;
 
 /* Plain loops that define the results of all others. */
