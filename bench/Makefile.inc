@@ -1,0 +1,1 @@
+# Add the benchmarks' programs to noinst_PROGRAMS and their scripts to EXTRA_DIST.

@@ -1,0 +1,54 @@
+# BJD_CUDA: sets NVCC, NVCC_CFLAGS, CUDA_CFLAGS, CUDA_LIBS, the conditional HAVE_CUDA and the
+# macro BJD_HAVE_CUDA. Nothing links the driver's libcuda, so programs start without a GPU.
+AC_DEFUN([BJD_CUDA], [
+  AC_ARG_WITH([cuda],
+    [AS_HELP_STRING([--without-cuda], [build no GPU kernels, even if nvcc is found])],
+    [], [with_cuda=check])
+  AC_ARG_WITH([cuda-arch],
+    [AS_HELP_STRING([--with-cuda-arch=LIST],
+      [compute capabilities to compile for; the last also as PTX, for newer GPUs @<:@80,90@:>@])],
+    [], [with_cuda_arch=80,90])
+  AC_ARG_VAR([NVCC], [the CUDA compiler])
+  AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags @<:@-O3 -lineinfo@:>@])
+  : "${NVCCFLAGS=-O3 -lineinfo}"
+
+  bjd_cuda=no
+  AS_IF([test "$with_cuda" != no], [
+    AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])
+    AS_IF([test -n "$NVCC"], [BJD_CUDA_TOOLKIT],
+      [test "$with_cuda" != check], [BJD_MISSING([nvcc], [nvidia-cuda-toolkit])])])
+  AM_CONDITIONAL([HAVE_CUDA], [test "$bjd_cuda" != no])
+  AC_SUBST([NVCC_CFLAGS])
+  AC_SUBST([CUDA_CFLAGS])
+  AC_SUBST([CUDA_LIBS])
+])
+
+AC_DEFUN([BJD_CUDA_TOOLKIT], [
+  bjd_toolkit=`realpath "$NVCC" | sed 's,/bin/[[^/]]*$,,'`
+  BJD_SYSTEM_INCLUDES([CUDA_CFLAGS], [-I$bjd_toolkit/include])
+  CUDA_LIBS="-lcublas -lcudart -lstdc++"
+  for bjd_folder in "$bjd_toolkit/lib64" "$bjd_toolkit/lib"; do
+    AS_IF([test -e "$bjd_folder/libcudart.so"],
+      [CUDA_LIBS="-L$bjd_folder -Wl,-rpath,$bjd_folder $CUDA_LIBS"; break])
+  done
+  BJD_REQUIRE([CUDA with cuBLAS], [nvidia-cuda-toolkit (or configure --without-cuda)],
+    [$CUDA_CFLAGS], [$CUDA_LIBS], [#include <cublas_v2.h>
+#include <cuda_runtime.h>], [cublasHandle_t handle; return cudaFree(0) + cublasCreate(&handle);])
+
+  NVCC_CFLAGS="-std=c++17 -Xcompiler -fvisibility=hidden,-Wall,-Wextra"
+  AS_IF([test "$enable_werror" = yes], [NVCC_CFLAGS="$NVCC_CFLAGS,-Werror -Werror all-warnings"])
+  for bjd_arch in `echo "$with_cuda_arch" | sed 's/sm_//g; s/,/ /g'`; do
+    NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=sm_$bjd_arch"
+  done
+  NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=compute_$bjd_arch"
+
+  AC_MSG_CHECKING([that nvcc compiles for $with_cuda_arch])
+  echo '__global__ void kernel() {}' >conftest.cu
+  AS_IF([$NVCC $NVCC_CFLAGS $NVCCFLAGS -c conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no])
+     AC_MSG_ERROR([nvcc fails (see config.log). Change --with-cuda-arch, or give --without-cuda.])])
+  rm -f conftest.cu conftest.o
+  AC_DEFINE([BJD_HAVE_CUDA], [1], [The CUDA kernels are built.])
+  bjd_cuda="$bjd_toolkit, for compute capability $with_cuda_arch"
+])

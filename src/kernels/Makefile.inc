@@ -1,0 +1,27 @@
+# kernel_files are compiled once. isa_files are compiled once per instruction set, with BJD_ISA
+# defined as portable, avx2 or avx512; BJD_HAVE_AVX2 and BJD_HAVE_AVX512 tell which exist.
+kernel_files = src/kernels/kernels.h src/kernels/entries.h
+isa_files =
+
+# -std=c11 alone forbids fused multiply-adds.
+isa_cflags = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno
+
+noinst_LTLIBRARIES += libkernels.la libportable.la
+libkernels_la_SOURCES = $(kernel_files)
+libkernels_la_LIBADD = libportable.la -lm
+libportable_la_SOURCES = $(isa_files)
+libportable_la_CFLAGS = $(isa_cflags) -DBJD_ISA=portable
+
+if HAVE_AVX2
+noinst_LTLIBRARIES += libavx2.la
+libkernels_la_LIBADD += libavx2.la
+libavx2_la_SOURCES = $(isa_files)
+libavx2_la_CFLAGS = $(isa_cflags) -DBJD_ISA=avx2 $(AVX2_CFLAGS)
+endif
+
+if HAVE_AVX512
+noinst_LTLIBRARIES += libavx512.la
+libkernels_la_LIBADD += libavx512.la
+libavx512_la_SOURCES = $(isa_files)
+libavx512_la_CFLAGS = $(isa_cflags) -DBJD_ISA=avx512 $(AVX512_CFLAGS)
+endif

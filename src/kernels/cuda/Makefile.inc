@@ -1,0 +1,21 @@
+# cuda_files are the .cu files and their headers, each as src/kernels/cuda/NAME.
+# no_cuda_files are the C files that take their place in a build without CUDA.
+cuda_files =
+no_cuda_files =
+
+if HAVE_CUDA
+noinst_LTLIBRARIES += libcudakernels.la
+libkernels_la_LIBADD += libcudakernels.la
+libcudakernels_la_SOURCES = $(cuda_files)
+libcudakernels_la_LIBADD = $(CUDA_LIBS)
+else
+kernel_files += $(no_cuda_files)
+endif
+
+.cu.lo:
+	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=compile $(srcdir)/scripts/nvcc-for-libtool \
+	  $(NVCC) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(NVCC_CFLAGS) $(NVCCFLAGS) -c -o $@ $<
+
+# Automake tracks no headers for nvcc.
+cuda_objects = $(patsubst %.cu,%.lo,$(filter %.cu,$(cuda_files)))
+$(cuda_objects): config.h $(filter %.h %.cuh,$(cuda_files) $(kernel_files))

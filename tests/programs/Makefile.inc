@@ -1,0 +1,6 @@
+# Add each pytest file as tests/programs/test_NAME.py, and modules that they share to EXTRA_DIST.
+# They find the programs in $BJD_BUILD and the MPI launcher in $MPIEXEC.
+program_tests =
+
+TESTS += $(program_tests)
+EXTRA_DIST += $(program_tests)
