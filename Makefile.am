@@ -41,7 +41,7 @@ pkgconfig_DATA =
 TESTS =
 TEST_EXTENSIONS =
 CLEANFILES = $(pkgconfig_DATA)
-EXTRA_DIST = .clang-format bjd.pc.in scripts src/exports.map
+EXTRA_DIST = .clang-format .clang-tidy mypy.ini ruff.toml bjd.pc.in scripts src/exports.map
 
 ## The libraries
 
