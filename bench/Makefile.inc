@@ -10,3 +10,4 @@ bjd_slepc_peer_LDADD = $(SLEPC_REAL_LIBS) $(PETSC_REAL_LIBS) $(MPI_LIBS)
 endif
 TESTS += tests/programs/test_compare.py
 EXTRA_DIST += tests/programs/test_compare.py
+dist_doc_DATA += docs/comparing.md

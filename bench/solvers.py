@@ -99,6 +99,8 @@ def environment_of(solver: str, ranks: int) -> dict[str, str]:
     elif family == "primme":
         # Idle BLAS threads must sleep at once, or they spin against the product's threads.
         defaults |= {"OPENBLAS_NUM_THREADS": str(ranks), "OPENBLAS_THREAD_TIMEOUT": "4"}
+        # Each product allocates its result; glibc should reuse that memory, not map it anew.
+        defaults |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
     return defaults | dict(os.environ)
 
 
