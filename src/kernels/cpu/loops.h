@@ -1,0 +1,89 @@
+/* The inner loops of the CPU back end. They are compiled once per instruction set and precision,
+   work on one thread's share and cannot fail; their callers split the work and own the scratch. */
+#ifndef BJD_CPU_LOOPS_H
+#define BJD_CPU_LOOPS_H
+
+#include "kernels/kernels.h"
+
+enum {
+  BJD_CACHE_LINE = 64,
+  BJD_SELL_GROUP = 4,   /* rows of a chunk that advance together; C is a multiple */
+  BJD_LOOK_AHEAD = 128, /* entries past the end of a layout's own indices that may be read */
+  BJD_COMBINE_ROWS = 8  /* most rows that combine() holds back */
+};
+
+typedef struct {
+  ptrdiff_t begin, end;
+} BJDRange;
+
+/* SELL-C-sigma, and for C = 1 CSR. Entry e of slot r of chunk c is at offsets[c] + e C + r. */
+typedef struct {
+  int chunk;
+  int32_t chunks;
+  const int32_t *offsets, *indices;
+  const void *values;
+  const int32_t *rows; /* the row of y for each slot, -1 if none; NULL if that is the slot */
+  int32_t longest;     /* CSR rows with more entries count as empty */
+  int32_t readable;    /* indices that may be read */
+  bool isComplex;
+  bool large; /* too large for the caches, so that prefetching pays */
+} BJDLayout;
+
+/* Adjacent columns of a panel that are handled as one, such as those that fill a vector. */
+typedef struct {
+  void *data;
+  ptrdiff_t stride;
+  int width;
+  int first; /* the number of its first column in the whole list */
+} BJDStrip;
+
+/* sums[(column of scalars * vectorCount + strip of vectors) * lanes + lane] gains their product. */
+typedef struct {
+  int vectorCount, scalarCount;
+  const BJDStrip *vectors, *scalars;
+  int blockRows;
+} BJDGramJob;
+
+/* Output strips go in pairs. Each pair has, for each input column, two vectors of coefficients; a
+   last strip without a partner has one. */
+typedef struct {
+  int inCount, inColumns, outCount;
+  const BJDStrip *in, *out;
+  const void *coefficients;
+  bool accumulate;
+} BJDCombineJob;
+
+/* Of mix() and dots(). Sums are own[BJD_PANEL_WIDTH] and then partner[BJD_PANEL_WIDTH] for each
+   panel of dots(); the squares of mix() are the first of these. */
+typedef struct {
+  int count;
+  BJDPanel x[BJD_MAX_TERMS], y;
+  bool hasPartner[BJD_MAX_TERMS];
+  const double *weights;
+  bool summed;
+  const BJDTerm *terms; /* their coefficients repeat with this period */
+  int period;
+} BJDColumnJob;
+
+typedef struct {
+  int lanes;       /* of one vector */
+  int gramScalars; /* the widest strip of scalars that gram() takes */
+  void (*product)(const BJDLayout *a, const BJDProduct *product, BJDRange chunks);
+  void (*gram)(const BJDGramJob *job, BJDRange rows, double *sums);
+  /* held has room for BJD_COMBINE_ROWS vectors per output strip. */
+  void (*combine)(const BJDCombineJob *job, BJDRange rows, void *held);
+  void (*mix)(const BJDColumnJob *job, BJDRange rows, double *sums);
+  void (*dots)(const BJDColumnJob *job, BJDRange rows, double *sums);
+  void (*random)(const BJDRandomKey *key, BJDPanel y, BJDRange rows);
+  void (*gather)(const int32_t *list, BJDPanel x, BJDPanel y, BJDRange rows);
+  void (*transpose)(BJDPanel x, double *columns, int32_t length, int parts, bool toColumns,
+                    BJDRange rows);
+  double (*stream)(BJDStreamKind kind, void *a, const void *b, const void *c, BJDRange entries);
+  double (*peak)(void);
+} BJDLoops;
+
+extern const BJDLoops BJDLoops_portable_double, BJDLoops_portable_float;
+extern const BJDLoops BJDLoops_avx2_double, BJDLoops_avx2_float;
+extern const BJDLoops BJDLoops_avx512_double, BJDLoops_avx512_float;
+
+#endif

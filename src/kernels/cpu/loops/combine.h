@@ -1,0 +1,87 @@
+/* V C, a few rows at a time. Their results are held back until all their inputs have been read,
+   which is all that working in place takes. */
+#include "vector.h"
+
+#ifndef COMBINE_AHEAD
+#define COMBINE_AHEAD 32
+#endif
+
+_Static_assert((int)TILE <= (int)BJD_COMBINE_ROWS, "the caller's scratch holds a tile's rows");
+
+INLINE void PrefetchRows(const BJDStrip *strip, ptrdiff_t row, int rowCount)
+{
+  const ptrdiff_t rowBytes = strip->stride * sizeof(Real);
+  for (ptrdiff_t at = 0; at < rowCount * rowBytes; at += BJD_CACHE_LINE)
+    Prefetch(strip->data, (row + COMBINE_AHEAD) * rowBytes + at);
+}
+
+INLINE void AddPanel(int rowCount, int vectorCount, const Real *x, ptrdiff_t stride, int width,
+                     const Vector *c, Vector tile[][2])
+{
+  for (int l = 0; l < width; l++, c += vectorCount) {
+    UNROLL
+    for (int r = 0; r < rowCount; r++) {
+      UNROLL
+      for (int v = 0; v < vectorCount; v++) tile[r][v] += x[r * stride + l] * c[v];
+    }
+  }
+}
+
+/* The output strips from `first` on. */
+INLINE void CombineTile(int rowCount, int vectorCount, const BJDCombineJob *job, int first,
+                        ptrdiff_t row, Vector *held)
+{
+  const Vector *c = (const Vector *)job->coefficients + (ptrdiff_t)first * job->inColumns;
+  Vector tile[TILE][2];
+
+  UNROLL
+  for (int r = 0; r < rowCount; r++) {
+    UNROLL
+    for (int v = 0; v < vectorCount; v++) tile[r][v] = (Vector){0};
+  }
+  /* The tiles take turns to prefetch, so that memory is busy all the time. */
+  for (int p = 0, turn = first / 2; p < job->inCount; p++) {
+    const BJDStrip *in = &job->in[p];
+    const Real *x = (const Real *)in->data + row * in->stride;
+    if (p == turn) {
+      PrefetchRows(in, row, rowCount);
+      turn += (job->outCount + 1) / 2;
+    }
+    if (in->stride == BJD_PANEL_WIDTH)
+      AddPanel(rowCount, vectorCount, x, BJD_PANEL_WIDTH, in->width, c, tile);
+    else AddPanel(rowCount, vectorCount, x, in->stride, in->width, c, tile);
+    c += in->width * vectorCount;
+  }
+  UNROLL
+  for (int v = 0; v < vectorCount; v++) {
+    const BJDStrip *out = &job->out[first + v];
+    const Real *y = (const Real *)out->data + row * out->stride;
+    UNROLL
+    for (int r = 0; r < rowCount; r++) {
+      Prefetch(y + r * out->stride, COMBINE_AHEAD * out->stride * sizeof(Real));
+      if (job->accumulate) tile[r][v] += Load(y + r * out->stride);
+      held[(first + v) * rowCount + r] = tile[r][v];
+    }
+  }
+}
+
+INLINE void CombineRows(int rowCount, const BJDCombineJob *job, ptrdiff_t row, Vector *held)
+{
+  for (int s = 0; s + 1 < job->outCount; s += 2) CombineTile(rowCount, 2, job, s, row, held);
+  if (job->outCount % 2) CombineTile(rowCount, 1, job, job->outCount - 1, row, held);
+  for (int s = 0; s < job->outCount; s++) {
+    const BJDStrip out = job->out[s];
+    UNROLL
+    for (int r = 0; r < rowCount; r++)
+      Store((Real *)out.data + (row + r) * out.stride, held[s * rowCount + r], out.width);
+  }
+}
+
+static void Combine(const BJDCombineJob *job, BJDRange rows, void *held)
+{
+  const unsigned mode = FlushSubnormals();
+  ptrdiff_t i = rows.begin;
+  for (; i + TILE <= rows.end; i += TILE) CombineRows(TILE, job, i, held);
+  for (; i < rows.end; i++) CombineRows(1, job, i, held);
+  RestoreSubnormals(mode);
+}
