@@ -1,7 +1,14 @@
 # kernel_files are compiled once. isa_files are compiled once per instruction set, with BJD_ISA
 # defined as portable, avx2 or avx512; BJD_HAVE_AVX2 and BJD_HAVE_AVX512 tell which exist.
-kernel_files = src/kernels/kernels.h src/kernels/entries.h
-isa_files =
+kernel_files = src/kernels/cpu/backend.h src/kernels/cpu/columnwise.c src/kernels/cpu/loops.h \
+  src/kernels/cpu/machine.c src/kernels/cpu/matrix.h src/kernels/cpu/moves.c \
+  src/kernels/cpu/product.c src/kernels/cpu/resources.c src/kernels/cpu/storage.c \
+  src/kernels/cpu/survey.c src/kernels/cpu/tables.c src/kernels/cpu/tall.c src/kernels/entries.h \
+  src/kernels/kernels.h src/kernels/reference/reference.c
+isa_files = src/kernels/cpu/loops/columnwise.h src/kernels/cpu/loops/combine.h \
+  src/kernels/cpu/loops/double.c src/kernels/cpu/loops/float.c src/kernels/cpu/loops/gram.h \
+  src/kernels/cpu/loops/machine.h src/kernels/cpu/loops/moves.h src/kernels/cpu/loops/product.h \
+  src/kernels/cpu/loops/table.h src/kernels/cpu/loops/vector.h
 
 # -std=c11 alone forbids fused multiply-adds.
 isa_cflags = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno

@@ -1,6 +1,5 @@
-# Add each test as tests/kernels/NAME, built from NAME.c unless it has a _SOURCES line, and give it
-# "tests_kernels_NAME_LDADD = libkernels.la". It exits with 0 (pass), 77 (skip) or else (fail).
-kernel_tests =
-
-check_PROGRAMS += $(kernel_tests)
-TESTS += $(kernel_tests)
+check_PROGRAMS += tests/kernels/test_kernels
+TESTS += tests/kernels/test_kernels
+tests_kernels_test_kernels_SOURCES = tests/kernels/closed_forms.c tests/kernels/dense.c \
+  tests/kernels/sparse.c tests/kernels/test_kernels.c tests/kernels/trial.c tests/kernels/trial.h
+tests_kernels_test_kernels_LDADD = libkernels.la

@@ -1,7 +1,7 @@
 # cuda_files are the .cu files and their headers, each as src/kernels/cuda/NAME.
 # no_cuda_files are the C files that take their place in a build without CUDA.
 cuda_files =
-no_cuda_files =
+no_cuda_files = src/kernels/no_cuda.c
 
 if HAVE_CUDA
 noinst_LTLIBRARIES += libcudakernels.la
