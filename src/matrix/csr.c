@@ -1,0 +1,235 @@
+#include "matrix/csr.h"
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define INDEX_CURE "build bjd on a PETSc configured --with-64-bit-indices"
+
+enum {
+  ROW_BYTES = 128, /* PETSc's row arrays and the dozen vectors that any solve needs */
+  SHORT_ROW = 64   /* up to here insertion beats qsort() */
+};
+
+static double ControlGroupLimit(void)
+{
+  char text[32] = "";
+  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
+  if (!file) return HUGE_VAL;
+  const double bytes = fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
+  (void)fclose(file);
+  return bytes > 0 ? bytes : HUGE_VAL;
+}
+
+static PetscErrorCode MemoryPerRank(MPI_Comm comm, double *bytes)
+{
+  static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+  MPI_Comm node;
+  PetscMPIInt neighbours;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_size(node, &neighbours));
+  PetscCallMPI(MPI_Comm_free(&node));
+  const double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+  *bytes = fmin(physical > 0 ? physical : HUGE_VAL, ControlGroupLimit()) / neighbours;
+  for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+    struct rlimit limit;
+    if (!getrlimit(resources[i], &limit)) *bytes = fmin(*bytes, (double)limit.rlim_cur);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, double nonzeros,
+                                 int64_t line, Fault *fault)
+{
+  PetscMPIInt size;
+  double available = 0;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCall(MemoryPerRank(comm, &available));
+  /* Each entry exists twice while PETSc copies it. */
+  const double entryBytes = 2.0 * (sizeof(PetscInt) + sizeof(PetscScalar));
+  const double needed = (rows * ROW_BYTES + nonzeros * entryBytes) / size;
+  const int bits = (int)(8 * sizeof(PetscInt));
+  if (fmax(rows, columns) >= (double)PETSC_MAX_INT)
+    FaultSet(fault, line, "a size of %.15g is too large for %d-bit indices; " INDEX_CURE,
+             fmax(rows, columns), bits);
+  else if (nonzeros / size >= (double)PETSC_MAX_INT)
+    FaultSet(fault, line,
+             "%.15g entries are too many for the memory that %d-bit indices reach on %d rank(s); "
+             "use more ranks, or " INDEX_CURE,
+             nonzeros, bits, size);
+  else if (needed > available)
+    FaultSet(fault, line,
+             "%.15g rows with %.15g entries need at least %.3g GB of memory on each rank, and "
+             "there are %.3g GB; use more nodes",
+             rows, nonzeros, needed / 1e9, available / 1e9);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr)
+{
+  PetscMPIInt rank, size;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  *csr = (LocalCsr){.comm = comm, .globalRows = rows, .globalColumns = columns};
+  csr->rows = rows / size + (rank < rows % size);
+  csr->firstRow = rank * (rows / size) + PetscMin(rank, rows % size);
+  PetscCall(PetscCalloc1((size_t)csr->rows + 1, &csr->start));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LocalCsrReserve(LocalCsr *csr, int64_t entries)
+{
+  PetscFunctionBegin;
+  /* PETSc looks at the first column index even of an empty matrix. */
+  PetscCall(PetscMalloc1((size_t)entries + 1, &csr->column));
+  PetscCall(PetscMalloc1((size_t)entries + 1, &csr->value));
+  csr->column[0] = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool FaultManyEntries(Fault *fault, int64_t entries)
+{
+  return FaultSet(fault, 0,
+                  "one rank gets %" PRId64 " entries, too many for %d-bit indices; use more ranks, "
+                  "or " INDEX_CURE,
+                  entries, (int)(8 * sizeof(PetscInt)));
+}
+
+PetscErrorCode LocalCsrDestroy(LocalCsr *csr)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(csr->start));
+  PetscCall(PetscFree(csr->column));
+  PetscCall(PetscFree(csr->value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  PetscInt column, position;
+  PetscScalar value;
+} SortKey;
+
+static int CompareKeys(const void *left, const void *right)
+{
+  const SortKey *a = left, *b = right;
+  if (a->column != b->column) return a->column < b->column ? -1 : 1;
+  return (a->position > b->position) - (a->position < b->position);
+}
+
+static PetscErrorCode SortLongRow(PetscInt length, PetscInt *column, PetscScalar *value)
+{
+  PetscBool sorted;
+  SortKey *keys;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSortedInt(length, column, &sorted));
+  if (sorted) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(length, &keys));
+  for (PetscInt k = 0; k < length; k++) keys[k] = (SortKey){column[k], k, value[k]};
+  qsort(keys, (size_t)length, sizeof *keys, CompareKeys);
+  for (PetscInt k = 0; k < length; k++) {
+    column[k] = keys[k].column;
+    value[k] = keys[k].value;
+  }
+  PetscCall(PetscFree(keys));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void SortShortRow(PetscInt length, PetscInt *column, PetscScalar *value)
+{
+  for (PetscInt k = 1; k < length; k++) {
+    const PetscInt movingColumn = column[k];
+    const PetscScalar movingValue = value[k];
+    PetscInt to = k;
+    for (; to > 0 && column[to - 1] > movingColumn; to--) {
+      column[to] = column[to - 1];
+      value[to] = value[to - 1];
+    }
+    column[to] = movingColumn;
+    value[to] = movingValue;
+  }
+}
+
+PetscErrorCode LocalCsrSort(LocalCsr *csr, Fault *fault)
+{
+  PetscInt *column = csr->column, kept = 0;
+  PetscScalar *value = csr->value;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < csr->rows; i++) {
+    const PetscInt begin = csr->start[i], end = csr->start[i + 1];
+    if (end - begin <= SHORT_ROW) SortShortRow(end - begin, column + begin, value + begin);
+    else PetscCall(SortLongRow(end - begin, column + begin, value + begin));
+    csr->start[i] = kept;
+    for (PetscInt k = begin; k < end; k++) {
+      if (k == begin || column[k] != column[kept - 1]) {
+        column[kept] = column[k];
+        value[kept++] = value[k];
+        continue;
+      }
+      value[kept - 1] += value[k];
+      if (PetscIsInfOrNanScalar(value[kept - 1]))
+        FaultSet(fault, 0, "repeated entries in row %" PetscInt_FMT " sum to infinity",
+                 csr->firstRow + i + 1);
+    }
+  }
+  csr->start[csr->rows] = kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The SBAIJ types keep one triangle, and PETSc takes the symmetry on trust. */
+static PetscErrorCode RequireSymmetry(Mat A, const char *type)
+{
+  Mat transposed;
+  PetscBool symmetric;
+
+  PetscFunctionBegin;
+  PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &transposed));
+  PetscCall(MatEqual(A, transposed, &symmetric));
+  PetscCall(MatDestroy(&transposed));
+  PetscCheck(symmetric, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_INCOMP,
+             "-mat_type %s needs a symmetric matrix", type);
+  PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillMat(LocalCsr *csr, Mat *A)
+{
+  char type[64] = "";
+  PetscBool takesCsr;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreate(csr->comm, A));
+  PetscCall(MatSetSizes(*A, csr->rows, csr->rows, csr->globalRows, csr->globalRows));
+  PetscCall(MatSetFromOptions(*A));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)*A, &takesCsr, MATSEQAIJ, MATMPIAIJ, ""));
+  if (!takesCsr) {
+    MatType wanted;
+    PetscCall(MatGetType(*A, &wanted));
+    PetscCall(PetscStrncpy(type, wanted, sizeof type));
+    PetscCall(MatSetType(*A, MATAIJ));
+  }
+  PetscCall(MatSeqAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
+  PetscCall(MatMPIAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
+  PetscCall(LocalCsrDestroy(csr));
+  /* The caller may add entries, as MatShift() does to an empty diagonal. */
+  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  if (strstr(type, MATSBAIJ)) PetscCall(RequireSymmetry(*A, type));
+  if (!takesCsr) PetscCall(MatConvert(*A, type, MAT_INPLACE_MATRIX, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LocalCsrToMat(LocalCsr *csr, Mat *A)
+{
+  PetscFunctionBegin;
+  *A = NULL;
+  const PetscErrorCode status = FillMat(csr, A);
+  PetscCall(LocalCsrDestroy(csr));
+  if (status) PetscCall(MatDestroy(A));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

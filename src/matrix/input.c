@@ -1,0 +1,101 @@
+#include "matrix/input.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static bool IsRegularFile(const char *path, int64_t *size)
+{
+  struct stat status;
+  if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
+  *size = status.st_size;
+  return true;
+}
+
+bool FileIsComplex(const char *path)
+{
+  Source source;
+  FileHeader header;
+  Fault leftToReader = {0};
+  int64_t size;
+
+  if (!IsRegularFile(path, &size)) return false;
+  const bool isComplex = SourceOpen(path, &source, &leftToReader) &&
+                         ParseFileHeader(&source, &header, &leftToReader) && header.parts == 2;
+  SourceClose(&source);
+  return isComplex;
+}
+
+PetscErrorCode InputRaiseFault(const Input *input)
+{
+  PetscFunctionBegin;
+  PetscCall(FaultRaise(input->comm, PETSC_ERR_FILE_UNEXPECTED, input->path, &input->fault));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input)
+{
+  Source *source = &input->source;
+  int64_t size;
+
+  PetscFunctionBegin;
+  *input = (Input){.comm = MPI_COMM_NULL, .path = path, .source.fd = -1};
+  PetscCall(PetscCommDuplicate(comm, &input->comm, &input->tag));
+  PetscCallMPI(MPI_Comm_rank(comm, &input->rank));
+  PetscCallMPI(MPI_Comm_size(comm, &input->size));
+  if (!input->rank) (void)SourceOpen(path, source, &input->fault);
+  PetscCall(FaultRaise(input->comm, PETSC_ERR_FILE_OPEN, path, &input->fault));
+  if (!input->rank) (void)ParseFileHeader(source, &input->header, &input->fault);
+  PetscCall(InputRaiseFault(input));
+  PetscCallMPI(MPI_Bcast(&input->header, sizeof input->header, MPI_BYTE, 0, input->comm));
+  PetscCallMPI(MPI_Bcast(&source->plain, 1, MPI_C_BOOL, 0, input->comm));
+  PetscCallMPI(MPI_Bcast(&source->size, 1, MPI_INT64_T, 0, input->comm));
+
+  if (input->rank && source->plain && IsRegularFile(path, &size) && size == source->size)
+    source->fd = open(path, O_RDONLY | O_CLOEXEC);
+  input->shared = source->plain && source->fd >= 0;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &input->shared, 1, MPI_C_BOOL, MPI_LAND, input->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode InputClose(Input *input)
+{
+  PetscFunctionBegin;
+  SourceClose(&input->source);
+  PetscCall(PetscCommDestroy(&input->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Passes one rank's range from rank 0 to that rank, a piece at a time. */
+static PetscErrorCode RelayRange(Input *input, PetscMPIInt rank, int64_t offset, size_t length,
+                                 char *bytes)
+{
+  int64_t range[2] = {offset, (int64_t)length};
+
+  PetscFunctionBegin;
+  if (input->rank) PetscCallMPI(MPI_Send(range, 2, MPI_INT64_T, 0, input->tag, input->comm));
+  else
+    PetscCallMPI(MPI_Recv(range, 2, MPI_INT64_T, rank, input->tag, input->comm, MPI_STATUS_IGNORE));
+  for (int64_t done = 0; done < range[1]; done += PIECE_BYTES) {
+    const int count = (int)PetscMin(range[1] - done, PIECE_BYTES);
+    if (input->rank) {
+      PetscCallMPI(
+          MPI_Recv(bytes + done, count, MPI_BYTE, 0, input->tag, input->comm, MPI_STATUS_IGNORE));
+    } else {
+      char *piece = input->source.buffer;
+      (void)ReadFileRange(input->source.fd, range[0] + done, (size_t)count, piece, &input->fault);
+      PetscCallMPI(MPI_Send(piece, count, MPI_BYTE, rank, input->tag, input->comm));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode InputReadRange(Input *input, int64_t offset, size_t length, void *bytes)
+{
+  PetscFunctionBegin;
+  if (input->shared || !input->rank)
+    (void)ReadFileRange(input->source.fd, offset, length, bytes, &input->fault);
+  for (PetscMPIInt rank = 1; rank < input->size && !input->shared; rank++)
+    if (!input->rank || input->rank == rank)
+      PetscCall(RelayRange(input, rank, offset, length, bytes));
+  PetscCall(InputRaiseFault(input));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,169 @@
+/* A matrix or a set of vectors from a file of any format. */
+#include "bjd.h"
+#include "matrix/input.h"
+
+/* Refuses what the file or the machine cannot hold before anything large is allocated. */
+static PetscErrorCode ReadBody(MPI_Comm comm, Input *input, LocalCsr *csr)
+{
+  const FileHeader *header = &input->header;
+  const bool text = header->form == FORM_COORDINATE || header->form == FORM_ARRAY;
+  const double rows = (double)header->rows, entries = (double)header->entries;
+  const double columns = (double)header->columns * (input->split ? 2 : 1);
+
+  PetscFunctionBegin;
+  /* A number takes a digit and a separator at least. The lines of a small file tell more. */
+  const int numbers = header->parts + (header->form == FORM_COORDINATE ? 2 : 0);
+  const double shortest = 2 * numbers * entries - 1;
+  if (text && input->source.plain && shortest > PIECE_BYTES &&
+      shortest > (double)(input->source.size - header->dataOffset))
+    FaultSet(&input->fault, header->sizeLine,
+             "too few entries: the file's %" PRId64 " bytes cannot hold the %" PRId64
+             " that this line declares",
+             input->source.size, header->entries);
+  PetscCall(LocalCsrCheckSize(input->comm, rows, columns,
+                              header->mirror ? fmax(entries, 2 * entries - rows) : entries,
+                              header->sizeLine, &input->fault));
+  PetscCall(InputRaiseFault(input));
+  PetscCall(LocalCsrCreate(comm, (PetscInt)header->rows,
+                           (PetscInt)(header->columns * (input->split ? 2 : 1)), csr));
+  PetscCall(text ? ReadMarketBody(input, csr) : ReadBinaryBody(input, csr));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadSquare(MPI_Comm comm, Input *input, LocalCsr *csr)
+{
+  const FileHeader *header = &input->header;
+
+  PetscFunctionBegin;
+  if (header->columnGap) FaultSet(&input->fault, 0, "the file holds vectors, not a square matrix");
+  if (header->rows != header->columns)
+    FaultSet(&input->fault, header->sizeLine,
+             "the matrix is not square: it has %" PRId64 " rows and %" PRId64 " columns",
+             header->rows, header->columns);
+  if (!header->rows) FaultSet(&input->fault, header->sizeLine, "the matrix is empty: 0 by 0");
+  PetscCall(ReadBody(comm, input, csr));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadMatrixFile(MPI_Comm comm, const char *path, ReadProgressFn *progress,
+                              LocalCsr *csr)
+{
+  Input input;
+
+  PetscFunctionBegin;
+  *csr = (LocalCsr){0};
+  PetscErrorCode status = InputOpen(comm, path, &input);
+  input.progress = progress;
+  if (!status) status = ReadSquare(comm, &input, csr);
+  PetscCall(InputClose(&input));
+  if (status) PetscCall(LocalCsrDestroy(csr));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A)
+{
+  LocalCsr csr;
+
+  PetscFunctionBegin;
+  PetscCheck(path && A, comm, PETSC_ERR_ARG_NULL, "The path and the result must not be NULL");
+  *A = NULL;
+  PetscCall(ReadMatrixFile(comm, path, NULL, &csr));
+  PetscCall(LocalCsrToMat(&csr, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadColumns(MPI_Comm comm, Input *input, PetscInt n, LocalCsr *csr)
+{
+  const FileHeader *header = &input->header;
+
+  PetscFunctionBegin;
+  input->split = header->parts == 2 && !PetscDefined(USE_COMPLEX);
+  if (header->rows != n)
+    FaultSet(&input->fault, header->sizeLine,
+             "the vectors have %" PRId64 " rows, and the matrix has %" PetscInt_FMT "%s",
+             header->rows, n, header->columns == n ? "; store one vector in each column" : "");
+  if (input->split && header->mirror)
+    FaultSet(&input->fault, 1, "complex vectors need a general banner, or -scalar complex");
+  /* The vectors are dense, however few entries the file has. */
+  PetscCall(LocalCsrCheckSize(input->comm, n, (double)header->columns,
+                              (double)n * (double)header->columns, header->sizeLine,
+                              &input->fault));
+  PetscCall(ReadBody(comm, input, csr));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ColumnsToVectors(const LocalCsr *csr, Mat A, Vec *vectors)
+{
+  PetscScalar **arrays;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(csr->globalColumns, &arrays));
+  for (PetscInt j = 0; j < csr->globalColumns; j++) {
+    PetscCall(MatCreateVecs(A, &vectors[j], NULL));
+    PetscCall(VecZeroEntries(vectors[j]));
+    PetscCall(VecGetArray(vectors[j], &arrays[j]));
+  }
+  for (PetscInt i = 0; i < csr->rows; i++)
+    for (PetscInt k = csr->start[i]; k < csr->start[i + 1]; k++)
+      arrays[csr->column[k]][i] = csr->value[k];
+  for (PetscInt j = 0; j < csr->globalColumns; j++)
+    PetscCall(VecRestoreArray(vectors[j], &arrays[j]));
+  PetscCall(PetscFree(arrays));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Zeroes the parts of a split column that is the conjugate of the one before: they add nothing. */
+static PetscErrorCode ZeroConjugates(PetscInt count, Vec *parts)
+{
+  PetscFunctionBegin;
+  for (PetscInt j = 2; j < count; j += 2) {
+    PetscBool sameReal, oppositeImaginary;
+    PetscCall(VecScale(parts[j + 1], -1));
+    PetscCall(VecEqual(parts[j], parts[j - 2], &sameReal));
+    PetscCall(VecEqual(parts[j + 1], parts[j - 1], &oppositeImaginary));
+    PetscCall(VecScale(parts[j + 1], sameReal && oppositeImaginary ? 0 : -1));
+    if (sameReal && oppositeImaginary) PetscCall(VecZeroEntries(parts[j]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DropZeroVectors(PetscInt *count, Vec *vectors)
+{
+  PetscInt kept = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < *count; j++) {
+    PetscReal largest;
+    PetscCall(VecNorm(vectors[j], NORM_INFINITY, &largest));
+    if (largest > 0) vectors[kept++] = vectors[j];
+    else PetscCall(VecDestroy(&vectors[j]));
+  }
+  *count = kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **vectors)
+{
+  MPI_Comm comm = PetscObjectComm((PetscObject)A);
+  LocalCsr csr = {0};
+  Input input;
+  PetscInt n;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(A, &n, NULL));
+  PetscErrorCode status = InputOpen(comm, path, &input);
+  if (!status) status = ReadColumns(comm, &input, n, &csr);
+  PetscCall(InputClose(&input));
+  if (!status) status = PetscCalloc1(csr.globalColumns, vectors);
+  if (!status) status = ColumnsToVectors(&csr, A, *vectors);
+  PetscCall(LocalCsrDestroy(&csr));
+  PetscCall(status);
+
+  *count = csr.globalColumns;
+  if (input.split) PetscCall(ZeroConjugates(*count, *vectors));
+  PetscCall(DropZeroVectors(count, *vectors));
+  if (!*count) PetscCall(PetscFree(*vectors));
+  PetscCheck(*count, comm, PETSC_ERR_FILE_UNEXPECTED, "%s: the file holds no nonzero vector", path);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

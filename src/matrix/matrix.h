@@ -1,0 +1,51 @@
+/* What the programs use of this layer, beside BJDMatLoad() and BJDMatCreateModel(). */
+#ifndef BJD_MATRIX_MATRIX_H
+#define BJD_MATRIX_MATRIX_H
+
+#include "matrix/csr.h"
+
+/* Called on rank 0 while text is read, with the share of the entries read so far. */
+typedef void ReadProgressFn(double fraction);
+
+/* Collective. Both give a square matrix with sorted rows. progress may be NULL. */
+PetscErrorCode ReadMatrixFile(MPI_Comm comm, const char *path, ReadProgressFn *progress,
+                              LocalCsr *csr);
+PetscErrorCode GenerateModel(MPI_Comm comm, const char *model, LocalCsr *csr);
+
+/* Whether the header of a regular file says complex. Needs no MPI, leaves a pipe unread, and
+   answers no for a file that cannot be read. */
+bool FileIsComplex(const char *path);
+
+typedef enum {
+  OPERATOR_MATRIX,
+  OPERATOR_TRANSPOSE,
+  OPERATOR_LAPLACIAN,
+  OPERATOR_NORMALIZED_LAPLACIAN
+} MatrixOperator;
+
+/* Collective. Replaces the matrix. Errors begin with the name. */
+PetscErrorCode ApplyMatrixOperator(MatrixOperator kind, const char *name, LocalCsr *csr);
+
+/* Collective. The nonzero columns of a file as vectors that fit A; VecDestroyVecs() frees them. A
+   real build takes the real and the imaginary part of a complex column as two vectors. */
+PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **vectors);
+
+typedef enum { VECTORS_MARKET, VECTORS_NPY, VECTORS_PETSC } VectorFormat;
+
+/* By the suffix; false if it names none. */
+bool VectorFormatOfPath(const char *path, VectorFormat *format);
+
+/* Columns are written one at a time: each rank encodes its rows, and rank 0 writes them. A failed
+   write shows in ferror(stream). */
+typedef struct {
+  FILE *stream; /* on rank 0 */
+  VectorFormat format;
+  bool isComplex;
+} VectorWriter;
+
+/* On rank 0. */
+void WriteVectorHeader(const VectorWriter *writer, PetscInt rows, PetscInt columns);
+/* Collective. A complex build takes the whole column from the first vector. */
+PetscErrorCode WriteVectorColumn(const VectorWriter *writer, Vec realPart, Vec imaginaryPart);
+
+#endif

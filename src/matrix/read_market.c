@@ -1,0 +1,192 @@
+/* Matrix Market text in rounds: the ranks take consecutive pieces, parse them, and send the entries
+   to their owners. Memory beyond a rank's own rows is that of one piece, and the order of repeated
+   entries and the line of a fault do not depend on the number of ranks. */
+#include "matrix/assembly.h"
+#include "matrix/input.h"
+
+enum {
+  USUAL_LINE = 4096,
+  TEXT_BYTES = 2 * PIECE_BYTES + 2 /* a piece, the byte before, the rest of a line, a line feed */
+};
+
+enum { LINES, DATA_LINES, UNFINISHED, TOTALS };
+
+typedef struct {
+  Input *input;
+  char *buffer, *text;
+  size_t length;
+  bool unfinished; /* the file goes on after this round */
+  int64_t offset;  /* where the next round starts in a shared file */
+  MarketPiece piece;
+  int64_t lines, dataLines; /* of all earlier rounds */
+  int64_t firstInTriangle[2];
+  Assembly assembly;
+} Reader;
+
+/* Takes the lines that start in bytes [begin, end) of the file. */
+static bool ReadOwnLines(Reader *reader, int64_t begin, int64_t end)
+{
+  const Source *source = &reader->input->source;
+  Fault *fault = &reader->input->fault;
+  char *const text = reader->buffer + 1;
+  const int64_t left = source->size - begin, span = end - begin;
+  int64_t have = PetscMin(left, span + USUAL_LINE), first = 0, last = span;
+
+  if (!ReadFileRange(source->fd, begin - 1, (size_t)have + 1, reader->buffer, fault)) return false;
+  while (first < span && !StartsLine(text + first)) first++;
+  if (first == span) return true;
+  for (; last < left; last++) {
+    if (last == have) {
+      have = PetscMin(left, span + PIECE_BYTES);
+      if (last == have) return FaultLongLine(fault, 0);
+      if (!ReadFileRange(source->fd, begin + last, (size_t)(have - last), text + last, fault))
+        return false;
+    }
+    if (StartsLine(text + last)) break;
+  }
+  reader->text = text + first;
+  reader->length = (size_t)(last - first);
+  return true;
+}
+
+static void FetchSharedPiece(Reader *reader)
+{
+  const Input *input = reader->input;
+  const int64_t size = input->source.size;
+  const int64_t span = PetscMin(PIECE_BYTES, (size - reader->offset) / input->size + 1);
+  const int64_t begin = reader->offset + input->rank * span;
+
+  if (begin < size) (void)ReadOwnLines(reader, begin, PetscMin(begin + span, size));
+  reader->offset += input->size * span;
+  reader->unfinished = reader->offset < size;
+}
+
+static PetscErrorCode FetchStreamedPiece(Reader *reader)
+{
+  Input *input = reader->input;
+
+  PetscFunctionBegin;
+  if (input->rank) {
+    MPI_Status status;
+    int count;
+    PetscCallMPI(
+        MPI_Recv(reader->text, PIECE_BYTES, MPI_BYTE, 0, input->tag, input->comm, &status));
+    PetscCallMPI(MPI_Get_count(&status, MPI_BYTE, &count));
+    reader->length = (size_t)count;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  for (PetscMPIInt rank = 0; rank < input->size; rank++) {
+    const char *text = "";
+    size_t length = 0;
+    if (!input->fault.found) (void)SourceNextPiece(&input->source, &text, &length, &input->fault);
+    if (rank) PetscCallMPI(MPI_Send(text, (int)length, MPI_BYTE, rank, input->tag, input->comm));
+    else memcpy(reader->text, text, reader->length = length);
+  }
+  reader->unfinished = !input->source.ended;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool Parse(Reader *reader, int64_t allowed, Fault *fault)
+{
+  return MarketParsePiece(&reader->input->header, reader->input->split, reader->text,
+                          reader->length, allowed, &reader->piece, fault);
+}
+
+/* Mirroring a file that has both triangles would silently double their entries. */
+static PetscErrorCode CheckOneTriangle(Reader *reader, int64_t linesBefore)
+{
+  Input *input = reader->input;
+  const int64_t own[2] = {reader->piece.firstBelow, reader->piece.firstAbove};
+  int64_t *first = reader->firstInTriangle;
+
+  PetscFunctionBegin;
+  for (int side = 0; side < 2; side++)
+    if (own[side]) first[side] = PetscMin(first[side], linesBefore + own[side]);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, first, 2, MPI_INT64_T, MPI_MIN, input->comm));
+  const int later = first[1] > first[0];
+  if (first[later] == INT64_MAX) PetscFunctionReturn(PETSC_SUCCESS);
+  FaultSet(&input->fault, first[later],
+           "entries in both triangles (line %" PRId64 " is %s the diagonal), but a symmetric, "
+           "skew-symmetric or Hermitian file stores one; if it holds the whole matrix, write "
+           "general in the banner",
+           first[!later], later ? "below" : "above");
+  PetscCall(InputRaiseFault(input));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadRound(Reader *reader)
+{
+  Input *input = reader->input;
+  const FileHeader *header = &input->header;
+  MarketPiece *piece = &reader->piece;
+  int64_t through[TOTALS], all[TOTALS];
+
+  PetscFunctionBegin;
+  reader->text = reader->buffer;
+  reader->length = 0;
+  if (input->shared) FetchSharedPiece(reader);
+  else PetscCall(FetchStreamedPiece(reader));
+  reader->text[reader->length] = '\n';
+  (void)Parse(reader, header->entries - reader->dataLines, &input->fault);
+
+  /* A rank that stopped at a fault spoils the counts of later ranks only, and its fault wins. */
+  const int64_t own[TOTALS] = {piece->lines, piece->dataLines, reader->unfinished};
+  PetscCallMPI(MPI_Scan(own, through, TOTALS, MPI_INT64_T, MPI_SUM, input->comm));
+  PetscCallMPI(MPI_Allreduce(own, all, TOTALS, MPI_INT64_T, MPI_SUM, input->comm));
+  const int64_t linesBefore = reader->lines + through[LINES] - own[LINES];
+  const int64_t dataBefore = reader->dataLines + through[DATA_LINES] - own[DATA_LINES];
+  if (dataBefore + piece->dataLines > header->entries) {
+    input->fault = (Fault){0};
+    (void)Parse(reader, header->entries - dataBefore, &input->fault); /* finds the line */
+  }
+  if (input->fault.line) input->fault.line += linesBefore;
+  PetscCall(InputRaiseFault(input));
+  if (header->mirror) PetscCall(CheckOneTriangle(reader, linesBefore));
+
+  if (header->form == FORM_ARRAY) MarketPlaceArray(header, input->split, dataBefore, piece);
+  PetscCall(AssemblyAdd(&reader->assembly, piece->entries, piece->count, header->mirror));
+  reader->lines += all[LINES];
+  reader->dataLines += all[DATA_LINES];
+  reader->unfinished = all[UNFINISHED] > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadRounds(Reader *reader)
+{
+  Input *input = reader->input;
+  const FileHeader *header = &input->header;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(TEXT_BYTES, &reader->buffer));
+  PetscCall(PetscMalloc1(TEXT_BYTES / 2 + 1, &reader->piece.entries));
+  do {
+    PetscCall(ReadRound(reader));
+    if (input->progress && !input->rank && header->entries)
+      input->progress((double)reader->dataLines / (double)header->entries);
+  } while (reader->unfinished);
+  if (reader->dataLines < header->entries)
+    FaultSet(&input->fault, reader->lines,
+             "too few entries: the file ends after %" PRId64 ", and line %" PRId64
+             " declares %" PRId64,
+             reader->dataLines, header->sizeLine, header->entries);
+  PetscCall(InputRaiseFault(input));
+  PetscCall(AssemblyFinish(&reader->assembly, input->path));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadMarketBody(Input *input, LocalCsr *csr)
+{
+  Reader reader = {.input = input,
+                   .offset = input->header.dataOffset,
+                   .lines = input->header.sizeLine,
+                   .firstInTriangle = {INT64_MAX, INT64_MAX},
+                   .assembly.csr = csr};
+
+  PetscFunctionBegin;
+  const PetscErrorCode status = ReadRounds(&reader);
+  PetscCall(PetscFree(reader.buffer));
+  PetscCall(PetscFree(reader.piece.entries));
+  PetscCall(AssemblyDestroy(&reader.assembly));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

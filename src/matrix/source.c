@@ -1,0 +1,206 @@
+#include "matrix/source.h"
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 1 << 16 };
+
+typedef enum { MEMBER_OTHER, MEMBER_MATRIX, MEMBER_NAMED } MemberKind;
+
+static bool FaultArchive(const Source *source, Fault *fault)
+{
+  const char *cause = archive_error_string(source->archive);
+  return FaultSet(fault, 0, "the file is truncated or damaged (%s)",
+                  cause ? cause : "its compressed data end early");
+}
+
+bool FaultLongLine(Fault *fault, int64_t line)
+{
+  return FaultSet(fault, line, "a line is longer than %d bytes", PIECE_BYTES);
+}
+
+/* SuiteSparse keeps the matrix in NAME/NAME.mtx, and right-hand sides in NAME/NAME_b.mtx. */
+static MemberKind ClassifyMember(struct archive_entry *member)
+{
+  const char *path = archive_entry_pathname(member);
+  if (!path || archive_entry_filetype(member) != AE_IFREG) return MEMBER_OTHER;
+  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  const char *suffix = strrchr(name, '.');
+  if (name[0] == '.' || !suffix || strcasecmp(suffix, ".mtx") != 0) return MEMBER_OTHER;
+  if (!slash) return MEMBER_MATRIX;
+  const char *folder = slash;
+  while (folder > path && folder[-1] != '/') folder--;
+  const size_t length = (size_t)(slash - folder);
+  if (strncmp(name, folder, length) != 0) return MEMBER_MATRIX;
+  if (name + length == suffix) return MEMBER_NAMED;
+  return name[length] == '_' ? MEMBER_OTHER : MEMBER_MATRIX;
+}
+
+static bool IsArchive(const Source *source)
+{
+  const int format = archive_format(source->archive);
+  return format != ARCHIVE_FORMAT_RAW && format != ARCHIVE_FORMAT_EMPTY;
+}
+
+/* Moves to the next member that may be the matrix; MEMBER_OTHER means that there is none. */
+static bool NextMember(Source *source, MemberKind *kind, Fault *fault)
+{
+  for (*kind = MEMBER_OTHER; *kind == MEMBER_OTHER;) {
+    struct archive_entry *member;
+    const int status = archive_read_next_header(source->archive, &member);
+    if (status == ARCHIVE_EOF) break;
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return FaultArchive(source, fault);
+    *kind = IsArchive(source) ? ClassifyMember(member) : MEMBER_MATRIX;
+  }
+  return true;
+}
+
+/* The rest of an archive shows whether it is whole, and whether the member was the only choice. */
+static bool CheckOtherMembers(Source *source, Fault *fault)
+{
+  MemberKind kind;
+  do {
+    if (!NextMember(source, &kind, fault)) return false;
+  } while (kind != MEMBER_OTHER && source->named);
+  return kind == MEMBER_OTHER ||
+         FaultSet(fault, 0, "the archive holds several .mtx files; unpack it and name one");
+}
+
+static bool Fill(Source *source, Fault *fault)
+{
+  source->end -= source->begin;
+  memmove(source->buffer, source->buffer + source->begin, source->end);
+  source->begin = 0;
+  while (!source->ended && source->end < PIECE_BYTES) {
+    const la_ssize_t count =
+        archive_read_data(source->archive, source->buffer + source->end, PIECE_BYTES - source->end);
+    if (count < 0) return FaultArchive(source, fault);
+    source->end += (size_t)count;
+    source->ended = count == 0;
+    if (source->ended && IsArchive(source) && !CheckOtherMembers(source, fault)) return false;
+  }
+  source->buffer[source->end] = '\n';
+  return true;
+}
+
+static bool OpenArchive(Source *source, Fault *fault)
+{
+  static int (*const supports[])(struct archive *) = {
+      archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
+      archive_read_support_filter_xz,   archive_read_support_filter_zstd,
+      archive_read_support_format_tar,  archive_read_support_format_zip_streamable,
+      archive_read_support_format_raw,  archive_read_support_format_empty};
+
+  for (size_t i = 0; i < sizeof supports / sizeof *supports; i++)
+    if (supports[i](source->archive) < ARCHIVE_WARN) return FaultArchive(source, fault);
+  return archive_read_open_fd(source->archive, source->fd, BLOCK_BYTES) == ARCHIVE_OK ||
+         FaultArchive(source, fault);
+}
+
+bool SourceOpen(const char *path, Source *source, Fault *fault)
+{
+  struct stat status;
+  MemberKind kind;
+
+  *source = (Source){.fd = open(path, O_RDONLY | O_CLOEXEC)};
+  if (source->fd < 0 || fstat(source->fd, &status))
+    return FaultSet(fault, 0, "cannot open the file: %s", strerror(errno));
+  if (S_ISDIR(status.st_mode)) return FaultSet(fault, 0, "this is a directory, not a file");
+  source->archive = archive_read_new();
+  source->buffer = malloc(PIECE_BYTES + 1);
+  if (!source->archive || !source->buffer) return FaultSet(fault, 0, "out of memory");
+  if (!OpenArchive(source, fault) || !NextMember(source, &kind, fault)) return false;
+  if (kind == MEMBER_OTHER && IsArchive(source))
+    return FaultSet(fault, 0, "the archive holds no matrix in a .mtx file");
+  source->ended = kind == MEMBER_OTHER;
+  source->named = kind == MEMBER_NAMED;
+  source->plain = S_ISREG(status.st_mode) && !IsArchive(source) &&
+                  archive_filter_code(source->archive, 0) == ARCHIVE_FILTER_NONE;
+  source->size = status.st_size;
+  return Fill(source, fault);
+}
+
+void SourceClose(Source *source)
+{
+  /* Nothing was written, so closing loses nothing. */
+  if (source->archive) (void)archive_read_free(source->archive);
+  if (source->fd >= 0) (void)close(source->fd);
+  free(source->buffer);
+  *source = (Source){.fd = -1};
+}
+
+static void Take(Source *source, size_t until, const char **text, size_t *length)
+{
+  *text = source->buffer + source->begin;
+  *length = until - source->begin;
+  source->offset += (int64_t)*length;
+  source->begin = until;
+}
+
+static size_t SecondLineStart(const Source *source)
+{
+  size_t i = source->begin + 1;
+  while (i < source->end && !StartsLine(source->buffer + i)) i++;
+  return PetscMin(i, source->end);
+}
+
+bool SourceNextLine(Source *source, const char **text, size_t *length, Fault *fault)
+{
+  size_t next = SecondLineStart(source);
+  if (next == source->end && !source->ended) {
+    if (!Fill(source, fault)) return false;
+    next = SecondLineStart(source);
+    if (next == source->end && !source->ended) return FaultLongLine(fault, 0);
+  }
+  Take(source, next, text, length);
+  return true;
+}
+
+bool SourceNextPiece(Source *source, const char **text, size_t *length, Fault *fault)
+{
+  if (!Fill(source, fault)) return false;
+  size_t cut = source->end;
+  if (!source->ended) {
+    do cut--;
+    while (cut > 0 && !StartsLine(source->buffer + cut));
+    if (!cut) return FaultLongLine(fault, 0);
+  }
+  Take(source, cut, text, length);
+  return true;
+}
+
+static bool CopyContent(Source *source, FILE *copy, Fault *fault)
+{
+  for (source->size = 0; source->end;) {
+    if (fwrite(source->buffer, 1, source->end, copy) != source->end) return false;
+    source->size += (int64_t)source->end;
+    source->begin = source->end;
+    if (!Fill(source, fault)) return false;
+  }
+  return !fflush(copy) && dup2(fileno(copy), source->fd) >= 0;
+}
+
+bool SourceSpool(Source *source, Fault *fault)
+{
+  if (source->plain) return true;
+  FILE *copy = tmpfile();
+  const bool copied = copy && CopyContent(source, copy, fault);
+  if (!copied) FaultSet(fault, 0, "cannot unpack to a temporary file: %s", strerror(errno));
+  if (copy) (void)fclose(copy); /* flushed above */
+  return copied;
+}
+
+bool ReadFileRange(int fd, int64_t offset, size_t length, void *bytes, Fault *fault)
+{
+  for (size_t done = 0; done < length;) {
+    const ssize_t count = pread(fd, (char *)bytes + done, length - done, offset + (off_t)done);
+    if (count > 0) done += (size_t)count;
+    else if (count == 0) return FaultSet(fault, 0, "the file is truncated");
+    else if (errno != EINTR) return FaultSet(fault, 0, "cannot read: %s", strerror(errno));
+  }
+  return true;
+}
