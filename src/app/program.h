@@ -1,0 +1,31 @@
+/* The start and the end of every program: the choice of the scalar type, MPI and PETSc, -help,
+   -version, and one message for any error. */
+#ifndef BJD_APP_PROGRAM_H
+#define BJD_APP_PROGRAM_H
+
+#include "app/command_line.h"
+
+typedef enum {
+  STATUS_DONE = 0,
+  STATUS_ERROR = 1,
+  STATUS_HOPELESS = 2, /* more time will not help */
+  STATUS_STOPPED = 3   /* by a limit or a signal; worth resuming */
+} ExitStatus;
+
+typedef struct {
+  const char *name;    /* its complex build is NAME-complex, in the same folder */
+  const char *usage;   /* for a call without arguments */
+  const char *options; /* follows the usage under -help */
+  /* Optional. Reads the library's options, which PETSc then lists under -help. */
+  PetscErrorCode (*listLibraryOptions)(void);
+  /* Collective. An error on any rank becomes one message and STATUS_ERROR. */
+  PetscErrorCode (*run)(const CommandLine *line, ExitStatus *status);
+} Program;
+
+/* All of main(). */
+int ProgramMain(const Program *program, int argc, char **argv);
+
+/* A line on standard error, from rank 0, after the program's name. */
+void PrintNotice(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif
