@@ -4,3 +4,5 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 export OMP_WAIT_POLICY=passive
+# For --enable-sanitizers: Open MPI itself leaks, in modules that are unloaded before the report.
+export ASAN_OPTIONS="${ASAN_OPTIONS-detect_leaks=0}"
