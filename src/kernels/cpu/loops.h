@@ -7,18 +7,20 @@
 
 enum {
   BJD_CACHE_LINE = 64,
-  BJD_SELL_GROUP = 4,   /* rows of a chunk that advance together; C is a multiple */
-  BJD_LOOK_AHEAD = 128, /* entries past the end of a layout's own indices that may be read */
-  BJD_COMBINE_ROWS = 8  /* most rows that combine() holds back */
+  BJD_SELL_GROUP = 4,      /* rows of a chunk that advance together; C is a multiple */
+  BJD_SELL_INDEX_UNIT = 8, /* SELL stores columns times this, so addressing modes do the rest */
+  BJD_LOOK_AHEAD = 512,    /* entries past the end of a layout's own indices that may be read */
+  BJD_COMBINE_ROWS = 8     /* most rows that combine() holds back */
 };
 
 typedef struct {
   ptrdiff_t begin, end;
 } BJDRange;
 
-/* SELL-C-sigma, and for C = 1 CSR. Entry e of slot r of chunk c is at offsets[c] + e C + r. */
+/* Entry e of slot r of chunk c is at offsets[c] + e chunk + r. A wider chunk of SELL-C-sigma is
+   stored as several of these, with one length. */
 typedef struct {
-  int chunk;
+  int chunk; /* 1 for CSR, else BJD_SELL_GROUP */
   int32_t chunks;
   const int32_t *offsets, *indices;
   const void *values;

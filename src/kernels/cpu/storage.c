@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-  DEFAULT_WINDOW = 64,
   MAX_CHUNK = 1024,
   PIECE = 256,      /* entries in a piece of a long row; no shorter row counts as long */
   LONG_FACTOR = 16, /* nor does one within this multiple of the mean */
@@ -14,7 +13,13 @@ enum {
   MOST_DOUBLES_COPIED = 1 << 22,
   CACHED_ENTRIES = 1 << 17
 };
-static const double mostPadding = 0.25; /* beyond which CSR is the faster */
+
+/* Sorting scatters the accesses to memory, so it starts only where it saves much. Each window is
+   taken if its padding is within the bound, and if none is, CSR is the faster. */
+static const struct {
+  int window;
+  double padding;
+} candidates[] = {{1, 0.1}, {32, 0.15}, {256, 0.3}};
 
 typedef struct {
   BJDCpu *cpu;
@@ -98,8 +103,8 @@ static void SortPart(void *context, BJDPart part)
 {
   const Builder *b = context;
   const ptrdiff_t rows = b->csr->rows, windows = (rows + b->window - 1) / b->window;
-  for (ptrdiff_t w = windows * part.index / part.count; w < windows * (part.index + 1) / part.count;
-       w++)
+  const ptrdiff_t end = windows * (part.index + 1) / part.count;
+  for (ptrdiff_t w = windows * part.index / part.count; w < end; w++)
     SortWindow(b, w * b->window, w + 1 < windows ? (w + 1) * b->window : rows);
 }
 
@@ -108,22 +113,24 @@ static int PlanSell(Builder *b, int64_t *stored)
 {
   const size_t slots = BJDCpuRoundUp(b->csr->rows, b->chunk), chunks = slots / b->chunk;
 
-  if (!(b->rows = Own(b, slots + BJD_LOOK_AHEAD, sizeof *b->rows))) return 1;
-  if (!(b->offsets = Own(b, chunks + 1, sizeof *b->offsets))) return 1;
+  if (!(b->rows = Own(b, slots, sizeof *b->rows))) return 1;
+  if (!(b->offsets = Own(b, slots / BJD_SELL_GROUP + 1, sizeof *b->offsets))) return 1;
   if (!(b->spare = BJDCpuAllocate(b->cpu, slots * sizeof *b->spare))) return 1;
   BJDCpuRun(b->parts, SortPart, b);
   BJDCpuFree(b->spare);
-  for (size_t slot = b->csr->rows; slot < slots + BJD_LOOK_AHEAD; slot++) b->rows[slot] = -1;
+  for (size_t slot = b->csr->rows; slot < slots; slot++) b->rows[slot] = -1;
 
   *stored = b->offsets[0] = 0;
-  for (size_t c = 0; c < chunks; c++) {
+  for (size_t c = 0, group = 0; c < chunks; c++) {
     int32_t most = 0;
     for (int r = 0; r < b->chunk; r++) {
       const int32_t length = BodyLength(b, b->rows[c * b->chunk + r]);
       most = length > most ? length : most;
     }
-    *stored += (int64_t)most * b->chunk;
-    b->offsets[c + 1] = (int32_t)(*stored & INT32_MAX);
+    for (int r = 0; r < b->chunk; r += BJD_SELL_GROUP) {
+      *stored += (int64_t)most * BJD_SELL_GROUP;
+      b->offsets[++group] = (int32_t)(*stored & INT32_MAX);
+    }
   }
   return 0;
 }
@@ -135,15 +142,16 @@ static void FillSellPart(void *context, BJDPart part)
   const BJDRange chunks = BJDCpuShareChunks(&b->form->body, part);
 
   for (ptrdiff_t c = chunks.begin; c < chunks.end; c++)
-    for (int r = 0; r < b->chunk; r++) {
-      int32_t *row = &b->rows[c * b->chunk + r];
+    for (int r = 0; r < BJD_SELL_GROUP; r++) {
+      int32_t *row = &b->rows[c * BJD_SELL_GROUP + r];
       const size_t length = BodyLength(b, *row), from = length ? csr->offsets[*row] : 0;
       size_t to = (size_t)b->offsets[c] + r;
-      Convert(b, from, length, to, b->chunk);
-      for (size_t e = 0; e < length; e++, to += b->chunk) b->indices[to] = csr->indices[from + e];
+      Convert(b, from, length, to, BJD_SELL_GROUP);
+      for (size_t e = 0; e < length; e++, to += BJD_SELL_GROUP)
+        b->indices[to] = BJD_SELL_INDEX_UNIT * csr->indices[from + e];
       /* Padding names a row of x that is in cache already. */
-      for (; to < (size_t)b->offsets[c + 1]; to += b->chunk) {
-        b->indices[to] = csr->indices[from];
+      for (; to < (size_t)b->offsets[c + 1]; to += BJD_SELL_GROUP) {
+        b->indices[to] = BJD_SELL_INDEX_UNIT * csr->indices[from];
         memset((char *)b->values + to * ValueSize(b), 0, ValueSize(b));
       }
       if (csr->targets && *row >= 0) *row = csr->targets[*row];
@@ -157,8 +165,8 @@ static int BuildSell(Builder *b, int32_t stored)
   if (!(b->indices = Own(b, (size_t)stored + BJD_LOOK_AHEAD, sizeof *b->indices))) return 1;
   if (!(b->values = Own(b, stored, ValueSize(b)))) return 1;
   memset(b->indices + stored, 0, BJD_LOOK_AHEAD * sizeof *b->indices);
-  *a = (BJDLayout){.chunk = b->chunk,
-                   .chunks = (int32_t)(BJDCpuRoundUp(b->csr->rows, b->chunk) / b->chunk),
+  *a = (BJDLayout){.chunk = BJD_SELL_GROUP,
+                   .chunks = (int32_t)(BJDCpuRoundUp(b->csr->rows, b->chunk) / BJD_SELL_GROUP),
                    .offsets = b->offsets,
                    .indices = b->indices,
                    .values = b->values,
@@ -237,23 +245,37 @@ static int BuildPieces(Builder *b)
   return 0;
 }
 
-static int Build(Builder *b, BJDStorageFormat format)
+/* Sets *sell if a plan for it was accepted. */
+static int Choose(Builder *b, BJDStorage asked, bool *sell, int64_t *stored)
 {
-  const int64_t nonzeros = b->csr->nonzeros;
-  bool sell = format == BJD_STORAGE_SELL ||
-              (format == BJD_STORAGE_AUTO && (b->single || nonzeros <= MOST_DOUBLES_COPIED));
+  const int last = sizeof candidates / sizeof *candidates - 1;
+  const bool forced = asked.format == BJD_STORAGE_SELL;
+
+  *sell = false;
+  if (asked.format == BJD_STORAGE_CSR || b->csr->columns > INT32_MAX / BJD_SELL_INDEX_UNIT)
+    return 0;
+  if (!forced && !b->single && b->csr->nonzeros > MOST_DOUBLES_COPIED) return 0;
+  for (int c = asked.window > 0 ? last : 0; c <= last && !*sell; c++) {
+    b->window = asked.window > 0 ? asked.window : candidates[c].window;
+    if (PlanSell(b, stored)) return 1;
+    *sell = *stored <= INT32_MAX - BJD_LOOK_AHEAD &&
+            ((forced && c == last) ||
+             (double)*stored <= (1 + candidates[c].padding) * (double)b->csr->nonzeros);
+    if (!*sell) Clear(b->form);
+  }
+  return 0;
+}
+
+static int Build(Builder *b, BJDStorage asked)
+{
+  bool sell;
   int64_t stored = 0;
 
-  if (sell && PlanSell(b, &stored)) return 1;
-  if (stored > INT32_MAX - BJD_LOOK_AHEAD ||
-      (format == BJD_STORAGE_AUTO && (double)stored > (1 + mostPadding) * (double)nonzeros)) {
-    sell = false;
-    Clear(b->form);
-  }
+  if (Choose(b, asked, &sell, &stored)) return 1;
   b->form->factor = 1;
   if (sell ? BuildSell(b, (int32_t)stored) : BuildCsr(b)) return 1;
   b->form->body.isComplex = b->csr->isComplex;
-  b->form->body.large = nonzeros > CACHED_ENTRIES;
+  b->form->body.large = b->csr->nonzeros > CACHED_ENTRIES;
   return BuildPieces(b);
 }
 
@@ -267,7 +289,7 @@ static BJDStorage Summarize(const Builder *b)
       stored + body->chunks + (body->rows ? slots : 0) + 2 * (size_t)pieces->chunks;
 
   return (BJDStorage){.format = sell ? BJD_STORAGE_SELL : BJD_STORAGE_CSR,
-                      .chunk = body->chunk,
+                      .chunk = sell ? b->chunk : 1,
                       .window = sell ? b->window : 1,
                       .padding = nonzeros ? (double)(stored - nonzeros) / (double)nonzeros : 0,
                       .bytes = stored * ValueSize(b) + words * sizeof(int32_t)};
@@ -286,11 +308,10 @@ int BJDCpuPrepareMatrix(BJDBackend *backend, BJDSparse *matrix, bool single, dou
       .s = s,
       .longest = (int32_t)fmin(fmax(PIECE, LONG_FACTOR * mean), INT32_MAX),
       .chunk = (int)BJDCpuRoundUp((size_t)fmin(fmax(storage->chunk, 1), MAX_CHUNK), BJD_SELL_GROUP),
-      .window = storage->window > 0 ? storage->window : DEFAULT_WINDOW,
       .parts = BJDCpuParts(backend, 32.0 * (double)a->csr.nonzeros)};
 
   Clear(b.form);
-  if (Build(&b, storage->format)) {
+  if (Build(&b, *storage)) {
     Clear(b.form);
     return 1;
   }

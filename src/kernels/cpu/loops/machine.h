@@ -1,42 +1,35 @@
 /* Loops that measure the machine. Like the kernels, they prefetch and use ordinary stores. */
 #include "vector.h"
 
-/* One thread draws more from memory through several streams than through one. */
-#ifndef STREAMS
-#define STREAMS 4
-#endif
-#ifndef STREAM_AHEAD
-#define STREAM_AHEAD 2048
-#endif
+enum { STREAM_AHEAD = 8192 /* bytes */, STREAM_STEP = 8 /* vectors */ };
 
 INLINE double StreamKind(BJDStreamKind kind, Real *a, const Real *b, const Real *c,
                          BJDRange entries)
 {
-  const ptrdiff_t length = (entries.end - entries.begin) / STREAMS;
   const bool readsC = kind == BJD_STREAM_ADD || kind == BJD_STREAM_TRIAD;
-  Vector sums[STREAMS] = {{0}};
+  Vector sums[STREAM_STEP] = {{0}};
   double total = 0;
 
-  for (ptrdiff_t i = entries.begin; i < entries.begin + length; i += LANES) {
+  for (ptrdiff_t i = entries.begin; i < entries.end; i += STREAM_STEP * LANES) {
     UNROLL
-    for (int s = 0; s < STREAMS; s++) {
-      const ptrdiff_t at = i + s * length;
+    for (int s = 0; s < STREAM_STEP; s++) {
+      const ptrdiff_t at = i + s * LANES;
       Vector v = Load(b + at);
-      Prefetch(b + at, STREAM_AHEAD);
-      if (readsC) Prefetch(c + at, STREAM_AHEAD);
+      if (s * sizeof v % BJD_CACHE_LINE == 0) {
+        Prefetch(b + at, STREAM_AHEAD);
+        if (readsC) Prefetch(c + at, STREAM_AHEAD);
+        if (kind != BJD_STREAM_LOAD) Prefetch(a + at, STREAM_AHEAD);
+      }
       if (kind == BJD_STREAM_SCALE) v *= 3;
       if (kind == BJD_STREAM_ADD) v += Load(c + at);
       if (kind == BJD_STREAM_TRIAD) v += 3 * Load(c + at);
-      if (kind == BJD_STREAM_LOAD) {
-        sums[s] += v;
-      } else {
-        Prefetch(a + at, STREAM_AHEAD);
-        Store(a + at, v, LANES);
-      }
+      if (kind == BJD_STREAM_LOAD) sums[s] += v;
+      else Store(a + at, v, LANES);
     }
   }
-  for (int s = 0; s < STREAMS; s++)
-    for (int j = 0; j < LANES; j++) total += sums[s][j];
+  UNROLL
+  for (int s = 1; s < STREAM_STEP; s++) sums[0] += sums[s];
+  for (int j = 0; j < LANES; j++) total += sums[0][j];
   return total;
 }
 

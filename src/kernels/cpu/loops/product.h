@@ -3,15 +3,9 @@
    latency of their sums and leaves one loop end to predict for all of them. */
 #include "vector.h"
 
-#ifndef ENTRIES_AHEAD
-#define ENTRIES_AHEAD 96
-#endif
-#ifndef SLOTS_AHEAD
-#define SLOTS_AHEAD 32
-#endif
-#ifndef MATRIX_AHEAD
-#define MATRIX_AHEAD 512
-#endif
+/* How far ahead to prefetch. The hardware alone leaves this loop two to four times slower. */
+enum { X_AHEAD = 256, MATRIX_AHEAD = 1024, ROWS_OF_Y_AHEAD = 80 };
+_Static_assert((int)X_AHEAD + BJD_SELL_GROUP <= BJD_LOOK_AHEAD, "later indices must be readable");
 
 enum { MAX_PARTS = BJD_PANEL_WIDTH / LANES };
 
@@ -25,7 +19,8 @@ typedef struct {
 /* What is constant in one instance of the loop. */
 typedef struct {
   int columns; /* the width, rounded up to a power of two */
-  bool isSell, isComplex, prefetch;
+  bool isSell, isComplex;
+  bool streams; /* all strides are `columns`, and all that is read is prefetched */
 } Shape;
 
 INLINE int Parts(Shape shape)
@@ -40,36 +35,86 @@ INLINE int Group(Shape shape)
   return !shape.isSell || fit < 2 ? 1 : fit < BJD_SELL_GROUP ? 2 : BJD_SELL_GROUP;
 }
 
-INLINE Real *RowOf(BJDPanel x, ptrdiff_t row)
+INLINE Real *RowOf(Shape shape, BJDPanel x, ptrdiff_t row)
 {
-  return (Real *)x.data + row * x.stride;
+  return (Real *)x.data + row * (shape.streams ? shape.columns : x.stride);
 }
 
-INLINE void PrefetchRow(Shape shape, BJDPanel x, ptrdiff_t row)
+INLINE const Real *RowOfIndex(Shape shape, BJDPanel x, uint32_t index)
+{
+  const size_t unit = shape.isSell ? BJD_SELL_INDEX_UNIT : 1;
+  const size_t rowBytes = (shape.streams ? shape.columns : x.stride) * sizeof(Real);
+  const size_t bytes = shape.streams && rowBytes % unit == 0 ? (size_t)index * (rowBytes / unit)
+                                                             : (size_t)index * rowBytes / unit;
+  return (const Real *)((const char *)x.data + bytes);
+}
+
+/* Loads are what limits the loop, so indices come two at a time. */
+INLINE uint32_t IndexOfSlot(Shape shape, const int32_t *indices, int r)
+{
+  uint64_t pair;
+  if (Group(shape) == 1 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__) return indices[r];
+  memcpy(&pair, indices + r - r % 2, sizeof pair);
+  __asm__("" : "+r"(pair)); /* or else the compiler would split the load again */
+  return (uint32_t)(pair >> 32 * (r % 2));
+}
+
+INLINE void PrefetchRow(Shape shape, const Real *row)
 {
   UNROLL
-  for (size_t at = 0; at < shape.columns * sizeof(Real); at += BJD_CACHE_LINE)
-    Prefetch(x.data, row * x.stride * (ptrdiff_t)sizeof(Real) + at);
+  for (size_t at = 0; at < shape.columns * sizeof(Real); at += BJD_CACHE_LINE) Prefetch(row, at);
 }
 
-INLINE void FinishRow(Shape shape, const Step *step, ptrdiff_t row, const Vector *ofReal,
-                      const Vector *ofImaginary)
+INLINE void PrefetchEntries(Shape shape, const BJDLayout *a, ptrdiff_t k)
+{
+  const size_t valueBytes = (1 + shape.isComplex) * sizeof(Real);
+  Prefetch(a->indices, (k + MATRIX_AHEAD) * sizeof(int32_t));
+  Prefetch(a->values, (k + MATRIX_AHEAD) * valueBytes);
+}
+
+typedef Vector Sums[BJD_SELL_GROUP][MAX_PARTS];
+
+INLINE void AddRows(Shape shape, const Vector *factors, BJDPanel x, bool partners,
+                    const ptrdiff_t *rows, Sums sums)
+{
+  UNROLL
+  for (int r = 0; r < Group(shape); r++) {
+    UNROLL
+    for (int v = 0; v < Parts(shape); v++) {
+      const Vector entries = LoadFirst(RowOf(shape, x, rows[r]) + v * LANES, shape.columns);
+      sums[r][v] += factors[v] * (partners ? Partners(entries) : entries);
+    }
+  }
+}
+
+/* The first row is stored last, so empty slots can pose as it. */
+INLINE void StoreGroup(Shape shape, BJDPanel y, int width, const ptrdiff_t *rows, Sums sums)
+{
+  UNROLL
+  for (int r = Group(shape) - 1; r >= 0; r--) {
+    UNROLL
+    for (int v = 0; v < Parts(shape); v++)
+      Store(RowOf(shape, y, rows[r]) + v * LANES, sums[r][v], width - v * LANES);
+  }
+}
+
+INLINE void FinishGroup(Shape shape, const BJDLayout *a, const Step *step, ptrdiff_t slot,
+                        Sums sums)
 {
   const BJDProduct *p = &step->given;
+  ptrdiff_t rows[BJD_SELL_GROUP] = {shape.isSell || a->rows ? a->rows[slot] : slot};
+
+  if (UNLIKELY(rows[0] < 0)) return;
   UNROLL
-  for (int v = 0; v < Parts(shape); v++) {
-    Real *y = RowOf(p->y, row) + v * LANES;
-    Vector sum = ofReal[v];
-    if (shape.isComplex) sum += step->signs * Partners(ofImaginary[v]);
-    sum *= step->ofProduct[v];
-    if (p->ofX) sum += step->ofX[v] * LoadFirst(RowOf(p->x, row) + v * LANES, shape.columns);
-    if (p->ofPartner)
-      sum += step->ofPartner[v] * Partners(LoadFirst(RowOf(p->x, row) + v * LANES, shape.columns));
-    if (p->ofY) sum += step->ofY[v] * LoadFirst(y, shape.columns);
-    if (p->ofZ) sum += step->ofZ[v] * LoadFirst(RowOf(p->z, row) + v * LANES, shape.columns);
-    if (shape.columns <= 2 || p->y.width == shape.columns) Store(y, sum, shape.columns);
-    else Store(y, sum, p->y.width - v * LANES);
-  }
+  for (int r = 1; r < Group(shape); r++)
+    rows[r] = a->rows[slot + r] < 0 ? rows[0] : a->rows[slot + r];
+  if (LIKELY(p->ofX)) AddRows(shape, step->ofX, p->x, false, rows, sums);
+  if (UNLIKELY(p->ofPartner)) AddRows(shape, step->ofPartner, p->x, true, rows, sums);
+  if (LIKELY(p->ofY)) AddRows(shape, step->ofY, p->y, false, rows, sums);
+  if (LIKELY(p->ofZ)) AddRows(shape, step->ofZ, p->z, false, rows, sums);
+  if (shape.columns <= 2 || LIKELY(p->y.width == shape.columns))
+    StoreGroup(shape, p->y, shape.columns, rows, sums);
+  else StoreGroup(shape, p->y, p->y.width, rows, sums);
 }
 
 /* The slots from `slot` on, whose first entries are at `begin`. */
@@ -77,28 +122,35 @@ INLINE void MultiplyGroup(Shape shape, const BJDLayout *a, const Step *step, ptr
                           ptrdiff_t begin, ptrdiff_t end)
 {
   const BJDPanel x = step->given.x;
-  const ptrdiff_t chunk = shape.isSell ? a->chunk : 1, reals = 1 + shape.isComplex;
+  const ptrdiff_t chunk = shape.isSell ? BJD_SELL_GROUP : 1, reals = 1 + shape.isComplex;
   const Real *values = a->values;
-  Vector ofReal[BJD_SELL_GROUP][MAX_PARTS], ofImaginary[BJD_SELL_GROUP][MAX_PARTS];
+  const size_t rowBytes = shape.columns * sizeof(Real);
+  Sums ofReal, ofImaginary;
 
   UNROLL
   for (int r = 0; r < Group(shape); r++) {
     UNROLL
     for (int v = 0; v < Parts(shape); v++) ofReal[r][v] = ofImaginary[r][v] = (Vector){0};
-    if (!shape.prefetch) continue;
-    const ptrdiff_t later = shape.isSell ? a->rows[slot + r + SLOTS_AHEAD] : slot + SLOTS_AHEAD;
-    PrefetchRow(shape, step->given.y, later);
-    if (step->given.ofZ) PrefetchRow(shape, step->given.z, later);
+  }
+  /* Sorting moves a row only within its window, so slots stand for rows here. */
+  UNROLL
+  for (size_t at = 0; at < shape.streams * Group(shape) * rowBytes; at += BJD_CACHE_LINE) {
+    const ptrdiff_t later = (slot + ROWS_OF_Y_AHEAD) * rowBytes + at;
+    Prefetch(step->given.y.data, later);
+    if (LIKELY(step->given.ofZ)) Prefetch(step->given.z.data, later);
+  }
+  if (shape.streams && !shape.isSell) {
+    PrefetchEntries(shape, a, begin);
+    PrefetchEntries(shape, a, (begin + end) / 2);
   }
   for (ptrdiff_t k = begin; k < end; k += chunk) {
-    if (shape.prefetch && MATRIX_AHEAD && shape.isSell) {
-      Prefetch(a->indices + k, MATRIX_AHEAD * sizeof(int32_t));
-      Prefetch(values + k * reals, MATRIX_AHEAD * reals * sizeof(Real));
-    }
+    if (shape.streams && shape.isSell) PrefetchEntries(shape, a, k);
     UNROLL
     for (int r = 0; r < Group(shape); r++) {
-      const Real *row = RowOf(x, a->indices[k + r]);
-      if (shape.prefetch && ENTRIES_AHEAD) PrefetchRow(shape, x, a->indices[k + r + ENTRIES_AHEAD]);
+      const Real *row = RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k, r));
+      /* The narrowest x stays in cache by itself. */
+      if (shape.streams && rowBytes >= 16)
+        PrefetchRow(shape, RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k + X_AHEAD, r)));
       UNROLL
       for (int v = 0; v < Parts(shape); v++) {
         const Vector entries = LoadFirst(row + v * LANES, shape.columns);
@@ -109,14 +161,18 @@ INLINE void MultiplyGroup(Shape shape, const BJDLayout *a, const Step *step, ptr
   }
   UNROLL
   for (int r = 0; r < Group(shape); r++) {
-    const ptrdiff_t row = shape.isSell || a->rows ? a->rows[slot + r] : slot;
-    if (row >= 0) FinishRow(shape, step, row, ofReal[r], ofImaginary[r]);
+    UNROLL
+    for (int v = 0; v < Parts(shape); v++) {
+      if (shape.isComplex) ofReal[r][v] += step->signs * Partners(ofImaginary[r][v]);
+      ofReal[r][v] *= step->ofProduct[v];
+    }
   }
+  FinishGroup(shape, a, step, slot, ofReal);
 }
 
 INLINE void MultiplyChunks(Shape shape, const BJDLayout *a, const Step *step, BJDRange chunks)
 {
-  const ptrdiff_t chunk = shape.isSell ? a->chunk : 1;
+  const ptrdiff_t chunk = shape.isSell ? BJD_SELL_GROUP : 1;
   for (ptrdiff_t c = chunks.begin; c < chunks.end; c++) {
     const ptrdiff_t begin = a->offsets[c], end = a->offsets[c + 1];
     const bool skipped = !shape.isSell && end - begin > a->longest;
@@ -125,23 +181,23 @@ INLINE void MultiplyChunks(Shape shape, const BJDLayout *a, const Step *step, BJ
   }
 }
 
-INLINE void MultiplyAnyWidth(bool isSell, bool isComplex, bool prefetch, const BJDLayout *a,
+INLINE void MultiplyAnyWidth(bool isSell, bool isComplex, bool streams, const BJDLayout *a,
                              const Step *step, BJDRange chunks)
 {
   const int width = step->given.y.width;
-  if (width > 8) MultiplyChunks((Shape){16, isSell, isComplex, prefetch}, a, step, chunks);
-  else if (width > 4) MultiplyChunks((Shape){8, isSell, isComplex, prefetch}, a, step, chunks);
-  else if (width > 2) MultiplyChunks((Shape){4, isSell, isComplex, prefetch}, a, step, chunks);
-  else if (width > 1) MultiplyChunks((Shape){2, isSell, isComplex, prefetch}, a, step, chunks);
-  else if (!isComplex) MultiplyChunks((Shape){1, isSell, false, prefetch}, a, step, chunks);
+  if (width > 8) MultiplyChunks((Shape){16, isSell, isComplex, streams}, a, step, chunks);
+  else if (width > 4) MultiplyChunks((Shape){8, isSell, isComplex, streams}, a, step, chunks);
+  else if (width > 2) MultiplyChunks((Shape){4, isSell, isComplex, streams}, a, step, chunks);
+  else if (width > 1) MultiplyChunks((Shape){2, isSell, isComplex, streams}, a, step, chunks);
+  else if (!isComplex) MultiplyChunks((Shape){1, isSell, false, streams}, a, step, chunks);
 }
 
-INLINE void MultiplyAnyLayout(bool prefetch, const BJDLayout *a, const Step *step, BJDRange chunks)
+INLINE void MultiplyAnyLayout(bool streams, const BJDLayout *a, const Step *step, BJDRange chunks)
 {
-  if (a->chunk > 1 && a->isComplex) MultiplyAnyWidth(true, true, prefetch, a, step, chunks);
-  else if (a->chunk > 1) MultiplyAnyWidth(true, false, prefetch, a, step, chunks);
-  else if (a->isComplex) MultiplyAnyWidth(false, true, prefetch, a, step, chunks);
-  else MultiplyAnyWidth(false, false, prefetch, a, step, chunks);
+  if (a->chunk > 1 && a->isComplex) MultiplyAnyWidth(true, true, streams, a, step, chunks);
+  else if (a->chunk > 1) MultiplyAnyWidth(true, false, streams, a, step, chunks);
+  else if (a->isComplex) MultiplyAnyWidth(false, true, streams, a, step, chunks);
+  else MultiplyAnyWidth(false, false, streams, a, step, chunks);
 }
 
 static void Spread(const double *coefficients, int width, Vector *vectors)
@@ -165,7 +221,11 @@ static void Product(const BJDLayout *layout, const BJDProduct *product, BJDRange
   for (int j = 0; j < LANES; j++) step.signs[j] = j % 2 ? 1 : -1;
 
   /* Prefetching reads later indices, so it stops short of the end of borrowed ones. */
-  ptrdiff_t split = a.large ? chunks.end : chunks.begin;
+  const int stride = product->x.stride;
+  const bool streams = a.large && stride < 2 * width && !(stride & (stride - 1)) &&
+                       product->y.stride == stride &&
+                       (!product->ofZ || product->z.stride == stride);
+  ptrdiff_t split = streams ? chunks.end : chunks.begin;
   while (split > chunks.begin && a.offsets[split] > a.readable - BJD_LOOK_AHEAD) split--;
   MultiplyAnyLayout(true, &a, &step, (BJDRange){chunks.begin, split});
   MultiplyAnyLayout(false, &a, &step, (BJDRange){split, chunks.end});

@@ -12,6 +12,8 @@
 /* Loops over constants must unroll, or else arrays of vectors would not stay in registers. */
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* A tile of TILE by 2 accumulators leaves enough registers for its operands. */
 #if defined(__AVX512F__)
