@@ -8,23 +8,22 @@
 
 _Static_assert((int)TILE <= (int)BJD_COMBINE_ROWS, "the caller's scratch holds a tile's rows");
 
-INLINE void PrefetchRows(const BJDStrip *strip, ptrdiff_t row, int rowCount)
-{
-  const ptrdiff_t rowBytes = strip->stride * sizeof(Real);
-  for (ptrdiff_t at = 0; at < rowCount * rowBytes; at += BJD_CACHE_LINE)
-    Prefetch(strip->data, (row + COMBINE_AHEAD) * rowBytes + at);
-}
-
+/* Each column prefetches `step` more bytes of later rows; a burst of prefetches would stall. */
 INLINE void AddPanel(int rowCount, int vectorCount, const Real *x, ptrdiff_t stride, int width,
-                     const Vector *c, Vector tile[][2])
+                     ptrdiff_t step, const Vector *c, Vector tile[][2])
 {
-  for (int l = 0; l < width; l++, c += vectorCount) {
+  ptrdiff_t ahead = step ? COMBINE_AHEAD * stride * sizeof(Real) : 0;
+  for (int l = 0; l < width; l++, c += vectorCount, ahead += step) {
+    Prefetch(x, ahead);
     UNROLL
     for (int r = 0; r < rowCount; r++) {
       UNROLL
       for (int v = 0; v < vectorCount; v++) tile[r][v] += x[r * stride + l] * c[v];
     }
   }
+  /* A panel narrower than its array has lines left. */
+  for (ptrdiff_t at = width * step; at < stride * step; at += BJD_CACHE_LINE, ahead += BJD_CACHE_LINE)
+    Prefetch(x, ahead);
 }
 
 /* The output strips from `first` on. */
@@ -43,13 +42,13 @@ INLINE void CombineTile(int rowCount, int vectorCount, const BJDCombineJob *job,
   for (int p = 0, turn = first / 2; p < job->inCount; p++) {
     const BJDStrip *in = &job->in[p];
     const Real *x = (const Real *)in->data + row * in->stride;
-    if (p == turn) {
-      PrefetchRows(in, row, rowCount);
-      turn += (job->outCount + 1) / 2;
-    }
+    const ptrdiff_t step = p == turn ? rowCount * sizeof(Real) : 0;
+    if (p == turn) turn += (job->outCount + 1) / 2;
     if (in->stride == BJD_PANEL_WIDTH)
-      AddPanel(rowCount, vectorCount, x, BJD_PANEL_WIDTH, in->width, c, tile);
-    else AddPanel(rowCount, vectorCount, x, in->stride, in->width, c, tile);
+      AddPanel(rowCount, vectorCount, x, BJD_PANEL_WIDTH, in->width, step, c, tile);
+    else if (in->stride == 8) AddPanel(rowCount, vectorCount, x, 8, in->width, step, c, tile);
+    else if (in->stride == 4) AddPanel(rowCount, vectorCount, x, 4, in->width, step, c, tile);
+    else AddPanel(rowCount, vectorCount, x, in->stride, in->width, step, c, tile);
     c += in->width * vectorCount;
   }
   UNROLL
