@@ -5,8 +5,9 @@
 #define INDEX_CURE "build bjd on a PETSc configured --with-64-bit-indices"
 
 enum {
+  LANES = 16,
   ROW_BYTES = 128, /* PETSc's row arrays and the dozen vectors that any solve needs */
-  SHORT_ROW = 64   /* up to here insertion beats qsort() */
+  SHORT_ROW = 64   /* up to here counting beats qsort() */
 };
 
 static double ControlGroupLimit(void)
@@ -122,12 +123,9 @@ static int CompareKeys(const void *left, const void *right)
 
 static PetscErrorCode SortLongRow(PetscInt length, PetscInt *column, PetscScalar *value)
 {
-  PetscBool sorted;
   SortKey *keys;
 
   PetscFunctionBegin;
-  PetscCall(PetscSortedInt(length, column, &sorted));
-  if (sorted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(length, &keys));
   for (PetscInt k = 0; k < length; k++) keys[k] = (SortKey){column[k], k, value[k]};
   qsort(keys, (size_t)length, sizeof *keys, CompareKeys);
@@ -139,19 +137,32 @@ static PetscErrorCode SortLongRow(PetscInt length, PetscInt *column, PetscScalar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An entry's place is the count of those that precede it. No branch depends on the data. */
 static void SortShortRow(PetscInt length, PetscInt *column, PetscScalar *value)
 {
-  for (PetscInt k = 1; k < length; k++) {
-    const PetscInt movingColumn = column[k];
-    const PetscScalar movingValue = value[k];
-    PetscInt to = k;
-    for (; to > 0 && column[to - 1] > movingColumn; to--) {
-      column[to] = column[to - 1];
-      value[to] = value[to - 1];
-    }
-    column[to] = movingColumn;
-    value[to] = movingValue;
+  PetscInt given[SHORT_ROW + LANES];
+  PetscScalar givenValue[SHORT_ROW];
+  unsigned char taken[SHORT_ROW] = {0}; /* by equal columns, which keep their order */
+
+  memcpy(given, column, (size_t)length * sizeof *column);
+  memcpy(givenValue, value, (size_t)length * sizeof *value);
+  for (int lane = 0; lane < LANES; lane++) given[length + lane] = PETSC_MAX_INT;
+  for (PetscInt k = 0; k < length; k++) {
+    int smaller = 0;
+    for (PetscInt first = 0; first < length; first += LANES)
+#pragma omp simd reduction(+ : smaller)
+      for (int lane = 0; lane < LANES; lane++) smaller += given[first + lane] < given[k];
+    const int to = smaller + taken[smaller]++;
+    column[to] = given[k];
+    value[to] = givenValue[k];
   }
+}
+
+static bool IsAscending(PetscInt length, const PetscInt *column)
+{
+  for (PetscInt k = 1; k < length; k++)
+    if (column[k] < column[k - 1]) return false;
+  return true;
 }
 
 PetscErrorCode LocalCsrSort(LocalCsr *csr, Fault *fault)
@@ -162,8 +173,10 @@ PetscErrorCode LocalCsrSort(LocalCsr *csr, Fault *fault)
   PetscFunctionBegin;
   for (PetscInt i = 0; i < csr->rows; i++) {
     const PetscInt begin = csr->start[i], end = csr->start[i + 1];
-    if (end - begin <= SHORT_ROW) SortShortRow(end - begin, column + begin, value + begin);
-    else PetscCall(SortLongRow(end - begin, column + begin, value + begin));
+    if (!IsAscending(end - begin, column + begin)) {
+      if (end - begin <= SHORT_ROW) SortShortRow(end - begin, column + begin, value + begin);
+      else PetscCall(SortLongRow(end - begin, column + begin, value + begin));
+    }
     csr->start[i] = kept;
     for (PetscInt k = begin; k < end; k++) {
       if (k == begin || column[k] != column[kept - 1]) {

@@ -16,24 +16,31 @@ typedef struct {
   char text[176];
 } Word;
 
+enum { BLANK = 1, LINE_END = 2, COMMENT = 4 };
+
+/* DOS ends its files in the byte 1A. */
+static const unsigned char classOf[256] = {
+    [' '] = BLANK,  ['\t'] = BLANK,    ['\f'] = BLANK,    ['\v'] = BLANK,
+    [0x1a] = BLANK, ['\n'] = LINE_END, ['\r'] = LINE_END, ['%'] = COMMENT};
+
 static inline bool IsBlank(char c)
 {
-  return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == '\x1a'; /* DOS ends files in 1A */
+  return classOf[(unsigned char)c] == BLANK;
 }
 
 static inline bool IsLineEnd(char c)
 {
-  return c == '\n' || c == '\r';
+  return classOf[(unsigned char)c] == LINE_END;
 }
 
 static inline bool EndsData(char c)
 {
-  return IsLineEnd(c) || c == '%';
+  return classOf[(unsigned char)c] & (LINE_END | COMMENT);
 }
 
 static inline bool EndsWord(char c)
 {
-  return IsBlank(c) || EndsData(c);
+  return classOf[(unsigned char)c];
 }
 
 static inline void SkipBlanks(Cursor *cursor)
@@ -92,11 +99,26 @@ static bool ScanUnusualInteger(Cursor *cursor, const char *what, int64_t *value)
   return true;
 }
 
+/* Up to eight digits at once, since a loop would be mispredicted at the end of most indices. */
+static inline int ScanDigitWord(const char *text, uint64_t *value)
+{
+  const uint64_t bytes = UINT64_C(0x0101010101010101);
+  uint64_t word = (uint64_t)DecodeInteger((const unsigned char *)text, 8, false) ^ '0' * bytes;
+  const uint64_t others = (word | (word + 6 * bytes)) & 0xf0 * bytes;
+  const int count = others ? __builtin_ctzll(others) / 8 : 8;
+  if (!count) return 0;
+  word <<= 64 - 8 * count;
+  word = (10 * word + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+  word = (100 * word + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+  *value = (10000 * word + (word >> 32)) & UINT64_C(0xffffffff);
+  return count;
+}
+
 static inline bool ScanInteger(Cursor *cursor, const char *what, int64_t *value)
 {
   SkipBlanks(cursor);
-  const char *p = cursor->at;
   uint64_t digits = 0;
+  const char *p = cursor->at + ScanDigitWord(cursor->at, &digits);
   for (; IsDecimalDigit(*p); p++) digits = 10 * digits + (uint64_t)(*p - '0');
   if (p == cursor->at || p - cursor->at > 18 || !EndsWord(*p))
     return ScanUnusualInteger(cursor, what, value);

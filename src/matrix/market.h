@@ -19,8 +19,8 @@ typedef struct {
 
 bool MarketParseHeader(Source *source, FileHeader *header, Fault *fault);
 
-/* A line feed must follow the text. More than `allowed` data lines are a fault. With `split`, the
-   real and imaginary parts of column j become the columns 2j and 2j + 1. */
+/* A line feed and TEXT_PADDING must follow the text. More than `allowed` data lines are a fault.
+   With `split`, the real and imaginary parts of column j become the columns 2j and 2j + 1. */
 bool MarketParsePiece(const FileHeader *header, bool split, const char *text, size_t length,
                       int64_t allowed, MarketPiece *piece, Fault *fault);
 

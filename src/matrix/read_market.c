@@ -157,7 +157,7 @@ static PetscErrorCode ReadRounds(Reader *reader)
   const FileHeader *header = &input->header;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(TEXT_BYTES, &reader->buffer));
+  PetscCall(PetscCalloc1(TEXT_BYTES + TEXT_PADDING, &reader->buffer));
   PetscCall(PetscMalloc1(TEXT_BYTES / 2 + 1, &reader->piece.entries));
   do {
     PetscCall(ReadRound(reader));

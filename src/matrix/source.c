@@ -111,7 +111,7 @@ bool SourceOpen(const char *path, Source *source, Fault *fault)
     return FaultSet(fault, 0, "cannot open the file: %s", strerror(errno));
   if (S_ISDIR(status.st_mode)) return FaultSet(fault, 0, "this is a directory, not a file");
   source->archive = archive_read_new();
-  source->buffer = malloc(PIECE_BYTES + 1);
+  source->buffer = calloc(PIECE_BYTES + TEXT_PADDING, 1);
   if (!source->archive || !source->buffer) return FaultSet(fault, 0, "out of memory");
   if (!OpenArchive(source, fault) || !NextMember(source, &kind, fault)) return false;
   if (kind == MEMBER_OTHER && IsArchive(source))

@@ -6,6 +6,8 @@
 
 /* Text is handled in pieces of whole lines, so this is also the limit on a line's length. */
 enum { PIECE_BYTES = 1 << 21 };
+/* The parser reads whole words, so this many bytes must exist beyond the end of any text. */
+enum { TEXT_PADDING = 16 };
 
 typedef struct {
   struct archive *archive;
