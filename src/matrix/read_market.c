@@ -124,6 +124,7 @@ static PetscErrorCode ReadRound(Reader *reader)
   PetscFunctionBegin;
   reader->text = reader->buffer;
   reader->length = 0;
+  reader->unfinished = false;
   if (input->shared) FetchSharedPiece(reader);
   else PetscCall(FetchStreamedPiece(reader));
   reader->text[reader->length] = '\n';
