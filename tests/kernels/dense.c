@@ -32,8 +32,10 @@ static Block DrawPart(Trial *trial, Block block)
 static List DrawList(Trial *trial, int32_t rows, bool single, const List *shared)
 {
   const int most = rows > 1000 ? 2 : Draw(trial, 8) ? 4 : MAX_PANELS;
-  const int count = Draw(trial, 40) ? 1 + Draw(trial, most) : 0;
-  const bool full = Draw(trial, 3) == 0, share = shared && Draw(trial, 2);
+  const int count = !Draw(trial, 40) ? 0 : Draw(trial, 3) ? 1 + Draw(trial, most) : 1;
+  /* In some trials all panels are as wide, or nearly. */
+  const int common = trial->seed % 7 < 3 ? 1 << trial->seed / 7 % 5 : 0;
+  const bool share = shared && Draw(trial, 2);
   List list = {0};
 
   Describe(trial, ";");
@@ -43,7 +45,8 @@ static List DrawList(Trial *trial, int32_t rows, bool single, const List *shared
       Append(&list, Draw(trial, 2) ? block : DrawPart(trial, block));
       Describe(trial, " shared %d", list.panels[p].width);
     } else {
-      const int width = full ? BJD_PANEL_WIDTH : DrawWidth(trial, false);
+      const int width =
+          common ? common - (common > 2 && Draw(trial, 6) == 0) : DrawWidth(trial, false);
       Append(&list, DrawBlock(trial, rows, width, single));
     }
   }

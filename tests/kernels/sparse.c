@@ -17,7 +17,9 @@ typedef struct {
 static void DrawEntries(Trial *trial, Matrix *a, double magnitude)
 {
   const int32_t rows = a->csr.rows, columns = a->csr.columns, parts = 1 + a->csr.isComplex;
-  const int most = Draw(trial, 20) ? 1 + Draw(trial, 24) : 0, ragged = Draw(trial, 3);
+  /* The largest matrices get enough entries for the loops that prefetch. */
+  const int most = rows > 1000 ? 24 + Draw(trial, 16) : Draw(trial, 20) ? 1 + Draw(trial, 24) : 0;
+  const bool ragged = Draw(trial, 3);
   const int32_t fullRow = rows && Draw(trial, 3) == 0 ? Draw(trial, rows) : -1;
   const bool banded = Draw(trial, 2);
   size_t k = 0;

@@ -16,7 +16,7 @@ typedef struct {
 
 static const Case cases[] = {
     {"product", TryProduct, 400}, {"survey", TrySurvey, 60}, {"gram", TryGram, 160},
-    {"combine", TryCombine, 160}, {"mix", TryMix, 240},      {"dots", TryDots, 100},
+    {"combine", TryCombine, 300}, {"mix", TryMix, 240},      {"dots", TryDots, 100},
     {"random", TryRandom, 60},    {"gather", TryGather, 40}, {"columns", TryColumns, 40},
     {"stream", TryStream, 10},
 };

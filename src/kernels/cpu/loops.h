@@ -43,7 +43,6 @@ typedef struct {
 typedef struct {
   int vectorCount, scalarCount;
   const BJDStrip *vectors, *scalars;
-  int blockRows;
 } BJDGramJob;
 
 /* Output strips go in pairs. Each pair has, for each input column, two vectors of coefficients; a
@@ -53,6 +52,9 @@ typedef struct {
   const BJDStrip *in, *out;
   const void *coefficients;
   bool accumulate;
+  /* One output fills its array, all inputs have its stride, and a vector holds several such rows.
+     The coefficients repeat for each. */
+  bool folded;
 } BJDCombineJob;
 
 /* Of mix() and dots(). Sums are own[BJD_PANEL_WIDTH] and then partner[BJD_PANEL_WIDTH] for each

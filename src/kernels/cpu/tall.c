@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-#ifndef GRAM_ROWS
-#define GRAM_ROWS 64
-#endif
-
 typedef struct {
   int count;
   const BJDPanel *panels;
@@ -88,7 +84,7 @@ int BJDCpuGram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel 
   BJDStrip *strips = (BJDStrip *)(sums + parts * sumCount);
   Cut(vectors, loops->lanes, false, strips);
   const int scalarCount = Cut(scalars, loops->gramScalars, true, strips + vectorCount);
-  const BJDGramJob job = {vectorCount, scalarCount, strips, strips + vectorCount, GRAM_ROWS};
+  const BJDGramJob job = {vectorCount, scalarCount, strips, strips + vectorCount};
   BJDCpuRun(parts, GramPart, &(Gram){loops, job, rows, sums, sumCount});
 
   for (int part = 1; part < parts; part++)
@@ -124,8 +120,8 @@ static void PackCoefficients(const BJDCombineJob *job, size_t lanes, bool single
   memset(packed, 0, m * job->outCount * lanes * BJDCpuRealSize(single));
   for (int s = 0; s < job->outCount; s++) {
     const size_t step = (s | 1) < job->outCount ? 2 * lanes : lanes;
-    for (int j = 0; j < job->out[s].width; j++) {
-      const double *column = coefficients + (job->out[s].first + j) * m;
+    for (int j = 0; j < (job->folded ? (int)lanes : job->out[s].width); j++) {
+      const double *column = coefficients + (job->out[s].first + j % job->out[s].width) * m;
       const size_t start = ((s - s % 2) * m + s % 2) * lanes + j;
       if (single)
         for (size_t l = 0; l < m; l++) ((float *)packed)[start + l * step] = (float)column[l];
@@ -133,6 +129,15 @@ static void PackCoefficients(const BJDCombineJob *job, size_t lanes, bool single
         for (size_t l = 0; l < m; l++) ((double *)packed)[start + l * step] = column[l];
     }
   }
+}
+
+static bool Folds(List inputs, List outputs, int lanes)
+{
+  const int stride = outputs.panels->stride;
+  bool folds =
+      Columns(outputs) == stride && outputs.count == 1 && stride < lanes && lanes % stride == 0;
+  for (int p = 0; p < inputs.count; p++) folds = folds && inputs.panels[p].stride == stride;
+  return folds;
 }
 
 int BJDCpuCombine(BJDBackend *backend, int32_t rows, int inCount, const BJDPanel *in,
@@ -154,7 +159,9 @@ int BJDCpuCombine(BJDBackend *backend, int32_t rows, int inCount, const BJDPanel
 
   char *packed = held + parts * heldBytes;
   BJDStrip *strips = (BJDStrip *)(packed + m * rowBytes);
-  const BJDCombineJob job = {inCount, m, stripCount, strips, strips + inCount, packed, accumulate};
+  const BJDCombineJob job = {
+      inCount,          m,      stripCount, strips,
+      strips + inCount, packed, accumulate, Folds(inputs, outputs, loops->lanes)};
   Cut(inputs, BJD_PANEL_WIDTH, false, strips);
   Cut(outputs, loops->lanes, false, strips + inCount);
   PackCoefficients(&job, loops->lanes, out->single, coefficients, packed);

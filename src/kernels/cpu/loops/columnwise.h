@@ -2,11 +2,7 @@
    a time, so that they share the decisions about a term. */
 #include "vector.h"
 
-#ifndef ROWS_AHEAD
-#define ROWS_AHEAD 32
-#endif
-
-enum { COLUMNWISE_ROWS = 8 };
+enum { COLUMNWISE_ROWS = 8, ROWS_AHEAD = 48 };
 
 typedef struct {
   _Alignas(VECTOR_BYTES) Real own[BJD_PANEL_WIDTH];

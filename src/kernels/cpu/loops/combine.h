@@ -2,9 +2,7 @@
    which is all that working in place takes. */
 #include "vector.h"
 
-#ifndef COMBINE_AHEAD
-#define COMBINE_AHEAD 32
-#endif
+enum { COMBINE_AHEAD = 48 }; /* rows */
 
 _Static_assert((int)TILE <= (int)BJD_COMBINE_ROWS, "the caller's scratch holds a tile's rows");
 
@@ -22,7 +20,8 @@ INLINE void AddPanel(int rowCount, int vectorCount, const Real *x, ptrdiff_t str
     }
   }
   /* A panel narrower than its array has lines left. */
-  for (ptrdiff_t at = width * step; at < stride * step; at += BJD_CACHE_LINE, ahead += BJD_CACHE_LINE)
+  for (ptrdiff_t at = width * step; at < stride * step;
+       at += BJD_CACHE_LINE, ahead += BJD_CACHE_LINE)
     Prefetch(x, ahead);
 }
 
@@ -47,7 +46,6 @@ INLINE void CombineTile(int rowCount, int vectorCount, const BJDCombineJob *job,
     if (in->stride == BJD_PANEL_WIDTH)
       AddPanel(rowCount, vectorCount, x, BJD_PANEL_WIDTH, in->width, step, c, tile);
     else if (in->stride == 8) AddPanel(rowCount, vectorCount, x, 8, in->width, step, c, tile);
-    else if (in->stride == 4) AddPanel(rowCount, vectorCount, x, 4, in->width, step, c, tile);
     else AddPanel(rowCount, vectorCount, x, in->stride, in->width, step, c, tile);
     c += in->width * vectorCount;
   }
@@ -76,10 +74,50 @@ INLINE void CombineRows(int rowCount, const BJDCombineJob *job, ptrdiff_t row, V
   }
 }
 
+/* Several rows share a vector, and a shuffle takes the place of their broadcasts. Returns the first
+   row that is left. */
+static ptrdiff_t CombineFolded(const BJDCombineJob *job, BJDRange rows)
+{
+  enum { VECTORS = TILE == 8 ? 8 : 4, AHEAD = 2048 /* bytes */, WORDS = sizeof(Real) / 4 };
+  const ptrdiff_t stride = job->out->stride, end = rows.end * stride;
+  ptrdiff_t at = rows.begin * stride;
+  Words firstColumn;
+
+  for (int w = 0; w < LANES * WORDS; w++)
+    firstColumn[w] = w - w % (int)(stride * WORDS) + w % WORDS;
+  for (; at + VECTORS * LANES <= end; at += VECTORS * LANES) {
+    const Vector *c = job->coefficients;
+    Real *y = (Real *)job->out->data + at;
+    Vector sums[VECTORS];
+    UNROLL
+    for (int v = 0; v < VECTORS; v++) {
+      Prefetch(y + v * LANES, AHEAD);
+      sums[v] = job->accumulate ? Load(y + v * LANES) : (Vector){0};
+    }
+    for (const BJDStrip *in = job->in; in < job->in + job->inCount; in++) {
+      const Real *x = (const Real *)in->data + at;
+      Words column = firstColumn;
+      Vector entries[VECTORS];
+      UNROLL
+      for (int v = 0; v < VECTORS; v++) {
+        Prefetch(x + v * LANES, AHEAD);
+        entries[v] = Load(x + v * LANES);
+      }
+      for (int l = 0; l < in->width; l++, c++, column += (int32_t)WORDS) {
+        UNROLL
+        for (int v = 0; v < VECTORS; v++) sums[v] += Shuffle(entries[v], column) * *c;
+      }
+    }
+    UNROLL
+    for (int v = 0; v < VECTORS; v++) Store(y + v * LANES, sums[v], LANES);
+  }
+  return at / stride;
+}
+
 static void Combine(const BJDCombineJob *job, BJDRange rows, void *held)
 {
   const unsigned mode = FlushSubnormals();
-  ptrdiff_t i = rows.begin;
+  ptrdiff_t i = job->folded ? CombineFolded(job, rows) : rows.begin;
   for (; i + TILE <= rows.end; i += TILE) CombineRows(TILE, job, i, held);
   for (; i < rows.end; i++) CombineRows(1, job, i, held);
   RestoreSubnormals(mode);

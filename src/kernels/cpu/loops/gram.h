@@ -2,14 +2,12 @@
    result, held in registers, pass over it and prefetch the next block. */
 #include "vector.h"
 
-#ifndef GRAM_AHEAD
-#define GRAM_AHEAD job->blockRows
-#endif
+enum { GRAM_ROWS = 64 }; /* of a block, and so the longest sum in floats */
 
 INLINE void GramTile(int vectorCount, int scalarCount, const BJDGramJob *job,
                      const BJDStrip *vectors, const BJDStrip *scalars, BJDRange rows, double *sums)
 {
-  const ptrdiff_t ahead = GRAM_AHEAD * sizeof(Real);
+  const ptrdiff_t ahead = GRAM_ROWS * sizeof(Real);
   const Real *s = (const Real *)scalars->data + rows.begin * scalars->stride, *x[2];
   Vector tile[TILE][2];
 
@@ -54,8 +52,8 @@ INLINE void GramAnyTile(int vectorCount, const BJDGramJob *job, const BJDStrip *
 static void Gram(const BJDGramJob *job, BJDRange rows, double *sums)
 {
   const unsigned mode = FlushSubnormals();
-  for (ptrdiff_t i = rows.begin; i < rows.end; i += job->blockRows) {
-    const BJDRange block = {i, Min(i + job->blockRows, rows.end)};
+  for (ptrdiff_t i = rows.begin; i < rows.end; i += GRAM_ROWS) {
+    const BJDRange block = {i, Min(i + GRAM_ROWS, rows.end)};
     for (int v = 0; v < job->vectorCount; v += 2)
       for (const BJDStrip *s = job->scalars; s < job->scalars + job->scalarCount; s++) {
         double *corner = sums + ((ptrdiff_t)s->first * job->vectorCount + v) * LANES;

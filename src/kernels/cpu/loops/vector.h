@@ -29,6 +29,7 @@ enum { LANES = VECTOR_BYTES / sizeof(Real), SINGLE = sizeof(Real) == sizeof(floa
 
 typedef Real Vector __attribute__((vector_size(VECTOR_BYTES)));
 typedef Real LooseVector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(Real))));
+typedef int32_t Words __attribute__((vector_size(VECTOR_BYTES)));
 typedef float Floats __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float))));
 typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(double))));
 typedef float HalfFloats __attribute__((vector_size(VECTOR_BYTES / 2), aligned(sizeof(float))));
@@ -164,6 +165,19 @@ INLINE Vector Partners(Vector v)
   UNROLL
   for (int j = 0; j < LANES; j++) swapped[j] = v[j ^ 1];
   return swapped;
+#endif
+}
+
+/* Word w of the result is word from[w]. */
+INLINE Vector Shuffle(Vector v, Words from)
+{
+#if defined(__AVX512F__)
+  return (Vector)_mm512_permutexvar_ps((__m512i)from, (__m512)v);
+#elif defined(__AVX2__)
+  return (Vector)_mm256_permutevar8x32_ps((__m256)v, (__m256i)from);
+#else
+  const Words w = (Words)v;
+  return (Vector)(Words){w[from[0]], w[from[1]], w[from[2]], w[from[3]]};
 #endif
 }
 
