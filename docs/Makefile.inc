@@ -1,3 +1,5 @@
 # Add pages of the manual to dist_doc_DATA as docs/NAME.md, and man pages to dist_man_MANS.
 dist_doc_DATA +=
 dist_man_MANS +=
+dist_doc_DATA += docs/files.md
+dist_man_MANS += docs/bjd.1

@@ -18,10 +18,10 @@ typedef struct {
 
 enum { BLANK = 1, LINE_END = 2, COMMENT = 4 };
 
-/* DOS ends its files in the byte 1A. */
+/* DOS ends its files in the byte 1A. Text from a web page has no-break spaces, C2 A0. */
 static const unsigned char classOf[256] = {
-    [' '] = BLANK,  ['\t'] = BLANK,    ['\f'] = BLANK,    ['\v'] = BLANK,
-    [0x1a] = BLANK, ['\n'] = LINE_END, ['\r'] = LINE_END, ['%'] = COMMENT};
+    [' '] = BLANK,  ['\t'] = BLANK, ['\f'] = BLANK,    ['\v'] = BLANK,    [0x1a] = BLANK,
+    [0xc2] = BLANK, [0xa0] = BLANK, ['\n'] = LINE_END, ['\r'] = LINE_END, ['%'] = COMMENT};
 
 static inline bool IsBlank(char c)
 {
@@ -221,7 +221,8 @@ static bool FaultNoBanner(const Cursor *cursor)
     return FaultSet(cursor->fault, cursor->line, "the text is UTF-16; save it as UTF-8 or ASCII");
   return FaultSet(cursor->fault, cursor->line,
                   "this is neither a PETSc binary file nor Matrix Market, which begins with a "
-                  "banner such as '" EXAMPLE_BANNER "'");
+                  "banner such as '" EXAMPLE_BANNER "', not with '%s'",
+                  PeekWord(cursor).text);
 }
 
 bool MarketParseHeader(Source *source, FileHeader *header, Fault *fault)

@@ -2,6 +2,7 @@
 # It becomes NAME-real.mpi and NAME-complex.mpi, which run on 1, 2 and 3 ranks (77 means skip).
 library_tests =
 library_test_support =
+library_tests += tests/library/test_load.c tests/library/test_numbers.c
 
 library_test_programs =
 if HAVE_REAL
