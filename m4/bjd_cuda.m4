@@ -26,7 +26,7 @@ AC_DEFUN([BJD_CUDA], [
 AC_DEFUN([BJD_CUDA_TOOLKIT], [
   bjd_toolkit=`realpath "$NVCC" | sed 's,/bin/[[^/]]*$,,'`
   BJD_SYSTEM_INCLUDES([CUDA_CFLAGS], [-I$bjd_toolkit/include])
-  CUDA_LIBS="-lcublas -lcudart -lstdc++"
+  CUDA_LIBS="-lcusparse -lcublas -lcudart -lstdc++"
   for bjd_folder in "$bjd_toolkit/lib64" "$bjd_toolkit/lib"; do
     AS_IF([test -e "$bjd_folder/libcudart.so"],
       [CUDA_LIBS="-L$bjd_folder -Wl,-rpath,$bjd_folder $CUDA_LIBS"; break])

@@ -1,0 +1,63 @@
+/* The entries of the CUDA table, which kernels.h describes, by the file that defines them. */
+#ifndef BJD_CUDA_OPERATIONS_CUH
+#define BJD_CUDA_OPERATIONS_CUH
+
+#include "kernels/cuda/backend.cuh"
+
+namespace bjd
+{
+
+/* backend.cu */
+void Start(Backend &backend, const BJDBackendSettings *settings);
+void Synchronize(Backend &backend);
+void Allocate(Backend &backend, size_t bytes, bool staging, void **memory);
+void Release(Backend &backend, bool staging, void *memory);
+void Copy(Backend &backend, BJDCopyDirection direction, size_t bytes, const void *from, void *to);
+
+/* matrix.cu */
+void CreateMatrix(Backend &backend, const BJDCsr *csr, BJDSparse **matrix);
+void PrepareMatrix(Backend &backend, BJDSparse *matrix, bool single, double s, BJDStorage *storage);
+void DestroyMatrix(Backend &backend, BJDSparse *matrix);
+
+/* survey.cu */
+void Survey(Backend &backend, const BJDSparse *matrix, bool hasOutside, double *rowSums,
+            BJDSurvey *survey);
+
+/* product.cu */
+void Product(Backend &backend, const BJDSparse *matrix, const BJDProduct *product);
+
+/* gram.cu */
+void Gram(Backend &backend, int32_t rows, int leftCount, const BJDPanel *left, int rightCount,
+          const BJDPanel *right, double *result);
+
+/* combine.cu */
+void Combine(Backend &backend, int32_t rows, int inCount, const BJDPanel *in,
+             const double *coefficients, bool accumulate, int outCount, const BJDPanel *out);
+
+/* columnwise.cu */
+void Mix(Backend &backend, int32_t rows, int count, const BJDTerm *terms, const double *weights,
+         BJDPanel y, double *squares);
+void Dots(Backend &backend, int32_t rows, int count, const BJDPanel *x, BJDPanel y, double *own,
+          double *partner);
+
+/* fill.cu */
+void Random(Backend &backend, int32_t rows, const BJDRandomKey *key, BJDPanel y);
+void Gather(Backend &backend, int32_t rows, const int32_t *list, BJDPanel x, BJDPanel y);
+void ToColumns(Backend &backend, int32_t rows, int parts, BJDPanel x, double *columns);
+void FromColumns(Backend &backend, int32_t rows, int parts, const double *columns, BJDPanel y);
+
+/* roofline.cu */
+void Stream(Backend &backend, BJDStreamKind kind, size_t count, double *a, const double *b,
+            const double *c, double *sum);
+void Peak(Backend &backend, bool single, double *flops);
+
+/* libraries.cu */
+void LibraryProduct(Backend &backend, BJDSparse *matrix, int k, const double *x, double *y);
+void LibraryGram(Backend &backend, bool isComplex, int32_t rows, int m, int k, const double *v,
+                 const double *y, double *c);
+void LibraryUpdate(Backend &backend, bool isComplex, int32_t rows, int m, int k, const double *v,
+                   const double *c, double *y);
+
+} // namespace bjd
+
+#endif
