@@ -35,7 +35,7 @@ AC_DEFUN([BJD_CUDA_TOOLKIT], [
     [$CUDA_CFLAGS], [$CUDA_LIBS], [#include <cublas_v2.h>
 #include <cuda_runtime.h>], [cublasHandle_t handle; return cudaFree(0) + cublasCreate(&handle);])
 
-  NVCC_CFLAGS="-std=c++17 -Xcompiler -fvisibility=hidden,-Wall,-Wextra"
+  NVCC_CFLAGS="-std=c++17 -Xcompiler=-fvisibility=hidden,-Wall,-Wextra"
   AS_IF([test "$enable_werror" = yes], [NVCC_CFLAGS="$NVCC_CFLAGS,-Werror -Werror all-warnings"])
   for bjd_arch in `echo "$with_cuda_arch" | sed 's/sm_//g; s/,/ /g'`; do
     NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=sm_$bjd_arch"
