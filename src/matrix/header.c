@@ -98,7 +98,8 @@ static bool ParseNpyType(const char *type, FileHeader *header, Fault *fault)
                {"c8'", 2, 4}, {"i8'", 1, 8}, {"i4'", 1, 4}};
 
   for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
-    if ((*type != '<' && *type != '>') || strncmp(type + 1, types[i].name, strlen(types[i].name)))
+    if ((*type != '<' && *type != '>') ||
+        strncmp(type + 1, types[i].name, strlen(types[i].name)) != 0)
       continue;
     header->bigEndian = *type == '>';
     header->integers = type[1] == 'i';

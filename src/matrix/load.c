@@ -83,6 +83,9 @@ static PetscErrorCode ReadColumns(MPI_Comm comm, Input *input, PetscInt n, Local
     FaultSet(&input->fault, header->sizeLine,
              "the vectors have %" PRId64 " rows, and the matrix has %" PetscInt_FMT "%s",
              header->rows, n, header->columns == n ? "; store one vector in each column" : "");
+  if (header->columns > n)
+    FaultSet(&input->fault, header->sizeLine,
+             "the file holds %" PRId64 " vectors, more than the matrix has rows", header->columns);
   if (input->split && header->mirror)
     FaultSet(&input->fault, 1, "complex vectors need a general banner, or -scalar complex");
   /* The vectors are dense, however few entries the file has. */

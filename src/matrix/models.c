@@ -58,7 +58,7 @@ static inline void Append(LocalCsr *csr, int64_t *stored, PetscInt column, Petsc
 /* The open Heisenberg chain with J = 1 and sites / 2 up spins. Rows come out sorted. */
 static int64_t GenerateSpin(int sites, LocalCsr *csr)
 {
-  const uint64_t bonds = (UINT64_C(1) << (sites - 1)) - 1;
+  const uint64_t bonds = ((UINT64_C(1) << sites) - 1) >> 1;
   Binomials binomial;
   uint64_t state = 0;
   int64_t stored = 0;
@@ -139,7 +139,7 @@ static bool ParseModel(const char *model, ModelKind *kind, long *size, Fault *fa
 static PetscErrorCode Generate(MPI_Comm comm, const char *model, LocalCsr *csr)
 {
   ModelKind kind;
-  long size = 0;
+  long size = 1;
   Fault fault = {0};
 
   PetscFunctionBegin;
@@ -151,7 +151,8 @@ static PetscErrorCode Generate(MPI_Comm comm, const char *model, LocalCsr *csr)
   if (spin) {
     Binomials binomial;
     FillBinomials(&binomial);
-    rows = (double)binomial.of[size][size / 2];
+    const int64_t states = binomial.of[size][size / 2];
+    rows = (double)states;
   }
   PetscCall(LocalCsrCheckSize(comm, rows, rows, rows * (double)meanRow, 0, &fault));
   PetscCall(FaultRaise(comm, PETSC_ERR_ARG_OUTOFRANGE, model, &fault));

@@ -4,4 +4,4 @@ program_tests =
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
-EXTRA_DIST += tests/programs/conftest.py
+EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
