@@ -12,4 +12,10 @@
 #define PetscOptionsCreateViewer PetscOptionsGetViewer
 #endif
 
+#if PETSC_VERSION_LT(3, 22, 0)
+typedef PetscInt BJDSFRankCount;
+#else
+typedef PetscMPIInt BJDSFRankCount;
+#endif
+
 #endif

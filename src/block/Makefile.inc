@@ -1,3 +1,22 @@
 # List this folder's sources and headers, each as src/block/NAME.
 # They are compiled once per scalar type, into libbjd and libbjd_complex.
-library_files +=
+library_files += \
+  src/block/account.c \
+  src/block/block.c \
+  src/block/block.h \
+  src/block/bridge.c \
+  src/block/bridge.h \
+  src/block/dense.c \
+  src/block/dense.h \
+  src/block/halo.c \
+  src/block/halo.h \
+  src/block/hardware.c \
+  src/block/lapack.c \
+  src/block/lapack.h \
+  src/block/operator.c \
+  src/block/operator.h \
+  src/block/orthonormalize.c \
+  src/block/space.c \
+  src/block/space.h \
+  src/block/survey.c \
+  src/block/tall_products.c

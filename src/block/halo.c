@@ -1,0 +1,188 @@
+#include "block/halo.h"
+
+#include <petscsf.h>
+#if defined(OPEN_MPI)
+#include <mpi-ext.h>
+#endif
+
+enum { WIDEST_ROW = BJD_PANEL_WIDTH * sizeof(double) };
+
+typedef struct {
+  PetscMPIInt rank;
+  PetscInt offset, count; /* rows of the send or receive buffer */
+  PetscInt run;           /* to send: the first row if they are consecutive, else -1 */
+} Message;
+
+struct BJDHalo {
+  BJDSpace *space;
+  PetscSF graph;
+  PetscInt sendCount, receiveCount, sentRows, ghostRows;
+  Message *sends, *receives;
+  MPI_Request *requests;
+  int32_t *sendList;
+  char *sendBuffer, *ghostBuffer;   /* in the back end's memory */
+  char *sendStaging, *ghostStaging; /* on the host, if MPI cannot read that */
+  BJDPanel ghosts;
+};
+
+static PetscBool MpiReadsDeviceMemory(void)
+{
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  return (PetscBool)MPIX_Query_cuda_support();
+#else
+  return PETSC_FALSE;
+#endif
+}
+
+static PetscErrorCode ListMessages(BJDHalo *halo)
+{
+  BJDSpace *space = halo->space;
+  const PetscMPIInt *owners, *readers;
+  const PetscInt *ownerOffsets, *readerOffsets, *rows;
+  BJDSFRankCount ownerCount, readerCount;
+  int32_t *list;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSFGetRootRanks(halo->graph, &ownerCount, &owners, &ownerOffsets, NULL, NULL));
+  PetscCall(PetscSFGetLeafRanks(halo->graph, &readerCount, &readers, &readerOffsets, &rows));
+  halo->receiveCount = ownerCount;
+  halo->sendCount = readerCount;
+  halo->sentRows = readerCount ? readerOffsets[readerCount] : 0;
+  PetscCall(PetscMalloc3(ownerCount, &halo->receives, readerCount, &halo->sends,
+                         ownerCount + readerCount, &halo->requests));
+  /* Ghosts ascend, so those of one owner follow those of all lower ranks. */
+  for (PetscInt i = 0; i < ownerCount; i++) {
+    halo->receives[i] = (Message){owners[i], 0, ownerOffsets[i + 1] - ownerOffsets[i], -1};
+    for (PetscInt k = 0; k < ownerCount; k++)
+      if (owners[k] < owners[i]) halo->receives[i].offset += ownerOffsets[k + 1] - ownerOffsets[k];
+  }
+  for (PetscInt i = 0; i < readerCount; i++) {
+    const PetscInt offset = readerOffsets[i], count = readerOffsets[i + 1] - offset;
+    const PetscBool consecutive = (PetscBool)(rows[offset + count - 1] - rows[offset] == count - 1);
+    halo->sends[i] = (Message){readers[i], offset, count, consecutive ? rows[offset] : -1};
+  }
+  const size_t bytes = (size_t)halo->sentRows * sizeof *list;
+  PetscCall(PetscMalloc1(halo->sentRows, &list));
+  for (PetscInt i = 0; i < halo->sentRows; i++) list[i] = (int32_t)rows[i];
+  PetscCall(BJDKernel(space, allocate, bytes + 1, false, (void **)&halo->sendList));
+  if (bytes) PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND, bytes, list, halo->sendList));
+  PetscCall(PetscFree(list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const PetscInt ghosts[],
+                             BJDHalo **created)
+{
+  PetscLayout columns;
+  BJDHalo *halo;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&halo));
+  *created = halo;
+  halo->space = space;
+  halo->ghostRows = count;
+  PetscCall(MatGetLayouts(A, NULL, &columns));
+  PetscCall(PetscSFCreate(PetscObjectComm((PetscObject)A), &halo->graph));
+  PetscCall(PetscSFSetType(halo->graph, PETSCSFBASIC));
+  PetscCall(PetscSFSetGraphLayout(halo->graph, columns, count, NULL, PETSC_COPY_VALUES, ghosts));
+  PetscCall(PetscSFSetUp(halo->graph));
+  PetscCall(ListMessages(halo));
+
+  const size_t sendBytes = (size_t)(halo->sentRows + 1) * WIDEST_ROW;
+  const size_t ghostBytes = (size_t)(count + 1) * WIDEST_ROW;
+  PetscCall(BJDKernel(space, allocate, sendBytes, false, (void **)&halo->sendBuffer));
+  PetscCall(BJDKernel(space, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
+  if (space->kernels->onDevice && !MpiReadsDeviceMemory()) {
+    PetscCall(BJDKernel(space, allocate, sendBytes, true, (void **)&halo->sendStaging));
+    PetscCall(BJDKernel(space, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
+{
+  BJDHalo *halo = *destroyed;
+
+  PetscFunctionBegin;
+  if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDKernel(halo->space, release, false, halo->sendList));
+  PetscCall(BJDKernel(halo->space, release, false, halo->sendBuffer));
+  PetscCall(BJDKernel(halo->space, release, false, halo->ghostBuffer));
+  PetscCall(BJDKernel(halo->space, release, true, halo->sendStaging));
+  PetscCall(BJDKernel(halo->space, release, true, halo->ghostStaging));
+  PetscCall(PetscFree3(halo->receives, halo->sends, halo->requests));
+  PetscCall(PetscSFDestroy(&halo->graph));
+  PetscCall(PetscFree(*destroyed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static size_t PanelRowBytes(BJDPanel panel)
+{
+  return (size_t)panel.stride * BJDRealBytes((PetscBool)panel.single);
+}
+
+PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
+{
+  BJDSpace *space = halo->space;
+  const MPI_Datatype real = x.single ? MPI_FLOAT : MPI_DOUBLE;
+  BJDPanel packed = {.stride = 1, .width = x.width, .single = x.single};
+  MPI_Request *request = halo->requests;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_COMMUNICATION));
+  while (packed.stride < x.width) packed.stride *= 2;
+  const size_t rowBytes = PanelRowBytes(packed);
+  halo->ghosts = packed;
+  halo->ghosts.data = halo->ghostBuffer;
+  char *inbox = halo->ghostStaging ? halo->ghostStaging : halo->ghostBuffer;
+  for (const Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++)
+    PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * rowBytes, (int)m->count * packed.stride,
+                           real, m->rank, 0, space->comm, request++));
+
+  for (const Message *m = halo->sends; m < halo->sends + halo->sendCount; m++) {
+    const size_t offset = (size_t)m->offset * rowBytes;
+    if (m->run >= 0 && x.stride == packed.stride) {
+      packed.data = (char *)x.data + (size_t)m->run * rowBytes;
+    } else {
+      packed.data = halo->sendBuffer + offset;
+      PetscCall(BJDKernel(space, gather, (int32_t)m->count, halo->sendList + m->offset, x, packed));
+    }
+    void *outbox = halo->sendStaging ? halo->sendStaging + offset : packed.data;
+    if (halo->sendStaging)
+      PetscCall(BJDKernel(space, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes, packed.data,
+                          outbox));
+    else PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
+    PetscCallMPI(
+        MPI_Isend(outbox, (int)m->count * packed.stride, real, m->rank, 0, space->comm, request++));
+  }
+  space->account.haloExchanges++;
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDHaloEnd(BJDHalo *halo, BJDPanel *ghosts)
+{
+  BJDSpace *space = halo->space;
+  const PetscBool onDevice = (PetscBool)space->kernels->onDevice;
+
+  PetscFunctionBegin;
+  /* A change of phase would wait for the device, which is meant to work meanwhile. */
+  if (!onDevice) PetscCall(BJDPhaseBegin(space, BJD_PHASE_COMMUNICATION));
+  PetscCallMPI(MPI_Waitall((int)(halo->receiveCount + halo->sendCount), halo->requests,
+                           MPI_STATUSES_IGNORE));
+  if (!onDevice) PetscCall(BJDPhaseEnd(space));
+  if (halo->ghostStaging && halo->ghostRows)
+    PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND,
+                        (size_t)halo->ghostRows * PanelRowBytes(halo->ghosts), halo->ghostStaging,
+                        halo->ghostBuffer));
+  *ghosts = halo->ghosts;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDHaloAddToOwners(BJDHalo *halo, const double *ghostValues, double *rowValues)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscSFReduceBegin(halo->graph, MPIU_REAL, ghostValues, rowValues, MPIU_SUM));
+  PetscCall(PetscSFReduceEnd(halo->graph, MPIU_REAL, ghostValues, rowValues, MPIU_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,127 @@
+/* What this rank runs on: its device, its share of the node's cores, its memory. */
+#include "block/space.h"
+
+#include <omp.h>
+#include <sched.h>
+#if defined(PETSC_HAVE_CUDA)
+#include <petscdevice.h>
+#endif
+
+/* Below this many rows, starting CUDA takes longer than the whole solve on a CPU. */
+enum { ROWS_WORTH_A_GPU = 100000 };
+
+/* Nominal bytes per second. */
+static const double coreBandwidth = 2e10, gpuBandwidth = 2e12;
+
+/* PETSc may be built on another BLAS. */
+extern int openblas_get_num_threads(void) __attribute__((weak));
+extern void openblas_set_num_threads(int threads) __attribute__((weak));
+
+int BJDSetBlasThreads(int threads)
+{
+  if (!openblas_get_num_threads || !openblas_set_num_threads) return threads;
+  const int former = openblas_get_num_threads();
+  if (former != threads) openblas_set_num_threads(threads);
+  return former;
+}
+
+/* Unbound ranks each see every core of the node, and must share them. */
+static PetscErrorCode CountThreads(BJDSpace *space, MPI_Comm node)
+{
+  cpu_set_t own, all;
+
+  PetscFunctionBegin;
+  CPU_ZERO(&own);
+  if (sched_getaffinity(0, sizeof own, &own)) CPU_SET(0, &own);
+  PetscCallMPI(MPI_Allreduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, node));
+  space->threads = PetscMax(1, PetscMin(CPU_COUNT(&own), CPU_COUNT(&all) / space->ranksOnNode));
+  if (getenv("OMP_NUM_THREADS")) space->threads = omp_get_max_threads();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* If A lives on a GPU, work on the same one and in PETSc's stream. */
+static PetscErrorCode AdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted)
+{
+  PetscFunctionBegin;
+  *adopted = PETSC_FALSE;
+#if defined(PETSC_HAVE_CUDA)
+  VecType type;
+  PetscCall(MatGetVecType(A, &type));
+  if (type && strstr(type, "cuda") && BJDKernelsCuda()) {
+    PetscDeviceContext context;
+    PetscDevice device;
+    PetscInt number;
+    void *stream;
+    PetscCall(PetscDeviceContextGetCurrentContext(&context));
+    PetscCall(PetscDeviceContextGetDevice(context, &device));
+    PetscCall(PetscDeviceGetDeviceId(device, &number));
+    PetscCall(PetscDeviceContextGetStreamHandle(context, &stream));
+    settings->device = (int)number;
+    settings->stream = *(void **)stream;
+    *adopted = PETSC_TRUE;
+  }
+#else
+  (void)A;
+  (void)settings;
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSpaceStartBackend(BJDSpace *space, Mat A, BJDDevice device)
+{
+  BJDBackendSettings settings = {0};
+  PetscBool onPetscGpu;
+  MPI_Comm node;
+  PetscMPIInt rankOnNode;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_split_type(space->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_size(node, &space->ranksOnNode));
+  PetscCallMPI(MPI_Comm_rank(node, &rankOnNode));
+  PetscCall(CountThreads(space, node));
+  PetscCallMPI(MPI_Comm_free(&node));
+  PetscCall(AdoptPetscDevice(A, &settings, &onPetscGpu));
+
+  if (device == BJD_DEVICE_AUTO && onPetscGpu) device = BJD_DEVICE_CUDA;
+  if (device == BJD_DEVICE_AUTO && space->globalRows < ROWS_WORTH_A_GPU) device = BJD_DEVICE_CPU;
+  const int gpus = device == BJD_DEVICE_CPU ? 0 : BJDKernelsCudaDeviceCount();
+  int lacking = gpus < (device == BJD_DEVICE_AUTO ? space->ranksOnNode : 1);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &lacking, 1, MPI_INT, MPI_LOR, space->comm));
+  if (device == BJD_DEVICE_AUTO) device = lacking ? BJD_DEVICE_CPU : BJD_DEVICE_CUDA;
+  PetscCheck(device == BJD_DEVICE_CPU || !lacking, space->comm, PETSC_ERR_SUP_SYS,
+             "%s: use -bjd_device cpu",
+             BJDKernelsCuda() ? "No CUDA device was found" : "This build has no CUDA");
+
+  const PetscBool useGpu =
+      (PetscBool)(device == BJD_DEVICE_CUDA || (device == BJD_DEVICE_HYBRID && rankOnNode < gpus));
+  space->device = device;
+  space->sharesPetscDevice = (PetscBool)(useGpu && onPetscGpu);
+  space->kernels = useGpu ? BJDKernelsCuda() : BJDKernelsCpu(NULL);
+  settings.threads = space->threads;
+  if (useGpu && gpus && !onPetscGpu) settings.device = rankOnNode % gpus;
+  const int status = space->kernels->create(&settings, &space->backend);
+
+  double sums[2] = {status != 0, useGpu ? gpuBandwidth : coreBandwidth * space->threads};
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, space->comm));
+  PetscCheck(sums[0] == 0, space->comm, PETSC_ERR_LIB, "The device did not start: %s",
+             status ? space->kernels->error(space->backend) : "it failed on another rank");
+  space->bandwidth = sums[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
+{
+  /* Unlike sysconf(), this counts the page cache as free. */
+  FILE *file = fopen("/proc/meminfo", "r");
+  const char key[] = "MemAvailable:";
+  char line[128];
+
+  PetscFunctionBegin;
+  *bytes = INFINITY;
+  while (file && fgets(line, sizeof line, file))
+    if (!strncmp(line, key, strlen(key)))
+      *bytes = 1024 * strtod(line + strlen(key), NULL) / space->ranksOnNode;
+  PetscCheck(!file || !fclose(file), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot close /proc/meminfo");
+  PetscCall(BJDSpaceReduce(space, bytes, 1, MPI_MIN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

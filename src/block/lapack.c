@@ -1,0 +1,305 @@
+#include "block/lapack.h"
+
+#include <lapacke.h>
+
+#if defined(PETSC_USE_COMPLEX)
+#define LAPACK(real, complex) LAPACKE_##complex
+#else
+#define LAPACK(real, complex) LAPACKE_##real
+#endif
+
+static PetscErrorCode Broadcast(BJDSpace *space, void *data, size_t bytes)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, space->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ends a call: all ranks learn rank 0's status and its main result, which is tightly packed. */
+static PetscErrorCode Share(BJDSpace *space, const char *routine, lapack_int info,
+                            double flopsPerCube, BJDDense result)
+{
+  const double flopRate = 4e9, order = (double)result.rows;
+
+  PetscFunctionBegin;
+  PetscCall(Broadcast(space, &info, sizeof info));
+  PetscCheck(!info, space->comm, PETSC_ERR_LIB, "LAPACK's %s failed with status %d", routine,
+             (int)info);
+  PetscCall(Broadcast(space, result.data,
+                      (size_t)result.rows * (size_t)result.columns * sizeof(PetscScalar)));
+  space->account.work += flopsPerCube * BJD_PARTS * order * order * order / flopRate;
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* (x, y) <- (c x - conj(s) y, s x + c y) on two strided vectors. */
+static void Rotate(PetscInt count, PetscScalar *x, PetscScalar *y, PetscInt stride, PetscReal c,
+                   PetscScalar s)
+{
+  for (PetscInt k = 0; k < count; k++, x += stride, y += stride) {
+    const PetscScalar old = *x;
+    *x = c * old - PetscConj(s) * *y;
+    *y = s * old + c * *y;
+  }
+}
+
+/* Jacobi's method commits errors relative to each diagonal entry, where tridiagonal reduction
+   commits them relative to the largest. Returns whether it rotated anything. */
+static PetscBool JacobiSweep(BJDDense H, BJDDense vectors)
+{
+  PetscBool rotated = PETSC_FALSE;
+
+  for (PetscInt q = H.rows - 1; q > 0; q--)
+    for (PetscInt p = 0; p < q; p++) {
+      const PetscReal a = PetscRealPart(BJD_AT(H, p, p)), b = PetscRealPart(BJD_AT(H, q, q));
+      const PetscScalar h = BJD_AT(H, p, q);
+      const PetscReal size = PetscAbsScalar(h);
+      if (size <= PETSC_MACHINE_EPSILON * PetscMin(fabs(a), fabs(b)) || size < 1e-290) continue;
+      const PetscReal zeta = (b - a) / (2 * size);
+      const PetscReal t = copysign(1, zeta) / (fabs(zeta) + hypot(1, zeta)), c = 1 / hypot(1, t);
+      const PetscScalar s = c * t * (h / size);
+      Rotate(H.rows, &BJD_AT(H, 0, p), &BJD_AT(H, 0, q), 1, c, s);
+      Rotate(H.rows, &BJD_AT(H, p, 0), &BJD_AT(H, q, 0), H.lead, c, PetscConj(s));
+      Rotate(H.rows, &BJD_AT(vectors, 0, p), &BJD_AT(vectors, 0, q), 1, c, s);
+      BJD_AT(H, p, p) = a - t * size;
+      BJD_AT(H, q, q) = b + t * size;
+      BJD_AT(H, p, q) = BJD_AT(H, q, p) = 0;
+      rotated = PETSC_TRUE;
+    }
+  return rotated;
+}
+
+static PetscErrorCode RefineByJacobi(BJDArena *arena, BJDDense H, PetscReal values[],
+                                     BJDDense vectors)
+{
+  BJDDense rotated, unsorted;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseDuplicate(arena, vectors, &unsorted));
+  PetscCall(BJDDenseProject(arena, unsorted, H, unsorted, &rotated));
+  for (PetscInt sweep = 0; sweep < 12 && JacobiSweep(rotated, unsorted);) sweep++;
+  PetscCall(BJDArenaArray(arena, H.rows, &order));
+  for (PetscInt j = 0; j < H.rows; j++) {
+    values[j] = PetscRealPart(BJD_AT(rotated, j, j));
+    order[j] = j;
+  }
+  PetscCall(PetscSortRealWithArrayInt(H.rows, values, order));
+  for (PetscInt j = 0; j < H.rows; j++)
+    BJDDenseCopy(BJDDensePart(unsorted, 0, order[j], H.rows, 1),
+                 BJDDensePart(vectors, 0, j, H.rows, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseEigenHermitian(BJDSpace *space, BJDDense H, PetscBool graded,
+                                      PetscReal **values, BJDDense *vectors)
+{
+  const lapack_int n = (lapack_int)H.rows;
+  lapack_int info = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&space->arena, H, vectors));
+  PetscCall(BJDArenaArray(&space->arena, n, values));
+  if (space->rank == 0 && n) {
+    info = LAPACK(dsyevd, zheevd)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
+    if (graded && !info) PetscCall(RefineByJacobi(&space->arena, H, *values, *vectors));
+  }
+  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(space, "Hermitian eigensolver", info, graded ? 30 : 8, *vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static BJDComplex Quotient(BJDComplex alpha, BJDComplex beta)
+{
+  return cabs(beta) > 1e-150 * cabs(alpha) ? alpha / beta : INFINITY;
+}
+
+void BJDDenseEigenOfBlock(BJDDense A, BJDDense B, PetscInt j, BJDComplex values[2],
+                          BJDComplex *slope)
+{
+  BJDComplex a = BJD_AT(A, j, j), b = BJD_AT(A, j, j + 1);
+  BJDComplex c = BJD_AT(A, j + 1, j), d = BJD_AT(A, j + 1, j + 1), determinant = 1;
+
+  if (B.data) { /* multiply by the adjugate of B */
+    const BJDComplex p = BJD_AT(B, j, j), q = BJD_AT(B, j, j + 1);
+    const BJDComplex r = BJD_AT(B, j + 1, j), s = BJD_AT(B, j + 1, j + 1), a0 = a, b0 = b;
+    a = s * a0 - q * c;
+    b = s * b0 - q * d;
+    c = p * c - r * a0;
+    d = p * d - r * b0;
+    determinant = p * s - q * r;
+  }
+  BJDComplex root = csqrt((a - d) * (a - d) / 4 + b * c);
+  if (cimag(root * conj(determinant)) < 0) root = -root;
+  values[0] = Quotient((a + d) / 2 + root, determinant);
+  values[1] = Quotient((a + d) / 2 - root, determinant);
+  if (slope) *slope = b != 0 ? ((d - a) / 2 + root) / b : 0;
+}
+
+static void ReadSchurValues(BJDDense S, BJDDense T, PetscInt from, BJDComplex values[],
+                            PetscBool coupled[])
+{
+  for (PetscInt j = from; j < S.rows; j++) {
+    coupled[j] = (PetscBool)(BJD_PARTS == 1 && j + 1 < S.rows && BJD_AT(S, j + 1, j) != 0);
+    if (coupled[j]) {
+      BJDDenseEigenOfBlock(S, T, j, values + j, NULL);
+      coupled[++j] = PETSC_FALSE;
+    } else {
+      values[j] = Quotient(BJD_AT(S, j, j), BJD_AT(T, j, j));
+    }
+  }
+}
+
+/* A selection sort of the diagonal blocks. A swap that LAPACK refuses as unstable is left out. */
+static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense right,
+                            BJDRanking ranking, PetscInt sorted, BJDComplex values[],
+                            PetscBool coupled[])
+{
+  const lapack_int n = (lapack_int)S.rows;
+
+  ReadSchurValues(S, T, 0, values, coupled);
+  for (lapack_int place = 0; place < PetscMin(sorted, n); place += 1 + coupled[place]) {
+    lapack_int best = place, to = place + 1;
+    for (lapack_int j = place; j < n; j += 1 + coupled[j])
+      if (ranking.function(ranking.context, values[j]) <
+          ranking.function(ranking.context, values[best]))
+        best = j;
+    if (best++ == place) continue;
+#if defined(PETSC_USE_COMPLEX)
+    const lapack_int info = LAPACKE_ztgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n,
+                                           left.data, n, right.data, n, best, to);
+#else
+    const lapack_int info = LAPACKE_dtgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n,
+                                           left.data, n, right.data, n, &best, &to);
+#endif
+    if (info < 0) return info;
+    ReadSchurValues(S, T, place, values, coupled);
+  }
+  return 0;
+}
+
+PetscErrorCode BJDDenseSchur(BJDSpace *space, BJDDense A, BJDDense B, BJDRanking ranking,
+                             PetscInt sorted, BJDComplex **values, PetscBool **coupled,
+                             BJDDense *left, BJDDense *right)
+{
+  const lapack_int n = (lapack_int)A.rows;
+  lapack_int info = 0, selected;
+  BJDDense S, T, parts;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&space->arena, A, &S));
+  PetscCall(BJDDenseDuplicate(&space->arena, B, &T));
+  PetscCall(BJDDenseCreate(&space->arena, n, n, left));
+  PetscCall(BJDDenseCreate(&space->arena, n, n, right));
+  PetscCall(BJDDenseCreate(&space->arena, n, 3, &parts));
+  PetscCall(BJDArenaArray(&space->arena, n, values));
+  PetscCall(BJDArenaArray(&space->arena, n, coupled));
+  if (space->rank == 0 && n) {
+    info = LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
+                                &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
+#if !defined(PETSC_USE_COMPLEX)
+                                &BJD_AT(parts, 0, 2),
+#endif
+                                left->data, n, right->data, n);
+    if (!info) info = SortSchur(S, T, *left, *right, ranking, sorted, *values, *coupled);
+  }
+  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
+  PetscCall(Broadcast(space, *coupled, (size_t)n * sizeof **coupled));
+  PetscCall(Broadcast(space, left->data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
+  PetscCall(Share(space, "QZ iteration", info, 70, *right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseEigenGeneral(BJDSpace *space, BJDDense A, BJDDense B, BJDComplex **values,
+                                    BJDDense *vectors)
+{
+  const lapack_int n = (lapack_int)A.rows;
+  lapack_int info = 0;
+  BJDDense S, T, parts; /* columns of parts: alpha, its imaginary part if real, beta */
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&space->arena, A, &S));
+  PetscCall(BJDDenseDuplicate(&space->arena, B, &T));
+  PetscCall(BJDDenseCreate(&space->arena, n, n, vectors));
+  PetscCall(BJDDenseCreate(&space->arena, n, 3, &parts));
+  PetscCall(BJDArenaArray(&space->arena, n, values));
+  if (space->rank == 0 && n)
+    info = LAPACK(dggev, zggev)(LAPACK_COL_MAJOR, 'N', 'V', n, S.data, n, T.data, n,
+                                &BJD_AT(parts, 0, 0),
+#if !defined(PETSC_USE_COMPLEX)
+                                &BJD_AT(parts, 0, 1),
+#endif
+                                &BJD_AT(parts, 0, 2), NULL, 1, vectors->data, n);
+  for (lapack_int j = 0; j < n; j++) {
+    const PetscReal imaginary = PetscRealPart(BJD_AT(parts, j, 1));
+    (*values)[j] = imaginary < 0
+                       ? conj((*values)[j - 1])
+                       : Quotient(BJD_AT(parts, j, 0) + CMPLX(0, imaginary), BJD_AT(parts, j, 2));
+  }
+  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(space, "general eigensolver", info, 50, *vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseSingular(BJDSpace *space, BJDDense A, PetscReal **values, BJDDense *right)
+{
+  const lapack_int n = (lapack_int)A.rows;
+  lapack_int info = 0;
+  PetscReal *unconverged;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseCreate(&space->arena, n, n, right));
+  PetscCall(BJDArenaArray(&space->arena, n, values));
+  PetscCall(BJDArenaArray(&space->arena, n, &unconverged));
+  /* They are the left ones of the adjoint, which LAPACK returns as columns. */
+  for (lapack_int j = 0; j < n; j++)
+    for (lapack_int i = 0; i < n; i++) BJD_AT(*right, i, j) = PetscConj(BJD_AT(A, j, i));
+  if (space->rank == 0 && n)
+    info = LAPACK(dgesvd, zgesvd)(LAPACK_COL_MAJOR, 'O', 'N', n, n, right->data, n, *values, NULL,
+                                  1, NULL, 1, unconverged);
+  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(space, "singular value decomposition", info, 15, *right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseOrthonormalize(BJDSpace *space, BJDDense A)
+{
+  const lapack_int m = (lapack_int)A.rows, n = (lapack_int)A.columns;
+  lapack_int info = 0;
+  PetscScalar *reflectors;
+  BJDDense Q;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&space->arena, A, &Q));
+  PetscCall(BJDArenaArray(&space->arena, n, &reflectors));
+  if (space->rank == 0 && n) {
+    info = LAPACK(dgeqrf, zgeqrf)(LAPACK_COL_MAJOR, m, n, Q.data, m, reflectors);
+    if (!info) info = LAPACK(dorgqr, zungqr)(LAPACK_COL_MAJOR, m, n, n, Q.data, m, reflectors);
+  }
+  PetscCall(Share(space, "QR factorization", info, 2, Q));
+  BJDDenseCopy(Q, A);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseInvert(BJDSpace *space, BJDDense A, BJDDense *inverse)
+{
+  const lapack_int n = (lapack_int)A.rows;
+  lapack_int info = 0, *pivots;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&space->arena, A, inverse));
+  PetscCall(BJDArenaArray(&space->arena, n, &pivots));
+  if (space->rank == 0 && n) {
+    info = LAPACK(dgetrf, zgetrf)(LAPACK_COL_MAJOR, n, n, inverse->data, n, pivots);
+    if (!info) info = LAPACK(dgetri, zgetri)(LAPACK_COL_MAJOR, n, inverse->data, n, pivots);
+    if (info > 0) BJDDenseScale(*inverse, 0);
+  }
+  PetscCall(Share(space, "LU factorization", PetscMin(info, 0), 2, *inverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,284 @@
+#include "block/operator.h"
+
+PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
+{
+  PetscBool isAij, convertible;
+
+  PetscFunctionBegin;
+  *aij = NULL;
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)mat, &isAij, MATSEQAIJ, MATMPIAIJ, ""));
+  PetscCall(PetscObjectBaseTypeCompareAny(
+      (PetscObject)mat, &convertible, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL,
+      MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATCONSTANTDIAGONAL, ""));
+  if (isAij) {
+    PetscCall(PetscObjectReference((PetscObject)mat));
+    *aij = mat;
+  } else if (convertible) {
+    PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, aij));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Views a sequential AIJ matrix's host arrays. Empty rows are left out if `compress`. */
+static PetscErrorCode DescribeOnHost(BJDOperatorPart *part, PetscBool compress)
+{
+  const PetscInt *offsets, *indices;
+  const PetscScalar *values;
+  PetscInt rows, columns;
+  PetscBool done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(part->mat, NULL, &columns));
+  PetscCall(MatGetRowIJ(part->mat, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &indices, &done));
+  PetscCall(MatSeqAIJGetArrayRead(part->mat, &values));
+  PetscCheck(done && offsets[rows] <= INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "One rank holds more than 2^31 nonzeros: use more ranks");
+  part->csr = (BJDCsr){.rows = (int32_t)rows,
+                       .columns = (int32_t)columns,
+                       .nonzeros = offsets[rows],
+                       .offsets = (const int32_t *)offsets,
+                       .indices = (const int32_t *)indices,
+                       .values = (const double *)values,
+                       .isComplex = BJD_PARTS == 2};
+  if (sizeof(PetscInt) != sizeof(int32_t)) {
+    int32_t *narrow;
+    PetscCall(BJDArenaArray(&part->copies, offsets[rows], &narrow));
+    for (PetscInt k = 0; k < offsets[rows]; k++) narrow[k] = (int32_t)indices[k];
+    part->csr.indices = narrow;
+  }
+  if (compress || sizeof(PetscInt) != sizeof(int32_t)) {
+    int32_t *starts, *targets, kept = 0;
+    PetscCall(BJDArenaArray(&part->copies, rows + 1, &starts));
+    PetscCall(BJDArenaArray(&part->copies, rows, &targets));
+    for (PetscInt i = 0; i < rows; i++) {
+      if (compress && offsets[i] == offsets[i + 1]) continue;
+      targets[kept] = (int32_t)i;
+      starts[++kept] = (int32_t)offsets[i + 1];
+    }
+    part->csr.rows = kept;
+    part->csr.offsets = starts;
+    part->csr.targets = compress ? targets : NULL;
+  }
+  /* These are the matrix's own arrays, which stay put until its state changes. */
+  PetscCall(MatSeqAIJRestoreArrayRead(part->mat, &values));
+  PetscCall(
+      MatRestoreRowIJ(part->mat, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &indices, &done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Views the device arrays of a cuSPARSE matrix, if the part is one. */
+static PetscErrorCode DescribeOnDevice(BJDOperatorPart *part)
+{
+  PetscFunctionBegin;
+#if defined(PETSC_HAVE_CUDA) && !defined(PETSC_USE_64BIT_INDICES)
+  const int *offsets, *indices;
+  const PetscScalar *values;
+  PetscInt rows;
+  PetscBool isCusparse;
+  MatInfo info;
+
+  PetscCall(PetscObjectTypeCompare((PetscObject)part->mat, MATSEQAIJCUSPARSE, &isCusparse));
+  PetscCall(MatGetInfo(part->mat, MAT_LOCAL, &info));
+  if (!isCusparse || info.nz_used == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetSize(part->mat, &rows, NULL));
+  PetscCall(MatSeqAIJCUSPARSEGetIJ(part->mat, PETSC_FALSE, &offsets, &indices));
+  PetscCall(MatSeqAIJCUSPARSEGetArrayRead(part->mat, &values));
+  part->csr = (BJDCsr){.rows = rows,
+                       .columns = rows,
+                       .nonzeros = (int64_t)info.nz_used,
+                       .offsets = offsets,
+                       .indices = indices,
+                       .values = (const double *)values,
+                       .isComplex = BJD_PARTS == 2,
+                       .onDevice = true};
+  PetscCall(MatSeqAIJCUSPARSERestoreArrayRead(part->mat, &values));
+  PetscCall(MatSeqAIJCUSPARSERestoreIJ(part->mat, PETSC_FALSE, &offsets, &indices));
+#else
+  (void)part;
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns a failure of this rank's kernels, mostly a lack of memory, into an error on all ranks. */
+static PetscErrorCode CheckTogether(BJDSpace *space, int status)
+{
+  PetscBool failed = (PetscBool)(status != 0);
+
+  PetscFunctionBegin;
+  PetscCall(BJDSpaceAny(space, &failed));
+  PetscCheck(!failed, space->comm, PETSC_ERR_MEM, "Cannot store the matrix for the kernels: %s",
+             status ? space->kernels->error(space->backend) : "another rank lacks the memory");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PlaceEntries(BJDOperator *op)
+{
+  BJDSpace *space = op->space;
+  PetscBool distributed;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)op->aij, MATMPIAIJ, &distributed));
+  op->local.mat = op->aij;
+  if (distributed)
+    PetscCall(MatMPIAIJGetSeqAIJ(op->aij, &op->local.mat, &op->remote.mat, &op->ghosts));
+  if (space->sharesPetscDevice) PetscCall(DescribeOnDevice(&op->local));
+  if (!op->local.csr.onDevice) PetscCall(DescribeOnHost(&op->local, PETSC_FALSE));
+  int status = space->kernels->createMatrix(space->backend, &op->local.csr, &op->local.sparse);
+  if (space->ranks > 1) {
+    PetscCall(DescribeOnHost(&op->remote, PETSC_TRUE));
+    PetscCall(BJDHaloCreate(space, op->aij, op->remote.csr.columns, op->ghosts, &op->halo));
+    if (!status && op->remote.csr.rows)
+      status = space->kernels->createMatrix(space->backend, &op->remote.csr, &op->remote.sparse);
+  }
+  PetscCall(CheckTogether(space, status));
+  op->nonzeros = (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros);
+  PetscCall(BJDSpaceReduce(space, &op->nonzeros, 1, MPI_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created)
+{
+  BJDOperator *op;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&op));
+  *created = op;
+  op->space = space;
+  op->scale = 1;
+  op->nonzeros = 20.0 * (double)space->globalRows; /* a guess at a matrix-free operator's cost */
+  PetscCall(PetscObjectReference((PetscObject)mat));
+  op->mat = mat;
+  PetscCall(BJDMatGetAij(mat, &op->aij));
+  if (op->aij) PetscCall(PlaceEntries(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyPart(BJDSpace *space, BJDOperatorPart *part)
+{
+  PetscFunctionBegin;
+  if (part->sparse) PetscCall(BJDKernel(space, destroyMatrix, part->sparse));
+  PetscCall(BJDArenaRewind(&part->copies, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
+{
+  BJDOperator *op = *destroyed;
+
+  PetscFunctionBegin;
+  if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DestroyPart(op->space, &op->local));
+  PetscCall(DestroyPart(op->space, &op->remote));
+  PetscCall(BJDHaloDestroy(&op->halo));
+  PetscCall(BJDBridgeReset(&op->bridge));
+  BJDSpaceReturn(op->space, &op->columnSums);
+  PetscCall(MatDestroy(&op->aij));
+  PetscCall(MatDestroy(&op->mat));
+  PetscCall(PetscFree(*destroyed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
+{
+  BJDSpace *space = op->space;
+  BJDStorage remote = {.format = BJD_STORAGE_CSR};
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SETUP));
+  op->storage[single] = op->wanted;
+  int status = space->kernels->prepareMatrix(space->backend, op->local.sparse, single, op->scale,
+                                             &op->storage[single]);
+  if (!status && op->remote.sparse)
+    status = space->kernels->prepareMatrix(space->backend, op->remote.sparse, single, op->scale,
+                                           &remote);
+  PetscCall(CheckTogether(space, status));
+  op->prepared[single] = PETSC_TRUE;
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Columns [begin, end) of a step; the halo travels while the local part is multiplied. */
+static PetscErrorCode StepOnKernels(BJDOperator *op, const BJDStep *step, PetscInt begin,
+                                    PetscInt end)
+{
+  BJDRealFactors ofProduct, ofX, ofY, ofZ;
+
+  PetscFunctionBegin;
+  BJDBlockRealFactors(step->y, step->ofProduct, begin, end, &ofProduct);
+  BJDBlockRealFactors(step->y, step->ofX, begin, end, &ofX);
+  BJDBlockRealFactors(step->y, step->ofY, begin, end, &ofY);
+  BJDBlockRealFactors(step->y, step->ofZ, begin, end, &ofZ);
+  BJDProduct product = {.x = BJDBlockPanel(step->x, begin, end),
+                        .y = BJDBlockPanel(step->y, begin, end),
+                        .ofProduct = ofProduct.own,
+                        .ofX = step->ofX ? ofX.own : NULL,
+                        .ofPartner = ofX.hasPartner ? ofX.partner : NULL,
+                        .ofY = step->ofY ? ofY.own : NULL,
+                        .ofZ = step->ofZ ? ofZ.own : NULL};
+  if (step->ofZ) product.z = BJDBlockPanel(step->z, begin, end);
+  if (op->halo) PetscCall(BJDHaloBegin(op->halo, product.x));
+  PetscCall(BJDKernel(op->space, product, op->local.sparse, &product));
+  if (op->halo) PetscCall(BJDHaloEnd(op->halo, &product.x));
+  if (op->remote.sparse) PetscCall(BJDKernel(op->space, product, op->remote.sparse, &product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* MatMatMult() takes the matrix's block product if it has one, and else goes column by column. */
+static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
+{
+  BJDBridge *bridge = &op->bridge;
+  BJDBlockTerm terms[4];
+  BJDBlock product;
+  PetscInt count = 1;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBridgeSend(bridge, op->mat, step->x));
+  PetscCall(MatMatMult(op->mat, bridge->in, bridge->out ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX,
+                       PETSC_DEFAULT, &bridge->out));
+  PetscCall(MatScale(bridge->out, op->scale));
+  PetscCall(BJDBlockCreateLike(step->y, &product));
+  PetscCall(BJDBridgeReceive(bridge, product));
+  terms[0] = (BJDBlockTerm){product, step->ofProduct};
+  if (step->ofX) terms[count++] = (BJDBlockTerm){step->x, step->ofX};
+  if (step->ofY) terms[count++] = (BJDBlockTerm){step->y, step->ofY};
+  if (step->ofZ) terms[count++] = (BJDBlockTerm){step->z, step->ofZ};
+  PetscCall(BJDBlockMix(count, terms, NULL, step->y, NULL));
+  PetscCall(BJDBlockDestroy(&product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
+{
+  BJDSpace *space = op->space;
+  const PetscInt width = step->y.width;
+
+  PetscFunctionBegin;
+  if (!width) PetscFunctionReturn(PETSC_SUCCESS);
+  if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRODUCTS));
+  if (!op->aij) PetscCall(StepThroughPetsc(op, step));
+  for (PetscInt begin = 0, end; op->aij && begin < width; begin = end) {
+    end = BJDBlockRunEnd(step->x, begin, BJDBlockRunEnd(step->y, begin, width));
+    if (step->ofZ) end = BJDBlockRunEnd(step->z, begin, end);
+    PetscCall(StepOnKernels(op, step, begin, end));
+  }
+  PetscCall(PetscLogFlops(2.0 * BJD_PARTS * BJD_PARTS * (double)width *
+                          (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros)));
+  PetscCall(BJDPhaseEnd(space));
+  op->products += width;
+  space->account.work += BJDOperatorSeconds(op, width, step->y.single);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y)
+{
+  return op ? BJDOperatorStep(op, &(BJDStep){.x = x, .y = y}) : BJDBlockCopy(x, y);
+}
+
+double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single)
+{
+  const double scalar = (double)(BJD_PARTS * BJDRealBytes(single));
+  const double passes = op->aij ? ceil((double)width * BJD_PARTS / BJD_PANEL_WIDTH) : (double)width;
+  const double perRow = op->nonzeros / (double)op->space->globalRows;
+  return BJDPassSeconds(op->space, passes * perRow * (scalar + 4) + 4 * (double)width * scalar);
+}

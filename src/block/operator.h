@@ -1,0 +1,77 @@
+/* A PETSc Mat as an operator on blocks. Assembled matrices run on the kernels; any other Mat is
+   applied by PETSc. */
+#ifndef BJD_OPERATOR_H
+#define BJD_OPERATOR_H
+
+#include "block/bridge.h"
+#include "block/halo.h"
+
+/* One of the two sequential parts of a distributed AIJ matrix. */
+typedef struct {
+  Mat mat;
+  BJDCsr csr;
+  BJDArena copies; /* of index arrays that the kernels cannot use as they are */
+  BJDSparse *sparse;
+} BJDOperatorPart;
+
+/* What BJDOperatorSurvey() found, over all ranks and times the operator's scale. */
+typedef struct {
+  PetscBool hermitian;
+  PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */
+  PetscReal smallestSum;  /* the smallest column sum that is not 0 */
+  PetscReal skew;         /* an estimate of |A - A^H| / 2 */
+  PetscReal lower, upper; /* bounds on the real parts of the eigenvalues; may be infinite */
+  PetscReal smallestDiagonal, largestDiagonal;
+  PetscBool hasEmptyRows;
+} BJDProfile;
+
+typedef struct {
+  BJDSpace *space;
+  Mat mat;
+  Mat aij; /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+  double nonzeros;
+  BJDOperatorPart local, remote;
+  const PetscInt *ghosts;
+  BJDHalo *halo;
+  BJDBridge bridge;
+
+  /* Products are with scale * mat. The scale is a power of two that centres the entries on 1, so
+     that no square overflows or underflows, in single precision either. */
+  PetscReal scale;
+  BJDStorage wanted, storage[2]; /* by precision: double, single */
+  PetscBool prepared[2];
+  BJDProfile profile;
+  double *columnSums;  /* sum_i |a_ij|, unscaled, in the back end's memory; NULL without entries */
+  PetscInt64 products; /* columns multiplied so far */
+} BJDOperator;
+
+/* y_j <- ofProduct[j] (A x)_j + ofX[j] x_j + ofY[j] y_j + ofZ[j] z_j, in one pass.
+   NULL drops a term, but means 1 for ofProduct, which must be real, as must ofY and ofZ. */
+typedef struct {
+  BJDBlock x, y, z;
+  const BJDComplex *ofProduct, *ofX, *ofY, *ofZ;
+} BJDStep;
+
+/* Places the matrix on the device. The scale is 1 until a survey sets it. */
+PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **op);
+PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
+PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
+/* y <- A x. A NULL operator is the identity. */
+PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y);
+/* Nominal seconds of one fused step on so many columns. */
+double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single);
+
+/* survey.c: fills in the scale, the profile and the column sums. */
+PetscErrorCode BJDOperatorSurvey(BJDOperator *op);
+/* The diagonal of an AIJ matrix, and the sums of moduli in its rows, for this rank's rows. */
+PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[]);
+/* The matrix in AIJ form, or NULL if it is matrix-free. The caller destroys it. */
+PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij);
+
+/* orthonormalize.c: makes columns [fixed, width) of the block orthonormal to all before them, in
+   the inner product of B (NULL for the identity), up to an error of about slack. The first `fixed`
+   must be so already. Dependent columns are dropped, and the others close up in order. */
+PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
+                                      PetscReal slack, PetscInt *newWidth);
+
+#endif

@@ -1,0 +1,95 @@
+/* Block orthonormalization by repeated Cholesky QR. One pass is one reduction and one update: the
+   Gram matrix of the projected block follows from Pythagoras, T^H T - C^H C with C = V^H T. */
+#include "block/operator.h"
+
+/* A squared sine below this is lost in the cancellation. */
+static const PetscReal unresolved = 1e-12;
+
+typedef enum { SOUND, DOUBTED } Standing;
+
+/* From gram = [V T]^H B T, the coefficients that turn [V T] into the new T. A column that seems to
+   depend on those before it is projected but serves as no pivot, and the next pass sees what is
+   really left of it; if it fails again it is dropped. *growth bounds the loss of orthogonality, in
+   units of the rounding error. */
+static PetscErrorCode Factor(BJDArena *arena, BJDDense gram, Standing standing[], BJDDense *update,
+                             PetscReal *growth)
+{
+  const PetscInt width = gram.columns, fixed = gram.rows - width;
+  const BJDDense C = BJDDensePart(gram, 0, 0, fixed, width);
+  const BJDDense G = BJDDensePart(gram, fixed, 0, width, width);
+  BJDDense S, inverse, images, top;
+  PetscBool *isPivot;
+  PetscInt kept = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseMultiply(arena, C, PETSC_TRUE, C, &S));
+  for (PetscInt j = 0; j < width; j++)
+    for (PetscInt i = 0; i < width; i++) BJD_AT(S, i, j) = BJD_AT(G, i, j) - BJD_AT(S, i, j);
+  PetscCall(BJDDenseCreate(arena, gram.rows, width, update));
+  PetscCall(BJDDenseCreate(arena, width, width, &images)); /* S times the pivot columns */
+  PetscCall(BJDArenaArray(arena, width, &isPivot));
+  inverse = BJDDensePart(*update, fixed, 0, width, width);
+  *growth = 1;
+  for (PetscInt j = 0; j < width; j++) {
+    const PetscReal square = PetscRealPart(BJD_AT(G, j, j));
+    PetscScalar *column = &BJD_AT(inverse, 0, kept);
+    PetscReal remainder = PetscRealPart(BJD_AT(S, j, j)), size = 0;
+    for (PetscInt i = 0; i < width; i++) column[i] = i == j;
+    for (PetscInt k = 0; k < kept; k++) {
+      if (!isPivot[k]) continue;
+      const PetscScalar overlap = PetscConj(BJD_AT(images, j, k));
+      for (PetscInt i = 0; i < j; i++) column[i] -= overlap * BJD_AT(inverse, i, k);
+      remainder -= PetscRealPart(overlap * PetscConj(overlap));
+    }
+    for (PetscInt i = 0; i <= j; i++)
+      size += PetscRealPart(column[i] * PetscConj(column[i]) * BJD_AT(G, i, i));
+    isPivot[kept] = (PetscBool)(remainder > unresolved * size);
+    if (!(square > 1e-290) || (!isPivot[kept] && standing[j] == DOUBTED)) continue;
+    standing[kept] = isPivot[kept] ? standing[j] : DOUBTED;
+    if (!isPivot[kept]) remainder = unresolved * size;
+    *growth = PetscMax(*growth, size / remainder);
+    for (PetscInt i = 0; i <= j; i++) {
+      column[i] /= sqrt(remainder);
+      for (PetscInt k = j + 1; k < width; k++)
+        BJD_AT(images, k, kept) += BJD_AT(S, k, i) * column[i];
+    }
+    kept++;
+  }
+  update->columns = inverse.columns = kept;
+  PetscCall(BJDDenseMultiply(arena, C, PETSC_FALSE, inverse, &top));
+  BJDDenseScale(top, -1);
+  BJDDenseCopy(top, *update);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
+                                      PetscReal slack, PetscInt *newWidth)
+{
+  BJDSpace *space = block.space;
+  const BJDArena mark = space->arena;
+  const PetscReal allowed = PetscMax(4, slack / PETSC_MACHINE_EPSILON);
+  PetscReal growth = INFINITY;
+  BJDBlock image = {0};
+  Standing *standing;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&space->arena, block.width - fixed, &standing));
+  if (B && block.width > fixed)
+    PetscCall(BJDBlockCreate(space, block.width - fixed, PETSC_FALSE, &image));
+  for (PetscInt pass = 0; pass < 6 && growth > allowed && block.width > fixed; pass++) {
+    const BJDBlock T = BJDColumns(block, fixed, block.width);
+    const BJDBlock BT = B ? BJDColumns(image, 0, T.width) : T;
+    BJDDense gram, update;
+    if (B) PetscCall(BJDOperatorApply(B, T, BT));
+    PetscCall(BJDBlockGram(block, BT, &gram));
+    PetscCheck(BJDDenseIsFinite(gram), space->comm, PETSC_ERR_FP,
+               "The operator, the preconditioner or a start vector gave NaN or infinity");
+    PetscCall(Factor(&space->arena, gram, standing, &update, &growth));
+    PetscCall(BJDBlockCombine(block, update, BJDColumns(T, 0, update.columns)));
+    block.width = fixed + update.columns;
+  }
+  *newWidth = block.width;
+  PetscCall(BJDBlockDestroy(&image));
+  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,222 @@
+/* Measures an operator once per solve: its scale, symmetry and spectral bounds. */
+#include "block/operator.h"
+#include "kernels/entries.h"
+
+PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
+{
+  PetscInt first, end;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRange(aij, &first, &end));
+  for (PetscInt row = first; row < end; row++) {
+    const PetscInt *columns;
+    const PetscScalar *values;
+    PetscInt count;
+    PetscCall(MatGetRow(aij, row, &count, &columns, &values));
+    diagonal[row - first] = sums[row - first] = 0;
+    for (PetscInt k = 0; k < count; k++) {
+      sums[row - first] += PetscAbsScalar(values[k]);
+      if (columns[k] == row) diagonal[row - first] = values[k];
+    }
+    PetscCall(MatRestoreRow(aij, row, &count, &columns, &values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the row sums in op->columnSums, and this rank's findings in survey. The asymmetry there
+   is that of the diagonal block; that of the rest cancels only in the sum over the ranks. */
+static PetscErrorCode SurveyRows(BJDOperator *op, BJDSurvey *survey, uint64_t *asymmetry)
+{
+  BJDSpace *space = op->space;
+  const BJDCsr *remote = &op->remote.csr;
+  const PetscScalar *values = (const PetscScalar *)remote->values;
+
+  PetscFunctionBegin;
+  if (op->halo) {
+    double *sums;
+    PetscCall(PetscCalloc1(space->rows, &sums));
+    for (int32_t i = 0; i < remote->rows; i++)
+      for (int32_t k = remote->offsets[i]; k < remote->offsets[i + 1]; k++) {
+        sums[remote->targets[i]] += PetscAbsScalar(values[k]);
+        *asymmetry +=
+            BJDEntryAsymmetry(space->firstRow + remote->targets[i], op->ghosts[remote->indices[k]],
+                              PetscRealPart(values[k]), PetscImaginaryPart(values[k]));
+      }
+    PetscCall(BJDSpaceTakeWeights(space, sums, &op->columnSums));
+    PetscCall(PetscFree(sums));
+  } else {
+    PetscCall(BJDSpaceTake(space, sizeof(double), &op->columnSums));
+  }
+  PetscCall(BJDKernel(space, survey, op->local.sparse, op->halo != NULL, op->columnSums, survey));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddColumnSums(Mat part, double sums[])
+{
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(part, &rows, NULL));
+  for (PetscInt row = 0; row < rows; row++) {
+    const PetscInt *columns;
+    const PetscScalar *values;
+    PetscInt count;
+    PetscCall(MatGetRow(part, row, &count, &columns, &values));
+    for (PetscInt k = 0; k < count; k++) sums[columns[k]] += PetscAbsScalar(values[k]);
+    PetscCall(MatRestoreRow(part, row, &count, &columns, &values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* difference <- (A - A^H) x for a random x. */
+static PetscErrorCode SampleSkewPart(BJDOperator *op, Vec *difference)
+{
+  BJDBlock random;
+  Vec x, adjoint;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(op->aij, &x, difference));
+  PetscCall(VecDuplicate(x, &adjoint));
+  PetscCall(BJDBlockCreate(op->space, 1, PETSC_FALSE, &random));
+  PetscCall(BJDBlockRandom(random));
+  PetscCall(BJDBlockToVec(random, x));
+  PetscCall(MatMult(op->aij, x, *difference));
+  PetscCall(MatMultHermitianTranspose(op->aij, x, adjoint));
+  PetscCall(VecAXPY(*difference, -1, adjoint));
+  PetscCall(BJDBlockDestroy(&random));
+  PetscCall(VecDestroy(&adjoint));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a matrix that is not exactly Hermitian. Assembly often leaves differences of a few roundings,
+   which are judged row by row, so that large rows cannot hide the asymmetry of small ones. */
+static PetscErrorCode SurveyColumns(BJDOperator *op)
+{
+  BJDSpace *space = op->space;
+  const PetscScalar *skew;
+  double *sums, *ghostSums, largest[4] = {0, -INFINITY, 0, 0};
+  Vec difference;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(space->rows, &sums, op->remote.csr.columns, &ghostSums));
+  PetscCall(AddColumnSums(op->local.mat, sums));
+  if (op->halo) {
+    PetscCall(AddColumnSums(op->remote.mat, ghostSums));
+    PetscCall(BJDHaloAddToOwners(op->halo, ghostSums, sums));
+  }
+  PetscCall(SampleSkewPart(op, &difference));
+  PetscCall(VecGetArrayRead(difference, &skew));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    largest[0] = PetscMax(largest[0], sums[i]);
+    if (sums[i] > 0) largest[1] = PetscMax(largest[1], -sums[i]);
+    largest[2] = PetscMax(largest[2], PetscAbsScalar(skew[i]));
+    if (PetscAbsScalar(skew[i]) > 16 * PETSC_MACHINE_EPSILON * sums[i]) largest[3] = 1;
+  }
+  PetscCall(VecRestoreArrayRead(difference, &skew));
+  PetscCall(VecDestroy(&difference));
+  PetscCall(BJDSpaceReduce(space, largest, 4, MPI_MAX));
+  op->profile.norm = largest[0];
+  op->profile.smallestSum = -largest[1];
+  op->profile.skew = largest[2] / 2;
+  op->profile.hermitian = (PetscBool)(largest[3] == 0);
+  BJDSpaceReturn(space, &op->columnSums);
+  PetscCall(BJDSpaceTakeWeights(space, sums, &op->columnSums));
+  PetscCall(PetscFree2(sums, ghostSums));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SurveyEntries(BJDOperator *op)
+{
+  BJDSpace *space = op->space;
+  BJDSurvey own;
+  uint64_t asymmetry = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SurveyRows(op, &own, &asymmetry));
+  double all[] = {own.largestRowSum,
+                  -own.smallestRowSum,
+                  -own.lower,
+                  own.upper,
+                  -own.smallestDiagonal,
+                  own.largestDiagonal,
+                  (double)own.emptyRows,
+                  (double)own.nonFiniteRows,
+                  own.asymmetry != 0};
+  PetscCall(BJDSpaceReduce(space, all, (PetscInt)(sizeof all / sizeof *all), MPI_MAX));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &asymmetry, 1, MPI_UINT64_T, MPI_SUM, space->comm));
+  PetscCheck(all[7] == 0, space->comm, PETSC_ERR_FP,
+             "The matrix holds NaN or infinity, or entries whose sum overflows");
+  op->profile = (BJDProfile){.hermitian = PETSC_TRUE,
+                             .norm = all[0],
+                             .smallestSum = -all[1],
+                             .lower = -all[2],
+                             .upper = all[3],
+                             .smallestDiagonal = -all[4],
+                             .largestDiagonal = all[5],
+                             .hasEmptyRows = (PetscBool)(all[6] > 0)};
+  if (asymmetry || all[8] > 0) PetscCall(SurveyColumns(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Without entries: a few power steps, and the flag that the user set. */
+static PetscErrorCode SurveyProducts(BJDOperator *op)
+{
+  PetscBool known, hermitian;
+  PetscReal norm = 0, length;
+  BJDBlock random;
+  Vec x, y;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsHermitianKnown(op->mat, &known, &hermitian));
+  PetscCall(MatCreateVecs(op->mat, &x, &y));
+  PetscCall(BJDBlockCreate(op->space, 1, PETSC_FALSE, &random));
+  PetscCall(BJDBlockRandom(random));
+  PetscCall(BJDBlockToVec(random, x));
+  PetscCall(BJDBlockDestroy(&random));
+  for (PetscInt step = 0; step < 6; step++) {
+    PetscCall(VecNormalize(x, NULL));
+    PetscCall(MatMult(op->mat, x, y));
+    op->products++;
+    /* The 2-norm of y itself might overflow or underflow. */
+    PetscReal largest;
+    PetscCall(VecNorm(y, NORM_INFINITY, &largest));
+    if (largest > 0) PetscCall(VecScale(y, 1 / largest));
+    PetscCall(VecNorm(y, NORM_2, &length));
+    PetscCheck(isfinite(largest * length), op->space->comm, PETSC_ERR_FP,
+               "The operator returned NaN or infinity");
+    if (length == 0) break;
+    norm = PetscMax(norm, largest * length);
+    PetscCall(VecCopy(y, x));
+  }
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  op->profile = (BJDProfile){.hermitian = (PetscBool)(known && hermitian),
+                             .norm = norm,
+                             .smallestSum = norm,
+                             .skew = known && hermitian ? 0 : norm,
+                             .lower = -INFINITY,
+                             .upper = INFINITY};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
+{
+  BJDProfile *p = &op->profile;
+
+  PetscFunctionBegin;
+  BJDSpaceReturn(op->space, &op->columnSums);
+  op->products = 0;
+  PetscCall(op->aij ? SurveyEntries(op) : SurveyProducts(op));
+  if (p->norm == 0) p->smallestSum = 0;
+  /* Midway between the extremes, but a stray tiny row must not push the largest towards overflow.
+   */
+  const int top = p->norm > 0 ? ilogb(p->norm) : 0;
+  const int spread = p->norm > 0 ? top - ilogb(p->smallestSum) : 0;
+  op->scale = ldexp(1, PetscMin(PetscMin(spread / 2, 200) - top, 1000));
+  op->prepared[0] = op->prepared[1] = PETSC_FALSE;
+  PetscReal *const scaled[] = {&p->norm,  &p->smallestSum,      &p->skew,           &p->lower,
+                               &p->upper, &p->smallestDiagonal, &p->largestDiagonal};
+  for (size_t i = 0; i < sizeof scaled / sizeof *scaled; i++) *scaled[i] *= op->scale;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
