@@ -1,0 +1,295 @@
+#include "precond/factor.h"
+
+/* Nominal rates of one core. */
+static const double supernodalFlops = 2e10, scalarFlops = 2e9, secondsPerEntry = 1e-9;
+
+double BJDFactorAnalysisSeconds(double nonzeros)
+{
+  return 5e-3 + 1e-6 * nonzeros;
+}
+
+static MatFactorType FactorType(const BJDFactor *factor)
+{
+  return factor->symmetric ? MAT_FACTOR_CHOLESKY : MAT_FACTOR_LU;
+}
+
+static PetscErrorCode FactorSymbolic(BJDFactor *factor, Mat matrix)
+{
+  MatFactorInfo info;
+
+  PetscFunctionBegin;
+  PetscCall(MatFactorInfoInitialize(&info));
+  info.fill = 5;
+  if (factor->symmetric)
+    PetscCall(MatCholeskyFactorSymbolic(factor->factors, matrix, factor->ordering, &info));
+  else
+    PetscCall(
+        MatLUFactorSymbolic(factor->factors, matrix, factor->ordering, factor->ordering, &info));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FactorNumeric(BJDFactor *factor, Mat matrix, PetscBool *failed)
+{
+  MatFactorInfo info;
+  MatFactorError error;
+
+  PetscFunctionBegin;
+  PetscCall(MatFactorInfoInitialize(&info));
+  PetscCall(MatFactorClearError(factor->factors));
+  if (factor->symmetric) PetscCall(MatCholeskyFactorNumeric(factor->factors, matrix, &info));
+  else PetscCall(MatLUFactorNumeric(factor->factors, matrix, &info));
+  PetscCall(MatFactorGetError(factor->factors, &error));
+  *failed = (PetscBool)(error != MAT_FACTOR_NOERROR);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#if defined(PETSC_HAVE_MUMPS)
+static PetscErrorCode AnalyzeDistributed(BJDFactor *factor, double *flops)
+{
+  PetscInt status, entries, megabytes;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetFactor(factor->matrix, MATSOLVERMUMPS, FactorType(factor), &factor->factors));
+  PetscCall(MatMumpsSetIcntl(factor->factors, 13, 1));  /* the inertia needs the root's pivots */
+  PetscCall(MatMumpsSetIcntl(factor->factors, 14, 50)); /* percent of extra room for pivoting */
+  PetscCall(MatMumpsSetIcntl(factor->factors, 20, 0));  /* gather right-hand sides on rank 0 */
+  PetscCall(FactorSymbolic(factor, factor->matrix));
+  PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
+  PetscCall(MatMumpsGetInfog(factor->factors, 16, &megabytes));
+  PetscCall(MatMumpsGetInfog(factor->factors, 20, &entries)); /* negative counts are millions */
+  PetscCall(MatMumpsGetRinfog(factor->factors, 1, flops));
+  factor->entries = entries < 0 ? -1e6 * (double)entries : (double)entries;
+  factor->bytes = status < 0 ? INFINITY : 1e6 * (double)megabytes;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Delayed pivots can outgrow the estimated workspace. */
+static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
+{
+  PetscInt status, room;
+
+  PetscFunctionBegin;
+  for (PetscInt attempt = 0; attempt < 5; attempt++) {
+    PetscCall(FactorNumeric(factor, factor->matrix, failed));
+    PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
+    if (status != -8 && status != -9 && status != -17 && status != -20) break;
+    PetscCall(MatMumpsGetIcntl(factor->factors, 14, &room));
+    /* After a failure PETSc factors again only from a new analysis. */
+    PetscCall(MatDestroy(&factor->factors));
+    PetscCall(AnalyzeDistributed(factor, &(double){0}));
+    PetscCall(MatMumpsSetIcntl(factor->factors, 14, 3 * room));
+  }
+  if (!*failed && factor->symmetric)
+    PetscCall(MatMumpsGetInfog(factor->factors, 12, &factor->negatives));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+#endif
+
+static PetscErrorCode Gather(BJDFactor *factor)
+{
+  BJDSpace *space = factor->space;
+  IS all;
+
+  PetscFunctionBegin;
+  if (factor->gathered) PetscCall(MatDestroySubMatrices(1, &factor->gathered));
+  PetscCall(ISCreateStride(PETSC_COMM_SELF, space->rank ? 0 : space->globalRows, 0, 1, &all));
+  PetscCall(
+      MatCreateSubMatrices(factor->matrix, 1, &all, &all, MAT_INITIAL_MATRIX, &factor->gathered));
+  PetscCall(ISDestroy(&all));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AnalyzeGathered(BJDFactor *factor, double *flops)
+{
+  double counts[2] = {0, 0};
+
+  PetscFunctionBegin;
+  PetscCall(Gather(factor));
+  if (factor->space->rank == 0)
+    PetscCall(BJDOrderForFactor(*factor->gathered, &factor->ordering, &counts[0], &counts[1]));
+  PetscCall(BJDSpaceReduce(factor->space, counts, 2, MPI_MAX));
+  factor->entries = counts[0] * (factor->symmetric ? 1 : 2);
+  factor->bytes = 2 * factor->entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
+  *flops = counts[1] * (factor->symmetric ? 1 : 2);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeGathered(BJDFactor *factor, PetscBool *failed)
+{
+  double negatives = -1;
+
+  PetscFunctionBegin;
+  PetscCall(Gather(factor));
+  if (factor->space->rank == 0) {
+    PetscCall(MatDestroy(&factor->factors));
+    PetscCall(
+        MatGetFactor(*factor->gathered, MATSOLVERPETSC, FactorType(factor), &factor->factors));
+    PetscCall(FactorSymbolic(factor, *factor->gathered));
+    PetscCall(FactorNumeric(factor, *factor->gathered, failed));
+    if (!*failed && factor->symmetric) {
+      PetscCall(MatGetInertia(factor->factors, &factor->negatives, NULL, NULL));
+      negatives = (double)factor->negatives;
+    }
+  }
+  PetscCall(BJDSpaceReduce(factor->space, &negatives, 1, MPI_MAX));
+  factor->negatives = (PetscInt)negatives;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In place on the column-major host array of a distributed block. */
+static PetscErrorCode SolveGathered(BJDFactor *factor, PetscInt width, PetscScalar *columns)
+{
+  BJDSpace *space = factor->space;
+  const PetscInt *ranges;
+  PetscMPIInt *counts, *offsets;
+  PetscScalar *array;
+  Vec b, x;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRanges(factor->matrix, &ranges));
+  PetscCall(PetscMalloc2(space->ranks, &counts, space->ranks, &offsets));
+  for (PetscMPIInt r = 0; r < space->ranks; r++) {
+    offsets[r] = (PetscMPIInt)ranges[r];
+    counts[r] = (PetscMPIInt)(ranges[r + 1] - ranges[r]);
+  }
+  PetscCall(MatCreateVecs(*factor->gathered, &x, &b));
+  for (PetscInt j = 0; j < width; j++, columns += space->rows) {
+    PetscCall(VecGetArray(b, &array));
+    PetscCallMPI(MPI_Gatherv(columns, counts[space->rank], MPIU_SCALAR, array, counts, offsets,
+                             MPIU_SCALAR, 0, space->comm));
+    PetscCall(VecRestoreArray(b, &array));
+    if (space->rank == 0) PetscCall(MatSolve(factor->factors, b, x));
+    PetscCall(VecGetArray(x, &array));
+    PetscCallMPI(MPI_Scatterv(array, counts, offsets, MPIU_SCALAR, columns, counts[space->rank],
+                              MPIU_SCALAR, 0, space->comm));
+    PetscCall(VecRestoreArray(x, &array));
+  }
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscCall(PetscFree2(counts, offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian,
+                                BJDFactor **created)
+{
+  BJDFactor *factor;
+  double flops = 0;
+  MatInfo info;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(PetscNew(&factor));
+  *created = factor;
+  *factor = (BJDFactor){.space = space, .matrix = matrix, .symmetric = hermitian && BJD_PARTS == 1};
+  if (factor->symmetric) PetscCall(MatSetOption(matrix, MAT_SYMMETRIC, PETSC_TRUE));
+#if defined(PETSC_HAVE_MUMPS)
+  PetscCall(
+      MatGetFactorAvailable(matrix, MATSOLVERMUMPS, FactorType(factor), &factor->distributed));
+  if (factor->distributed) PetscCall(AnalyzeDistributed(factor, &flops));
+#endif
+  if (!factor->distributed) PetscCall(AnalyzeGathered(factor, &flops));
+
+  const double rows = (double)space->globalRows, parts = BJD_PARTS;
+  const double cores = factor->distributed ? pow(space->ranks * space->threads, 0.7) : 1;
+  const double rate = factor->distributed ? supernodalFlops : scalarFlops;
+  factor->seconds =
+      2e-3 + (parts * parts * flops / rate + 2e-8 * factor->entries + 1e-6 * rows) / cores;
+  factor->columnSeconds = 5e-5 + (secondsPerEntry * parts * factor->entries + 1e-7 * rows) / cores;
+  PetscCall(MatGetInfo(matrix, MAT_GLOBAL_SUM, &info));
+  space->account.work += BJDFactorAnalysisSeconds(info.nz_used);
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves for a random right-hand side, and measures the backward error. */
+static PetscErrorCode TestSolve(BJDFactor *factor)
+{
+  PetscReal norm, given, solution, residual;
+  BJDBlock block;
+  Vec x, b, product;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(factor->matrix, &x, &b));
+  PetscCall(VecDuplicate(b, &product));
+  PetscCall(BJDBlockCreate(factor->space, 1, PETSC_FALSE, &block));
+  PetscCall(BJDBlockRandom(block));
+  PetscCall(BJDBlockToVec(block, b));
+  PetscCall(BJDFactorSolve(factor, block, block));
+  PetscCall(BJDBlockToVec(block, x));
+  PetscCall(MatMult(factor->matrix, x, product));
+  PetscCall(VecAXPY(product, -1, b));
+  PetscCall(MatNorm(factor->matrix, NORM_INFINITY, &norm));
+  PetscCall(VecNorm(b, NORM_2, &given));
+  PetscCall(VecNorm(x, NORM_2, &solution));
+  PetscCall(VecNorm(product, NORM_2, &residual));
+  factor->amplification = solution / given;
+  factor->sound = (PetscBool)(solution < 1e140 && residual <= 1e-9 * (norm * solution + given));
+  PetscCall(BJDBlockDestroy(&block));
+  PetscCall(VecDestroy(&product));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values)
+{
+  BJDSpace *space = factor->space;
+  PetscBool failed = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  if (values != factor->matrix) PetscCall(MatCopy(values, factor->matrix, SAME_NONZERO_PATTERN));
+  factor->sound = PETSC_FALSE;
+  factor->negatives = -1;
+  const int threads = BJDSetBlasThreads(space->threads);
+#if defined(PETSC_HAVE_MUMPS)
+  if (factor->distributed) PetscCall(ComputeDistributed(factor, &failed));
+#endif
+  if (!factor->distributed) PetscCall(ComputeGathered(factor, &failed));
+  BJDSetBlasThreads(threads);
+  PetscCall(BJDSpaceAny(space, &failed));
+  if (!failed) PetscCall(TestSolve(factor));
+  space->account.work += factor->seconds;
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y)
+{
+  BJDSpace *space = factor->space;
+  BJDBridge *bridge = &factor->bridge;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDBridgeSend(bridge, factor->matrix, x));
+  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
+  if (factor->distributed) {
+    PetscCall(MatMatSolve(factor->factors, bridge->in, bridge->out));
+  } else {
+    PetscScalar *columns;
+    PetscCall(MatCopy(bridge->in, bridge->out, SAME_NONZERO_PATTERN));
+    PetscCall(MatDenseGetArray(bridge->out, &columns));
+    PetscCall(SolveGathered(factor, x.width, columns));
+    PetscCall(MatDenseRestoreArray(bridge->out, &columns));
+  }
+  PetscCall(BJDBridgeReceive(bridge, y));
+  space->account.work += factor->columnSeconds * (double)x.width;
+  PetscCall(BJDPhaseEnd(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorDestroy(BJDFactor **destroyed)
+{
+  BJDFactor *factor = *destroyed;
+
+  PetscFunctionBegin;
+  if (!factor) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBridgeReset(&factor->bridge));
+  PetscCall(MatDestroy(&factor->factors));
+  if (factor->gathered) PetscCall(MatDestroySubMatrices(1, &factor->gathered));
+  PetscCall(ISDestroy(&factor->ordering));
+  PetscCall(MatDestroy(&factor->matrix));
+  PetscCall(PetscFree(*destroyed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
