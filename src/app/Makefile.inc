@@ -8,15 +8,15 @@ app_files = src/app/command_line.c src/app/command_line.h src/app/failure.c src/
   src/app/progress.h src/app/report.c src/app/report.h src/app/scalar.c src/app/scalar.h \
   src/app/signals.c src/app/signals.h
 
-#bin_PROGRAMS += bjd
-#bjd_SOURCES = $(app_files) src/app/bjd.c src/app/solve.h
-#bjd_SOURCES += src/app/solve_report.c src/app/solve_table.c
-#bjd_CPPFLAGS = $(main_cppflags)
-#bjd_LDADD = $(main_internal) $(JANSSON_LIBS)
-#
-#if HAVE_COMPLEX
-#bin_PROGRAMS += bjd-complex
-#bjd_complex_SOURCES = $(bjd_SOURCES)
-#bjd_complex_CPPFLAGS = $(complex_cppflags)
-#bjd_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
-#endif
+bin_PROGRAMS += bjd
+bjd_SOURCES = $(app_files) src/app/bjd.c src/app/solve.h
+bjd_SOURCES += src/app/solve_report.c src/app/solve_table.c
+bjd_CPPFLAGS = $(main_cppflags)
+bjd_LDADD = $(main_internal) $(JANSSON_LIBS)
+
+if HAVE_COMPLEX
+bin_PROGRAMS += bjd-complex
+bjd_complex_SOURCES = $(bjd_SOURCES)
+bjd_complex_CPPFLAGS = $(complex_cppflags)
+bjd_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
+endif

@@ -1,0 +1,268 @@
+/* New directions for the search: sets up the correction equations and has them solved. */
+#include "solver/inner.h"
+#include "solver/search.h"
+
+PetscErrorCode BJDCorrectionApply(const BJDCorrection *equation, BJDBlock x,
+                                  const BJDComplex ofProduct[], const BJDComplex ofY[], BJDBlock y)
+{
+  BJDComplex ofX[BJD_MAX_WIDTH];
+  BJDBlock Bx;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < x.width; j++) ofX[j] = -equation->shifts[j] * ofProduct[j];
+  PetscCall(BJDOperatorStep(
+      equation->A,
+      &(BJDStep){
+          .x = x, .y = y, .ofProduct = ofProduct, .ofX = equation->B ? NULL : ofX, .ofY = ofY}));
+  if (!equation->B) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreateLike(x, &Bx));
+  PetscCall(BJDOperatorApply(equation->B, x, Bx));
+  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{y, NULL}, {Bx, ofX}}, NULL, y, NULL));
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An early Ritz value as the shift would pull the search towards whatever lies near it. So the
+   shift stays on the wanted side by the value's uncertainty, and goes no further than the pole. */
+static BJDComplex ChooseShift(const BJDSearch *search, const BJDPair *pair)
+{
+  const BJDProblem *problem = &search->problem;
+  const BJDMethod *method = &search->method;
+  const BJDPair *best = search->pairs + search->locked;
+  const BJDComplex outward = BJDProblemOutward(problem, pair->value);
+  PetscReal step = 2 * BJDUncertainty(pair);
+
+  if (problem->which == BJD_TARGET_MAGNITUDE) {
+    const PetscBool settled =
+        (PetscBool)(search->pending && step < 0.1 * cabs(pair->value - problem->target));
+    return settled ? pair->value : problem->target;
+  }
+  /* The probe must favour whatever lies further out than its own best value. */
+  if (!search->pending) {
+    const PetscReal behind = pair->rank - search->pairs[search->locked - 1].rank;
+    return pair->value + outward * PetscMax(behind, 0);
+  }
+  if (method->hasPole) {
+    const PetscReal lead = creal(conj(outward) * (method->pole - best->value));
+    if (lead > 0) step = PetscMin(step, lead + pair->rank - best->rank);
+  }
+  return pair->value + outward * step;
+}
+
+/* The equation is only as good as its shift, so an exact solution would be wasted. */
+static PetscReal ChooseReduction(const BJDSearch *search, PetscInt j)
+{
+  const BJDPair *pair = &search->pairs[search->locked + j];
+  const PetscReal needed = 0.2 * pair->threshold / pair->residual;
+
+  if (j >= PetscMax(search->pending, 1) + (pair->part == 2) || needed >= 0.2) return 1;
+  return PetscMax(needed, search->method.K.factor ? 1e-2 : 2e-2);
+}
+
+/* Orders the residuals for the inner solver: first the conjugate pairs, each as the real and
+   imaginary part of its eigenvector's residual, then the real columns, padded to an even count. */
+static PetscErrorCode ArrangeResiduals(BJDSearch *search, BJDCorrection *equation, BJDBlock *r)
+{
+  const BJDPair *pairs = search->pairs + search->locked;
+  PetscInt couples = 0;
+  BJDBlock arranged = search->R;
+  BJDDense order;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < search->window; j++) couples += pairs[j].part == 1;
+  const PetscInt width = search->window + (couples ? search->window % 2 : 0);
+  PetscCall(BJDDenseCreate(&search->space->arena, search->window, width, &order));
+  equation->reductions[width - 1] = 1;
+  for (PetscInt j = 0, nextCouple = 0, nextReal = 2 * couples; j < search->window; j++) {
+    const PetscInt part = pairs[j].part, to = part ? nextCouple++ : nextReal++;
+    const BJDPair *pair = part == 2 ? &pairs[j - 1] : &pairs[j];
+    equation->shifts[to] = ChooseShift(search, pair);
+    equation->reductions[to] = ChooseReduction(search, j);
+    BJD_AT(order, j, to) = 1;
+    if (part == 2 && cimag(pair->slope) != 0) {
+      BJD_AT(order, j, to - 1) = creal(pair->slope);
+      BJD_AT(order, j, to) = cimag(pair->slope);
+    }
+  }
+  if (couples) {
+    PetscCall(BJDBlockCreate(search->space, width, PETSC_FALSE, &arranged));
+    PetscCall(BJDBlockCombine(search->R, order, arranged));
+    PetscCall(BJDBlockDestroy(&search->R));
+  }
+  search->R = (BJDBlock){0};
+  *r = arranged;
+  if (arranged.single != search->method.single) {
+    PetscCall(BJDBlockCreate(search->space, width, search->method.single, r));
+    PetscCall(BJDBlockCopy(arranged, *r));
+    PetscCall(BJDBlockDestroy(&arranged));
+  }
+  r->pairs = couples;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Projects against the locked columns and `active` more. */
+static PetscErrorCode UpdateProjector(BJDSearch *search, PetscInt active, PetscBool single)
+{
+  const PetscInt end = search->locked + active;
+  const BJDBlock P = BJDColumns(BJDSearchMass(search), 0, end);
+  const BJDBlock E = search->problem.hermitian ? P : BJDColumns(search->V, 0, end);
+
+  return BJDProjectorUpdate(&search->method.projector, &search->method.K, P, E,
+                            (PetscBool)!search->problem.B, search->locked, single);
+}
+
+static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
+{
+  BJDMethod *method = &search->method;
+  BJDCorrection equation = {.A = search->problem.A,
+                            .B = search->problem.B,
+                            .projector = &method->projector,
+                            .maxSteps = method->innerSteps};
+  BJDBlock r, t, room;
+
+  PetscFunctionBegin;
+  PetscCall(UpdateProjector(search, search->window, method->single));
+  PetscCall(ArrangeResiduals(search, &equation, &r));
+  PetscCall(BJDSearchReserve(search, r.width, &room));
+  t = room;
+  if (r.pairs) PetscCall(BJDBlockCreateLike(r, &t));
+  PetscCall(method->inner == BJD_INNER_MINRES ? BJDMinres(&equation, r, t)
+                                              : BJDGmres(&equation, r, t));
+  if (r.pairs) {
+    PetscCall(BJDBlockCopy(BJDColumns(t, 0, search->window), BJDColumns(room, 0, search->window)));
+    PetscCall(BJDBlockDestroy(&t));
+  }
+  PetscCall(BJDBlockDestroy(&r));
+  method->brokeDown = equation.indefinite;
+  if (!equation.reached)
+    method->innerSteps =
+        PetscMin(method->innerSteps + method->innerSteps / 2, method->maxInnerSteps);
+  PetscCall(BJDSearchAppend(search, search->window));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With a fixed pole, K^-1 r is never the Ritz vector itself, so only the locked columns need to be
+   projected out. With an exact factorization this builds a shift-and-invert Krylov space. */
+static PetscErrorCode CorrectByDavidson(BJDSearch *search)
+{
+  BJDMethod *method = &search->method;
+  const BJDProblem *problem = &search->problem;
+  double *mask = NULL;
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSearchReserve(search, search->window, &room));
+  /* Without a minimum principle nothing checks the part of a vector that B does not see. If r
+     vanishes on the empty rows of B, then K^-1 r has no such part. */
+  if (method->K.factor && !method->definite && problem->B && problem->B->profile.hasEmptyRows)
+    mask = problem->massMask;
+  PetscCall(BJDBlockMix(1, &(BJDBlockTerm){search->R, NULL}, mask, room, NULL));
+  if (!BJDPreconditionerIsIdentity(&method->K)) {
+    PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
+    PetscCall(BJDProjectorApply(&method->projector, room, room));
+  }
+  PetscCall(BJDSearchAppend(search, search->window));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Appends B^-1 times the vector. */
+static PetscErrorCode ArnoldiStep(BJDSearch *search, BJDBlock vector)
+{
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSearchReserve(search, 1, &room));
+  PetscCall(BJDPreconditionerApply(&search->method.inverseB, vector, room));
+  PetscCall(BJDSearchAppend(search, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The residuals of an Arnoldi space are all parallel, and the largest has the least noise. */
+PetscErrorCode BJDSearchExpandArnoldi(BJDSearch *search, PetscInt maxActive)
+{
+  PetscInt before = search->size - 1, largest = 0;
+  PetscReal norms[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  if (search->window) {
+    PetscCall(BJDBlockNorms(search->R, NULL, norms));
+    for (PetscInt j = 1; j < search->window; j++)
+      if (norms[j] > norms[largest]) largest = j;
+    before = search->size;
+    PetscCall(ArnoldiStep(search, BJDColumns(search->R, largest, largest + 1)));
+  }
+  while (search->size > PetscMax(before, search->locked) &&
+         search->size - search->locked < maxActive) {
+    before = search->size;
+    PetscCall(ArnoldiStep(search, BJDColumns(search->AV, before - 1, before)));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On a matrix with some huge rows, a plain random vector would bring in errors as huge. K^-1 B
+   damps those rows, and removes what a singular B cannot see. */
+static PetscErrorCode Smooth(BJDSearch *search, BJDBlock vectors)
+{
+  BJDPreconditioner *K = &search->method.K;
+  const PetscInt times = K->factor && search->problem.singularB ? 2 : 1;
+  PetscInt width;
+  BJDBlock image;
+
+  PetscFunctionBegin;
+  if (BJDPreconditionerIsIdentity(K)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreateLike(vectors, &image));
+  PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
+  for (PetscInt k = 0; k < times; k++) {
+    if (k) PetscCall(BJDBlockOrthonormalize(vectors, 0, NULL, 1e-3, &width));
+    PetscCall(BJDOperatorApply(K->factor ? search->problem.B : NULL, vectors, image));
+    PetscCall(BJDProjectorApply(&search->method.projector, image, vectors));
+  }
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width)
+{
+  const PetscInt before = search->size;
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  width = PetscMin(width, search->space->globalRows - search->size);
+  if (width <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (search->method.inner == BJD_INNER_CHEBYSHEV || search->method.filtersStart) {
+    PetscCall(BJDChebyshevStart(search, width));
+    if (search->size == before + width) PetscFunctionReturn(PETSC_SUCCESS);
+    width -= search->size - before;
+  }
+  PetscCall(BJDSearchReserve(search, width, &room));
+  PetscCall(BJDBlockRandom(room));
+  PetscCall(Smooth(search, room));
+  PetscCall(BJDSearchAppend(search, width));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchExpand(BJDSearch *search)
+{
+  const BJDMethod *method = &search->method;
+  const PetscInt before = search->size, active = search->size - search->locked;
+
+  PetscFunctionBegin;
+  if (BJDSearchSpansAll(search)) {
+    PetscCall(BJDSearchRefresh(search, search->locked));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (method->krylov) {
+    if (!search->window) PetscCall(BJDSearchExpandRandom(search, 1));
+    PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->maxActive, active + 2)));
+  } else if (search->window) {
+    if (method->inner == BJD_INNER_CHEBYSHEV) PetscCall(BJDChebyshevCorrect(search));
+    else if (method->inner == BJD_INNER_DAVIDSON) PetscCall(CorrectByDavidson(search));
+    else PetscCall(CorrectByKrylovSolver(search));
+  }
+  /* Nothing new, or too few vectors to fill a window: the space was (nearly) invariant. */
+  const PetscInt lacking = PetscMin(method->blockSize, search->pending + method->guards) -
+                           (search->size - search->locked);
+  if (search->size == before || (lacking > 0 && !method->krylov))
+    PetscCall(BJDSearchExpandRandom(search, method->krylov ? 1 : PetscMax(lacking, 1)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,119 @@
+/* The life cycle of the public object. */
+#include "solver/object.h"
+
+PetscClassId BJD_CLASSID;
+PetscLogEvent BJD_Solve;
+
+static PetscErrorCode ForgetClass(void)
+{
+  BJD_CLASSID = 0;
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDRegisterClass(void)
+{
+  PetscFunctionBegin;
+  if (BJD_CLASSID) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscClassIdRegister("Block Jacobi-Davidson", &BJD_CLASSID));
+  PetscCall(PetscLogEventRegister("BJDSolve", BJD_CLASSID, &BJD_Solve));
+  PetscCall(PetscRegisterFinalize(ForgetClass));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCreate(MPI_Comm comm, BJD *created)
+{
+  BJD bjd;
+
+  PetscFunctionBegin;
+  PetscCheck(created, comm, PETSC_ERR_ARG_NULL, "BJDCreate() needs a place for the object");
+  PetscCall(BJDRegisterClass());
+  PetscCall(PetscHeaderCreate(bjd, BJD_CLASSID, "BJD", "Block Jacobi-Davidson eigensolver", "BJD",
+                              comm, BJDDestroy, BJDView));
+  bjd->settings.tol = BJD_DEFAULT_TOL;
+  *created = bjd;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors[])
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < count; i++) PetscCall(PetscObjectReference((PetscObject)vectors[i]));
+  for (PetscInt i = 0; i < list->count; i++) PetscCall(VecDestroy(&list->vectors[i]));
+  PetscCall(PetscFree(list->vectors));
+  list->count = count;
+  if (count) PetscCall(PetscMalloc1(count, &list->vectors));
+  for (PetscInt i = 0; i < count; i++) list->vectors[i] = vectors[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDForgetSolve(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDResultReset(&bjd->result));
+  PetscCall(BJDPolicyReset(&bjd->policy));
+  PetscCall(BJDSearchDestroyBasis(&bjd->search));
+  PetscCall(BJDProblemReset(&bjd->search.problem));
+  PetscCall(PetscMemzero(&bjd->search, sizeof bjd->search));
+  bjd->reason = BJD_CONVERGED_ITERATING;
+  bjd->completeness = NULL;
+  bjd->summary = (BJDSummary){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDForgetSetUp(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDForgetSolve(bjd));
+  PetscCall(BJDOperatorDestroy(&bjd->operatorA));
+  PetscCall(BJDOperatorDestroy(&bjd->operatorB));
+  PetscCall(BJDSpaceDestroy(&bjd->space));
+  bjd->isSetUp = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetUp(BJD bjd)
+{
+  PetscObjectState stateOfA, stateOfB = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(bjd->A, PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_WRONGSTATE,
+             "Call BJDSetOperators() first");
+  PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &stateOfA));
+  if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &stateOfB));
+  /* A change to the entries may have been made on some ranks only. */
+  PetscBool stale =
+      (PetscBool)(!bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB);
+  if (bjd->isSetUp) PetscCall(BJDSpaceAny(bjd->space, &stale));
+  if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(BJDSpaceCreate(bjd->A, bjd->settings.device, &bjd->space));
+  PetscCall(BJDOperatorCreate(bjd->space, bjd->A, &bjd->operatorA));
+  if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
+  PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));
+  bjd->stateOfB = 0;
+  if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &bjd->stateOfB));
+  bjd->isSetUp = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDestroy(BJD *destroyed)
+{
+  BJD bjd = *destroyed;
+
+  PetscFunctionBegin;
+  if (!bjd) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  *destroyed = NULL;
+  if (--((PetscObject)bjd)->refct > 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(BJDMonitorCancel(bjd));
+  PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
+  PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
+  PetscCall(PCDestroy(&bjd->pc));
+  PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
+  PetscCall(MatDestroy(&bjd->A));
+  PetscCall(MatDestroy(&bjd->B));
+  PetscCall(PetscHeaderDestroy(&bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,115 @@
+/* The search for a missed eigenvalue. A block method sees only as many copies of a multiple value
+   as it has had random vectors, so once the wanted pairs are locked it starts again from fresh
+   ones, and goes on until their best value is clearly no better than the last wanted one. */
+#include "solver/search.h"
+
+enum { ARNOLDI_LENGTH = 48, ARNOLDI_KEEP = 20, MIN_ARNOLDI_CYCLES = 4 };
+
+/* A missed eigenvector makes up at most uncertainty / distance of the best vector, though the
+   iteration favours it. That needs it to be as rare in each of the random vectors. */
+PetscErrorCode BJDProbeThreshold(BJDSearch *search, PetscReal *threshold)
+{
+  const BJDPair *best = &search->pairs[search->locked];
+  const PetscInt columns =
+      search->method.krylov ? 1 : PetscMin(search->method.blockSize, 1 + search->method.guards);
+  const PetscReal fraction = PetscMin(pow(1e-5, 1 / (double)columns), 0.02);
+  BJDPair last;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSearchLastWanted(search, &last));
+  const PetscReal distance =
+      PetscMin(best->rank, BJDProblemRank(&search->problem, best->value)) - last.rank;
+  *threshold =
+      PetscMax(fraction * distance * best->mass, PetscMax(best->tolerance, best->rounding));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsResolved(BJDSearch *search, PetscBool *resolved)
+{
+  PetscReal threshold;
+
+  PetscFunctionBegin;
+  *resolved = PETSC_FALSE;
+  if (!search->window) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDProbeThreshold(search, &threshold));
+  *resolved = (PetscBool)(search->pairs[search->locked].residual <= threshold);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Corrections find what lies near their shifts. Where the wanted values may lie far apart, on a
+   curve in the plane or at both ends of a line, Arnoldi looks all round the spectrum first. */
+static PetscErrorCode LookAround(BJDSearch *search)
+{
+  BJDMethod *method = &search->method;
+  const BJDMethod usual = *method;
+  const double deadline = 2 * search->space->account.work;
+  PetscBool resolved = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  method->krylov = PETSC_TRUE;
+  method->keep = ARNOLDI_KEEP;
+  method->previous = 0;
+  method->maxActive = ARNOLDI_LENGTH;
+  PetscCall(BJDSearchAppendRandom(search, 1));
+  for (PetscInt cycle = 0;
+       !resolved && (cycle < MIN_ARNOLDI_CYCLES || search->space->account.work < deadline);
+       cycle++) {
+    PetscCall(BJDSearchExpandArnoldi(search, ARNOLDI_LENGTH));
+    PetscCall(BJDSearchExtract(search));
+    PetscCall(BJDSearchMeasure(search));
+    PetscCall(IsResolved(search, &resolved));
+  }
+  *method = usual;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool BJDSearchIsScattered(const BJDSearch *search)
+{
+  const BJDProblem *problem = &search->problem;
+
+  if (search->method.inner == BJD_INNER_CHEBYSHEV ||
+      (problem->B && !search->method.inverseB.factor))
+    return PETSC_FALSE;
+  return (PetscBool)(problem->hermitian ? problem->which == BJD_LARGEST_MAGNITUDE
+                                        : problem->which != BJD_TARGET_MAGNITUDE);
+}
+
+static PetscErrorCode Restart(BJDSearch *search)
+{
+  const BJDMethod *method = &search->method;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSearchDropActive(search));
+  search->probe = BJD_PROBE_RUNNING;
+  search->lockedAtProbe = search->locked;
+  if (!method->krylov && BJDSearchIsScattered(search)) PetscCall(LookAround(search));
+  if (method->krylov) PetscCall(BJDSearchExpand(search));
+  else PetscCall(BJDSearchExpandRandom(search, PetscMin(method->blockSize, 1 + method->guards)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchProbe(BJDSearch *search, PetscBool *restarted)
+{
+  const BJDMethod *method = &search->method;
+  const PetscBool running =
+      (PetscBool)(search->probe == BJD_PROBE_RUNNING && search->locked == search->lockedAtProbe);
+  PetscBool clean = BJDSearchSpansAll(search);
+
+  PetscFunctionBegin;
+  *restarted = PETSC_FALSE;
+  if (search->probe == BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!clean && running) PetscCall(IsResolved(search, &clean));
+  else if (!clean && !search->missing &&
+           (method->inner == BJD_INNER_CHEBYSHEV || method->filtersStart))
+    PetscCall(BJDChebyshevProbe(search, &clean));
+  if (!clean && !running) {
+    PetscCall(Restart(search));
+    /* With a singular B there may be no further finite eigenvalue to find. */
+    clean = (PetscBool)(search->size == search->locked);
+    *restarted = (PetscBool)!clean;
+  }
+  if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
+  search->probe = BJD_PROBE_PASSED;
+  if (search->ritz) search->runnerUp = search->pairs[search->locked].rank;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

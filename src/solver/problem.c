@@ -1,0 +1,224 @@
+#include "solver/problem.h"
+
+enum { DEFAULT_NEV = 6 };
+
+/* Sets ratios and infinite, and the weights that give B a unit diagonal. *plausible says whether
+   the diagonal is that of a semidefinite matrix. */
+static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible)
+{
+  BJDSpace *space = problem->space;
+  const PetscReal toScaled = problem->A->scale / problem->B->scale;
+  double *sumsA, *sumsB, largest[4] = {-INFINITY, -INFINITY, 0, 0};
+  PetscScalar *a, *b;
+
+  PetscFunctionBegin;
+  PetscCall(
+      PetscCalloc4(space->rows, &a, space->rows, &b, space->rows, &sumsA, space->rows, &sumsB));
+  if (problem->entries) PetscCall(BJDMatGetRowData(problem->entries, a, sumsA));
+  PetscCall(BJDMatGetRowData(problem->B->aij, b, sumsB));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    const PetscReal mass = PetscRealPart(b[i]);
+    if (sumsB[i] > 0) largest[2] = PetscMax(largest[2], toScaled * sumsA[i] / sumsB[i]);
+    if (mass > 0) {
+      largest[0] = PetscMax(largest[0], -toScaled * PetscRealPart(a[i]) / mass);
+      largest[1] = PetscMax(largest[1], toScaled * PetscRealPart(a[i]) / mass);
+    } else if (sumsB[i] > 0) {
+      largest[3] = 1;
+    }
+    sumsA[i] = sumsB[i] > 0;
+    sumsB[i] = mass > 0 ? 1 / sqrt(mass * problem->B->scale) : 0;
+  }
+  PetscCall(BJDSpaceReduce(space, largest, 4, MPI_MAX));
+  PetscCall(BJDSpaceTakeWeights(space, sumsB, &problem->massWeights));
+  if (problem->B->profile.hasEmptyRows)
+    PetscCall(BJDSpaceTakeWeights(space, sumsA, &problem->massMask));
+  PetscCall(PetscFree4(a, b, sumsA, sumsB));
+  if (isfinite(largest[0])) problem->ratios[0] = -largest[0], problem->ratios[1] = largest[1];
+  if (largest[2] > 0) problem->infinite = 1e7 * largest[2];
+  *plausible = (PetscBool)(largest[3] == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Decides by the inertia of B, lifted by a rounding error. Without an answer the pencil counts as
+   general, which is slower but never wrong. */
+static PetscErrorCode IsSemidefinite(const BJDOperator *B, PetscBool *semidefinite,
+                                     PetscBool *singular)
+{
+  BJDFactor *factor;
+  double memory;
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSpaceFreeMemory(B->space, &memory));
+  PetscCall(BJDPencilAssemble((BJDPencil){NULL, B->aij, 1e-13 * B->profile.smallestSum, B->scale},
+                              &matrix));
+  PetscCall(BJDFactorAnalyze(B->space, matrix, PETSC_TRUE, &factor));
+  if (factor->bytes < 0.5 * memory) PetscCall(BJDFactorCompute(factor, matrix));
+  *semidefinite = (PetscBool)(factor->sound && factor->negatives == 0);
+  if (factor->amplification * B->profile.smallestSum > 1e10) *singular = PETSC_TRUE;
+  PetscCall(BJDFactorDestroy(&factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A mass matrix with a unit diagonal is well conditioned as a rule, and then a short Lanczos run
+   reaches its smallest eigenvalue. */
+static PetscErrorCode ClassifyMass(BJDProblem *problem, PetscBool *semidefinite)
+{
+  BJDOperator *B = problem->B;
+  BJDSpectrum spectrum;
+
+  PetscFunctionBegin;
+  PetscCheck(B->profile.norm > 0, problem->space->comm, PETSC_ERR_ARG_WRONG,
+             "The mass matrix is zero, so no eigenvalue is finite");
+  problem->ratios[1] = problem->A->profile.norm / B->profile.norm;
+  problem->ratios[0] = -problem->ratios[1];
+  problem->infinite = 1e7 * PetscMax(problem->A->profile.norm, 1) / B->profile.smallestSum;
+  problem->singularB = B->profile.hasEmptyRows;
+  *semidefinite = PETSC_TRUE;
+  if (B->aij) PetscCall(CompareDiagonals(problem, semidefinite));
+  if (!*semidefinite || !B->profile.hermitian) {
+    *semidefinite = PETSC_FALSE;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDEstimateSpectrum(B, problem->massWeights, PETSC_FALSE, 100, -1, &spectrum));
+  const PetscReal noise = 1e-12 * fabs(spectrum.ritz[1]);
+  *semidefinite = (PetscBool)(spectrum.ritz[0] > -noise);
+  if (fabs(spectrum.ritz[0]) < 100 * noise) problem->singularB = PETSC_TRUE;
+  problem->massFloor = PetscMax(spectrum.ritz[0] - spectrum.residual[0], 0);
+  if (*semidefinite && B->aij && B->profile.lower < 0 &&
+      spectrum.ritz[0] - 10 * spectrum.residual[0] < -noise)
+    PetscCall(IsSemidefinite(B, semidefinite, &problem->singularB));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settings)
+{
+  const BJDProfile *profile = &problem->A->profile;
+  BJDWhich which = settings->which;
+
+  PetscFunctionBegin;
+  if (which == BJD_WHICH_AUTO && settings->hasTarget) which = BJD_TARGET_MAGNITUDE;
+  if (which == BJD_WHICH_AUTO)
+    which = problem->hermitian ? BJD_SMALLEST_REAL : BJD_LARGEST_MAGNITUDE;
+  problem->asked = which;
+  problem->target = which == BJD_TARGET_MAGNITUDE ? settings->target / problem->unit : 0;
+  if (which == BJD_SMALLEST_MAGNITUDE) which = BJD_TARGET_MAGNITUDE;
+  if (problem->hermitian) {
+    /* On a real spectrum only the real part of a target matters, and one outside means an end. */
+    const PetscReal point = PetscRealPart(problem->target);
+    const PetscBool usable = (PetscBool)(!problem->B || point == 0);
+    const PetscReal fuzz = 4 * PETSC_MACHINE_EPSILON * profile->smallestSum;
+    const PetscBool below = (PetscBool)(usable && point <= profile->lower + fuzz);
+    const PetscBool above = (PetscBool)(usable && point >= profile->upper - fuzz);
+    problem->target = point;
+    if (which == BJD_TARGET_MAGNITUDE && (below || above))
+      which = below ? BJD_SMALLEST_REAL : BJD_LARGEST_REAL;
+    else if (which == BJD_LARGEST_MAGNITUDE && (below || above))
+      which = below ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
+  }
+  problem->which = which;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt deflated)
+{
+  const PetscInt available = problem->space->globalRows - deflated;
+
+  PetscFunctionBegin;
+  problem->nev = nev ? nev : PetscMax(PetscMin(DEFAULT_NEV, available), 1);
+  PetscCheck(problem->nev <= available, problem->space->comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
+             " eigenvalues%s",
+             problem->nev, available, deflated ? " after deflation" : "");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
+{
+  const MPI_Comm comm = problem->space->comm;
+  PetscBool semidefinite = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  problem->tol = settings->tol;
+  problem->conv = settings->conv;
+
+  PetscCall(BJDOperatorSurvey(problem->A));
+  if (problem->B) PetscCall(BJDOperatorSurvey(problem->B));
+  problem->unit = (problem->B ? problem->B->scale : 1) / problem->A->scale;
+  if (settings->preconditionerMat) {
+    PetscCall(BJDMatGetAij(settings->preconditionerMat, &problem->entries));
+  } else {
+    problem->entries = problem->A->aij;
+    PetscCall(PetscObjectReference((PetscObject)problem->entries));
+  }
+  if (problem->B) PetscCall(ClassifyMass(problem, &semidefinite));
+
+  const PetscBool symmetric = problem->A->profile.hermitian;
+  if (settings->problem == BJD_PROBLEM_HERMITIAN) {
+    /* The user's word stands in for the flag of a matrix-free operator. */
+    PetscCheck(symmetric || !problem->A->aij, comm, PETSC_ERR_ARG_INCOMP,
+               "The matrix is not Hermitian: drop -bjd_problem hermitian");
+    PetscCheck(
+        semidefinite || !problem->B->aij, comm, PETSC_ERR_ARG_INCOMP,
+        "The mass matrix is not Hermitian positive semidefinite: drop -bjd_problem hermitian");
+  }
+  problem->hermitian = (PetscBool)(settings->problem == BJD_PROBLEM_AUTO
+                                       ? symmetric && semidefinite
+                                       : settings->problem == BJD_PROBLEM_HERMITIAN);
+  PetscCall(ChooseWhich(problem, settings));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemReset(BJDProblem *problem)
+{
+  PetscFunctionBegin;
+  if (problem->massWeights) BJDSpaceReturn(problem->space, &problem->massWeights);
+  if (problem->massMask) BJDSpaceReturn(problem->space, &problem->massMask);
+  PetscCall(MatDestroy(&problem->entries));
+  *problem = (BJDProblem){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscReal BJDProblemRank(const void *context, BJDComplex value)
+{
+  const BJDProblem *problem = context;
+
+  if (!isfinite(cabs(value)) || (problem->singularB && cabs(value) > problem->infinite))
+    return INFINITY;
+  switch (problem->which) {
+  case BJD_SMALLEST_REAL:
+    return creal(value);
+  case BJD_LARGEST_REAL:
+    return -creal(value);
+  case BJD_LARGEST_MAGNITUDE:
+    return -cabs(value);
+  default:
+    return cabs(value - problem->target);
+  }
+}
+
+BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value)
+{
+  if (problem->which == BJD_LARGEST_MAGNITUDE && value != 0) return value / cabs(value);
+  return problem->which == BJD_SMALLEST_REAL ? -1 : 1;
+}
+
+BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscReal side)
+{
+  const BJDOperator *B = problem->B;
+  return (BJDPencil){problem->entries, B ? B->aij : NULL, side * problem->A->scale,
+                     -side * pole * (B ? B->scale : 1)};
+}
+
+PetscBool BJDProblemHasEntries(const BJDProblem *problem)
+{
+  return (PetscBool)(problem->entries && (!problem->B || problem->B->aij));
+}
+
+PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value)
+{
+  const BJDProfile *A = &problem->A->profile;
+  /* Rows far above the smallest, such as penalties, have no say in the small eigenvalues. */
+  const PetscReal typical = A->norm > 0 ? PetscMin(A->norm, 1e3 * A->smallestSum) : 1;
+  return 1e-7 * cabs(value) + 1e-11 * typical / (problem->B ? problem->B->profile.norm : 1);
+}

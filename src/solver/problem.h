@@ -1,0 +1,82 @@
+/* The question that a solve answers, in the units of the scaled operators. */
+#ifndef BJD_PROBLEM_H
+#define BJD_PROBLEM_H
+
+#include "precond/preconditioner.h"
+
+/* What the user asked for. 0 stands for an automatic choice. */
+typedef struct {
+  BJDProblemType problem;
+  BJDWhich which;
+  PetscScalar target;
+  PetscBool hasTarget;
+  PetscInt nev, ncv, mpd;
+  PetscReal tol;
+  BJDConv conv;
+  PetscInt maxIterations;
+  PetscReal maxSeconds, maxGigabytes;
+  PetscBool verify;
+  PetscInt seed, blockSize;
+  BJDInner inner;
+  BJDPrecision precision;
+  BJDDevice device;
+  BJDStorage storage;
+  PC pc; /* counts only if it has a type */
+  Mat preconditionerMat;
+} BJDSettings;
+
+/* What a few Lanczos steps show of a Hermitian spectrum. Index 0 is its low end, 1 its high end. */
+typedef struct {
+  PetscBool known;
+  PetscReal ritz[2], next[2]; /* the outermost Ritz value and its neighbour */
+  PetscReal residual[2];      /* of the outermost */
+  PetscReal bound[2];         /* no eigenvalue is expected beyond */
+} BJDSpectrum;
+
+typedef struct {
+  BJDSpace *space;
+  BJDOperator *A, *B; /* B may be NULL */
+  Mat entries;        /* of A or its stand-in, for preconditioners; NULL if there are none */
+
+  PetscBool hermitian; /* and B is positive semidefinite */
+  PetscBool singularB;
+  PetscReal infinite;  /* with a singular B, larger values are taken for infinite */
+  PetscReal ratios[2]; /* with B: the smallest and largest a_ii / b_ii */
+  /* With a definite B: diag(B)^-1/2, and the smallest eigenvalue of B scaled by it on both sides.
+   */
+  double *massWeights;
+  PetscReal massFloor;
+  double *massMask; /* 0 on the empty rows of B and else 1, if it has any */
+
+  BJDWhich asked; /* never BJD_WHICH_AUTO */
+  BJDWhich which; /* the same set in its simplest terms; never BJD_SMALLEST_MAGNITUDE */
+  PetscScalar target;
+  PetscInt nev;
+  PetscReal tol;
+  BJDConv conv;
+  PetscReal unit; /* the user's eigenvalue over the scaled one */
+} BJDProblem;
+
+/* Surveys the operators, and rejects a request that makes no sense. */
+PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings);
+/* Sets nev; 0 asks for the default. */
+PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt deflated);
+PetscErrorCode BJDProblemReset(BJDProblem *problem);
+
+/* Smaller is better; differences are distances between eigenvalues. */
+PetscReal BJDProblemRank(const void *problem, BJDComplex value);
+/* The unit step from a value towards better ones, at an end of the spectrum. */
+BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value);
+/* side (A - pole B), from the entries. */
+BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscReal side);
+/* Whether a factorization of that pencil is possible and exact. */
+PetscBool BJDProblemHasEntries(const BJDProblem *problem);
+/* A distance from an eigenvalue at which A - pole B is still regular in double precision. */
+PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value);
+
+/* lanczos.c: of diag(weights) A diag(weights). It stops before `steps` once the Ritz values show
+   that Gershgorin's bound at the end `far` (0 or 1; else -1) is sharp. */
+PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, PetscBool single,
+                                   PetscInt steps, PetscInt far, BJDSpectrum *spectrum);
+
+#endif

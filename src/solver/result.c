@@ -1,0 +1,185 @@
+#include "solver/result.h"
+#include "block/lapack.h"
+
+PetscErrorCode BJDResultReset(BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(result->pairs));
+  PetscCall(BJDBlockDestroy(&result->vectors));
+  *result = (BJDResult){.improvable = -1};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* r <- A x - B x Lambda, where a conjugate pair a +- ib is the block [[a, b], [-b, a]]. */
+static PetscErrorCode TrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock Bx,
+                                    const BJDPair pairs[], BJDBlock r)
+{
+  BJDComplex shifts[BJD_MAX_WIDTH];
+  BJDDense Lambda;
+
+  PetscFunctionBegin;
+  if (problem->hermitian && !problem->B) {
+    for (PetscInt j = 0; j < x.width; j++) shifts[j] = -pairs[j].value;
+    PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = x, .y = r, .ofX = shifts}));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDDenseCreate(&problem->space->arena, x.width, x.width, &Lambda));
+  for (PetscInt j = 0; j < x.width; j++) {
+    BJD_AT(Lambda, j, j) = BJDScalarFromComplex(pairs[j].value);
+    if (pairs[j].part)
+      BJD_AT(Lambda, pairs[j].part == 1 ? j + 1 : j - 1, j) = -cimag(pairs[j].value);
+  }
+  PetscCall(BJDOperatorApply(problem->A, x, r));
+  PetscCall(BJDBlockSubtract(Bx, Lambda, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Vectors that are no eigenvectors turn the problem into a constrained one. Its residual lacks the
+   constraint forces, which lie in B times those vectors. */
+static PetscErrorCode RemoveConstraintForces(BJDSearch *search, BJDBlock r,
+                                             const PetscReal lengths[], const BJDPair pairs[],
+                                             PetscBool *constrained)
+{
+  const PetscBool general = (PetscBool)(search->problem.B && !search->problem.hermitian);
+  const BJDBlock dual = BJDColumns(general ? search->W : search->V, 0, search->deflated);
+  PetscReal norms[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockNorms(r, NULL, norms));
+  for (PetscInt j = 0; j < r.width; j++)
+    if (norms[j] > 1e3 * pairs[j].tolerance * lengths[j]) *constrained = PETSC_TRUE;
+  PetscCall(BJDBlockProjectOut(
+      general ? dual : BJDColumns(BJDSearchMass(search), 0, search->deflated), dual, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tests up to a panel of eigenvectors. */
+static PetscErrorCode TestColumns(BJDSearch *search, BJDBlock x, BJDPair pairs[],
+                                  BJDEigenpair out[], PetscBool *constrained)
+{
+  const BJDProblem *problem = &search->problem;
+  PetscReal lengths[BJD_MAX_WIDTH], norms[BJD_MAX_WIDTH], scaled[BJD_MAX_WIDTH],
+      inherited[BJD_MAX_WIDTH];
+  BJDBlock r, image = {0};
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &r));
+  if (problem->B) PetscCall(BJDBlockCreateLike(x, &image));
+  if (problem->B) PetscCall(BJDOperatorApply(problem->B, x, image));
+  PetscCall(TrueResiduals(problem, x, problem->B ? image : x, pairs, r));
+  for (PetscInt j = 0; j < x.width; j++) inherited[j] = problem->hermitian ? 0 : pairs[j].rounding;
+  PetscCall(BJDMeasureColumns(problem, x, image, PETSC_FALSE, pairs, lengths));
+  if (search->deflated) PetscCall(RemoveConstraintForces(search, r, lengths, pairs, constrained));
+  PetscCall(BJDBlockNorms(r, NULL, norms));
+  if (problem->hermitian && problem->massWeights)
+    PetscCall(BJDBlockNorms(r, problem->massWeights, scaled));
+  for (PetscInt j = 0; j < x.width; j++) {
+    BJDPair *pair = &pairs[j];
+    const PetscInt other = pair->part == 1 ? j + 1 : j - 1;
+    if (inherited[j] > pair->rounding)
+      BJDSetTolerance(problem, inherited[j] / BJD_ROUNDING_FACTOR, pair);
+    pair->residual = hypot(norms[j], pair->part ? norms[other] : 0) / lengths[j];
+    out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
+                            .residual = pair->residual / problem->A->scale,
+                            .errorBound = -1,
+                            .converged = (PetscBool)(pair->residual <= pair->tolerance),
+                            .column = x.first + j - (pair->part == 2),
+                            .sign = pair->part == 2 ? -1 : pair->part,
+                            .factor = problem->hermitian && problem->B ? sqrt(problem->B->scale)
+                                                                       : 1 / lengths[j]};
+    /* An eigenvalue lies within |r|_(B^-1) / |x|_B, plus the error in r itself. */
+    const PetscReal noise = 0.1 * pair->rounding / pair->mass;
+    if (problem->hermitian && !problem->B)
+      out[j].errorBound = (pair->residual + noise) * problem->unit;
+    else if (problem->hermitian && problem->massFloor > 0)
+      out[j].errorBound =
+          ((problem->massWeights ? scaled : norms)[j] / sqrt(problem->massFloor) + noise) *
+          problem->unit;
+  }
+  PetscCall(BJDBlockDestroy(&r));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tests all the vectors, and keeps the result->count that `order` names (NULL: the first ones). */
+static PetscErrorCode TestAll(BJDSearch *search, BJDBlock vectors, BJDPair pairs[],
+                              const PetscInt order[], BJDResult *result)
+{
+  PetscBool constrained = PETSC_FALSE;
+  BJDEigenpair *all;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&search->space->arena, vectors.width, &all));
+  for (PetscInt begin = 0, end; begin < vectors.width; begin = end) {
+    end = BJDBlockRunEnd(vectors, begin, vectors.width);
+    end += pairs[end - 1].part == 1;
+    PetscCall(TestColumns(search, BJDColumns(vectors, begin, end), pairs + begin, all + begin,
+                          &constrained));
+  }
+  PetscCall(PetscFree(result->pairs));
+  PetscCall(PetscMalloc1(result->count, &result->pairs));
+  result->converged = (PetscBool)(result->count >= search->problem.nev);
+  result->improvable = -1;
+  result->constrained = constrained;
+  for (PetscInt i = 0; i < result->count; i++) {
+    const PetscInt j = order ? order[i] - vectors.first : i;
+    const PetscInt column = order ? order[i] : search->deflated;
+    result->pairs[i] = all[j];
+    if (all[j].converged) continue;
+    result->converged = PETSC_FALSE;
+    if (pairs[j].residual > pairs[j].rounding &&
+        (result->improvable < 0 || column < result->improvable))
+      result->improvable = column;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A pair that was locked loosely leaves its error in the residuals of later ones. Rayleigh-Ritz
+   over the locked columns takes that out. */
+static PetscErrorCode Decouple(BJDSearch *search)
+{
+  const BJDBlock Q = BJDColumns(search->V, search->deflated, search->locked);
+  BJDDense H, rotation;
+  PetscReal *values;
+
+  PetscFunctionBegin;
+  PetscCall(BJDProjectLocked(search, Q, &H));
+  PetscCall(BJDDenseEigenHermitian(search->space, H, PETSC_TRUE, &values, &rotation));
+  PetscCall(BJDBlockCombine(Q, rotation, Q));
+  if (search->problem.B) {
+    const BJDBlock BQ = BJDColumns(search->BV, search->deflated, search->locked);
+    PetscCall(BJDBlockCombine(BQ, rotation, BQ));
+  }
+  PetscCall(BJDProjectorReset(&search->method.projector));
+  for (PetscInt j = 0; j < Q.width; j++) {
+    search->pairs[Q.first + j].value = values[j];
+    search->pairs[Q.first + j].rank = BJDProblemRank(&search->problem, values[j]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDResultCompute(BJDSearch *search, BJDResult *result)
+{
+  const BJDBlock Q = BJDColumns(search->V, search->deflated, search->locked);
+  PetscInt *order;
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(BJDResultReset(result));
+  if (!Q.width) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!search->problem.hermitian) {
+    PetscCall(BJDEigenvectorsFromSchur(search, &pairs, &result->vectors));
+    result->count = result->vectors.width;
+    PetscCall(TestAll(search, result->vectors, pairs, NULL, result));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  result->count = PetscMin(Q.width, search->problem.nev);
+  for (PetscInt attempt = 0; attempt < 2 && (!attempt || result->improvable >= 0); attempt++) {
+    if (attempt) PetscCall(Decouple(search));
+    PetscCall(BJDSearchOrderLocked(search, &order));
+    PetscCall(TestAll(search, Q, search->pairs + Q.first, order, result));
+  }
+  /* The test basis no longer matches the rotated columns one by one. */
+  if (result->improvable >= 0 && search->petrov) result->improvable = search->deflated;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,37 @@
+/* The checked eigenpairs that a solve hands back. */
+#ifndef BJD_RESULT_H
+#define BJD_RESULT_H
+
+#include "solver/search.h"
+
+/* In the user's units. */
+typedef struct {
+  BJDComplex value;
+  PetscReal residual, errorBound;
+  PetscBool converged;
+  /* The eigenvector is factor (x_column + sign i x_(column+1)), where sign is 0, 1 or -1. */
+  PetscInt column, sign;
+  PetscReal factor;
+} BJDEigenpair;
+
+typedef struct {
+  PetscInt count;
+  BJDEigenpair *pairs; /* best first */
+  BJDBlock vectors;    /* unused if the eigenvectors are columns of the basis */
+  /* The first locked column that failed the test though it is above its rounding level, or -1. */
+  PetscInt improvable;
+  PetscBool converged;
+  PetscBool constrained; /* the deflated vectors exert forces on the eigenvectors */
+} BJDResult;
+
+/* Forms the best eigenpairs from the locked columns and tests them on residuals computed anew. */
+PetscErrorCode BJDResultCompute(BJDSearch *search, BJDResult *result);
+PetscErrorCode BJDResultReset(BJDResult *result);
+
+/* eigenvectors.c: the best eigenpairs of a non-Hermitian problem, from its locked Schur vectors.
+   pairs and *vectors get nev columns, or one more to complete a conjugate pair. */
+PetscErrorCode BJDEigenvectorsFromSchur(BJDSearch *search, BJDPair **pairs, BJDBlock *vectors);
+/* test^H A V over the locked columns, in blocks. */
+PetscErrorCode BJDProjectLocked(BJDSearch *search, BJDBlock test, BJDDense *projection);
+
+#endif

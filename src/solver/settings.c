@@ -1,0 +1,341 @@
+/* The functions that state the problem and the method. */
+#include "solver/object.h"
+
+#define COMM(bjd) PetscObjectComm((PetscObject)(bjd))
+
+static PetscBool IsDefault(PetscReal value)
+{
+  return (PetscBool)(value == (PetscReal)PETSC_DEFAULT || value == (PetscReal)PETSC_DECIDE);
+}
+
+/* Stores a positive number, or 0 for PETSC_DEFAULT and PETSC_DECIDE. */
+static PetscErrorCode SetPositive(BJD bjd, const char *name, PetscReal value, PetscReal *setting)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(IsDefault(value) || (value > 0 && isfinite(value)), COMM(bjd),
+             PETSC_ERR_ARG_OUTOFRANGE, "%s must be positive, not %g", name, (double)value);
+  *setting = IsDefault(value) ? 0 : value;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetCount(BJD bjd, const char *name, PetscInt value, PetscInt *setting)
+{
+  PetscReal checked;
+
+  PetscFunctionBegin;
+  PetscCall(SetPositive(bjd, name, (PetscReal)value, &checked));
+  *setting = checked > 0 ? value : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckChoice(BJD bjd, const char *const names[], int value)
+{
+  int count = 0;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  while (names[count + 2]) count++;
+  PetscCheck(value >= 0 && value < count, COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE, "%d is no %s", value,
+             names[count]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* That the matrix is square, and of the size and distribution of the model. */
+static PetscErrorCode CheckShape(BJD bjd, const char *name, Mat matrix, Mat model)
+{
+  PetscInt rows, columns, order, localRows, localColumns, modelRows;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(matrix, MAT_CLASSID, 2);
+  PetscCall(MatGetSize(matrix, &rows, &columns));
+  PetscCall(MatGetSize(model, &order, NULL));
+  PetscCheck(rows == columns && rows > 0, COMM(bjd), PETSC_ERR_ARG_SIZ,
+             "The %s must be square and not empty, but it is %" PetscInt_FMT " x %" PetscInt_FMT,
+             name, rows, columns);
+  PetscCheck(rows == order, COMM(bjd), PETSC_ERR_ARG_SIZ,
+             "The %s has %" PetscInt_FMT " rows and the matrix %" PetscInt_FMT
+             ": their sizes must be the same",
+             name, rows, order);
+  PetscCall(MatGetLocalSize(matrix, &localRows, &localColumns));
+  PetscCall(MatGetLocalSize(model, &modelRows, NULL));
+  int differ = localRows != localColumns || localRows != modelRows;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &differ, 1, MPI_INT, MPI_LOR, COMM(bjd)));
+  PetscCheck(!differ, COMM(bjd), PETSC_ERR_ARG_SIZ,
+             "The rows and columns of the %s must be distributed like the rows of the matrix",
+             name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Replace(Mat *slot, Mat matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)matrix));
+  PetscCall(MatDestroy(slot));
+  *slot = matrix;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(A, COMM(bjd), PETSC_ERR_ARG_NULL, "BJDSetOperators() needs a matrix");
+  PetscCall(CheckShape(bjd, "matrix", A, A));
+  if (B) PetscCall(CheckShape(bjd, "mass matrix", B, A));
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(Replace(&bjd->A, A));
+  PetscCall(Replace(&bjd->B, B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetOperators(BJD bjd, Mat *A, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (A) *A = bjd->A;
+  if (B) *B = bjd->B;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (P) PetscCall(CheckShape(bjd, "preconditioner matrix", P, bjd->A ? bjd->A : P));
+  PetscCall(Replace(&bjd->settings.preconditionerMat, P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDProblemTypes, (int)type));
+  bjd->settings.problem = type;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetDimensions(BJD bjd, PetscInt nev, PetscInt ncv, PetscInt mpd)
+{
+  PetscFunctionBegin;
+  PetscCall(SetCount(bjd, "-bjd_nev", nev, &bjd->settings.nev));
+  PetscCall(SetCount(bjd, "-bjd_ncv", ncv, &bjd->settings.ncv));
+  PetscCall(SetCount(bjd, "mpd", mpd, &bjd->settings.mpd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void GetCount(PetscInt setting, PetscInt *value)
+{
+  if (value) *value = setting ? setting : PETSC_DEFAULT;
+}
+
+PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt *mpd)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  GetCount(bjd->settings.nev ? bjd->settings.nev : bjd->search.problem.nev, nev);
+  GetCount(bjd->settings.ncv, ncv);
+  GetCount(bjd->settings.mpd, mpd);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetWhichEigenpairs(BJD bjd, BJDWhich which)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDWhichs, (int)which));
+  bjd->settings.which = which;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(!PetscIsInfOrNanScalar(target), COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "-bjd_target must be finite");
+  bjd->settings.target = target;
+  bjd->settings.hasTarget = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetTarget(BJD bjd, PetscScalar *target)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  *target = bjd->settings.target;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetSpace(BJD bjd, PetscInt count, Vec vectors[], BJDVectorList *list)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(count >= 0 && (!count || vectors), COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "A space needs a count of at least 0, and as many vectors");
+  PetscCall(BJDVectorListSet(list, count, vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetInitialSpace(BJD bjd, PetscInt count, Vec vectors[])
+{
+  return SetSpace(bjd, count, vectors, &bjd->initial);
+}
+
+PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vectors[])
+{
+  return SetSpace(bjd, count, vectors, &bjd->deflation);
+}
+
+PetscErrorCode BJDSetTolerances(BJD bjd, PetscReal tol, PetscInt maxIterations)
+{
+  PetscFunctionBegin;
+  PetscCall(SetCount(bjd, "-bjd_max_it", maxIterations, &bjd->settings.maxIterations));
+  PetscCall(
+      SetPositive(bjd, "-bjd_tol", IsDefault(tol) ? BJD_DEFAULT_TOL : tol, &bjd->settings.tol));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *maxIterations)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (tol) *tol = bjd->settings.tol;
+  GetCount(bjd->settings.maxIterations, maxIterations);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDConvs, (int)conv));
+  bjd->settings.conv = conv;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds)
+{
+  return SetPositive(bjd, "-bjd_max_seconds", seconds, &bjd->settings.maxSeconds);
+}
+
+PetscErrorCode BJDSetMaxMemory(BJD bjd, PetscReal gigabytes)
+{
+  return SetPositive(bjd, "-bjd_max_memory", gigabytes, &bjd->settings.maxGigabytes);
+}
+
+PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  bjd->settings.verify = verify;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void BJDInterrupt(BJD bjd)
+{
+  bjd->interrupted = 1;
+}
+
+PetscErrorCode BJDSetBlockSize(BJD bjd, PetscInt blockSize)
+{
+  PetscFunctionBegin;
+  PetscCheck(blockSize <= BJD_MAX_BLOCK, COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "-bjd_block_size can be at most %d; -bjd_nev may be larger", BJD_MAX_BLOCK);
+  PetscCall(SetCount(bjd, "-bjd_block_size", blockSize, &bjd->settings.blockSize));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDInners, (int)inner));
+  bjd->settings.inner = inner;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDPrecisions, (int)precision));
+  bjd->settings.precision = precision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDDevices, (int)device));
+  if (device != bjd->settings.device) PetscCall(BJDForgetSetUp(bjd));
+  bjd->settings.device = device;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetFormat(BJD bjd, BJDFormat format, PetscInt chunk, PetscInt window)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDFormats, (int)format));
+  PetscCall(SetCount(bjd, "-bjd_sell_c", chunk, &chunk));
+  PetscCall(SetCount(bjd, "-bjd_sell_sigma", window, &window));
+  bjd->settings.storage =
+      (BJDStorage){.format = (BJDStorageFormat)format, .chunk = (int)chunk, .window = (int)window};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetSeed(BJD bjd, PetscInt seed)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  bjd->settings.seed = seed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrefixPC(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCall(PCSetOptionsPrefix(bjd->pc, ((PetscObject)bjd)->prefix));
+  PetscCall(PCAppendOptionsPrefix(bjd->pc, "bjd_"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetPC(BJD bjd, PC *pc)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (!bjd->pc) {
+    PetscCall(PCCreate(COMM(bjd), &bjd->pc));
+    PetscCall(PetscObjectSetOptions((PetscObject)bjd->pc, ((PetscObject)bjd)->options));
+    PetscCall(PrefixPC(bjd));
+  }
+  *pc = bjd->pc;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetOptionsPrefix(BJD bjd, const char prefix[])
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCall(PetscObjectSetOptionsPrefix((PetscObject)bjd, prefix));
+  if (bjd->pc) PetscCall(PrefixPC(bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMonitorSet(BJD bjd, BJDMonitorFn *monitor, void *context,
+                             PetscErrorCode (*destroy)(void **context))
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(bjd->monitorCount < BJD_MAX_MONITORS, COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "There can be at most %d monitors", BJD_MAX_MONITORS);
+  bjd->monitors[bjd->monitorCount++] = (BJDMonitor){monitor, context, destroy};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMonitorCancel(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  while (bjd->monitorCount) {
+    BJDMonitor *monitor = &bjd->monitors[--bjd->monitorCount];
+    if (monitor->destroy) PetscCall(monitor->destroy(&monitor->context));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
