@@ -109,7 +109,8 @@ int main(int argc, char **argv)
   }
   for (const Case *c = cases; c < cases + sizeof cases / sizeof *cases; c++)
     if (Selected(c->name, kernel))
-      failures += RunCase(c, argc > 3 ? atoi(argv[3]) : c->seeds, tableCount, trials, &reference);
+      failures += RunCase(c, argc > 3 ? (int)strtol(argv[3], NULL, 10) : c->seeds, tableCount,
+                          trials, &reference);
   for (int t = 0; t < tableCount; t++)
     for (int r = 0; r < 3; r++) Close(&trials[t][r]);
   Close(&reference);
