@@ -9,9 +9,15 @@
 #include <immintrin.h>
 #endif
 
-/* Loops over constants must unroll, or else arrays of vectors would not stay in registers. */
+/* Loops over constants must unroll, or else arrays of vectors would not stay in registers. A
+   sanitizer would take minutes to instrument all the copies. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#else
+#define INLINE static inline
+#define UNROLL
+#endif
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
