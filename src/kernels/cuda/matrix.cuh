@@ -44,7 +44,8 @@ struct Matrix {
   DeviceArray<int32_t> ownOffsets, ownIndices, ownTargets;
   DeviceArray<double> ownValues;
   LongRows longRows;
-  Prepared prepared[2]; /* double, single */
+  Prepared prepared[2];          /* double, single */
+  mutable unsigned products = 0; /* so far; it steers only the order of work */
 
   int Parts() const
   {

@@ -11,21 +11,20 @@ namespace bjd
 namespace
 {
 
-constexpr int BATCH = 4;               /* rows of x that a lane has in flight */
 constexpr int STAGE_BYTES = 4352;      /* most shared memory per warp: the rest is L1 cache */
 constexpr int STAGE_MASK = 0x7ffffffc; /* rounds down to entries whose indices fill a vector */
 constexpr int PREFETCH_BLOCKS = 3;     /* how far ahead, in blocks per multiprocessor */
 
+/* Rows of x that a lane has in flight. Where one lane serves a whole row, shared memory admits
+   few warps, and they make up for it with a longer batch. */
+constexpr int SHORT_BATCH = 4, LONG_BATCH = 8;
+
 /* The gathers need many warps to hide their latency, so registers are rationed. */
-constexpr int MinBlocks([[maybe_unused]] int parts)
-{
 #if __CUDA_ARCH__ >= 800
-  return parts == 1 ? 6 : 4;
+constexpr int MOST_BLOCKS = 6;
 #else
-  return 4;
+constexpr int MOST_BLOCKS = 4;
 #endif
-}
-template <int PARTS> constexpr int MIN_BLOCKS = MinBlocks(PARTS);
 
 enum Term { OF_PRODUCT, OF_X, OF_PARTNER, OF_Y, OF_Z, TERMS };
 
@@ -72,7 +71,7 @@ template <class T> __device__ T Opaque(T value)
 
 /* Adds value times x for entries 0, step, 2 step, ... before count; sums[1] is for the imaginary
    parts of the values. If `padded`, entries with a negative index are left out. */
-template <bool padded, class T, int V, int PARTS>
+template <bool padded, int BATCH = SHORT_BATCH, class T, int V, int PARTS>
 __device__ void Accumulate(Pack<T, V> (&sums)[PARTS], Entries<T, PARTS> entries, int count,
                            int step, const BJDPanel &x, int column)
 {
@@ -162,23 +161,25 @@ struct CsrShape {
   int limit;        /* of a row's length */
   int log2RowLanes; /* packs times ways */
   int capacity;     /* entries that a warp stages at a time */
-  int lookAhead;    /* rows */
+  int lookAhead;    /* rows; negative if the blocks run from the last row to the first */
 };
 
 /* A warp copies the entries of its rows, which are contiguous, to shared memory. So the matrix is
    read in full cache lines and without padding, however the row lengths vary. */
-template <class T, int V, int PARTS, bool oneWay>
-__global__ void __launch_bounds__(THREADS, MIN_BLOCKS<PARTS>)
+template <class T, int V, int PARTS, bool oneWay, int BATCH>
+__global__ void __launch_bounds__(THREADS, PARTS == 1 && BATCH == SHORT_BATCH ? MOST_BLOCKS : 4)
     CsrKernel(CsrShape a, Entries<T, PARTS> entries, const __grid_constant__ Operands<T> p)
 {
   extern __shared__ __align__(VECTOR_BYTES) char stages[];
-  const uint32_t blockRows = THREADS >> a.log2RowLanes, firstRow = blockIdx.x * blockRows;
+  const uint32_t blockRows = THREADS >> a.log2RowLanes,
+                 firstRow = (a.lookAhead < 0 ? gridDim.x - 1 - blockIdx.x : blockIdx.x) * blockRows;
   const uint32_t row = firstRow + (threadIdx.x >> a.log2RowLanes);
   uint32_t next = __ldg(a.offsets + min(row, a.rows)),
            end = __ldg(a.offsets + min(row + 1, a.rows));
   const T *coefficients = ShareCoefficients(p);
 
-  if (const uint32_t ahead = firstRow + a.lookAhead; !threadIdx.x && ahead + blockRows <= a.rows) {
+  if (const uint32_t ahead = firstRow + a.lookAhead;
+      !threadIdx.x && size_t(ahead) + blockRows <= a.rows) {
     const uint32_t first = a.offsets[ahead] & STAGE_MASK;
     const int count = min(a.offsets[ahead + blockRows] - first, 2 * WARPS * a.capacity);
     Prefetch(entries.indices + first, count);
@@ -203,7 +204,7 @@ __global__ void __launch_bounds__(THREADS, MIN_BLOCKS<PARTS>)
     const auto mine = Entries<T, PARTS>{indices, values}.From(int(next - first) + way);
     next = max(next, first + staged);
     FinishStaging();
-    Accumulate<false>(sums, mine, count, ways, p.x, Lane<T, V>(p).column);
+    Accumulate<false, BATCH>(sums, mine, count, ways, p.x, Lane<T, V>(p).column);
     __syncwarp();
   }
   Pack<T, V> product = JoinParts(sums);
@@ -218,7 +219,7 @@ struct SellShape {
 };
 
 template <class T, int V, int PARTS>
-__global__ void __launch_bounds__(THREADS, MIN_BLOCKS<2>)
+__global__ void __launch_bounds__(THREADS, 4)
     SellKernel(SellShape a, Entries<T, PARTS> entries, const __grid_constant__ Operands<T> p)
 {
   const T *coefficients = ShareCoefficients(p);
@@ -287,19 +288,24 @@ void MultiplyCsr(Backend &backend, const Matrix &a, Entries<T, PARTS> entries, c
   /* More ways, until a warp's rows usually fit its stage and a small matrix fills the GPU. */
   const auto warpEntries = [&] { return length * (WARP >> log2Lanes); };
   const auto starves = [&] {
-    return rows << log2Lanes < fullGpu && BATCH << (log2Lanes - p.log2Packs) < length;
+    return rows << log2Lanes < fullGpu && SHORT_BATCH << (log2Lanes - p.log2Packs) < length;
   };
   while (1 << log2Lanes < WARP && (1.2 * warpEntries() > mostEntries || starves())) log2Lanes++;
 
   const int capacity = std::min(int(1.5 * warpEntries() + 16) & STAGE_MASK, mostEntries);
   const int blockRows = THREADS >> log2Lanes;
-  const CsrShape shape = {a.csr.offsets,    uint32_t(rows),
-                          a.longRows.limit, log2Lanes,
-                          capacity,         PREFETCH_BLOCKS * backend.multiprocessors * blockRows};
+  const int lookAhead = PREFETCH_BLOCKS * backend.multiprocessors * blockRows;
+  /* A product starts where the last one ended, whose final rows are still in the L2 cache. */
+  const bool backwards = a.products++ % 2;
+  const CsrShape shape = {a.csr.offsets, uint32_t(rows), a.longRows.limit,
+                          log2Lanes,     capacity,       backwards ? -lookAhead : lookAhead};
   const Grid grid = {DivideUp(rows, blockRows), THREADS, size_t(WARPS) * capacity * entryBytes};
-  if (log2Lanes == p.log2Packs)
-    Launch<CsrKernel<T, V, PARTS, true>>(backend, grid, shape, entries, p);
-  else Launch<CsrKernel<T, V, PARTS, false>>(backend, grid, shape, entries, p);
+  constexpr int loneBatch = PARTS == 1 ? LONG_BATCH : SHORT_BATCH;
+  if (log2Lanes == 0)
+    Launch<CsrKernel<T, V, PARTS, true, loneBatch>>(backend, grid, shape, entries, p);
+  else if (log2Lanes == p.log2Packs)
+    Launch<CsrKernel<T, V, PARTS, true, SHORT_BATCH>>(backend, grid, shape, entries, p);
+  else Launch<CsrKernel<T, V, PARTS, false, SHORT_BATCH>>(backend, grid, shape, entries, p);
 }
 
 template <class T, int V, int PARTS>
