@@ -101,7 +101,7 @@ PetscErrorCode BJDDenseMultiply(BJDArena *arena, BJDDense left, PetscBool adjoin
 PetscErrorCode BJDDenseProject(BJDArena *arena, BJDDense left, BJDDense middle, BJDDense right,
                                BJDDense *result)
 {
-  BJDDense half;
+  BJDDense half = {0};
 
   PetscFunctionBegin;
   PetscCall(BJDDenseMultiply(arena, middle, PETSC_FALSE, right, &half));

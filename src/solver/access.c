@@ -59,7 +59,7 @@ PetscErrorCode BJDGetIterationNumber(BJD bjd, PetscInt *iterations)
 
 PetscErrorCode BJDGetEigenvalue(BJD bjd, PetscInt i, PetscScalar *real, PetscScalar *imaginary)
 {
-  const BJDEigenpair *pair;
+  const BJDEigenpair *pair = NULL;
 
   PetscFunctionBegin;
   PetscCall(GetPair(bjd, i, &pair));
@@ -120,7 +120,7 @@ static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
 PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real, PetscScalar *imaginary,
                                Vec realPart, Vec imaginaryPart)
 {
-  const BJDEigenpair *pair;
+  const BJDEigenpair *pair = NULL;
   Vec spare = NULL;
 
   PetscFunctionBegin;
@@ -138,7 +138,7 @@ PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real, PetscScal
 PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual, PetscBool *converged,
                               PetscReal *errorBound)
 {
-  const BJDEigenpair *pair;
+  const BJDEigenpair *pair = NULL;
 
   PetscFunctionBegin;
   PetscCall(GetPair(bjd, i, &pair));

@@ -65,7 +65,7 @@ def test_bjd_and_slepc_agree(problem, tmp_path):
         if not (Path(os.environ["BJD_BUILD"]) / program).exists():
             pytest.skip(f"{program} is not built")
     report = tmp_path / "report.json"
-    options = ["--peers", "krylovschur", "--rounds", "1", "--json", report]
+    options = ["--peers", "krylovschur", "--rounds", "1", "--timeout", "120", "--json", report]
     subprocess.run([sys.executable, "-B", BENCH / "compare", problem, *options], check=True)
     solvers = json.loads(report.read_text())["comparisons"][0]["solvers"]
     own, peer = solvers["bjd"], solvers["krylovschur"]
