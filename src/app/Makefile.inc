@@ -20,3 +20,5 @@ bjd_complex_SOURCES = $(bjd_SOURCES)
 bjd_complex_CPPFLAGS = $(complex_cppflags)
 bjd_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
 endif
+
+include src/app/bench.inc

@@ -1,6 +1,7 @@
 # Add each pytest file as tests/programs/test_NAME.py, and modules that they share to EXTRA_DIST.
 # They find the programs in $BJD_BUILD and the MPI launcher in $MPIEXEC.
 program_tests =
+program_tests += tests/programs/test_bench.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)

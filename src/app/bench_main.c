@@ -1,0 +1,182 @@
+/* The bjd-bench program: how close the solver's kernels come to the machine's limits. */
+#include "app/bench.h"
+#include "app/options.h"
+#include "app/output.h"
+#include "app/program.h"
+#include "solver/object.h"
+
+static const char usage[] =
+    "Usage: [mpirun -n P] bjd-bench MATRIX [options]\n"
+    "       [mpirun -n P] bjd-bench -model NAME:SIZE [options]\n"
+    "Times the solver's kernels against the roofline and against the libraries' products.\n"
+    "\n"
+    "Examples:\n"
+    "  bjd-bench -model spin:24\n"
+    "  mpirun -n 2 bjd-bench matrix.mtx -m 16,32 -k 1,4,16 -precision both -report bench.json\n";
+
+static const char options[] =
+    "Options:\n" MATRIX_OPTIONS_HELP
+    "  -m LIST           columns of the basis V (20); a list such as 16,32 makes a sweep\n"
+    "  -k LIST           columns of the block (4)\n"
+    "  -precision P      double, single or both\n"
+    "  -rounds N         timings of which the median counts (7)\n"
+    "  -stream_size MIB  of each of STREAM's three arrays, per node (512)\n"
+    "  -report FILE      write the result as JSON\n"
+    "  -bjd_device D     auto, cpu, cuda or hybrid\n"
+    "  -bjd_format F     auto, csr or sell\n"
+    "  -bjd_sell_c C, -bjd_sell_sigma SIGMA   of SELL-C-sigma (chosen)\n";
+
+enum { MAX_LIST = 32, MAX_BASIS = 1024, PRECISION_BOTH = 2 };
+
+typedef struct {
+  int count, values[MAX_LIST];
+} List;
+
+typedef struct {
+  List m, k, rounds, streamSize, chunk, window;
+  int precision, device, format;
+  const char *reportPath;
+} Settings;
+
+/* Up to `longest` numbers from 1 to `most`, with commas. An absent option leaves the list alone. */
+static PetscErrorCode GetList(const char *option, int longest, long most, List *list)
+{
+  const char *text;
+  char *end;
+
+  PetscFunctionBegin;
+  PetscCall(GetTextOption(option, &text));
+  if (text) list->count = 0;
+  for (const char *at = text; at; at = *end ? end + 1 : NULL) {
+    const long value = strtol(at, &end, 10);
+    PetscCheck(value >= 1 && value <= most && (!*end || *end == ',') &&
+                       list->count<longest, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+                                   "%s takes %s from 1 to %ld, not '%s'", option, longest> 1
+                   ? "a short list of whole numbers"
+                   : "a whole number",
+               most, text);
+    list->values[list->count++] = (int)value;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The library's lists are PETSc's, which end in a type name and a prefix. */
+static PetscErrorCode GetLibraryChoice(const char *option, const char *const list[], int *choice)
+{
+  const char *choices[MAX_LIST] = {NULL};
+  for (int i = 0; list[i + 2]; i++) choices[i] = list[i];
+  return GetChoiceOption(option, choices, choice);
+}
+
+static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix, Settings *s)
+{
+  static const char *const precisions[] = {"double", "single", "both", NULL};
+
+  PetscFunctionBegin;
+  *s = (Settings){.m = {1, {20}}, .k = {1, {4}}, .rounds = {1, {7}}, .streamSize = {1, {512}}};
+  PetscCall(MatrixChoiceFromOptions(line, matrix));
+  PetscCall(GetList("-m", MAX_LIST, MAX_BASIS, &s->m));
+  PetscCall(GetList("-k", MAX_LIST, BJD_MAX_BLOCK, &s->k));
+  PetscCall(GetList("-rounds", 1, MAX_ROUNDS, &s->rounds));
+  PetscCall(GetList("-stream_size", 1, 1 << 16, &s->streamSize));
+  PetscCall(GetList("-bjd_sell_c", 1, 1024, &s->chunk));
+  PetscCall(GetList("-bjd_sell_sigma", 1, INT32_MAX, &s->window));
+  PetscCall(GetChoiceOption("-precision", precisions, &s->precision));
+  PetscCall(GetLibraryChoice("-bjd_device", BJDDevices, &s->device));
+  PetscCall(GetLibraryChoice("-bjd_format", BJDFormats, &s->format));
+  PetscCall(GetTextOption("-report", &s->reportPath));
+  PetscCall(RequireKnownOptions("bjd-bench", line));
+  PetscCall(OutputCheck(s->reportPath, 1, &line->matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MeasureRows(Bench *bench)
+{
+  BJDSpace *space = bench->op->space;
+  double most[3] = {-INFINITY, 0, 0}; /* of minus the length, the length, and |i - j| */
+
+  PetscFunctionBegin;
+  for (PetscInt i = space->firstRow; i < space->firstRow + space->rows; i++) {
+    const PetscInt *columns;
+    PetscInt length;
+    PetscCall(MatGetRow(bench->op->aij, i, &length, &columns, NULL));
+    most[0] = fmax(most[0], -(double)length);
+    most[1] = fmax(most[1], (double)length);
+    if (length) most[2] = fmax(most[2], (double)PetscMax(i - columns[0], columns[length - 1] - i));
+    PetscCall(MatRestoreRow(bench->op->aij, i, &length, &columns, NULL));
+  }
+  PetscCall(BJDSpaceReduce(space, most, 3, MPI_MAX));
+  bench->shortestRow = fabs(most[0]);
+  bench->longestRow = most[1];
+  bench->bandwidth = most[2];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListCases(const Settings *s, Bench *bench)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(2 * s->m.count * s->k.count, &bench->cases));
+  for (int single = 0; single < 2; single++) {
+    if (s->precision != single && s->precision != PRECISION_BOTH) continue;
+    for (int i = 0; i < s->m.count; i++)
+      for (int j = 0; j < s->k.count; j++)
+        bench->cases[bench->caseCount++] =
+            (Case){.m = s->m.values[i], .k = s->k.values[j], .single = (PetscBool)single};
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The machine is measured in turns with the first case. */
+static PetscErrorCode Measure(const Settings *s, Bench *bench)
+{
+  Timing machine[MACHINE_TIMINGS];
+
+  PetscFunctionBegin;
+  PetscCall(MachineStart(bench->op->space, s->streamSize.values[0], &bench->machine, machine));
+  for (int i = 0; i < bench->caseCount; i++) {
+    PetscCall(CaseRun(bench->op, s->rounds.values[0], i ? NULL : machine, &bench->cases[i]));
+    if (i == 0) {
+      PetscCall(MachineFinish(&bench->machine));
+      PrintMatrixAndMachine(bench);
+    }
+    PrintCase(bench, &bench->cases[i]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
+{
+  Bench bench = {0};
+  Settings s;
+  BJDSpace *space;
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(ReadOptions(line, &bench.matrix, &s));
+  PetscCall(MatrixChoiceLoad(&bench.matrix, &A));
+  PetscCall(BJDSpaceCreate(A, (BJDDevice)s.device, &space));
+  PetscCall(BJDOperatorCreate(space, A, &bench.op));
+  PetscCheck(bench.op->aij, PETSC_COMM_WORLD, PETSC_ERR_SUP,
+             "the kernels cannot read a matrix of this -mat_type");
+  bench.op->wanted = (BJDStorage){.format = (BJDStorageFormat)s.format,
+                                  .chunk = s.chunk.values[0],
+                                  .window = s.window.values[0]};
+  PetscCall(BJDOperatorSurvey(bench.op));
+  PetscCall(MeasureRows(&bench));
+  PetscCall(ListCases(&s, &bench));
+  PetscCall(Measure(&s, &bench));
+  if (s.reportPath) PetscCall(WriteBenchReport(&bench, s.reportPath));
+  *status = STATUS_DONE;
+
+  PetscCall(PetscFree(bench.cases));
+  PetscCall(BJDOperatorDestroy(&bench.op));
+  PetscCall(BJDSpaceDestroy(&space));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  static const Program program = {"bjd-bench", usage, options, NULL, Run};
+  return ProgramMain(&program, argc, argv);
+}
