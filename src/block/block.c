@@ -28,14 +28,16 @@ PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end)
   const PetscInt needed = (end + block->stride - 1) / block->stride;
 
   PetscFunctionBegin;
-  if (needed > block->panelCount) {
-    PetscCall(PetscRealloc((size_t)needed * sizeof(void *), &block->panels));
-    while (block->panelCount < needed) block->panels[block->panelCount++] = NULL;
+  if (!block->panels) PetscCall(PetscNew(&block->panels));
+  BJDPanelList *list = block->panels;
+  if (needed > list->count) {
+    PetscCall(PetscRealloc((size_t)needed * sizeof(void *), &list->arrays));
+    while (list->count < needed) list->arrays[list->count++] = NULL;
   }
   for (PetscInt p = 0; p < needed; p++)
-    if (p < begin / block->stride) BJDSpaceReturn(block->space, &block->panels[p]);
-    else if (!block->panels[p])
-      PetscCall(BJDSpaceTake(block->space, RowBytes(*block, block->stride), &block->panels[p]));
+    if (p < begin / block->stride) BJDSpaceReturn(block->space, &list->arrays[p]);
+    else if (!list->arrays[p])
+      PetscCall(BJDSpaceTake(block->space, RowBytes(*block, block->stride), &list->arrays[p]));
   block->width = end;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -43,7 +45,9 @@ PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end)
 PetscErrorCode BJDBlockDestroy(BJDBlock *block)
 {
   PetscFunctionBegin;
-  for (PetscInt p = 0; p < block->panelCount; p++) BJDSpaceReturn(block->space, &block->panels[p]);
+  for (PetscInt p = 0; block->panels && p < block->panels->count; p++)
+    BJDSpaceReturn(block->space, &block->panels->arrays[p]);
+  if (block->panels) PetscCall(PetscFree(block->panels->arrays));
   PetscCall(PetscFree(block->panels));
   *block = (BJDBlock){0};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -57,7 +61,7 @@ PetscInt BJDBlockRunEnd(BJDBlock block, PetscInt begin, PetscInt end)
 BJDPanel BJDBlockPanel(BJDBlock block, PetscInt begin, PetscInt end)
 {
   const PetscInt column = block.first + begin;
-  char *panel = block.panels[column / block.stride];
+  char *panel = block.panels->arrays[column / block.stride];
   return (BJDPanel){.data = panel + RowBytes(block, column % block.stride),
                     .stride = (int)block.stride * BJD_PARTS,
                     .width = (int)(end - begin) * BJD_PARTS,

@@ -7,11 +7,16 @@
 /* Most columns in one correction solve, which bounds the arrays of per-column coefficients. */
 enum { BJD_MAX_BLOCK = 64, BJD_MAX_WIDTH = BJD_MAX_BLOCK + 2 };
 
-/* A range of columns of a list of row-major panels. Copies of the struct are views. */
+typedef struct {
+  PetscInt count;
+  void **arrays;
+} BJDPanelList;
+
+/* A range of columns of a list of row-major panels. Copies of the struct are views, and stay valid
+   while the list grows. */
 typedef struct {
   BJDSpace *space;
-  void **panels;
-  PetscInt panelCount;
+  BJDPanelList *panels;
   PetscInt stride; /* scalar columns in a panel */
   PetscInt first, width;
   PetscBool single;
@@ -31,7 +36,7 @@ PetscErrorCode BJDBlockCreate(BJDSpace *space, PetscInt width, PetscBool single,
 /* Of the same width, precision and pairs; the entries are not copied. */
 PetscErrorCode BJDBlockCreateLike(BJDBlock model, BJDBlock *block);
 /* Gives an owning block memory for columns [begin, end), and takes it from those before. Entries
-   stay; older views go stale. */
+ stay. */
 PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end);
 PetscErrorCode BJDBlockDestroy(BJDBlock *block);
 
