@@ -43,12 +43,35 @@ static PetscErrorCode PrintVersion(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Of PETSc's "  -name <now 1 : formerly 1>: text (Function)", keeps the name and the text. Its
+   headings and its lines on viewers are dropped. */
+static PetscErrorCode PrintOptionLine(MPI_Comm comm, const char *format, ...)
+{
+  char line[1024];
+  va_list arguments;
+
+  PetscFunctionBegin;
+  va_start(arguments, format);
+  (void)vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  if (strncmp(line, "  -", 3) != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  char *name = line + 2, *nameEnd = name + strcspn(name, " :"), *values = strstr(nameEnd, ">: ");
+  if (!values && *nameEnd != ':') PetscFunctionReturn(PETSC_SUCCESS);
+  char *text = values ? values + 2 : nameEnd + 1, *function = strrchr(text, '(');
+  *nameEnd = '\0';
+  if (function && function > text) function[-1] = '\0';
+  PetscCall(PetscPrintf(comm, "  %-20s %s\n", name, text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc learns of -help only now, so it keeps its own pages of options to itself. */
 static PetscErrorCode PrintHelp(const Program *program)
 {
   PetscFunctionBegin;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s\n%s", program->usage, program->options));
   if (!program->listLibraryOptions) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\nOptions of the library:\n"));
+  PetscHelpPrintf = PrintOptionLine;
   PetscCall(PetscOptionsSetValue(NULL, "-help", NULL));
   PetscCall(program->listLibraryOptions());
   PetscCall(PetscOptionsClearValue(NULL, "-help"));

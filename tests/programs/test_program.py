@@ -28,6 +28,7 @@ def test_help_has_our_options_and_not_petscs(bjd):
     assert result.status == 0
     assert result.stdout.count("-mass FILE") == 1
     assert "-bjd_nev" in result.stdout
+    assert result.stdout.count("-bjd_monitor") == 1
     assert "-malloc_debug" not in result.stdout
     assert result.stdout.count("\n") < 80
 
