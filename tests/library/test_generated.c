@@ -1,0 +1,278 @@
+/* Solves generated problems and judges the answers. */
+#include "generator/generator.h"
+#include <signal.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Solves generated problems, and prints a line for each that fails.\n"
+    "  -first N -count N   the seeds (default: 40, which depend on the number of ranks)\n"
+    "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
+    "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
+    "  -seconds S          time limit for each problem (default: 60)\n"
+    "  -slow S             also print the problems that take longer than this\n"
+    "  -lapack N           check constructed spectra of up to N rows by LAPACK (default: 200)\n";
+
+typedef enum { RIGHT, STAGNATED, STOPPED, WRONG, FAILED, OUTCOMES } Outcome;
+
+typedef struct {
+  PetscInt first, count, lapackRows;
+  PetscReal seconds, slow;
+  PetscBool verbose;
+  char save[PETSC_MAX_PATH_LEN];
+} Options;
+
+static char lastWords[700], errorMessage[FAULT_SIZE];
+
+static void Die(int number)
+{
+  const char *word = number == SIGALRM ? "HANG" : "CRASH";
+
+  if (write(STDOUT_FILENO, word, strlen(word)) > 0)
+    (void)!write(STDOUT_FILENO, lastWords, strlen(lastWords));
+  (void)signal(number, SIG_DFL);
+  (void)raise(number);
+}
+
+static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, int line,
+                                  PETSC_UNUSED const char *function, const char *file,
+                                  PetscErrorCode code, PetscErrorType type, const char *message,
+                                  PETSC_UNUSED void *context)
+{
+  const char *slash = strrchr(file, '/');
+
+  if (type == PETSC_ERROR_INITIAL)
+    (void)snprintf(errorMessage, sizeof errorMessage, "%s:%d: %s", slash ? slash + 1 : file, line,
+                   message);
+  return code;
+}
+
+static PetscErrorCode Assemble(const Problem *problem, PetscBool mass, const Options *options,
+                               Mat *matrix)
+{
+  PetscInt rows = PETSC_DECIDE, first, end, *lengths;
+  PetscMPIInt ranks;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  if (problem->emptyRank && ranks > 1) {
+    const PetscInt place = (PetscGlobalRank + problem->seed / 2) % ranks;
+    rows = place ? (problem->n + place - 1) / (ranks - 1) : 0;
+  }
+  PetscCall(MatCreate(PETSC_COMM_WORLD, matrix));
+  PetscCall(MatSetSizes(*matrix, rows, rows, problem->n, problem->n));
+  PetscCall(MatSetFromOptions(*matrix));
+  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &rows, &(PetscInt){problem->n}));
+  PetscCallMPI(MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
+  first = end - rows;
+  PetscCall(PetscCalloc1(2 * problem->n, &lengths));
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
+    lengths[e->row + (e->column >= first && e->column < end ? 0 : problem->n)]++;
+  PetscCall(MatXAIJSetPreallocation(*matrix, 1, lengths + first, lengths + problem->n + first, NULL,
+                                    NULL));
+  PetscCall(PetscFree(lengths));
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++) {
+    const PetscScalar value = mass ? problem->scaleB * e->b : problem->scaleA * e->a;
+    if (value != 0 && e->row >= first && e->row < end)
+      PetscCall(MatSetValue(*matrix, e->row, e->column, value, INSERT_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
+  if (*options->save) {
+    char path[PETSC_MAX_PATH_LEN + 16];
+    PetscViewer viewer;
+    PetscCall(PetscSNPrintf(path, sizeof path, "%s-%c.petsc", options->save, mass ? 'B' : 'A'));
+    PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
+    PetscCall(MatView(*matrix, viewer));
+    PetscCall(PetscViewerDestroy(&viewer));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Pose(const Problem *problem, const Options *options, BJD bjd)
+{
+  Mat A, B = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(Assemble(problem, PETSC_FALSE, options, &A));
+  if (problem->hasMass) PetscCall(Assemble(problem, PETSC_TRUE, options, &B));
+  PetscCall(BJDSetOperators(bjd, A, B));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&B));
+  PetscCall(BJDSetProblemType(bjd, problem->type));
+  PetscCall(BJDSetDimensions(bjd, problem->nev, PETSC_DEFAULT, PETSC_DEFAULT));
+  PetscCall(BJDSetWhichEigenpairs(bjd, problem->which));
+  if (problem->which == BJD_TARGET_MAGNITUDE)
+    PetscCall(BJDSetTarget(bjd, problem->target * (problem->scaleA / problem->scaleB)));
+  PetscCall(BJDSetConvergenceTest(bjd, problem->conv));
+  PetscCall(BJDSetTolerances(
+      bjd, problem->tol * (problem->conv == BJD_CONV_ABS ? problem->scaleA : 1), PETSC_DEFAULT));
+  PetscCall(BJDSetInner(bjd, problem->inner));
+  PetscCall(BJDSetInnerPrecision(bjd, problem->precision));
+  if (problem->blockSize) PetscCall(BJDSetBlockSize(bjd, problem->blockSize));
+  PetscCall(BJDSetVerify(bjd, problem->verify));
+  PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
+  PetscCall(BJDSetFromOptions(bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* x += factor times the whole vector, on every rank. */
+static PetscErrorCode AddGathered(Vec vector, Complex factor, Complex x[])
+{
+  const PetscScalar *entries;
+  VecScatter scatter;
+  PetscInt n;
+  Vec whole;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetSize(vector, &n));
+  PetscCall(VecScatterCreateToAll(vector, &scatter, &whole));
+  PetscCall(VecScatterBegin(scatter, vector, whole, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(VecScatterEnd(scatter, vector, whole, INSERT_VALUES, SCATTER_FORWARD));
+  PetscCall(VecGetArrayRead(whole, &entries));
+  for (PetscInt i = 0; i < n; i++) x[i] += factor * entries[i];
+  PetscCall(VecRestoreArrayRead(whole, &entries));
+  PetscCall(VecScatterDestroy(&scatter));
+  PetscCall(VecDestroy(&whole));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer)
+{
+  const double unit = problem->scaleB / problem->scaleA;
+  const BJDSummary *summary;
+  Vec u, v;
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(BJDGetSummary(bjd, &summary));
+  answer->hermitian = (PetscBool)!strcmp(summary->problem, "hermitian");
+  const double length = answer->hermitian ? sqrt(problem->scaleB) : 1;
+  PetscCall(BJDGetPairCount(bjd, &answer->count));
+  PetscCall(PetscCalloc4(answer->count, &answer->values, answer->count * problem->n,
+                         &answer->vectors, answer->count, &answer->residuals, answer->count,
+                         &answer->bounds));
+  PetscCall(BJDGetOperators(bjd, &A, NULL));
+  PetscCall(MatCreateVecs(A, &u, &v));
+  for (PetscInt i = 0; i < answer->count; i++) {
+    PetscScalar real, imaginary;
+    PetscCall(BJDGetEigenpair(bjd, i, &real, &imaginary, u, v));
+    PetscCall(BJDGetResidual(bjd, i, &answer->residuals[i], NULL, &answer->bounds[i]));
+    answer->values[i] = unit * (real + I * imaginary);
+    answer->residuals[i] /= problem->scaleA;
+    if (answer->bounds[i] > 0) answer->bounds[i] *= unit;
+    PetscCall(AddGathered(u, length, answer->vectors + i * problem->n));
+    PetscCall(AddGathered(v, I * length, answer->vectors + i * problem->n));
+  }
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&v));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrintAnswer(const Problem *problem, const Answer *answer)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%42s %42s %9s\n", "known, without the scales", "found",
+                        "residual"));
+  for (PetscInt i = 0; i < PetscMin(problem->nev + 4, problem->finite); i++) {
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%23.15e %+17.10ei", creal(problem->values[i]),
+                          cimag(problem->values[i])));
+    if (i < answer->count)
+      PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %23.15e %+17.10ei %9.2e", creal(answer->values[i]),
+                            cimag(answer->values[i]), answer->residuals[i]));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\n"));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *options, BJD bjd,
+                                    Outcome *outcome, char remark[FAULT_SIZE])
+{
+  BJDConvergedReason reason;
+  const BJDSummary *summary;
+  PetscInt converged;
+  Answer answer;
+
+  PetscFunctionBegin;
+  if (problem->n <= options->lapackRows) PetscCall(CompareWithLapack(problem, remark));
+  PetscCheck(!*remark, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The generator disagrees with LAPACK: %s",
+             remark);
+  PetscCall(Pose(problem, options, bjd));
+  PetscCall(BJDSolve(bjd));
+  PetscCall(BJDGetConvergedReason(bjd, &reason));
+  PetscCall(BJDGetConverged(bjd, &converged));
+  PetscCall(BJDGetSummary(bjd, &summary));
+  PetscCall(ReadAnswer(problem, bjd, &answer));
+  if (options->verbose) PetscCall(BJDView(bjd, PETSC_VIEWER_STDOUT_WORLD));
+  if (options->verbose) PetscCall(PrintAnswer(problem, &answer));
+  if (reason == BJD_CONVERGED_TOL) PetscCall(Judge(problem, &answer, remark));
+  if (reason == BJD_CONVERGED_TOL) *outcome = *remark ? WRONG : RIGHT;
+  else *outcome = reason <= BJD_DIVERGED_STAGNATION ? STAGNATED : STOPPED;
+  if (!*remark)
+    PetscCall(PetscSNPrintf(remark, FAULT_SIZE,
+                            "%s with %d pairs after %d iterations, by %s and pc %s",
+                            summary->reason, (int)converged, (int)summary->outerIterations,
+                            summary->inner, summary->pc));
+  PetscCall(PetscFree4(answer.values, answer.vectors, answer.residuals, answer.bounds));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcome)
+{
+  static const char *const words[] = {"right", "STATUS2", "STATUS3", "WRONG", "ERROR"};
+  char remark[FAULT_SIZE] = "";
+  Problem problem;
+  BJD bjd;
+
+  PetscFunctionBegin;
+  PetscCall(ProblemCreate((uint32_t)seed, &problem));
+  PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
+                          PetscDefined(USE_COMPLEX) ? "complex" : "real", PetscGlobalSize,
+                          problem.description));
+  const double start = MPI_Wtime();
+  alarm((unsigned)(2 * options->seconds) + 60);
+  PetscCall(BJDCreate(PETSC_COMM_WORLD, &bjd));
+  if (!options->verbose) PetscCall(PetscPushErrorHandler(KeepMessage, NULL));
+  if (SolveAndJudge(&problem, options, bjd, outcome, remark)) *outcome = FAILED;
+  if (!options->verbose) PetscCall(PetscPopErrorHandler());
+  PetscCall(BJDDestroy(&bjd));
+  alarm(0);
+  const double seconds = MPI_Wtime() - start;
+  if (*outcome != RIGHT || options->verbose || seconds > options->slow)
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s%.*s => %s [%.2f s]\n", words[*outcome],
+                          (int)strlen(lastWords) - 1, lastWords,
+                          *outcome == FAILED ? errorMessage : remark, seconds));
+  PetscCall(ProblemDestroy(&problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
+  Options options = {.count = 40, .lapackRows = 200, .seconds = 60, .slow = INFINITY};
+  int tally[OUTCOMES] = {0};
+
+  PetscCall(PetscInitialize(&argc, &argv, NULL, help));
+  options.first = options.count * (PetscGlobalSize - 1);
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-first", &options.first, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-count", &options.count, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &options.first, &options.verbose));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-save", options.save, sizeof options.save, NULL));
+  if (options.verbose) options.count = 1;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(fatal); i++) (void)signal(fatal[i], Die);
+  for (PetscInt seed = options.first; seed < options.first + options.count; seed++) {
+    Outcome outcome = FAILED;
+    PetscCall(Try(seed, &options, &outcome));
+    tally[outcome]++;
+  }
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD,
+                        "%d problems: %d right, %d status 2, %d status 3, %d wrong, %d errors\n",
+                        (int)options.count, tally[RIGHT], tally[STAGNATED], tally[STOPPED],
+                        tally[WRONG], tally[FAILED]));
+  PetscCall(PetscFinalize());
+  /* One in 200 may fail to converge, rounded up. */
+  return tally[WRONG] || tally[FAILED] ||
+         tally[STAGNATED] + tally[STOPPED] > (options.count + 198) / 200;
+}
