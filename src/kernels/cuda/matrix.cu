@@ -9,7 +9,7 @@ namespace
 {
 
 constexpr int SEGMENT_LENGTH = 512;
-constexpr int DEFAULT_CHUNK = 32, DEFAULT_WINDOW = 256, MAX_CHUNK = 1024;
+constexpr int DEFAULT_CHUNK = 32, MAX_CHUNK = 1024;
 
 struct LongCounts {
   int32_t rows, segments, nonzeros;
@@ -129,9 +129,9 @@ void PrepareMatrix(Backend &backend, BJDSparse *matrix, bool single, double s, B
   }
   if (useSell) {
     const int chunk = storage->chunk ? storage->chunk : DEFAULT_CHUNK;
-    const int window = storage->window ? storage->window : DEFAULT_WINDOW;
-    const size_t stored =
-        MakeSell(backend, a, single, s, chunk, window, prepared.sell) + a.longRows.nonzeros;
+    const size_t stored = MakeSell(backend, a, single, s, chunk, storage->window, prepared.sell) +
+                          a.longRows.nonzeros;
+    const int window = prepared.sell.window;
     const size_t rowWords = DivideUp(rows, chunk) + (window > 1 ? rows : 0);
     *storage = {BJD_STORAGE_SELL, chunk, window, nonzeros ? double(stored) / nonzeros - 1 : 0,
                 stored * entryBytes + rowWords * sizeof(int32_t)};

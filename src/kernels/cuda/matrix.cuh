@@ -26,6 +26,7 @@ struct LongRows {
 /* SELL-C-sigma. Entry j of slot s is at (starts[s / C] + j) C + s % C; padding has index -1. */
 struct Sell {
   int chunk = 0;              /* C; 0 if the format is CSR */
+  int window = 1;             /* sigma */
   DeviceArray<int32_t> order; /* the row in each slot; NULL if unsorted */
   DeviceArray<int32_t> starts, indices;
   DeviceArray<char> values;
@@ -64,7 +65,8 @@ __device__ inline int ShortLength(const int32_t *offsets, size_t row, int limit)
   return length > limit ? 0 : length;
 }
 
-/* Converts to SELL-C-sigma with the values times s, and returns how many entries it stores. */
+/* Converts to SELL-C-sigma with the values times s, and returns how many entries it stores.
+   A window of 0 leaves the choice to it. */
 size_t MakeSell(Backend &backend, const Matrix &a, bool single, double s, int chunk, int window,
                 Sell &sell);
 

@@ -8,6 +8,8 @@ namespace bjd
 namespace
 {
 
+constexpr int DEFAULT_WINDOW = 256;
+
 /* The sum of the values in this lane and those below it. */
 __device__ int ScanWarp(int value)
 {
@@ -104,15 +106,14 @@ template <class T> void Fill(Backend &backend, const Matrix &a, double s, size_t
                         reinterpret_cast<T *>(sell.values.get()));
 }
 
-} // namespace
-
-size_t MakeSell(Backend &backend, const Matrix &a, bool single, double s, int chunk, int window,
-                Sell &sell)
+/* Orders the rows and places the chunks. Returns how many entries those hold. */
+size_t LayOut(Backend &backend, const Matrix &a, int chunk, int window, Sell &sell)
 {
   const size_t rows = a.csr.rows, chunks = DivideUp(rows, chunk);
   const int limit = a.longRows.limit;
 
   sell.chunk = chunk;
+  sell.window = window;
   if (window > 1) {
     sell.order = NewArray<int32_t>(rows);
     Launch<SortWindowsKernel>(backend, {DivideUp(rows, window), WARP}, a.csr, limit, window,
@@ -126,8 +127,18 @@ size_t MakeSell(Backend &backend, const Matrix &a, bool single, double s, int ch
                              sell.order.get(), starts + 1);
   Launch<ScanKernel>(backend, {1, WARP * WARP}, chunks, starts + 1);
   Copy(backend, BJD_COPY_TO_HOST, sizeof length, starts + chunks, &length);
+  return size_t(length) * chunk;
+}
 
-  const size_t stored = size_t(length) * chunk;
+} // namespace
+
+size_t MakeSell(Backend &backend, const Matrix &a, bool single, double s, int chunk, int window,
+                Sell &sell)
+{
+  size_t stored = LayOut(backend, a, chunk, std::max(window, 1), sell);
+  /* Sorting parts the rows that share cached rows of x, which costs more than moderate padding. */
+  if (!window && stored > 2 * size_t(a.csr.nonzeros))
+    stored = LayOut(backend, a, chunk, DEFAULT_WINDOW, sell);
   if (single) Fill<float>(backend, a, s, stored, sell);
   else Fill<double>(backend, a, s, stored, sell);
   return stored;

@@ -48,7 +48,7 @@ __device__ inline void FinishStaging()
 template <class T>
 __device__ void Prefetch([[maybe_unused]] const T *from, [[maybe_unused]] int count)
 {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
   const int bytes = count * sizeof(T) / VECTOR_BYTES * VECTOR_BYTES;
   if (bytes)
     asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;"
