@@ -142,6 +142,30 @@ static int CheckLongFloatSums(Trial *trial)
          Expect(trial, "long square", square / exact, 1, 1e-5);
 }
 
+/* Blocks this large are written past the caches. A copy through both precisions loses nothing. */
+static int CheckLargeCopies(Trial *trial)
+{
+  enum { ROWS = 150001, WIDTH = BJD_PANEL_WIDTH, COPIES = 5 };
+  const BJDKernels *k = trial->kernels;
+  double plus[WIDTH], minus[WIDTH], squares[WIDTH], total = 0;
+  BJDPanel x[COPIES];
+
+  for (int j = 0; j < WIDTH; j++) plus[j] = 1, minus[j] = -1;
+  for (int c = 0; c < COPIES; c++) {
+    const bool single = c == 2 || c == 3;
+    x[c] =
+        (BJDPanel){Allocate(trial, (size_t)ROWS * WIDTH * (single ? 4 : 8)), WIDTH, WIDTH, single};
+    if (c == 0) Check(trial, k->random(trial->backend, ROWS, &(BJDRandomKey){.seed = 2}, x[0]));
+    else
+      Check(trial,
+            k->mix(trial->backend, ROWS, 1, &(BJDTerm){x[c - 1], plus, NULL}, NULL, x[c], NULL));
+  }
+  const BJDTerm difference[] = {{x[0], plus, NULL}, {x[COPIES - 1], minus, NULL}};
+  Check(trial, k->mix(trial->backend, ROWS, 2, difference, NULL, x[0], squares));
+  for (int j = 0; j < WIDTH; j++) total += squares[j];
+  return Expect(trial, "error of large copies", total, 0, 0);
+}
+
 int CheckClosedForms(Trial *trial)
 {
   int failures = CheckDense(trial);
@@ -149,6 +173,7 @@ int CheckClosedForms(Trial *trial)
   failures += CheckRing(trial, -1, 0);
   failures += CheckRing(trial, 0.3, 0.4);
   failures += CheckLongFloatSums(trial);
+  failures += CheckLargeCopies(trial);
   EndTrial(trial);
   return failures;
 }

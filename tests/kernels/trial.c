@@ -99,7 +99,7 @@ static void Fill(Trial *trial, Block block, bool poison)
   free(host);
 }
 
-static void *Allocate(Trial *trial, size_t bytes)
+void *Allocate(Trial *trial, size_t bytes)
 {
   if (trial->arrayCount == TRIAL_MAX_ARRAYS) abort();
   void **memory = &trial->arrays[trial->arrayCount++];

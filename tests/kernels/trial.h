@@ -45,7 +45,8 @@ Block DrawBlock(Trial *trial, int32_t rows, int width, bool single);
 /* Fills a block with NaN, which a kernel that only writes it must not pass on. */
 void Poison(Trial *trial, Block block);
 
-/* A copy in the back end's memory, which lasts until the trial ends. */
+/* In the back end's memory, until the trial ends. */
+void *Allocate(Trial *trial, size_t bytes);
 void *Upload(Trial *trial, const void *host, size_t bytes);
 void Download(Trial *trial, const void *memory, size_t bytes, void *host);
 void EndTrial(Trial *trial);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_SUMS = 2 * BJD_MAX_TERMS * BJD_PANEL_WIDTH };
+enum { MAX_SUMS = 2 * BJD_MAX_TERMS * BJD_PANEL_WIDTH, UNCACHED_ROWS = 1 << 17 };
 
 typedef struct {
   void (*loop)(const BJDColumnJob *job, BJDRange rows, double *sums);
@@ -72,7 +72,10 @@ int BJDCpuMix(BJDBackend *backend, int32_t rows, int count, const BJDTerm *terms
                       .period = y.width};
   bool single = y.single;
 
+  job.bypass = y.data && y.width == BJD_PANEL_WIDTH && y.stride == y.width &&
+               (uintptr_t)y.data % BJD_CACHE_LINE == 0 && rows >= UNCACHED_ROWS;
   for (int t = 0; t < count; t++) {
+    job.bypass = job.bypass && terms[t].x.data != y.data;
     job.x[t] = terms[t].x;
     job.hasPartner[t] = terms[t].partner != NULL;
     single = single && terms[t].x.single;

@@ -65,6 +65,7 @@ typedef struct {
   bool hasPartner[BJD_MAX_TERMS];
   const double *weights;
   bool summed;
+  bool bypass; /* y is only written, in whole aligned rows, and too large to stay in cache */
   const BJDTerm *terms; /* their coefficients repeat with this period */
   int period;
 } BJDColumnJob;

@@ -69,7 +69,12 @@ INLINE void MixRows(int rowCount, const BJDColumnJob *job, const Factors *factor
       UNROLL
       for (int r = 0; r < rowCount; r++) sums[r] *= (Real)job->weights[row + r];
     }
-    if (job->y.data && (SINGLE || job->y.single)) StoreRows(rowCount, true, job->y, row, j, sums);
+    if (job->bypass && rowCount > 1) {
+      UNROLL
+      for (int r = 0; r < rowCount; r++)
+        StoreBypassing(EntryOf(job->y, job->y.single, row + r, j), sums[r], job->y.single);
+    } else if (job->y.data && (SINGLE || job->y.single))
+      StoreRows(rowCount, true, job->y, row, j, sums);
     else if (job->y.data) StoreRows(rowCount, false, job->y, row, j, sums);
     if (job->summed) {
       UNROLL
@@ -94,6 +99,7 @@ static void Mix(const BJDColumnJob *job, BJDRange rows, double *squares)
   for (; i + COLUMNWISE_ROWS <= rows.end; i += COLUMNWISE_ROWS)
     MixRows(COLUMNWISE_ROWS, job, factors, i, squares);
   for (; i < rows.end; i++) MixRows(1, job, factors, i, squares);
+  if (job->bypass) FinishBypass();
   RestoreSubnormals(mode);
 }
 

@@ -142,6 +142,32 @@ INLINE void StoreFloats(float *to, Vector v, int count)
   }
 }
 
+/* Stores all lanes, as floats if `single`, without first reading their cache line. The address is
+   aligned, and FinishBypass() follows the last such store. */
+INLINE void StoreBypassing(void *to, Vector v, bool single)
+{
+#ifdef __AVX2__
+  const bool narrowed = single && !SINGLE;
+#ifdef __AVX512F__
+  if (narrowed) _mm256_stream_ps(to, _mm512_cvtpd_ps((__m512d)v));
+  else _mm512_stream_ps(to, (__m512)v);
+#else
+  if (narrowed) _mm_stream_ps(to, _mm256_cvtpd_ps((__m256d)v));
+  else _mm256_stream_ps(to, (__m256)v);
+#endif
+#else
+  if (single) StoreFloats(to, v, LANES);
+  else Store(to, v, LANES);
+#endif
+}
+
+INLINE void FinishBypass(void)
+{
+#ifdef __AVX2__
+  _mm_sfence();
+#endif
+}
+
 /* Adds all lanes to as many doubles. */
 INLINE void AddTo(double *sums, Vector v)
 {
