@@ -1,3 +1,18 @@
-# Add each example to check_PROGRAMS as examples/NAME, with "examples_NAME_CPPFLAGS =
-# $(main_cppflags)" and "examples_NAME_LDADD = $(main_public)"; data files go to EXTRA_DIST.
-EXTRA_DIST += examples/drum.mtx
+# The examples see only the public library. Each checks its own answer.
+example_names = read_file vibration spin_chain fiedler sweep
+if HAVE_CUDA_PETSC
+example_names += cuda
+endif
+example_programs = $(example_names:%=examples/%)
+
+$(example_programs): %: %.c include/bjd.h $(filter %.la,$(main_public))
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $(main_cppflags) $< $(main_public) -lm
+
+check_SCRIPTS = $(example_programs)
+CLEANFILES += $(example_programs)
+TESTS += tests/programs/test_examples.py
+EXTRA_DIST += tests/programs/test_examples.py
+
+exampledir = $(docdir)/examples
+dist_example_DATA = examples/drum.mtx examples/read_file.c examples/vibration.c \
+  examples/spin_chain.c examples/fiedler.c examples/sweep.c examples/cuda.c

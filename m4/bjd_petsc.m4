@@ -30,6 +30,7 @@ AC_DEFUN([BJD_PETSC], [
         [libpetsc-real-dev libpetsc-complex-dev])])
   AM_CONDITIONAL([HAVE_REAL], [test "$bjd_petsc_REAL" != no])
   AM_CONDITIONAL([HAVE_COMPLEX], [test "$bjd_petsc_COMPLEX" != no])
+  AM_CONDITIONAL([HAVE_CUDA_PETSC], [test "$bjd_main_petsc_cuda" = yes])
 ])
 
 # BJD_PETSC_SCALAR(SCALAR, scalar, PREPROCESSOR-CONDITION)
@@ -43,7 +44,7 @@ AC_DEFUN([BJD_PETSC_SCALAR], [
     bjd_libs="-Wl,-rpath,$bjd_libdir $bjd_libs"
     # A CUDA PETSc needs the driver's libraries, which a build host may lack.
     AS_IF([grep '^cudalib=' "$bjd_folder/PETSc.pc" >/dev/null],
-      [bjd_libs="$bjd_libs -Wl,--allow-shlib-undefined"])
+      [bjd_libs="$bjd_libs -Wl,--allow-shlib-undefined" bjd_has_cuda=yes], [bjd_has_cuda=no])
     BJD_TRY_LINK([$bjd_cflags $MPI_CFLAGS $CUDA_CFLAGS], [$bjd_libs $MPI_LIBS], [#include <petscpc.h>
 #if PETSC_VERSION_LT(3, 18, 0) || !defined(PETSC_USE_REAL_DOUBLE) || !($3)
 #error not a $2 PETSc 3.18 or later in double precision
@@ -52,6 +53,7 @@ AC_DEFUN([BJD_PETSC_SCALAR], [
       PETSC_$1_PC_CFLAGS=$bjd_cflags
       PETSC_$1_LIBS=$bjd_libs
       bjd_petsc_folder_$1=$bjd_folder
+      : "${bjd_main_petsc_cuda=$bjd_has_cuda}"
       bjd_version=BJD_PKG_CONFIG([$bjd_folder], [--modversion PETSc])
       bjd_petsc_$1="$bjd_version in $bjd_libdir"
       AC_DEFINE([BJD_HAVE_$1], [1], [The library and programs are built for $2 scalars.])
