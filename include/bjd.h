@@ -124,6 +124,8 @@ BJD_EXTERN PetscErrorCode BJDSetMaxMemory(BJD bjd, PetscReal gigabytes);
 BJD_EXTERN PetscErrorCode BJDSetSeed(BJD bjd, PetscInt seed);
 /* Giving this PC a type overrides the automatic choice. The solver sets its operators. */
 BJD_EXTERN PetscErrorCode BJDGetPC(BJD bjd, PC *pc);
+/* Puts another PC in its place; NULL goes back to the automatic choice. */
+BJD_EXTERN PetscErrorCode BJDSetPC(BJD bjd, PC pc);
 /* An assembled approximation of A, from which preconditioners are built. */
 BJD_EXTERN PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P);
 

@@ -18,4 +18,10 @@ typedef PetscInt BJDSFRankCount;
 typedef PetscMPIInt BJDSFRankCount;
 #endif
 
+#if PETSC_VERSION_LT(3, 23, 0)
+typedef PetscOptionItems *BJDOptionItems;
+#else
+typedef PetscOptionItems BJDOptionItems;
+#endif
+
 #endif

@@ -309,6 +309,16 @@ PetscErrorCode BJDGetPC(BJD bjd, PC *pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDSetPC(BJD bjd, PC pc)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCall(PetscObjectReference((PetscObject)pc));
+  PetscCall(PCDestroy(&bjd->pc));
+  bjd->pc = pc;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSetOptionsPrefix(BJD bjd, const char prefix[])
 {
   PetscFunctionBegin;
