@@ -166,7 +166,7 @@ PetscErrorCode BJDBlockNorms(BJDBlock x, const double *weights, PetscReal norms[
 static PetscErrorCode DotRun(PetscInt count, const BJDBlock x[], BJDBlock y, PetscInt begin,
                              PetscInt end, BJDComplex dots[])
 {
-  double own[BJD_MAX_TERMS * BJD_PANEL_WIDTH], partner[BJD_MAX_TERMS * BJD_PANEL_WIDTH];
+  double own[BJD_MAX_TERMS * BJD_PANEL_WIDTH], partner[BJD_MAX_TERMS * BJD_PANEL_WIDTH] = {0};
   BJDPanel panels[BJD_MAX_TERMS];
   const PetscInt lanes = (end - begin) * BJD_PARTS;
 

@@ -68,10 +68,15 @@ PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[]);
 /* The matrix in AIJ form, or NULL if it is matrix-free. The caller destroys it. */
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij);
 
+/* The estimated error in the Gram matrix of a basis, and how large it may get for a saved pass. */
+typedef struct {
+  PetscReal loss, allowed;
+} BJDOrthogonality;
+
 /* orthonormalize.c: makes columns [fixed, width) of the block orthonormal to all before them, in
-   the inner product of B (NULL for the identity), up to an error of about slack. The first `fixed`
-   must be so already. Dependent columns are dropped, and the others close up in order. */
+   the inner product of B (NULL for the identity), to rounding if orthogonality is NULL. The first
+   `fixed` must be so already. Dependent columns are dropped, and the others close up in order. */
 PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
-                                      PetscReal slack, PetscInt *newWidth);
+                                      BJDOrthogonality *orthogonality, PetscInt *newWidth);
 
 #endif

@@ -9,10 +9,10 @@ typedef enum { SOUND, DOUBTED } Standing;
 
 /* From gram = [V T]^H B T, the coefficients that turn [V T] into the new T. A column that seems to
    depend on those before it is projected but serves as no pivot, and the next pass sees what is
-   really left of it; if it fails again it is dropped. *growth bounds the loss of orthogonality, in
-   units of the rounding error. */
+   really left of it; if it fails again it is dropped. Rounding errors grow by *growth,
+   and the basis's own loss of orthogonality by *inheritance. */
 static PetscErrorCode Factor(BJDArena *arena, BJDDense gram, Standing standing[], BJDDense *update,
-                             PetscReal *growth)
+                             PetscReal *growth, PetscReal *inheritance)
 {
   const PetscInt width = gram.columns, fixed = gram.rows - width;
   const BJDDense C = BJDDensePart(gram, 0, 0, fixed, width);
@@ -57,18 +57,28 @@ static PetscErrorCode Factor(BJDArena *arena, BJDDense gram, Standing standing[]
   }
   update->columns = inverse.columns = kept;
   PetscCall(BJDDenseMultiply(arena, C, PETSC_FALSE, inverse, &top));
+  *inheritance = 0;
+  for (PetscInt j = 0; j < kept; j++) {
+    PetscReal length = 0;
+    for (PetscInt i = 0; i < fixed; i++)
+      length += PetscRealPart(BJD_AT(top, i, j) * PetscConj(BJD_AT(top, i, j)));
+    *inheritance = PetscMax(*inheritance, PetscMax(length, sqrt(length)));
+  }
   BJDDenseScale(top, -1);
   BJDDenseCopy(top, *update);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
-                                      PetscReal slack, PetscInt *newWidth)
+                                      BJDOrthogonality *orthogonality, PetscInt *newWidth)
 {
   BJDSpace *space = block.space;
   const BJDArena mark = space->arena;
-  const PetscReal allowed = PetscMax(4, slack / PETSC_MACHINE_EPSILON);
-  PetscReal growth = INFINITY;
+  BJDOrthogonality strictest = {0};
+  if (!orthogonality) orthogonality = &strictest;
+  const PetscReal before = PetscMax(orthogonality->loss, 4 * PETSC_MACHINE_EPSILON);
+  const PetscReal allowed = PetscMax(orthogonality->allowed, before);
+  PetscReal loss = INFINITY, growth, inheritance;
   BJDBlock image = {0};
   Standing *standing;
 
@@ -76,7 +86,7 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
   PetscCall(BJDArenaArray(&space->arena, block.width - fixed, &standing));
   if (B && block.width > fixed)
     PetscCall(BJDBlockCreate(space, block.width - fixed, PETSC_FALSE, &image));
-  for (PetscInt pass = 0; pass < 6 && growth > allowed && block.width > fixed; pass++) {
+  for (PetscInt pass = 0; pass < 6 && loss > allowed && block.width > fixed; pass++) {
     const BJDBlock T = BJDColumns(block, fixed, block.width);
     const BJDBlock BT = B ? BJDColumns(image, 0, T.width) : T;
     BJDDense gram, update;
@@ -84,10 +94,12 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
     PetscCall(BJDBlockGram(block, BT, &gram));
     PetscCheck(BJDDenseIsFinite(gram), space->comm, PETSC_ERR_FP,
                "The operator, the preconditioner or a start vector gave NaN or infinity");
-    PetscCall(Factor(&space->arena, gram, standing, &update, &growth));
+    PetscCall(Factor(&space->arena, gram, standing, &update, &growth, &inheritance));
+    loss = PetscMax(PETSC_MACHINE_EPSILON * growth, before * inheritance);
     PetscCall(BJDBlockCombine(block, update, BJDColumns(T, 0, update.columns)));
     block.width = fixed + update.columns;
   }
+  if (loss <= allowed) orthogonality->loss = PetscMax(before, loss);
   *newWidth = block.width;
   PetscCall(BJDBlockDestroy(&image));
   PetscCall(BJDArenaRewind(&space->arena, mark));

@@ -1,6 +1,17 @@
 /* The search basis, its images, the test basis and the projected matrices, kept consistent. */
 #include "solver/search.h"
 
+/* A loss of orthogonality leaves residuals of as much, relative to the eigenvalues. Under the
+   relative test a value near zero is wanted to the rounding level, whatever the tolerance. */
+static PetscReal AllowedLoss(const BJDProblem *problem)
+{
+  const PetscReal norm = problem->A->profile.norm;
+
+  if (problem->conv == BJD_CONV_REL || norm == 0) return 0;
+  return PetscMin(
+      1e-2 * problem->tol * (problem->conv == BJD_CONV_ABS ? problem->A->scale / norm : 1), 1e-11);
+}
+
 PetscErrorCode BJDSearchCreateBasis(BJDSearch *search)
 {
   const PetscInt panel = BJD_PANEL_WIDTH / BJD_PARTS;
@@ -8,6 +19,7 @@ PetscErrorCode BJDSearchCreateBasis(BJDSearch *search)
   PetscFunctionBegin;
   search->V = (BJDBlock){.space = search->space, .stride = panel};
   search->AV = search->BV = search->W = search->V;
+  search->orthogonality.allowed = AllowedLoss(&search->problem);
   search->extremes[0] = INFINITY;
   search->extremes[1] = -INFINITY;
   search->lastResidual = search->runnerUp = INFINITY;
@@ -44,16 +56,6 @@ PetscErrorCode BJDSearchReserve(BJDSearch *search, PetscInt width, BJDBlock *roo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A loss of orthogonality of this size leaves residuals of as much, relative to the eigenvalues. */
-static PetscReal Slack(const BJDProblem *problem)
-{
-  const PetscReal relative = problem->conv == BJD_CONV_ABS && problem->A->profile.norm > 0
-                                 ? problem->tol * problem->A->scale / problem->A->profile.norm
-                                 : problem->tol;
-  /* A value near zero is wanted to the rounding level, whatever the tolerance. */
-  return problem->conv == BJD_CONV_REL ? 1e-14 : PetscMin(1e-3 * relative, 1e-11);
-}
-
 PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width)
 {
   const BJDProblem *problem = &search->problem;
@@ -61,7 +63,7 @@ PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width)
 
   PetscFunctionBegin;
   PetscCall(BJDBlockOrthonormalize(BJDColumns(search->V, 0, old + width), old,
-                                   problem->hermitian ? problem->B : NULL, Slack(problem),
+                                   problem->hermitian ? problem->B : NULL, &search->orthogonality,
                                    &search->size));
   search->size = PetscMin(search->size, search->space->globalRows);
   const BJDBlock added = BJDColumns(search->V, old, search->size);
@@ -102,7 +104,7 @@ PetscErrorCode BJDCompleteOrthonormal(BJDBlock block, PetscInt fixed)
   for (PetscInt attempt = 0; fixed < block.width; attempt++) {
     PetscCheck(attempt < 10, block.space->comm, PETSC_ERR_PLIB, "Cannot complete the test basis");
     if (attempt) PetscCall(BJDBlockRandom(BJDColumns(block, fixed, block.width)));
-    PetscCall(BJDBlockOrthonormalize(block, fixed, NULL, 0, &fixed));
+    PetscCall(BJDBlockOrthonormalize(block, fixed, NULL, NULL, &fixed));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -213,7 +213,7 @@ static PetscErrorCode Smooth(BJDSearch *search, BJDBlock vectors)
   PetscCall(BJDBlockCreateLike(vectors, &image));
   PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
   for (PetscInt k = 0; k < times; k++) {
-    if (k) PetscCall(BJDBlockOrthonormalize(vectors, 0, NULL, 1e-3, &width));
+    if (k) PetscCall(BJDBlockOrthonormalize(vectors, 0, NULL, NULL, &width));
     PetscCall(BJDOperatorApply(K->factor ? search->problem.B : NULL, vectors, image));
     PetscCall(BJDProjectorApply(&search->method.projector, image, vectors));
   }

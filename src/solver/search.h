@@ -71,6 +71,7 @@ typedef struct {
      AV has only the active columns. BV is unused without B. */
   BJDBlock V, AV, BV;
   PetscInt deflated, locked, size;
+  BJDOrthogonality orthogonality;
   /* The test basis, if it differs from V: orthonormal, spanning B V in the columns before `locked`
      and then (testOfA A + testOfB B) V. */
   PetscBool petrov;

@@ -168,9 +168,9 @@ static PetscErrorCode Warn(BJD bjd)
         " finite eigenvalues were found, since the mass matrix is singular: lower -bjd_nev.",
         result->count));
   else
-    PetscCall(
-        BJDNote(warnings, "The iteration stalled. Try -bjd_target near the wanted values, a larger "
-                          "-bjd_ncv or -bjd_tol, another -bjd_pc_type, or more memory."));
+    PetscCall(BJDNote(warnings,
+                      "The iteration stalled. Try -bjd_target near the wanted values, a larger "
+                      "-bjd_ncv or -bjd_tol, another -bjd_pc_type, or more memory."));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
