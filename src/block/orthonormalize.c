@@ -78,7 +78,7 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
   if (!orthogonality) orthogonality = &strictest;
   const PetscReal before = PetscMax(orthogonality->loss, 4 * PETSC_MACHINE_EPSILON);
   const PetscReal allowed = PetscMax(orthogonality->allowed, before);
-  PetscReal loss = INFINITY, growth, inheritance;
+  PetscReal loss = INFINITY, growth = 0, inheritance = 0;
   BJDBlock image = {0};
   Standing *standing;
 

@@ -130,14 +130,14 @@ static PetscErrorCode PassDimensions(EPS eps, Plugin *plugin)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A negative count marks vectors that SLEPc has not used yet. */
+/* A negative count marks vectors that SLEPc has not used yet. They are taken away from it. */
 static PetscErrorCode PassSpaces(EPS eps, BJD bjd)
 {
   PetscFunctionBegin;
   if (eps->nini < 0) PetscCall(BJDSetInitialSpace(bjd, -eps->nini, eps->IS));
   if (eps->nds < 0) PetscCall(BJDSetDeflationSpace(bjd, -eps->nds, eps->defl));
-  PetscCall(SlepcBasisDestroy_Private(&eps->nini, &eps->IS));
-  PetscCall(SlepcBasisDestroy_Private(&eps->nds, &eps->defl));
+  PetscCall(EPSSetInitialSpace(eps, 0, NULL));
+  PetscCall(EPSSetDeflationSpace(eps, 0, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,9 +178,13 @@ static PetscErrorCode PassTests(EPS eps, BJD bjd)
 PetscErrorCode PluginPassSettings(EPS eps)
 {
   const Plugin *plugin = eps->data;
-  Mat P;
+  Mat B, product, P;
 
   PetscFunctionBegin;
+  PetscCall(EPSGetOperators(eps, NULL, &B));
+  PetscCall(BVGetMatrix(eps->V, &product, NULL));
+  PetscCheck(!product || (product == B && PluginIsDefinite(eps)), COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "an inner product from BVSetMatrix()");
   PetscCall(PassTests(eps, plugin->bjd));
   PetscCall(BJDSetTarget(plugin->bjd, eps->target));
   /* SLEPc's matrix stands for A - target B, and bjd's for A. */

@@ -118,6 +118,7 @@ int main(int argc, char **argv)
   PetscBool given;
   Mat A, B;
   EPS eps;
+  BV basis;
 
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
   PetscCall(LoadMatrix("-A", &A));
@@ -131,6 +132,10 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-own_test", &given));
   if (given) PetscCall(EPSSetConvergenceTestFunction(eps, Halve, NULL, NULL));
   PetscCall(EPSSetFromOptions(eps));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-own_product", &given));
+  if (given) PetscCall(EPSSetUp(eps));
+  if (given) PetscCall(EPSGetBV(eps, &basis));
+  if (given) PetscCall(BVSetMatrix(basis, A, PETSC_FALSE));
 
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-again_with_nev", &again, &given));
   if (given) PetscCall(EPSSolve(eps));

@@ -141,7 +141,7 @@ def test_deflation_space_holds_for_one_solve(slepc):
 def test_initial_space_and_monitor(slepc):
     options = "-eps_hermitian -eps_target 0.1 -st_type sinvert -bjd_pc_type none -eps_monitor_all"
     answer = slepc.answer(options, initial=STATES[:, 0])
-    seen = re.findall(r"^ *(\d+) EPS nconv=(\d+) Values \(Errors\) (\S+)", answer.text, re.MULTILINE)
+    seen = re.findall(r"(\d+) EPS nconv=(\d+) Values \(Errors\) (\S+)", answer.text)
     assert [int(line[0]) for line in seen] == list(range(1, answer.iterations + 1))
     assert float(seen[0][2]) == pytest.approx(LEVELS[0], rel=1e-5)
     assert seen[0][1] == "1"
@@ -184,6 +184,7 @@ def test_method_options(slepc, options, expected):
         ("-rg_type ellipse -rg_ellipse_radius 1", "region"),
         ("-eps_refined", "extraction"),
         ("-own_test", "user-defined convergence test"),
+        ("-own_product", "inner product"),
         ("-stop_at 100000", "more than nev"),
         ("-st_type filter", "spectral transformation 'filter'"),
         ("-st_ksp_type gmres", "linear solver 'gmres'"),
