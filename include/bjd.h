@@ -40,6 +40,15 @@ typedef enum { BJD_PRECISION_AUTO, BJD_PRECISION_SINGLE, BJD_PRECISION_DOUBLE } 
 
 typedef enum { BJD_DEVICE_AUTO, BJD_DEVICE_CPU, BJD_DEVICE_CUDA, BJD_DEVICE_HYBRID } BJDDevice;
 
+typedef enum {
+  BJD_PARTITION_AUTO,
+  BJD_PARTITION_NONE,       /* rows stay on their ranks */
+  BJD_PARTITION_CONTIGUOUS, /* balanced runs of rows, in their order after any reordering */
+  BJD_PARTITION_METIS
+} BJDPartition;
+
+typedef enum { BJD_REORDER_AUTO, BJD_REORDER_NONE, BJD_REORDER_BFS } BJDReorder;
+
 typedef enum { BJD_FORMAT_AUTO, BJD_FORMAT_CSR, BJD_FORMAT_SELL } BJDFormat;
 
 typedef enum {
@@ -75,6 +84,11 @@ typedef struct {
   const double *phaseSeconds;
   /* Of the whole solve. */
   PetscInt64 haloExchanges, reductions;
+  /* How the rows were spread; the largest ratio of a rank's work to its share, less 1; and the rows
+     that all ranks together receive for one product with A. */
+  const char *partition, *reorder;
+  PetscReal imbalance;
+  PetscInt64 haloRows;
 } BJDSummary;
 
 /* Called after each outer iteration with the present estimates, converged ones first. */
@@ -111,6 +125,9 @@ BJD_EXTERN PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *ma
 BJD_EXTERN PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv);
 BJD_EXTERN PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds);
 BJD_EXTERN PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify);
+/* Saves the search there every so many seconds and at the end, and resumes from the file if it
+   exists. A NULL path turns that off. */
+BJD_EXTERN PetscErrorCode BJDSetCheckpoint(BJD bjd, const char path[], PetscReal seconds);
 /* Ends the solve after this outer iteration. Not collective, and safe in a signal handler. */
 BJD_EXTERN void BJDInterrupt(BJD bjd);
 
@@ -120,6 +137,10 @@ BJD_EXTERN PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner);
 BJD_EXTERN PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision);
 BJD_EXTERN PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device);
 BJD_EXTERN PetscErrorCode BJDSetFormat(BJD bjd, BJDFormat format, PetscInt chunk, PetscInt window);
+/* The solver may work on a copy with its rows moved; vectors keep the caller's order. */
+BJD_EXTERN PetscErrorCode BJDSetPartition(BJD bjd, BJDPartition partition, BJDReorder reorder);
+/* Rank r gets work in proportion to weights[r % count]; count divides the ranks, or is 0. */
+BJD_EXTERN PetscErrorCode BJDSetRankWeights(BJD bjd, PetscInt count, const PetscReal weights[]);
 BJD_EXTERN PetscErrorCode BJDSetMaxMemory(BJD bjd, PetscReal gigabytes);
 BJD_EXTERN PetscErrorCode BJDSetSeed(BJD bjd, PetscInt seed);
 /* Giving this PC a type overrides the automatic choice. The solver sets its operators. */

@@ -77,6 +77,13 @@ static json_t *MethodJson(const BJDSummary *summary)
                    JsonNumber(summary->padding));
 }
 
+static json_t *DistributionJson(const BJDSummary *summary)
+{
+  return json_pack("{ss? ss? so sI}", "partition", summary->partition, "reorder", summary->reorder,
+                   "imbalance", JsonNumber(summary->imbalance), "halo_rows",
+                   (json_int_t)summary->haloRows);
+}
+
 static json_t *PhasesJson(const BJDSummary *summary)
 {
   json_t *phases = json_object();
@@ -92,13 +99,13 @@ static json_t *PhasesJson(const BJDSummary *summary)
 static json_t *EffortJson(const SolveRun *run)
 {
   const BJDSummary *summary = run->summary;
-  return json_pack("{sf sf so sI sI sI sI sI so sO}", "load_seconds", run->loadSeconds,
+  return json_pack("{sf sf so sI sI sI sI sI so so sO}", "load_seconds", run->loadSeconds,
                    "solve_seconds", run->solveSeconds, "phase_seconds", PhasesJson(summary),
                    "outer_iterations", (json_int_t)summary->outerIterations, "resumed_at",
                    (json_int_t)summary->resumedAt, "matvecs", (json_int_t)summary->matvecs,
                    "halo_exchanges", (json_int_t)summary->haloExchanges, "reductions",
-                   (json_int_t)summary->reductions, "method", MethodJson(summary), "history",
-                   run->history);
+                   (json_int_t)summary->reductions, "method", MethodJson(summary), "distribution",
+                   DistributionJson(summary), "history", run->history);
 }
 
 PetscErrorCode WriteSolveReport(const SolveRun *run, bool vectorsFailed)

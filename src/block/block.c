@@ -207,7 +207,10 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
 PetscErrorCode BJDBlockRandom(BJDBlock y)
 {
   BJDSpace *space = y.space;
-  BJDRandomKey key = {.seed = space->seed, .stream = space->stream++, .firstRow = space->firstRow};
+  BJDRandomKey key = {.seed = space->seed,
+                      .stream = space->stream++,
+                      .firstRow = space->firstRow,
+                      .rowNumbers = space->randomRows};
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(space, BJD_PHASE_VECTORS));

@@ -42,7 +42,7 @@ PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y)
   return Transfer(y, PETSC_FALSE, PETSC_FALSE, (PetscScalar *)columns);
 }
 
-static PetscErrorCode CheckLayout(BJDSpace *space, Vec vector)
+PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec vector)
 {
   PetscInt size, rows;
 
@@ -52,7 +52,7 @@ static PetscErrorCode CheckLayout(BJDSpace *space, Vec vector)
   PetscCheck(size == space->globalRows, space->comm, PETSC_ERR_ARG_SIZ,
              "A vector has %" PetscInt_FMT " rows, but the matrix has %" PetscInt_FMT, size,
              space->globalRows);
-  PetscCheck(rows == space->rows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+  PetscCheck(rows == localRows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
              "A vector is not distributed like the matrix: make it with MatCreateVecs()");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -63,7 +63,7 @@ PetscErrorCode BJDBlockToVec(BJDBlock x, Vec vector)
   PetscMemType memory;
 
   PetscFunctionBegin;
-  PetscCall(CheckLayout(x.space, vector));
+  PetscCall(BJDVecCheckRows(x.space, x.space->rows, vector));
   if (x.space->sharesPetscDevice) {
     PetscCall(VecGetArrayWriteAndMemType(vector, &array, &memory));
     PetscCall(Transfer(x, PETSC_TRUE, (PetscBool)PetscMemTypeDevice(memory), array));
@@ -82,7 +82,7 @@ PetscErrorCode BJDBlockFromVec(Vec vector, BJDBlock y)
   PetscMemType memory;
 
   PetscFunctionBegin;
-  PetscCall(CheckLayout(y.space, vector));
+  PetscCall(BJDVecCheckRows(y.space, y.space->rows, vector));
   if (y.space->sharesPetscDevice) {
     PetscCall(VecGetArrayReadAndMemType(vector, &array, &memory));
     PetscCall(

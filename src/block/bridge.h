@@ -8,6 +8,7 @@
 PetscErrorCode BJDBlockToHost(BJDBlock x, PetscScalar *columns);
 PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y);
 
+PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec vector);
 /* Of a block of one column. */
 PetscErrorCode BJDBlockToVec(BJDBlock x, Vec vector);
 PetscErrorCode BJDBlockFromVec(Vec vector, BJDBlock y);

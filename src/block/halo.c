@@ -186,3 +186,11 @@ PetscErrorCode BJDHaloAddToOwners(BJDHalo *halo, const double *ghostValues, doub
   PetscCall(PetscSFReduceEnd(halo->graph, MPIU_REAL, ghostValues, rowValues, MPIU_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDHaloFetchNumbers(BJDHalo *halo, const PetscInt *ofRows, PetscInt *ofGhosts)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscSFBcastBegin(halo->graph, MPIU_INT, ofRows, ofGhosts, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(halo->graph, MPIU_INT, ofRows, ofGhosts, MPI_REPLACE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

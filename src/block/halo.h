@@ -17,5 +17,7 @@ PetscErrorCode BJDHaloEnd(BJDHalo *halo, BJDPanel *ghosts);
 
 /* Adds each ghost's value to the owner's row, on the host. */
 PetscErrorCode BJDHaloAddToOwners(BJDHalo *halo, const double *ghostValues, double *rowValues);
+/* Gives each ghost the integer of the owner's row. */
+PetscErrorCode BJDHaloFetchNumbers(BJDHalo *halo, const PetscInt *ofRows, PetscInt *ofGhosts);
 
 #endif

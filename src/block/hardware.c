@@ -125,3 +125,30 @@ PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
   PetscCall(BJDSpaceReduce(space, bytes, 1, MPI_MIN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDSpaceMeasureSpeed(BJDSpace *space, double *speed)
+{
+  /* Beyond the caches of either kind of rank, and long beside a GPU's launch. */
+  const size_t count = (size_t)1 << (space->kernels->onDevice ? 24 : 21);
+  const double duration = 0.02;
+  double *x, *y, start = 0, seconds = 0, passes = -1;
+
+  PetscFunctionBegin;
+  PetscCall(BJDKernel(space, allocate, count * sizeof *x, false, (void **)&x));
+  PetscCall(BJDKernel(space, allocate, count * sizeof *y, false, (void **)&y));
+  PetscCall(BJDKernel(space, random, (int32_t)(count / BJD_PANEL_WIDTH), &(BJDRandomKey){0},
+                      (BJDPanel){x, BJD_PANEL_WIDTH, BJD_PANEL_WIDTH, false}));
+  while (passes < 1 || seconds < duration) {
+    PetscCall(BJDKernel(space, stream, BJD_STREAM_COPY, count, y, x, NULL, NULL));
+    PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
+    if (++passes == 0) { /* the first one maps the pages */
+      PetscCallMPI(MPI_Barrier(space->comm));
+      start = MPI_Wtime();
+    }
+    seconds = MPI_Wtime() - start;
+  }
+  *speed = 2 * passes * (double)(count * sizeof *x) / seconds;
+  PetscCall(BJDKernel(space, release, false, x));
+  PetscCall(BJDKernel(space, release, false, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -174,6 +174,7 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
   BJDSpaceReturn(op->space, &op->columnSums);
   PetscCall(MatDestroy(&op->aij));
   PetscCall(MatDestroy(&op->mat));
+  PetscCall(BJDArenaRewind(&op->arrays, NULL));
   PetscCall(PetscFree(*destroyed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

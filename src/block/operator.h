@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
   BJDSpace *space;
   Mat mat;
-  Mat aij; /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+  Mat aij;         /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+  BJDArena arrays; /* of a matrix that was permuted for this operator */
   double nonzeros;
   BJDOperatorPart local, remote;
   const PetscInt *ghosts;

@@ -11,6 +11,7 @@ PetscErrorCode BJDSpaceCheckKernel(const BJDSpace *space, int status)
 PetscErrorCode BJDSpaceCreate(Mat A, BJDDevice device, BJDSpace **created)
 {
   BJDSpace *space;
+  PetscLayout layout;
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&space));
@@ -21,8 +22,23 @@ PetscErrorCode BJDSpaceCreate(Mat A, BJDDevice device, BJDSpace **created)
   PetscCall(MatGetSize(A, &space->globalRows, NULL));
   PetscCall(MatGetLocalSize(A, &space->rows, NULL));
   PetscCall(MatGetOwnershipRange(A, &space->firstRow, NULL));
+  PetscCall(MatGetLayouts(A, &layout, NULL));
+  PetscCall(PetscLayoutReference(layout, &space->userLayout));
   PetscCall(BJDSpaceStartBackend(space, A, device));
   PetscCall(BJDAccountReset(space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < space->poolSize; i++)
+    PetscCall(BJDKernel(space, release, false, space->pool[i].memory));
+  PetscCall(PetscFree(space->pool));
+  space->poolSize = 0;
+  space->randomRows = NULL;
+  PetscCall(PetscFree(space->userNumbers));
+  PetscCall(PetscSFDestroy(&space->toUser));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -32,9 +48,8 @@ PetscErrorCode BJDSpaceDestroy(BJDSpace **destroyed)
 
   PetscFunctionBegin;
   if (!space) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt i = 0; i < space->poolSize; i++)
-    PetscCall(BJDKernel(space, release, false, space->pool[i].memory));
-  PetscCall(PetscFree(space->pool));
+  PetscCall(BJDSpaceReleaseRows(space));
+  PetscCall(PetscLayoutDestroy(&space->userLayout));
   PetscCall(BJDArenaRewind(&space->arena, NULL));
   if (space->kernels) space->kernels->destroy(space->backend);
   PetscCallMPI(MPI_Comm_free(&space->comm));

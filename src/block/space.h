@@ -7,6 +7,7 @@
 #include "kernels/kernels.h"
 
 #include <bjd.h>
+#include <petscsf.h>
 
 typedef enum {
   BJD_PHASE_OTHER,
@@ -42,6 +43,12 @@ typedef struct {
   MPI_Comm comm;
   PetscMPIInt rank, ranks, ranksOnNode;
   PetscInt rows, firstRow, globalRows;
+  PetscLayout userLayout;
+  /* NULL until rows are moved (rows.h): the user's number of each, on the host and for the back
+     end's random vectors, and the graph from them to the user's layout. */
+  PetscInt *userNumbers;
+  int64_t *randomRows;
+  PetscSF toUser;
 
   BJDDevice device; /* of the whole solve; never BJD_DEVICE_AUTO */
   int threads;
@@ -65,6 +72,8 @@ PetscErrorCode BJDSpaceCheckKernel(const BJDSpace *space, int status);
 /* The space of the columns of A. */
 PetscErrorCode BJDSpaceCreate(Mat A, BJDDevice device, BJDSpace **space);
 PetscErrorCode BJDSpaceDestroy(BJDSpace **space);
+/* Frees all that depends on which rows this rank has. */
+PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space);
 
 /* An array of rowBytes per row in the back end's memory. Collective: if one rank lacks the
    memory, all fail. Returned arrays are kept for reuse, since fresh pages are slow. */
@@ -91,6 +100,8 @@ double BJDPassSeconds(const BJDSpace *space, double rowBytes);
 PetscErrorCode BJDSpaceStartBackend(BJDSpace *space, Mat A, BJDDevice device);
 /* Bytes of host memory that are free for each rank. */
 PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes);
+/* Bytes per second that this rank streams while all others do so too. */
+PetscErrorCode BJDSpaceMeasureSpeed(BJDSpace *space, double *speed);
 /* Returns the former count. */
 int BJDSetBlasThreads(int threads);
 

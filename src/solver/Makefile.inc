@@ -4,7 +4,12 @@ library_files += \
   src/solver/access.c \
   src/solver/basis.c \
   src/solver/chebyshev.c \
+  src/solver/checkpoint.c \
+  src/solver/checkpoint.h \
+  src/solver/checkpoint_header.c \
+  src/solver/checkpoint_header.h \
   src/solver/correction.c \
+  src/solver/distribute.c \
   src/solver/eigenvectors.c \
   src/solver/extract.c \
   src/solver/gmres.c \

@@ -82,7 +82,7 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
   PetscCall(VecGetArrayRead(u, &re));
   if (v) PetscCall(VecGetArrayRead(v, &im));
   *entry = 0;
-  for (PetscInt i = 0; i < space->rows; i++) {
+  for (PetscInt i = 0; i < space->userLayout->n; i++) {
     const BJDComplex z = re[i] + CMPLX(0, im ? PetscRealPart(im[i]) : 0);
     const double square = creal(z) * creal(z) + cimag(z) * cimag(z);
     if (square > largest.square) largest.square = square, *entry = z;
@@ -101,9 +101,9 @@ static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
   Vec copy;
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockToVec(BJDColumns(vectors, pair->column, pair->column + 1), u));
+  PetscCall(BJDBlockToUserVec(BJDColumns(vectors, pair->column, pair->column + 1), u));
   if (pair->sign)
-    PetscCall(BJDBlockToVec(BJDColumns(vectors, pair->column + 1, pair->column + 2), v));
+    PetscCall(BJDBlockToUserVec(BJDColumns(vectors, pair->column + 1, pair->column + 2), v));
   else if (v) PetscCall(VecSet(v, 0));
   PetscCall(FindLargestEntry(bjd->space, u, pair->sign ? v : NULL, &largest));
   const BJDComplex factor = pair->factor * conj(largest) / cabs(largest);

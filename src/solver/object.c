@@ -67,6 +67,7 @@ PetscErrorCode BJDForgetSetUp(BJD bjd)
   PetscCall(BJDOperatorDestroy(&bjd->operatorA));
   PetscCall(BJDOperatorDestroy(&bjd->operatorB));
   PetscCall(BJDSpaceDestroy(&bjd->space));
+  bjd->arrangement = (BJDArrangement){0};
   bjd->isSetUp = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -111,6 +112,8 @@ PetscErrorCode BJDDestroy(BJD *destroyed)
   PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
   PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
   PetscCall(PCDestroy(&bjd->pc));
+  PetscCall(PetscFree(bjd->settings.arrange.weights));
+  PetscCall(PetscFree(bjd->checkpoint.path));
   PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
   PetscCall(MatDestroy(&bjd->A));
   PetscCall(MatDestroy(&bjd->B));

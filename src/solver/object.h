@@ -2,6 +2,7 @@
 #ifndef BJD_OBJECT_H
 #define BJD_OBJECT_H
 
+#include "solver/checkpoint.h"
 #include "solver/policy.h"
 #include "solver/result.h"
 
@@ -31,6 +32,7 @@ struct _p_BJD {
   BJDSettings settings;
   Mat A, B;
   PC pc;
+  BJDCheckpoint checkpoint;
   BJDVectorList initial, deflation;
   BJDMonitor monitors[BJD_MAX_MONITORS];
   PetscInt monitorCount;
@@ -41,6 +43,10 @@ struct _p_BJD {
   BJDSpace *space;
   BJDOperator *operatorA, *operatorB;
   PetscObjectState stateOfA, stateOfB;
+
+  /* From the first BJDSolve() after that; the words are NULL before. */
+  BJDArrangement arrangement;
+  PetscBool wasMovable;
 
   /* From BJDSolve(). */
   BJDSearch search;
@@ -61,6 +67,8 @@ extern const char *const BJDProblemTypes[],
     *const BJDWhichs[], *const BJDConvs[], *const BJDInners[], *const BJDPrecisions[],
                                                                    *const BJDDevices[],
                                                                        *const BJDFormats[];
+extern const char *const BJDPartitions[];
+extern const char *const BJDReorders[];
 
 PetscErrorCode BJDRegisterClass(void);
 /* Forgets the last solve; and that as well as the set-up. */
@@ -70,6 +78,12 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 
 /* start.c: classifies the problem, chooses a method and fills the first basis. */
 PetscErrorCode BJDStartSearch(BJD bjd);
+
+/* distribute.c */
+/* Partitions and reorders the rows, once per set-up. */
+PetscErrorCode BJDDistribute(BJD bjd);
+PetscErrorCode BJDWarnOfFixedRows(BJD bjd);
+PetscErrorCode BJDReadWeights(BJD bjd);
 
 /* report.c */
 PetscErrorCode BJDUpdateSummary(BJD bjd);

@@ -20,6 +20,9 @@ const char *const BJDPrecisions[] = {"auto",         "single",         "double",
 const char *const BJDDevices[] = {"auto",      "cpu",         "cuda", "hybrid",
                                   "BJDDevice", "BJD_DEVICE_", NULL};
 const char *const BJDFormats[] = {"auto", "csr", "sell", "BJDFormat", "BJD_FORMAT_", NULL};
+const char *const BJDPartitions[] = {"auto",         "none",           "contiguous", "metis",
+                                     "BJDPartition", "BJD_PARTITION_", NULL};
+const char *const BJDReorders[] = {"auto", "none", "bfs", "BJDReorder", "BJD_REORDER_", NULL};
 
 typedef enum { COUNT, INTEGER, POSITIVE, SCALAR, CHOICE, FLAG } Kind;
 
@@ -98,6 +101,12 @@ static PetscErrorCode ReadOptions(BJD bjd, size_t count, const Option options[])
   PetscCall(PetscOptionsName(
       "-bjd_pc_type", "Any PETSc PC, or none; its options take the prefix -bjd_ (default: chosen)",
       "BJDGetPC", &(PetscBool){0}));
+  PetscCall(PetscOptionsName(
+      "-bjd_weights", "Shares of the ranks, such as 20,1,1 (default: equal, or measured if hybrid)",
+      "BJDSetRankWeights", &(PetscBool){0}));
+  PetscCall(PetscOptionsName("-bjd_checkpoint",
+                             "Save the search in this file, and resume from it if it exists",
+                             "BJDSetCheckpoint", &(PetscBool){0}));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,6 +150,20 @@ static PetscErrorCode ReadPC(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReadCheckpoint(BJD bjd, PetscReal seconds)
+{
+  const PetscObject object = (PetscObject)bjd;
+  char path[PETSC_MAX_PATH_LEN] = "";
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(object->options, object->prefix, "-bjd_checkpoint", path,
+                                  sizeof path, &given));
+  PetscCall(BJDSetCheckpoint(bjd, given ? path : bjd->checkpoint.path,
+                             seconds > 0 ? seconds : PETSC_DEFAULT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscInt OrDefault(PetscInt count)
 {
   return count ? count : PETSC_DEFAULT;
@@ -153,6 +176,7 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   const PetscObject object = (PetscObject)bjd;
   BJDSettings s = bjd->settings;
   PetscInt chunk = s.storage.chunk, window = s.storage.window;
+  PetscReal interval = bjd->checkpoint.interval;
   PetscBool hasWhich, hasTarget;
   const Option options[] = {
       {"-bjd_nev", "Eigenpairs wanted (default: 6)", "BJDSetDimensions", COUNT, &s.nev, NULL},
@@ -187,6 +211,12 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
       {"-bjd_inner_precision", "auto, single or double", "BJDSetInnerPrecision", CHOICE,
        &s.precision, BJDPrecisions},
       {"-bjd_device", "auto, cpu, cuda or hybrid", "BJDSetDevice", CHOICE, &s.device, BJDDevices},
+      {"-bjd_partition", "Rows among ranks: auto, none, contiguous or metis", "BJDSetPartition",
+       CHOICE, &s.arrange.partition, BJDPartitions},
+      {"-bjd_reorder", "Order of the rows: auto, none or bfs", "BJDSetPartition", CHOICE,
+       &s.arrange.reorder, BJDReorders},
+      {"-bjd_checkpoint_seconds", "Time between checkpoints (default: chosen)", "BJDSetCheckpoint",
+       POSITIVE, &interval, NULL},
       {"-bjd_format", "Sparse storage: auto, csr or sell", "BJDSetFormat", CHOICE,
        &s.storage.format, BJDFormats},
       {"-bjd_sell_c", "Rows in a SELL chunk (default: chosen)", "BJDSetFormat", COUNT, &chunk,
@@ -205,10 +235,13 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   PetscCall(BJDSetBlockSize(bjd, OrDefault(s.blockSize)));
   PetscCall(BJDSetTolerances(bjd, s.tol, OrDefault(s.maxIterations)));
   PetscCall(BJDSetDevice(bjd, s.device));
+  PetscCall(BJDSetPartition(bjd, s.arrange.partition, s.arrange.reorder));
   if (hasTarget) PetscCall(BJDSetTarget(bjd, s.target));
   s.hasTarget = bjd->settings.hasTarget;
   bjd->settings = s;
   PetscCall(BJDSetFormat(bjd, (BJDFormat)s.storage.format, OrDefault(chunk), OrDefault(window)));
+  PetscCall(BJDReadWeights(bjd));
+  PetscCall(ReadCheckpoint(bjd, interval));
   PetscCall(ReadMonitor(bjd));
   PetscCall(ReadPC(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);

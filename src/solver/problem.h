@@ -2,6 +2,7 @@
 #ifndef BJD_PROBLEM_H
 #define BJD_PROBLEM_H
 
+#include "block/arrange.h"
 #include "precond/preconditioner.h"
 
 /* What the user asked for. 0 stands for an automatic choice. */
@@ -21,6 +22,7 @@ typedef struct {
   BJDPrecision precision;
   BJDDevice device;
   BJDStorage storage;
+  BJDArrangeSettings arrange;
   PC pc; /* counts only if it has a type */
   Mat preconditionerMat;
 } BJDSettings;

@@ -44,6 +44,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .warningCount = search->warnings.count,
       .warnings = bjd->warningLines,
       .outerIterations = search->iteration,
+      .resumedAt = bjd->checkpoint.resumedAt,
       .matvecs = A->products,
       .inner = BJDInners[method->inner],
       .innerPrecision = BJDPrecisions[method->single ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE],
@@ -58,6 +59,10 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .phaseCount = BJD_PHASE_COUNT,
       .phaseNames = BJDPhaseNames,
       .phaseSeconds = space->account.seconds,
+      .partition = bjd->arrangement.partition,
+      .reorder = bjd->arrangement.reorder,
+      .imbalance = bjd->arrangement.imbalance,
+      .haloRows = (PetscInt64)bjd->arrangement.haloRows,
       .haloExchanges = space->account.haloExchanges,
       .reductions = space->account.reductions};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -135,6 +140,10 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
       "device: %s, %s kernels, %s storage with %.1f%% padding, %" PetscInt_FMT
       " ranks of %" PetscInt_FMT " threads\n",
       s->device, s->kernels, s->format, 100 * s->padding, s->ranks, s->threads));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer,
+      "rows: partition %s, reorder %s, imbalance %.1f%%, halo of %" PetscInt64_FMT " rows\n",
+      s->partition, s->reorder, 100 * s->imbalance, s->haloRows));
   for (PetscInt i = 0; i < choices->count; i++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "chosen: %s\n", choices->lines[i]));
   PetscCall(PetscViewerASCIIPrintf(

@@ -269,6 +269,57 @@ PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDSetPartition(BJD bjd, BJDPartition partition, BJDReorder reorder)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckChoice(bjd, BJDPartitions, (int)partition));
+  PetscCall(CheckChoice(bjd, BJDReorders, (int)reorder));
+  BJDArrangeSettings *arrange = &bjd->settings.arrange;
+  if (partition != arrange->partition || reorder != arrange->reorder)
+    PetscCall(BJDForgetSetUp(bjd));
+  arrange->partition = partition;
+  arrange->reorder = reorder;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetRankWeights(BJD bjd, PetscInt count, const PetscReal weights[])
+{
+  PetscMPIInt ranks;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCallMPI(MPI_Comm_size(COMM(bjd), &ranks));
+  PetscCheck(!count || (count > 0 && weights && ranks % count == 0), COMM(bjd), PETSC_ERR_ARG_SIZ,
+             "-bjd_weights needs one weight for each of the %d ranks, or a list that repeats "
+             "evenly over them",
+             ranks);
+  for (PetscInt i = 0; i < count; i++)
+    PetscCheck(weights[i] >= 1e-9 && weights[i] <= 1e15, COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+               "-bjd_weights must lie between 1e-9 and 1e15, not %g", weights[i]);
+  BJDArrangeSettings *arrange = &bjd->settings.arrange;
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(PetscFree(arrange->weights));
+  PetscCall(PetscMalloc1(count, &arrange->weights));
+  PetscCall(PetscArraycpy(arrange->weights, weights, count));
+  arrange->weightCount = count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetCheckpoint(BJD bjd, const char path[], PetscReal seconds)
+{
+  char *copy;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCall(SetPositive(bjd, "-bjd_checkpoint_seconds", seconds, &bjd->checkpoint.interval));
+  PetscCheck(!path || *path, COMM(bjd), PETSC_ERR_ARG_WRONG,
+             "-bjd_checkpoint needs the name of a file");
+  PetscCall(PetscStrallocpy(path, &copy));
+  PetscCall(PetscFree(bjd->checkpoint.path));
+  bjd->checkpoint.path = copy;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSetFormat(BJD bjd, BJDFormat format, PetscInt chunk, PetscInt window)
 {
   PetscFunctionBegin;

@@ -17,7 +17,8 @@ static PetscErrorCode CheckLimits(BJD bjd)
 
   PetscFunctionBegin;
   PetscCall(BJDSpaceReduce(bjd->space, flags, 2, MPI_MAX));
-  if (settings->maxIterations && bjd->search.iteration >= settings->maxIterations)
+  if (settings->maxIterations &&
+      bjd->search.iteration - bjd->checkpoint.resumedAt >= settings->maxIterations)
     bjd->reason = BJD_DIVERGED_ITS;
   if (flags[1] > 0) bjd->reason = BJD_DIVERGED_TIME;
   if (flags[0] > 0) bjd->reason = BJD_DIVERGED_INTERRUPTED;
@@ -112,6 +113,7 @@ static PetscErrorCode Iterate(BJD bjd)
     if (!bjd->reason) PetscCall(CheckLimits(bjd));
     if (!bjd->reason && !resumed) PetscCall(BJDPolicyReview(&bjd->policy, &stagnated));
     if (stagnated) PetscCall(GiveUp(bjd, &ending, &resumed));
+    PetscCall(BJDCheckpointSave(&bjd->checkpoint, search, (PetscBool)(bjd->reason != 0)));
     if (!bjd->reason && !resumed) PetscCall(BJDSearchExpand(search)); /* the correction equation */
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,6 +183,7 @@ static PetscErrorCode Solve(BJD bjd)
   PetscCall(Iterate(bjd));
   if (!bjd->result.count) PetscCall(TakeBestSoFar(bjd));
   PetscCall(Warn(bjd));
+  PetscCall(BJDWarnOfFixedRows(bjd));
   PetscCall(BJDUpdateSummary(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -193,6 +196,7 @@ PetscErrorCode BJDSolve(BJD bjd)
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));
   PetscCall(BJDSetUp(bjd));
   PetscCall(BJDForgetSolve(bjd));
+  PetscCall(BJDDistribute(bjd));
   PetscCall(BJDAccountReset(bjd->space));
   bjd->space->account.seconds[BJD_PHASE_SETUP] = MPI_Wtime() - bjd->startTime;
   /* The small problems are too small for threads, which would spin beside the kernels'. */

@@ -15,7 +15,7 @@ static PetscErrorCode AppendVectors(BJDSearch *search, const BJDVectorList *list
     PetscCall(VecCopy(list->vectors[j], scaled));
     PetscCall(VecNorm(scaled, NORM_INFINITY, &norm));
     if (norm > DBL_MIN) PetscCall(VecScale(scaled, 1 / norm));
-    PetscCall(BJDBlockFromVec(scaled, BJDColumns(room, j, j + 1)));
+    PetscCall(BJDBlockFromUserVec(scaled, BJDColumns(room, j, j + 1)));
     PetscCall(VecDestroy(&scaled));
   }
   PetscCall(BJDSearchAppend(search, list->count));
@@ -37,7 +37,7 @@ static PetscErrorCode AppendConstraints(BJDSearch *search, const BJDVectorList *
                                       before, before + 1);
     PetscReal addedLength;
     PetscCall(BJDBlockCreateLike(added, &given));
-    PetscCall(BJDBlockFromVec(list->vectors[j], given));
+    PetscCall(BJDBlockFromUserVec(list->vectors[j], given));
     PetscCall(BJDBlockDots(1, &added, given, &overlap));
     PetscCall(BJDBlockNorms(given, NULL, &length));
     PetscCall(BJDBlockNorms(added, NULL, &addedLength));
@@ -98,10 +98,15 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   PetscCall(BJDSearchLockColumns(search, search->size));
   search->deflated = search->locked;
   search->keepAll = (PetscBool)(bjd->initial.count > 0);
+  PetscCall(BJDCheckpointLoad(&bjd->checkpoint, search, &bjd->settings));
+  if (bjd->policy.wholeSpace) PetscCall(BJDSearchDropActive(search));
+  const PetscBool resumed = (PetscBool)(search->size > search->locked);
   if (bjd->policy.wholeSpace) PetscCall(AppendWholeSpace(search));
-  else PetscCall(AppendVectors(search, &bjd->initial));
+  else if (!resumed) PetscCall(AppendVectors(search, &bjd->initial));
   const PetscInt given = search->size - search->locked;
-  if (method->krylov && !given) {
+  if (resumed) {
+    PetscCall(BJDCheckpointResume(&bjd->checkpoint, search));
+  } else if (method->krylov && !given) {
     PetscCall(BJDSearchExpand(search));
   } else {
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.

@@ -1,0 +1,222 @@
+/* Decides whether moving the rows pays for its own time. The evidence is a small sample and the
+   counts that the operator has anyway, so a good order costs next to nothing. */
+#include "block/arrange.h"
+#include "block/graph.h"
+
+enum {
+  FEWEST_ROWS = 30000, /* below this a panel stays in the cache, in any order */
+  WINDOWS = 8,
+  WINDOW_ROWS = 128,
+  WINDOW_ENTRIES = 4096,
+  PAGE_ROWS = 64,      /* rows of a panel in one page of memory */
+  RANKS_FOR_METIS = 8, /* for fewer, slices of the breadth-first order have as small a halo */
+  CLUSTER_ROWS = 64,
+  ROWS_PER_PART = 16 /* METIS may leave parts empty, and print so, with fewer */
+};
+
+/* Rank 0 takes the pattern up to this size. */
+static const double serialNonzeros = 1e8, serialRows = 5e7, serialBytesPerNonzero = 80;
+static const double tolerableImbalance = 0.2;
+
+/* Nominal figures: the block products of a short solve; seconds for an entry that misses the cache
+   and for a row of the halo; seconds per nonzero to order it and to move it. */
+static const double products = 150, missSeconds = 3e-9, haloSeconds = 2e-8, orderSeconds = 1e-8,
+                    moveSeconds = 2.5e-8;
+
+static PetscErrorCode FindShares(const BJDArrangeSettings *settings, BJDSpace *space,
+                                 double shares[])
+{
+  double own = 1, sum = 0;
+
+  PetscFunctionBegin;
+  if (settings->weightCount) own = settings->weights[space->rank % settings->weightCount];
+  else if (space->device == BJD_DEVICE_HYBRID && space->ranks > 1)
+    PetscCall(BJDSpaceMeasureSpeed(space, &own));
+  PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, space->comm));
+  for (int r = 0; r < space->ranks; r++) sum += shares[r];
+  for (int r = 0; r < space->ranks; r++) shares[r] /= sum;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Assess(const BJDOperator *A, const double shares[],
+                             BJDArrangement *arrangement)
+{
+  BJDSpace *space = A->space;
+  const double own =
+      (double)(A->local.csr.nonzeros + A->remote.csr.nonzeros) + BJD_ROW_WORK * (double)space->rows;
+  const double total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows;
+
+  PetscFunctionBegin;
+  arrangement->imbalance = PetscMax(own / (shares[space->rank] * total) - 1, 0);
+  arrangement->haloRows = A->remote.csr.columns;
+  PetscCall(BJDSpaceReduce(space, &arrangement->imbalance, 1, MPI_MAX));
+  PetscCall(BJDSpaceReduce(space, &arrangement->haloRows, 1, MPI_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The fraction of the entries in a few runs of rows that are the first to touch their page. */
+static PetscErrorCode SampleScatter(const BJDOperator *A, double *scatter)
+{
+  const BJDCsr *csr = &A->local.csr;
+  PetscInt pages[WINDOW_ENTRIES];
+  double touched = 0, entries = 0;
+
+  PetscFunctionBegin;
+  for (int64_t w = 0; w < WINDOWS; w++) {
+    const int64_t first = (2 * w + 1) * csr->rows / (2 * (int64_t)WINDOWS);
+    const int32_t begin = csr->offsets[first];
+    PetscInt count = csr->offsets[PetscMin(first + WINDOW_ROWS, csr->rows)] - begin;
+    count = PetscMin(count, WINDOW_ENTRIES);
+    for (PetscInt k = 0; k < count; k++) pages[k] = csr->indices[begin + k] / PAGE_ROWS;
+    entries += (double)count;
+    PetscCall(PetscSortRemoveDupsInt(&count, pages));
+    touched += (double)count;
+  }
+  *scatter = entries > 0 ? touched / entries : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool serial, PetscBool *pays)
+{
+  BJDSpace *space = A->space;
+  double scatter = 0;
+
+  PetscFunctionBegin;
+  /* A GPU hides its misses, and finishes before the host has looked at the matrix. */
+  if (!space->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
+  /* Every order touches some new pages, and leaves some halo. */
+  const double misses = scatter > 0.25 ? scatter * (double)A->local.csr.nonzeros : 0;
+  const double halo = PetscMax(A->remote.csr.columns - 0.5 * (double)space->rows, 0);
+  double gain = products * (misses * missSeconds / space->threads + halo * haloSeconds);
+  PetscCall(BJDSpaceReduce(space, &gain, 1, MPI_SUM));
+  const double ordering = orderSeconds * (serial ? space->ranks : 50);
+  *pays = (PetscBool)(gain > 2 * A->nonzeros * (ordering + moveSeconds));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FitsOneRank(const BJDOperator *A, double gigabytes, PetscBool *fits)
+{
+  BJDSpace *space = A->space;
+  double bytes = 1e9 * gigabytes;
+
+  PetscFunctionBegin;
+  if (gigabytes == 0) {
+    PetscCall(BJDSpaceFreeMemory(space, &bytes));
+    bytes *= space->ranksOnNode;
+    PetscCall(BJDSpaceReduce(space, &bytes, 1, MPI_MIN));
+  }
+  *fits = (PetscBool)(A->nonzeros <= serialNonzeros && (double)space->globalRows <= serialRows &&
+                      A->nonzeros * serialBytesPerNonzero <= bytes);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  BJDOperator **A, **B;
+  const double *shares;
+  BJDArrangement *result;
+} Task;
+
+/* Partitions and orders in one move, unless the plan is on trial and fails. */
+static PetscErrorCode MoveSerially(const Task *task, BJDSerialPlan plan, PetscBool *moved)
+{
+  BJDMove move;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPlanOnOneRank(*task->A, task->shares, plan, &move));
+  *moved = (PetscBool)(move.rows >= 0);
+  if (!*moved) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDMoveRows(&move, task->A, task->B));
+  task->result->partition = plan.cluster ? "metis" : "contiguous";
+  if (plan.reorder) task->result->reorder = "bfs";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MoveInParallel(const Task *task, BJDPartition partition, PetscBool reorder)
+{
+  const char *name = NULL;
+  BJDMove move;
+
+  PetscFunctionBegin;
+  if (partition == BJD_PARTITION_METIS)
+    PetscCall(BJDPlanInParallel(*task->A, task->shares, &name, &move));
+  if (partition != BJD_PARTITION_NONE) {
+    if (!name) PetscCall(BJDPlanContiguous(*task->A, task->shares, &move));
+    PetscCall(BJDMoveRows(&move, task->A, task->B));
+    task->result->partition = name ? name : "contiguous";
+  }
+  if (reorder) {
+    PetscCall(BJDPlanLocalOrder(*task->A, &move));
+    PetscCall(BJDMoveRows(&move, task->A, task->B));
+    task->result->reorder = "bfs";
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The partition that is used if a new order does not pay. */
+static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJDSpace *space,
+                                   double imbalance)
+{
+  if (space->ranks == 1) return BJD_PARTITION_NONE;
+  if (settings->partition == BJD_PARTITION_METIS &&
+      space->globalRows / space->ranks < ROWS_PER_PART)
+    return BJD_PARTITION_CONTIGUOUS;
+  if (settings->partition != BJD_PARTITION_AUTO) return settings->partition;
+  return settings->weightCount || space->device == BJD_DEVICE_HYBRID ||
+                 settings->reorder == BJD_REORDER_BFS ||
+                 (imbalance > tolerableImbalance && space->globalRows >= FEWEST_ROWS)
+             ? BJD_PARTITION_CONTIGUOUS
+             : BJD_PARTITION_NONE;
+}
+
+static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes, const Task *task)
+{
+  BJDSpace *space = (*task->A)->space;
+  const PetscBool mayPartition =
+      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && space->ranks > 1);
+  const PetscBool forced = (PetscBool)(settings->reorder == BJD_REORDER_BFS);
+  const BJDPartition plain = PlainPartition(settings, space, task->result->imbalance);
+  PetscBool pays = PETSC_FALSE, serial = PETSC_FALSE, moved = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (space->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
+  if (space->globalRows >= FEWEST_ROWS)
+    PetscCall(OrderPays(*task->A, (PetscBool)(serial || space->ranks == 1), &pays));
+  const PetscBool reorder = (PetscBool)(forced || (settings->reorder == BJD_REORDER_AUTO && pays));
+  BJDPartition partition = plain;
+  if (mayPartition && pays)
+    partition = serial && reorder && space->ranks < RANKS_FOR_METIS ? BJD_PARTITION_CONTIGUOUS
+                                                                    : BJD_PARTITION_METIS;
+  if (!serial ||
+      !(partition == BJD_PARTITION_METIS || (partition == BJD_PARTITION_CONTIGUOUS && reorder)))
+    PetscFunctionReturn(MoveInParallel(task, partition, reorder));
+
+  BJDSerialPlan plan = {.reorder = reorder,
+                        .onTrial = (PetscBool)(!forced && plain != BJD_PARTITION_METIS)};
+  if (partition == BJD_PARTITION_METIS) {
+    /* Asked for by name, METIS sees every row; else enough clusters to balance the parts. */
+    const PetscInt most = PetscMin(space->globalRows / space->ranks / 100 + 1, CLUSTER_ROWS);
+    plan.cluster = mayPartition ? (int32_t)most : 1;
+  }
+  PetscCall(MoveSerially(task, plan, &moved));
+  if (!moved) PetscCall(MoveInParallel(task, plain, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArrange(const BJDArrangeSettings *settings, PetscBool movable, double gigabytes,
+                          BJDOperator **A, BJDOperator **B, BJDArrangement *arrangement)
+{
+  BJDSpace *space = (*A)->space;
+  const BJDArena mark = space->arena;
+  double *shares;
+
+  PetscFunctionBegin;
+  *arrangement = (BJDArrangement){.partition = "none", .reorder = "none"};
+  if (!(*A)->aij) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &shares));
+  PetscCall(FindShares(settings, space, shares));
+  PetscCall(Assess(*A, shares, arrangement));
+  if (movable) PetscCall(Move(settings, gigabytes, &(Task){A, B, shares, arrangement}));
+  if (space->userNumbers) PetscCall(Assess(*A, shares, arrangement));
+  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,30 @@
+/* Orderings and partitions of a matrix pattern that one rank holds. Nothing here is collective. */
+#ifndef BJD_GRAPH_H
+#define BJD_GRAPH_H
+
+#include "block/dense.h"
+
+/* The work of a row is its nonzeros, plus this for its entries in the long vectors. */
+enum { BJD_ROW_WORK = 8 };
+
+/* The pattern need not be symmetric, and may have a diagonal. */
+typedef struct {
+  int32_t rows;
+  int32_t *offsets, *columns;
+} BJDGraph;
+
+/* order[k] <- the k-th row that a breadth-first search reaches. order has room for rows + 1. */
+PetscErrorCode BJDGraphBreadthFirst(BJDGraph graph, BJDArena *scratch, int32_t order[]);
+
+/* Whether the order brings the entries at least three times closer to the diagonal, on a sample. */
+PetscErrorCode BJDGraphOrderHelps(BJDGraph graph, const int32_t order[], BJDArena *scratch,
+                                  PetscBool *helps);
+
+/* parts[i] <- the part of row i, by METIS, with work in proportion to the shares. It partitions
+   connected clusters of up to `cluster` rows, grown from seeds in the given order, which divides
+   its time by about as much. */
+PetscErrorCode BJDGraphPartition(BJDGraph graph, const int32_t order[], int32_t cluster,
+                                 int partCount, const double shares[], BJDArena *scratch,
+                                 int32_t parts[]);
+
+#endif

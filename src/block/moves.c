@@ -1,0 +1,262 @@
+/* The ways to plan a move of the rows. */
+#include "block/arrange.h"
+#include "block/graph.h"
+
+static PetscInt RowWork(const BJDHostPart parts[2], PetscInt row)
+{
+  return BJDRowLength(parts, row) + BJDRowLength(parts + 1, row) + BJD_ROW_WORK;
+}
+
+/* Walks along the rows, and passes to the next rank when one has its share of the total work. */
+typedef struct {
+  const double *shares;
+  int ranks, rank;
+  double total, done, limit;
+} Cutter;
+
+static int32_t Cut(Cutter *cutter, double work)
+{
+  while (cutter->rank + 1 < cutter->ranks &&
+         cutter->done + work / 2 > (cutter->limit + cutter->shares[cutter->rank]) * cutter->total)
+    cutter->limit += cutter->shares[cutter->rank++];
+  cutter->done += work;
+  return cutter->rank;
+}
+
+/* Turns move->numbers from ranks into row numbers; the rows of a rank keep their order. */
+static PetscErrorCode NumberByRank(BJDSpace *space, BJDMove *move)
+{
+  PetscInt *counts, *totals, *next;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &counts));
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &totals));
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &next));
+  for (PetscInt i = 0; i < space->rows; i++) counts[move->numbers[i]]++;
+  PetscCallMPI(MPI_Allreduce(counts, totals, space->ranks, MPIU_INT, MPI_SUM, space->comm));
+  PetscCallMPI(MPI_Scan(counts, next, space->ranks, MPIU_INT, MPI_SUM, space->comm));
+  for (PetscInt r = 0, first = 0; r < space->ranks; first += totals[r++])
+    next[r] += first - counts[r];
+  for (PetscInt i = 0; i < space->rows; i++) move->numbers[i] = next[move->numbers[i]]++;
+  move->rows = totals[space->rank];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJDMove *move)
+{
+  BJDSpace *space = A->space;
+  Cutter cutter = {.shares = shares,
+                   .ranks = space->ranks,
+                   .total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows};
+  BJDHostPart parts[2];
+  double own = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorGetHostParts(A, parts));
+  for (PetscInt i = 0; i < space->rows; i++) own += (double)RowWork(parts, i);
+  PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, space->comm));
+  cutter.done -= own;
+  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  for (PetscInt i = 0; i < space->rows; i++)
+    move->numbers[i] = Cut(&cutter, (double)RowWork(parts, i));
+  PetscCall(NumberByRank(space, move));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* This rank's rows: whole with global columns, or else their diagonal block. */
+static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph *graph)
+{
+  BJDSpace *space = A->space;
+  const PetscInt first = whole ? space->firstRow : 0;
+  BJDHostPart parts[2];
+  int32_t count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorGetHostParts(A, parts));
+  graph->rows = (int32_t)space->rows;
+  PetscCall(BJDArenaArray(&space->arena, space->rows + 1, &graph->offsets));
+  PetscCall(BJDArenaArray(&space->arena, A->local.csr.nonzeros + A->remote.csr.nonzeros,
+                          &graph->columns));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    for (PetscInt k = parts[0].offsets[i]; k < parts[0].offsets[i + 1]; k++)
+      graph->columns[count++] = (int32_t)(first + parts[0].columns[k]);
+    if (whole && parts[1].offsets)
+      for (PetscInt k = parts[1].offsets[i]; k < parts[1].offsets[i + 1]; k++)
+        graph->columns[count++] = (int32_t)A->ghosts[parts[1].columns[k]];
+    graph->offsets[i + 1] = count;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move)
+{
+  BJDSpace *space = A->space;
+  BJDGraph graph;
+  int32_t *order;
+
+  PetscFunctionBegin;
+  PetscCall(GetPattern(A, PETSC_FALSE, &graph));
+  PetscCall(BJDArenaArray(&space->arena, space->rows + 1, &order));
+  PetscCall(BJDGraphBreadthFirst(graph, &space->arena, order));
+  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  for (PetscInt k = 0; k < space->rows; k++) move->numbers[order[k]] = space->firstRow + k;
+  move->rows = space->rows;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The pattern of A + A^T, which a partitioner needs. */
+static PetscErrorCode CreateAdjacency(Mat A, Mat *adjacency)
+{
+  Mat sum;
+
+  PetscFunctionBegin;
+  PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &sum));
+  PetscCall(MatAXPY(sum, 1, A, DIFFERENT_NONZERO_PATTERN));
+  PetscCall(MatConvert(sum, MATMPIADJ, MAT_INITIAL_MATRIX, adjacency));
+  PetscCall(MatDestroy(&sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], const char **name,
+                                 BJDMove *move)
+{
+  BJDSpace *space = A->space;
+  /* The partitioners sum the weights in 32 bits. */
+  const double unit = ceil((A->nonzeros + BJD_ROW_WORK * (double)space->globalRows) / 1e9);
+  MatPartitioning partitioning;
+  BJDHostPart parts[2];
+  const PetscInt *ranks;
+  PetscReal *targets;
+  PetscInt *work;
+  Mat adjacency;
+  IS result;
+
+  PetscFunctionBegin;
+  *name = PetscDefined(HAVE_PARMETIS)   ? MATPARTITIONINGPARMETIS
+          : PetscDefined(HAVE_PTSCOTCH) ? MATPARTITIONINGPTSCOTCH
+                                        : NULL;
+  if (!*name) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDOperatorGetHostParts(A, parts));
+  PetscCall(CreateAdjacency(A->aij, &adjacency));
+  PetscCall(MatPartitioningCreate(PetscObjectComm((PetscObject)A->aij), &partitioning));
+  PetscCall(MatPartitioningSetAdjacency(partitioning, adjacency));
+  PetscCall(MatPartitioningSetType(partitioning, *name));
+  /* The partitioning frees both arrays. */
+  PetscCall(PetscMalloc1(space->rows + 1, &work));
+  for (PetscInt i = 0; i < space->rows; i++)
+    work[i] = (PetscInt)ceil((double)RowWork(parts, i) / unit);
+  PetscCall(MatPartitioningSetVertexWeights(partitioning, work));
+  PetscCall(PetscMalloc1(space->ranks, &targets));
+  PetscCall(PetscArraycpy(targets, shares, space->ranks));
+  PetscCall(MatPartitioningSetPartitionWeights(partitioning, targets));
+  PetscCall(MatPartitioningApply(partitioning, &result));
+  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  PetscCall(ISGetIndices(result, &ranks));
+  PetscCall(PetscArraycpy(move->numbers, ranks, space->rows));
+  PetscCall(ISRestoreIndices(result, &ranks));
+  PetscCall(ISDestroy(&result));
+  PetscCall(MatPartitioningDestroy(&partitioning));
+  PetscCall(MatDestroy(&adjacency));
+  PetscCall(NumberByRank(space, move));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* How an array is spread over the ranks; known on rank 0. */
+typedef struct {
+  int *counts, *starts;
+} Spread;
+
+static PetscErrorCode Gather(BJDSpace *space, int count, const int32_t own[], int32_t all[],
+                             Spread *spread)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &spread->counts));
+  PetscCall(BJDArenaArray(&space->arena, space->ranks + 1, &spread->starts));
+  PetscCallMPI(MPI_Gather(&count, 1, MPI_INT, spread->counts, 1, MPI_INT, 0, space->comm));
+  for (int r = 0; r < space->ranks; r++)
+    spread->starts[r + 1] = spread->starts[r] + spread->counts[r];
+  PetscCallMPI(MPI_Gatherv(own, count, MPI_INT32_T, all, spread->counts, spread->starts,
+                           MPI_INT32_T, 0, space->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GatherPattern(const BJDOperator *A, BJDGraph *all, Spread *rows)
+{
+  BJDSpace *space = A->space;
+  Spread entries;
+  BJDGraph own;
+
+  PetscFunctionBegin;
+  PetscCall(GetPattern(A, PETSC_TRUE, &own));
+  all->rows = space->rank ? 0 : (int32_t)space->globalRows;
+  PetscCall(BJDArenaArray(&space->arena, all->rows + 1, &all->offsets));
+  PetscCall(BJDArenaArray(&space->arena, space->rank ? 0 : A->nonzeros, &all->columns));
+  PetscCall(Gather(space, own.rows, own.offsets + 1, all->offsets + 1, rows));
+  PetscCall(Gather(space, own.offsets[own.rows], own.columns, all->columns, &entries));
+  for (int r = 0; r < space->ranks; r++)
+    for (int i = rows->starts[r]; i < rows->starts[r + 1]; i++)
+      all->offsets[i + 1] += entries.starts[r];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the counts negative if the trial fails. */
+static PetscErrorCode NumberSerially(BJDSpace *space, BJDGraph graph, const double shares[],
+                                     BJDSerialPlan plan, PetscInt numbers[], PetscInt counts[])
+{
+  Cutter cutter = {.shares = shares,
+                   .ranks = space->ranks,
+                   .total = graph.offsets[graph.rows] + BJD_ROW_WORK * (double)graph.rows};
+  PetscBool helps = PETSC_TRUE;
+  int32_t *order, *parts;
+  PetscInt *next;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&space->arena, graph.rows + 1, &order));
+  PetscCall(BJDArenaArray(&space->arena, graph.rows, &parts));
+  PetscCall(BJDGraphBreadthFirst(graph, &space->arena, order));
+  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &space->arena, &helps));
+  if (!helps) {
+    for (int r = 0; r < space->ranks; r++) counts[r] = -1;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (plan.cluster)
+    PetscCall(
+        BJDGraphPartition(graph, order, plan.cluster, space->ranks, shares, &space->arena, parts));
+  for (int32_t k = 0; k < graph.rows; k++) {
+    const int32_t i = order[k];
+    if (!plan.cluster)
+      parts[i] = Cut(&cutter, graph.offsets[i + 1] - graph.offsets[i] + BJD_ROW_WORK);
+    counts[parts[i]]++;
+  }
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &next));
+  for (int r = 1; r < space->ranks; r++) next[r] = next[r - 1] + counts[r - 1];
+  for (int32_t k = 0; k < graph.rows; k++) {
+    const int32_t i = plan.reorder ? order[k] : k;
+    numbers[i] = next[parts[i]]++;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPlanOnOneRank(const BJDOperator *A, const double shares[], BJDSerialPlan plan,
+                                BJDMove *move)
+{
+  BJDSpace *space = A->space;
+  PetscInt *numbers, *counts;
+  BJDGraph graph = {0};
+  Spread rows = {0};
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  const BJDArena mark = space->arena;
+  PetscCall(GatherPattern(A, &graph, &rows));
+  PetscCall(BJDArenaArray(&space->arena, graph.rows, &numbers));
+  PetscCall(BJDArenaArray(&space->arena, space->ranks, &counts));
+  if (!space->rank) PetscCall(NumberSerially(space, graph, shares, plan, numbers, counts));
+  PetscCallMPI(MPI_Scatter(counts, 1, MPIU_INT, &move->rows, 1, MPIU_INT, 0, space->comm));
+  if (move->rows < 0) move->numbers = NULL;
+  else
+    PetscCallMPI(MPI_Scatterv(numbers, rows.counts, rows.starts, MPIU_INT, move->numbers,
+                              (int)space->rows, MPIU_INT, 0, space->comm));
+  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,73 @@
+/* The public object's side of partitioning and reordering. */
+#include "solver/object.h"
+
+/* A PC or a preconditioner matrix of the user's, like a shell, is tied to the user's rows. */
+static PetscErrorCode AreRowsMovable(BJD bjd, PetscBool *movable)
+{
+  PCType type = NULL;
+
+  PetscFunctionBegin;
+  if (bjd->pc) PetscCall(PCGetType(bjd->pc, &type));
+  *movable = (PetscBool)(bjd->operatorA->aij && (!bjd->B || bjd->operatorB->aij) &&
+                         !bjd->settings.preconditionerMat && (!type || !strcmp(type, PCNONE)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDistribute(BJD bjd)
+{
+  PetscBool movable;
+
+  PetscFunctionBegin;
+  PetscCall(AreRowsMovable(bjd, &movable));
+  if (bjd->arrangement.partition && movable != bjd->wasMovable) {
+    PetscCall(BJDForgetSetUp(bjd));
+    PetscCall(BJDSetUp(bjd));
+  }
+  if (bjd->arrangement.partition) PetscFunctionReturn(PETSC_SUCCESS);
+  bjd->wasMovable = movable;
+  bjd->isSetUp = PETSC_FALSE; /* a failure may leave it without operators */
+  PetscCall(BJDArrange(&bjd->settings.arrange, movable, bjd->settings.maxGigabytes, &bjd->operatorA,
+                       &bjd->operatorB, &bjd->arrangement));
+  bjd->isSetUp = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDWarnOfFixedRows(BJD bjd)
+{
+  const BJDArrangeSettings *asked = &bjd->settings.arrange;
+
+  PetscFunctionBegin;
+  if (!bjd->wasMovable &&
+      (asked->partition > BJD_PARTITION_NONE || asked->reorder > BJD_REORDER_NONE ||
+       asked->weightCount || bjd->space->device == BJD_DEVICE_HYBRID))
+    PetscCall(BJDNote(&bjd->search.warnings,
+                      "The rows were not shared out anew or reordered, since a matrix-free "
+                      "operator or a preconditioner of your choice is tied to them."));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDReadWeights(BJD bjd)
+{
+  const PetscObject object = (PetscObject)bjd;
+  PetscReal *weights;
+  PetscMPIInt ranks;
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_weights", &given));
+  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm(object), &ranks));
+  PetscInt count = ranks + 1;
+  PetscCall(PetscMalloc1(count, &weights));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  PetscErrorCode error = PetscOptionsGetRealArray(object->options, object->prefix, "-bjd_weights",
+                                                  weights, &count, NULL);
+  PetscCall(PetscPopErrorHandler());
+  const PetscBool read = (PetscBool)(!error && count);
+  if (read) error = BJDSetRankWeights(bjd, count, weights);
+  PetscCall(PetscFree(weights));
+  PetscCheck(read, PetscObjectComm(object), PETSC_ERR_ARG_WRONG,
+             "-bjd_weights must be a list of numbers such as 20,1,1");
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
