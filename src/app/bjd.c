@@ -56,11 +56,13 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
 
+  const char *checkpoint;
+  PetscCall(GetTextOption("-bjd_checkpoint", &checkpoint));
   /* The eigenvectors may replace the start vectors, which are thereby refined. */
-  const char *const used[] = {line->matrix, run->mass.name, run->deflatePath, run->vectorsPath,
-                              run->initialPath};
-  PetscCall(OutputCheck(run->vectorsPath, 3, used));
-  PetscCall(OutputCheck(run->reportPath, 5, used));
+  const char *const used[] = {checkpoint,       line->matrix,     run->mass.name,
+                              run->deflatePath, run->vectorsPath, run->initialPath};
+  PetscCall(OutputCheck(run->vectorsPath, 4, used));
+  PetscCall(OutputCheck(run->reportPath, 6, used));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -15,7 +15,7 @@ static PetscErrorCode AreRowsMovable(BJD bjd, PetscBool *movable)
 
 PetscErrorCode BJDDistribute(BJD bjd)
 {
-  PetscBool movable;
+  PetscBool movable = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(AreRowsMovable(bjd, &movable));

@@ -2,9 +2,11 @@
 # They find the programs in $BJD_BUILD and the MPI launcher in $MPIEXEC.
 program_tests =
 program_tests += tests/programs/test_bench.py
+program_tests += tests/programs/test_checkpoint.py tests/programs/test_partition.py
 program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
 EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
+EXTRA_DIST += tests/programs/version1.checkpoint
