@@ -32,7 +32,6 @@ library_files = src/petsc_compat.h
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
-dist_bin_SCRIPTS =
 dist_man_MANS =
 dist_doc_DATA = LICENSE
 lib_LTLIBRARIES =
@@ -94,6 +93,7 @@ include src/solver/Makefile.inc
 include src/matrix/Makefile.inc
 include src/app/Makefile.inc
 include src/slepc/Makefile.inc
+include src/plot/Makefile.inc
 include tests/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/library/Makefile.inc

@@ -33,7 +33,7 @@ BJD_CUDA
 BJD_PETSC
 BJD_SLEPC
 
-AC_ARG_VAR([PYTHON], [Python 3 with SciPy and pytest, for the tests])
+AC_ARG_VAR([PYTHON], [Python 3 with matplotlib, for bjd-plot; the tests also need SciPy and pytest])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
 AC_CONFIG_FILES([Makefile])
