@@ -3,3 +3,4 @@ dist_doc_DATA +=
 dist_man_MANS +=
 dist_doc_DATA += docs/files.md
 dist_man_MANS += docs/bjd.1
+dist_doc_DATA += docs/options.md docs/api.md docs/migrating.md
