@@ -157,7 +157,8 @@ PetscErrorCode BJDPreconditionerApply(BJDPreconditioner *K, BJDBlock x, BJDBlock
   PetscFunctionBegin;
   if (!x.width || (inPlace && BJDPreconditionerIsIdentity(K))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDPhaseBegin(x.space, BJD_PHASE_PRECONDITIONER));
-  if (K->factor) PetscCall(BJDFactorSolve(K->factor, x, y));
+  if (K->mask) PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->mask, y, NULL));
+  if (K->factor) PetscCall(BJDFactorSolve(K->factor, K->mask ? y : x, y));
   else if (K->pc) PetscCall(ApplyPC(K, x, y));
   else PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->weights, y, NULL));
   PetscCall(BJDPhaseEnd(x.space));

@@ -19,7 +19,8 @@ typedef struct {
   BJDSpace *space;
   double *weights;
   PC pc;
-  BJDFactor *factor; /* borrowed */
+  BJDFactor *factor;  /* borrowed */
+  const double *mask; /* borrowed, or NULL: scales the rows before the factor is applied */
   BJDBridge bridge;
   double columnSeconds; /* nominal, of a PC */
 } BJDPreconditioner;

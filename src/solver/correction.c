@@ -39,8 +39,13 @@ static BJDComplex ChooseShift(const BJDSearch *search, const BJDPair *pair)
   }
   /* The probe must favour whatever lies further out than its own best value. */
   if (!search->pending) {
-    const PetscReal behind = pair->rank - search->pairs[search->locked - 1].rank;
-    return pair->value + outward * PetscMax(behind, 0);
+    PetscReal front = pair->rank;
+    for (PetscInt j = search->deflated; j < search->locked; j++)
+      front = PetscMin(front, search->pairs[j].rank);
+    if (problem->hermitian && method->hasPole && !method->K.factor)
+      front = PetscMin(front, BJDProblemRank(problem, method->pole));
+    if (method->K.factor) front = PetscMin(pair->rank, BJDProblemRank(problem, method->pole));
+    return pair->value + outward * (pair->rank - front);
   }
   if (method->hasPole) {
     const PetscReal lead = creal(conj(outward) * (method->pole - best->value));
@@ -146,17 +151,11 @@ static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
 static PetscErrorCode CorrectByDavidson(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
-  const BJDProblem *problem = &search->problem;
-  double *mask = NULL;
   BJDBlock room;
 
   PetscFunctionBegin;
   PetscCall(BJDSearchReserve(search, search->window, &room));
-  /* Without a minimum principle nothing checks the part of a vector that B does not see. If r
-     vanishes on the empty rows of B, then K^-1 r has no such part. */
-  if (method->K.factor && !method->definite && problem->B && problem->B->profile.hasEmptyRows)
-    mask = problem->massMask;
-  PetscCall(BJDBlockMix(1, &(BJDBlockTerm){search->R, NULL}, mask, room, NULL));
+  PetscCall(BJDBlockCopy(search->R, room));
   if (!BJDPreconditionerIsIdentity(&method->K)) {
     PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
     PetscCall(BJDProjectorApply(&method->projector, room, room));

@@ -73,7 +73,7 @@ PetscErrorCode BJDSearchLock(BJDSearch *search)
     const PetscInt rest = search->window - count;
     for (BJDPair *pair = search->pairs + search->locked;
          pair < search->pairs + search->locked + count; pair++)
-      pair->rank = BJDProblemRank(&search->problem, pair->value);
+      pair->rank = BJDProblemFinalRank(&search->problem, pair->value);
     PetscCall(BJDSearchLockColumns(search, count));
     PetscCall(BJDSearchCountPending(search));
     /* At the end the guards' residuals are all that is needed, and they are known. */

@@ -210,6 +210,16 @@ static PetscErrorCode FactorAt(BJDPolicy *policy, PetscScalar pole)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscInt LockedBeyond(const BJDSearch *search, PetscScalar pole)
+{
+  PetscInt count = search->deflated;
+
+  for (PetscInt j = search->deflated; j < search->locked; j++)
+    count += BJDProblemRank(&search->problem, search->pairs[j].value) <
+             BJDProblemRank(&search->problem, pole);
+  return count;
+}
+
 /* Moves the pole outward until the factorization is stable and, at an end of a Hermitian spectrum,
    its inertia shows nothing beyond the pole but locked values. */
 PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
@@ -236,7 +246,7 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
     if (!factor->sound) {
       pole += outward * (nudge *= 100);
       failures++;
-    } else if (!definite || factor->negatives <= search->locked) {
+    } else if (!definite || factor->negatives <= LockedBeyond(search, pole)) {
       break;
     } else if (++moves > 30 ||
                (problem->singularB && factor->negatives == formerNegatives && moves > 3)) {
@@ -252,6 +262,10 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
   if (*usable) {
     PetscCall(BJDPreconditionerSetFactor(&search->method.K, policy->factor));
     Adopt(&search->method, pole, definite);
+    /* Rayleigh-Ritz would feed on the part of a vector that B does not see, unless a minimum
+       principle checks it. K^-1 r has no such part if r vanishes on the empty rows of B. */
+    if (!definite && problem->which != BJD_TARGET_MAGNITUDE)
+      search->method.K.mask = problem->massMask;
   } else {
     PetscCall(BJDNote(&search->choices, "no factorization: it was unstable at four shifts"));
     policy->noFactor = PETSC_TRUE;

@@ -123,13 +123,17 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
   if (settings->pc) PetscCall(PetscObjectTypeCompare((PetscObject)settings->pc, PCNONE, &none));
   policy->userPC = (PetscBool)!none;
   PetscCall(BJDPolicyCheckSettings(policy));
+  policy->graded = IsGraded(problem);
+  search->stiff = (PetscBool)(policy->graded && profile->norm > 1e12 * profile->smallestSum);
+  search->spectrum.known = PETSC_FALSE;
   /* A singular B gives the whole space no orthonormal basis. */
   policy->wholeSpace = (PetscBool)(search->space->globalRows <= BJD_WHOLE_SPACE_ROWS &&
-                                   !(problem->hermitian && problem->singularB));
-  policy->graded = IsGraded(problem);
+                                   !(problem->hermitian && problem->singularB) &&
+                                   (!search->stiff || (problem->hermitian && exterior)));
   policy->nearlyHermitian =
-      (PetscBool)(problem->hermitian || (problem->A->aij && profile->skew <= 0.03 * profile->norm));
-  search->pending = problem->nev;
+      (PetscBool)(problem->hermitian ||
+                  (problem->A->aij && !policy->graded && profile->skew <= 0.03 * profile->norm));
+
   search->petrov =
       (PetscBool)((problem->B && !problem->hermitian) || (!exterior && !policy->wholeSpace));
   search->testOfB = 1;
@@ -175,8 +179,7 @@ static PetscBool WantedValuesCluster(const BJDSearch *search)
   const BJDPair *pairs = search->pairs + search->locked;
   const PetscScalar pole = BJDScalarFromComplex(pairs->value);
 
-  if (search->problem.which == BJD_TARGET_MAGNITUDE ||
-      (search->problem.hermitian && search->problem.which != BJD_LARGEST_MAGNITUDE))
+  if (search->problem.which == BJD_TARGET_MAGNITUDE || search->problem.hermitian || search->stiff)
     return PETSC_TRUE;
   for (PetscInt j = 0; j < PetscMin(search->window, PetscMax(search->pending, 1)); j++)
     if (cabs(pairs[j].value - pole) > 0.15 * (search->extremes[1] - search->extremes[0]))

@@ -37,7 +37,7 @@ static PetscErrorCode IsResolved(BJDSearch *search, PetscBool *resolved)
 }
 
 /* Corrections find what lies near their shifts. Where the wanted values may lie far apart, on a
-   curve in the plane or at both ends of a line, Arnoldi looks all round the spectrum first. */
+ curve in the plane, Arnoldi looks all round the spectrum first. */
 static PetscErrorCode LookAround(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
@@ -70,8 +70,8 @@ PetscBool BJDSearchIsScattered(const BJDSearch *search)
   if (search->method.inner == BJD_INNER_CHEBYSHEV ||
       (problem->B && !search->method.inverseB.factor))
     return PETSC_FALSE;
-  return (PetscBool)(problem->hermitian ? problem->which == BJD_LARGEST_MAGNITUDE
-                                        : problem->which != BJD_TARGET_MAGNITUDE);
+  return (PetscBool)(!problem->hermitian && problem->which != BJD_TARGET_MAGNITUDE &&
+                     !search->stiff);
 }
 
 static PetscErrorCode Restart(BJDSearch *search)
@@ -110,6 +110,8 @@ PetscErrorCode BJDSearchProbe(BJDSearch *search, PetscBool *restarted)
   }
   if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
   search->probe = BJD_PROBE_PASSED;
-  if (search->ritz) search->runnerUp = search->pairs[search->locked].rank;
+  if (search->ritz)
+    search->runnerUp = PetscMin(search->problem.atSecondEnd ? search->runnerUp : INFINITY,
+                                search->pairs[search->locked].rank);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

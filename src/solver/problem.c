@@ -91,6 +91,18 @@ static PetscErrorCode ClassifyMass(BJDProblem *problem, PetscBool *semidefinite)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StartAtLargerEnd(BJDProblem *problem)
+{
+  BJDSpectrum spectrum = {.ritz = {problem->ratios[0], problem->ratios[1]}};
+
+  PetscFunctionBegin;
+  if (!problem->B || !problem->entries || !problem->B->aij)
+    PetscCall(BJDEstimateSpectrum(problem->A, NULL, PETSC_FALSE, 10, -1, &spectrum));
+  problem->bothEnds = PETSC_TRUE;
+  problem->which = -spectrum.ritz[0] > spectrum.ritz[1] ? BJD_SMALLEST_REAL : BJD_LARGEST_REAL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settings)
 {
   const BJDProfile *profile = &problem->A->profile;
@@ -117,6 +129,7 @@ static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settin
       which = below ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
   }
   problem->which = which;
+  if (problem->hermitian && which == BJD_LARGEST_MAGNITUDE) PetscCall(StartAtLargerEnd(problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -195,6 +208,11 @@ PetscReal BJDProblemRank(const void *context, BJDComplex value)
   default:
     return cabs(value - problem->target);
   }
+}
+
+PetscReal BJDProblemFinalRank(const BJDProblem *problem, BJDComplex value)
+{
+  return problem->bothEnds ? -cabs(value) : BJDProblemRank(problem, value);
 }
 
 BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value)

@@ -52,6 +52,9 @@ typedef struct {
 
   BJDWhich asked; /* never BJD_WHICH_AUTO */
   BJDWhich which; /* the same set in its simplest terms; never BJD_SMALLEST_MAGNITUDE */
+  /* The largest magnitudes of a real spectrum lie at its two ends, which are searched in turn:
+     `which` names the present one. */
+  PetscBool bothEnds, atSecondEnd;
   PetscScalar target;
   PetscInt nev;
   PetscReal tol;
@@ -67,6 +70,8 @@ PetscErrorCode BJDProblemReset(BJDProblem *problem);
 
 /* Smaller is better; differences are distances between eigenvalues. */
 PetscReal BJDProblemRank(const void *problem, BJDComplex value);
+/* The same for a locked value, which may come from either end. */
+PetscReal BJDProblemFinalRank(const BJDProblem *problem, BJDComplex value);
 /* The unit step from a value towards better ones, at an end of the spectrum. */
 BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value);
 /* side (A - pole B), from the entries. */

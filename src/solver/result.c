@@ -153,7 +153,7 @@ static PetscErrorCode Decouple(BJDSearch *search)
   PetscCall(BJDProjectorReset(&search->method.projector));
   for (PetscInt j = 0; j < Q.width; j++) {
     search->pairs[Q.first + j].value = values[j];
-    search->pairs[Q.first + j].rank = BJDProblemRank(&search->problem, values[j]);
+    search->pairs[Q.first + j].rank = BJDProblemFinalRank(&search->problem, values[j]);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -65,6 +65,9 @@ typedef struct {
   BJDSpace *space;
   BJDMethod method;
   BJDSpectrum spectrum;
+  /* Some rows are so large that one vector with a share of them would drown the wanted values in
+ rounding errors. Every vector must then pass through the preconditioner. */
+  PetscBool stiff;
 
   /* The basis: columns [0, deflated) are the user's, [deflated, locked) have converged, and
      [locked, size) are active. It is B-orthonormal if the problem is Hermitian, else orthonormal.

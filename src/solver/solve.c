@@ -39,6 +39,7 @@ static PetscErrorCode Verify(BJD bjd, Ending *ending)
   bjd->completeness = NULL;
   search->probe = BJD_PROBE_WAITING;
   search->missing = missing;
+  search->problem.atSecondEnd = PETSC_FALSE;
   if (search->locked == ending->lockedAtVerify &&
       ++ending->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
     PetscCall(BJDNote(&search->warnings,
@@ -47,6 +48,25 @@ static PetscErrorCode Verify(BJD bjd, Ending *ending)
     bjd->reason = BJD_DIVERGED_STAGNATION;
   }
   ending->lockedAtVerify = search->locked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The other end is searched as a probe, in which better values displace the locked ones. */
+static PetscErrorCode TurnToOtherEnd(BJD bjd, PetscBool *resumed)
+{
+  BJDSearch *search = &bjd->search;
+  BJDProblem *problem = &search->problem;
+
+  PetscFunctionBegin;
+  problem->atSecondEnd = PETSC_TRUE;
+  problem->which = problem->which == BJD_SMALLEST_REAL ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
+  search->probe = BJD_PROBE_WAITING;
+  *resumed = BJDSearchSpansAll(search);
+  search->ritz = search->window = 0;
+  if (*resumed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDPolicyReset(&bjd->policy));
+  PetscCall(BJDPolicyStart(&bjd->policy, search, &bjd->settings));
+  PetscCall(BJDSearchProbe(search, resumed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,6 +79,10 @@ static PetscErrorCode TryToEnd(BJD bjd, Ending *ending, PetscBool *resumed)
   PetscFunctionBegin;
   PetscCall(BJDSearchProbe(search, resumed));
   if (search->probe != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (search->problem.bothEnds && !search->problem.atSecondEnd) {
+    PetscCall(TurnToOtherEnd(bjd, resumed));
+    if (search->probe != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (!bjd->completeness && !search->probeStalled) bjd->completeness = "probed";
   if (bjd->settings.verify && !ending->verified) PetscCall(Verify(bjd, ending));
   if (search->probe != BJD_PROBE_PASSED) {

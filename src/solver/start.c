@@ -81,6 +81,7 @@ static PetscErrorCode Classify(BJD bjd)
   PetscCall(BJDSearchCreateBasis(search));
   PetscCall(AppendConstraints(search, &bjd->deflation));
   PetscCall(BJDProblemSetCount(&search->problem, bjd->settings.nev, search->size));
+  search->pending = search->problem.nev;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,8 +112,7 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   } else {
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.
      */
-    if (!given && !method->krylov && BJDSearchIsScattered(search) && !search->problem.hermitian &&
-        !bjd->policy.graded) {
+    if (!given && !method->krylov && BJDSearchIsScattered(search) && !bjd->policy.graded) {
       PetscCall(BJDSearchAppendRandom(search, 1));
       PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->keep, 30)));
     }

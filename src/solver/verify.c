@@ -37,9 +37,9 @@ static PetscErrorCode CountBetter(BJDSearch *search, PetscReal rank, double memo
     if (rank > 0) PetscCall(CountNegative(search, target - rank, 1, memory, &below));
     *count = above - below;
   } else {
-    if (problem->which != BJD_LARGEST_REAL)
+    if (problem->bothEnds || problem->which == BJD_SMALLEST_REAL)
       PetscCall(CountNegative(search, rank, 1, memory, &below));
-    if (problem->which != BJD_SMALLEST_REAL)
+    if (problem->bothEnds || problem->which == BJD_LARGEST_REAL)
       PetscCall(CountNegative(search, -rank, -1, memory, &above));
     *count = above + below;
   }
