@@ -21,6 +21,7 @@ library_files += \
   src/solver/object.c \
   src/solver/object.h \
   src/solver/options.c \
+  src/solver/penalties.c \
   src/solver/poles.c \
   src/solver/policy.c \
   src/solver/policy.h \

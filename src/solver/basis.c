@@ -62,13 +62,18 @@ PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width)
   const PetscInt old = search->size;
 
   PetscFunctionBegin;
+  const BJDBlock given = BJDColumns(search->V, old, old + width);
+  if (problem->penalties)
+    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){given, NULL}, problem->penaltyMask, given, NULL));
   PetscCall(BJDBlockOrthonormalize(BJDColumns(search->V, 0, old + width), old,
                                    problem->hermitian ? problem->B : NULL, &search->orthogonality,
                                    &search->size));
-  search->size = PetscMin(search->size, search->space->globalRows);
+  search->size = PetscMax(old, search->size + PetscMin(BJDSearchRoom(search), 0));
   const BJDBlock added = BJDColumns(search->V, old, search->size);
   PetscCall(BJDBlockProvide(&search->AV, search->locked, search->size));
   PetscCall(BJDOperatorApply(problem->A, added, BJDColumns(search->AV, old, search->size)));
+  if (problem->penalties)
+    PetscCall(BJDSatisfyPenaltyRows(problem, added, BJDColumns(search->AV, old, search->size)));
   if (problem->B) {
     PetscCall(BJDBlockProvide(&search->BV, 0, search->size));
     PetscCall(BJDOperatorApply(problem->B, added, BJDColumns(search->BV, old, search->size)));

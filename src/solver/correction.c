@@ -226,7 +226,7 @@ PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width)
   BJDBlock room;
 
   PetscFunctionBegin;
-  width = PetscMin(width, search->space->globalRows - search->size);
+  width = PetscMin(width, BJDSearchRoom(search));
   if (width <= 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (search->method.inner == BJD_INNER_CHEBYSHEV || search->method.filtersStart) {
     PetscCall(BJDChebyshevStart(search, width));

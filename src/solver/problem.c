@@ -185,8 +185,10 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
 PetscErrorCode BJDProblemReset(BJDProblem *problem)
 {
   PetscFunctionBegin;
-  if (problem->massWeights) BJDSpaceReturn(problem->space, &problem->massWeights);
-  if (problem->massMask) BJDSpaceReturn(problem->space, &problem->massMask);
+  double **const weights[] = {&problem->massWeights, &problem->massMask, &problem->penaltyMask,
+                              &problem->penaltyInverses};
+  for (size_t i = 0; i < sizeof weights / sizeof *weights; i++)
+    if (*weights[i]) BJDSpaceReturn(problem->space, weights[i]);
   PetscCall(MatDestroy(&problem->entries));
   *problem = (BJDProblem){0};
   PetscFunctionReturn(PETSC_SUCCESS);

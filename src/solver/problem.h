@@ -50,6 +50,10 @@ typedef struct {
   PetscReal massFloor;
   double *massMask; /* 0 on the empty rows of B and else 1, if it has any */
 
+  /* Rows fixed by a huge diagonal entry: weights that are 0 there, and 1 / a_ii only there. */
+  PetscInt penalties;
+  double *penaltyMask, *penaltyInverses;
+
   BJDWhich asked; /* never BJD_WHICH_AUTO */
   BJDWhich which; /* the same set in its simplest terms; never BJD_SMALLEST_MAGNITUDE */
   /* The largest magnitudes of a real spectrum lie at its two ends, which are searched in turn:
@@ -80,6 +84,11 @@ BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscRea
 PetscBool BJDProblemHasEntries(const BJDProblem *problem);
 /* A distance from an eigenvalue at which A - pole B is still regular in double precision. */
 PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value);
+
+/* penalties.c */
+PetscErrorCode BJDProblemFindPenalties(BJDProblem *problem);
+/* Updates x and its image so that the image vanishes on the penalty rows. */
+PetscErrorCode BJDSatisfyPenaltyRows(const BJDProblem *problem, BJDBlock x, BJDBlock Ax);
 
 /* lanczos.c: of diag(weights) A diag(weights). It stops before `steps` once the Ritz values show
    that Gershgorin's bound at the end `far` (0 or 1; else -1) is sharp. */

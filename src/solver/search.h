@@ -112,9 +112,15 @@ static inline BJDBlock BJDSearchMass(const BJDSearch *search)
   return search->problem.B ? search->BV : search->V;
 }
 
+/* How many more columns the basis could take. */
+static inline PetscInt BJDSearchRoom(const BJDSearch *search)
+{
+  return search->space->globalRows - search->problem.penalties - search->size;
+}
+
 static inline PetscBool BJDSearchSpansAll(const BJDSearch *search)
 {
-  return (PetscBool)(search->size == search->space->globalRows);
+  return (PetscBool)(BJDSearchRoom(search) <= 0);
 }
 
 /* basis.c */

@@ -82,6 +82,7 @@ static PetscErrorCode Classify(BJD bjd)
   PetscCall(AppendConstraints(search, &bjd->deflation));
   PetscCall(BJDProblemSetCount(&search->problem, bjd->settings.nev, search->size));
   search->pending = search->problem.nev;
+  PetscCall(BJDProblemFindPenalties(&search->problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +113,8 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   } else {
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.
      */
-    if (!given && !method->krylov && BJDSearchIsScattered(search) && !bjd->policy.graded) {
+    if (!given && !method->krylov && BJDSearchIsScattered(search) &&
+        (!bjd->policy.graded || search->problem.penalties)) {
       PetscCall(BJDSearchAppendRandom(search, 1));
       PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->keep, 30)));
     }
