@@ -139,7 +139,19 @@ static PetscErrorCode Solve(EPS eps)
 static PetscErrorCode View(EPS eps, PetscViewer viewer)
 {
   const Plugin *plugin = eps->data;
-  return BJDView(plugin->bjd, viewer);
+  const BJDSummary *summary;
+  BJDConvergedReason reason;
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscCall(BJDView(plugin->bjd, viewer));
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  PetscCall(BJDGetConvergedReason(plugin->bjd, &reason));
+  if (!ascii || reason == BJD_CONVERGED_ITERATING) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDGetSummary(plugin->bjd, &summary));
+  for (PetscInt i = 0; i < summary->warningCount; i++)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "warning: %s\n", summary->warnings[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Destroy(EPS eps)

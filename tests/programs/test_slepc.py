@@ -161,6 +161,12 @@ def test_early_ends(slepc, options, reason, iterations):
     assert iterations in (None, answer.iterations)
 
 
+def test_view_shows_warnings(slepc):
+    twice = sp.block_diag([LINE.tocsr()[: N // 2, : N // 2]] * 2)
+    answer = slepc.answer("-eps_hermitian -eps_view_pre -eps_view", A=twice)
+    assert answer.text.count("cuts through a cluster") == 1
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
