@@ -6,7 +6,8 @@ endif
 example_programs = $(example_names:%=examples/%)
 
 $(example_programs): %: %.c include/bjd.h $(filter %.la,$(main_public))
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $(main_cppflags) $< $(main_public) -lm
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -no-install -I. $(CPPFLAGS) $(main_cppflags) $< \
+	  $(main_public) -lm
 
 check_SCRIPTS = $(example_programs)
 CLEANFILES += $(example_programs)
