@@ -92,6 +92,7 @@ include src/precond/Makefile.inc
 include src/solver/Makefile.inc
 include src/matrix/Makefile.inc
 include src/app/Makefile.inc
+include src/app/inverse/Makefile.inc
 include src/slepc/Makefile.inc
 include src/plot/Makefile.inc
 include tests/Makefile.inc

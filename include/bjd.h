@@ -178,6 +178,10 @@ BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
 BJD_EXTERN PetscErrorCode BJDMatCreateProjected(Mat A, PetscScalar shift, PetscInt count,
                                                 Vec vectors[], Mat *projected);
 
+/* Makes the Monte Carlo inverse known to PCSetType() and -pc_type. BJDCreate() calls it too. */
+#define BJD_PCMCINVERSE "mcinverse"
+BJD_EXTERN PetscErrorCode BJDRegisterPCs(void);
+
 /* A matrix from a Matrix Market or PETSc binary file, or a model such as "laplace3d:30". */
 BJD_EXTERN PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A);
 BJD_EXTERN PetscErrorCode BJDMatCreateModel(MPI_Comm comm, const char model[], Mat *A);

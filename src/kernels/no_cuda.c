@@ -1,5 +1,5 @@
 /* Takes the place of the CUDA back end in a build without it. */
-#include "kernels/kernels.h"
+#include "kernels/walk.h"
 
 const BJDKernels *BJDKernelsCuda(void)
 {
@@ -9,4 +9,10 @@ const BJDKernels *BJDKernelsCuda(void)
 int BJDKernelsCudaDeviceCount(void)
 {
   return 0;
+}
+
+int BJDWalkOnCuda(BJDBackend *backend, const BJDWalk *walk)
+{
+  (void)backend, (void)walk;
+  return 1;
 }

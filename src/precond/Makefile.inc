@@ -4,6 +4,10 @@ library_files += \
   src/precond/factor.c \
   src/precond/factor.h \
   src/precond/fill.c \
+  src/precond/mcinverse.c \
+  src/precond/montecarlo.h \
   src/precond/preconditioner.c \
   src/precond/preconditioner.h \
-  src/precond/projector.c
+  src/precond/projector.c \
+  src/precond/transitions.c \
+  src/precond/walker.c

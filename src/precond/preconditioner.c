@@ -1,4 +1,5 @@
 #include "precond/preconditioner.h"
+#include "precond/montecarlo.h"
 
 /* sum <- sum + factor term */
 static PetscErrorCode AddTerm(Mat sum, PetscScalar factor, Mat term)
@@ -44,6 +45,7 @@ PetscErrorCode BJDPreconditionerReset(BJDPreconditioner *K)
   PetscFunctionBegin;
   if (K->weights) BJDSpaceReturn(K->space, &K->weights);
   PetscCall(PCDestroy(&K->pc));
+  PetscCall(BJDOperatorDestroy(&K->inverse));
   PetscCall(BJDBridgeReset(&K->bridge));
   *K = (BJDPreconditioner){0};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -94,6 +96,24 @@ PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *spac
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetUpPC(BJDPreconditioner *K, Mat matrix)
+{
+  PetscBool monteCarlo;
+  Mat inverse;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)K->pc, BJD_PCMCINVERSE, &monteCarlo));
+  if (monteCarlo) {
+    PetscCall(BJDMcInverseBuild(K->pc, K->space, matrix, &inverse));
+    PetscCall(BJDOperatorCreate(K->space, inverse, &K->inverse));
+    PetscCall(MatDestroy(&inverse));
+  } else {
+    PetscCall(PCSetUp(K->pc));
+    PetscCall(PCSetUpOnBlocks(K->pc));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, BJDSpace *space, PC pc, Mat matrix,
                                       double columnSeconds, const char **failure)
 {
@@ -107,8 +127,7 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, BJDSpace *space, PC 
   PetscCall(BJDPreconditionerReset(K));
   *K = (BJDPreconditioner){.space = space, .pc = pc, .columnSeconds = columnSeconds};
   PetscCall(PCSetOperators(pc, matrix, matrix));
-  PetscCall(PCSetUp(pc));
-  PetscCall(PCSetUpOnBlocks(pc));
+  PetscCall(SetUpPC(K, matrix));
   PetscCall(PCGetFailedReason(pc, &reason));
   PetscBool failed = (PetscBool)(reason != PC_NOERROR);
   PetscCall(BJDSpaceAny(space, &failed));
@@ -150,6 +169,23 @@ static PetscErrorCode ApplyPC(BJDPreconditioner *K, BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A product needs two separate blocks of one precision. */
+static PetscErrorCode ApplyInverse(BJDPreconditioner *K, BJDBlock x, BJDBlock y)
+{
+  BJDBlock copy;
+
+  PetscFunctionBegin;
+  if (x.panels != y.panels && x.single == y.single) {
+    PetscCall(BJDOperatorApply(K->inverse, x, y));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDBlockCreateLike(y, &copy));
+  PetscCall(BJDBlockCopy(x, copy));
+  PetscCall(BJDOperatorApply(K->inverse, copy, y));
+  PetscCall(BJDBlockDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDPreconditionerApply(BJDPreconditioner *K, BJDBlock x, BJDBlock y)
 {
   const PetscBool inPlace = (PetscBool)(x.panels == y.panels && x.first == y.first);
@@ -159,6 +195,7 @@ PetscErrorCode BJDPreconditionerApply(BJDPreconditioner *K, BJDBlock x, BJDBlock
   PetscCall(BJDPhaseBegin(x.space, BJD_PHASE_PRECONDITIONER));
   if (K->mask) PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->mask, y, NULL));
   if (K->factor) PetscCall(BJDFactorSolve(K->factor, K->mask ? y : x, y));
+  else if (K->inverse) PetscCall(ApplyInverse(K, x, y));
   else if (K->pc) PetscCall(ApplyPC(K, x, y));
   else PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->weights, y, NULL));
   PetscCall(BJDPhaseEnd(x.space));

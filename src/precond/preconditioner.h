@@ -19,8 +19,9 @@ typedef struct {
   BJDSpace *space;
   double *weights;
   PC pc;
-  BJDFactor *factor;  /* borrowed */
-  const double *mask; /* borrowed, or NULL: scales the rows before the factor is applied */
+  BJDOperator *inverse; /* the matrix of an mcinverse PC, which the kernels apply in its place */
+  BJDFactor *factor;    /* borrowed */
+  const double *mask;   /* borrowed, or NULL: scales the rows before the factor is applied */
   BJDBridge bridge;
   double columnSeconds; /* nominal, of a PC */
 } BJDPreconditioner;

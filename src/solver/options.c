@@ -99,7 +99,8 @@ static PetscErrorCode ReadOptions(BJD bjd, size_t count, const Option options[])
   PetscCall(PetscOptionsName("-bjd_view", "The method in use, and what was chosen automatically",
                              "BJDView", &(PetscBool){0}));
   PetscCall(PetscOptionsName(
-      "-bjd_pc_type", "Any PETSc PC, or none; its options take the prefix -bjd_ (default: chosen)",
+      "-bjd_pc_type",
+      "Any PETSc PC, mcinverse or none; its options take the prefix -bjd_ (default: chosen)",
       "BJDGetPC", &(PetscBool){0}));
   PetscCall(PetscOptionsName(
       "-bjd_weights", "Shares of the ranks, such as 20,1,1 (default: equal, or measured if hybrid)",
