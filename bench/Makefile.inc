@@ -12,3 +12,4 @@ TESTS += tests/programs/test_compare.py
 EXTRA_DIST += tests/programs/test_compare.py
 dist_doc_DATA += docs/comparing.md
 EXTRA_DIST += bench/scaling bench/cost_model.py
+EXTRA_DIST += bench/monte-carlo

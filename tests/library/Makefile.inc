@@ -3,6 +3,7 @@
 library_tests =
 library_test_support =
 library_tests += tests/library/test_load.c tests/library/test_numbers.c
+library_tests += tests/library/test_mcinverse.c
 library_tests += tests/library/test_generated.c
 
 generator_files = tests/library/generator/generator.h tests/library/generator/families.c \

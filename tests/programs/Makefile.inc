@@ -10,3 +10,4 @@ TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
 EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
 EXTRA_DIST += tests/programs/version1.checkpoint
+program_tests += tests/programs/test_inverse.py

@@ -54,10 +54,10 @@ def residual(c, b):
 def test_error_falls_with_the_root_of_the_chains(inverse, write_matrix, request, is_complex):
     if is_complex:
         request.getfixturevalue("needs_complex")
-    b = dominant(60, is_complex=is_complex)
+    b = dominant(300, is_complex=is_complex)
     exact = np.linalg.inv(b.toarray())
     errors = []
-    for chains in (200, 20000):
+    for chains in (100, 10000):
         c, run = inverse.estimate(write_matrix(b), "-chains", chains, "-error", 1e-5)
         errors.append(np.linalg.norm((c.toarray() - exact) * b.diagonal()))
         assert run.report["residual"] == pytest.approx(residual(c, b), rel=1e-9)
@@ -132,7 +132,7 @@ def test_zero_diagonal_needs_pivoting(inverse, write_matrix, request, phase):
 
 
 def test_shift_is_taken_out_without_refinement(inverse, write_matrix):
-    b = sp.csr_matrix([[1.0, 2, 0], [-2, -1, 1], [0, 3, 1]])
+    b = sp.csr_matrix([[1.0, 2, 0], [-2, -1, 1], [0, 3, -2]])
     c, run = inverse.estimate(write_matrix(b), "-refine", "false", "-error", 0.002)
     assert run.report["refinements"] == 0
     assert 1e-6 < residual(c, b) < 0.05
@@ -143,7 +143,8 @@ PATH = sp.diags([-np.ones(19), np.r_[1, 2 * np.ones(18), 1], -np.ones(19)], [-1,
 
 @pytest.mark.parametrize("refine", ["false", "true"])
 @pytest.mark.parametrize(
-    "b", [PATH, np.ones((2, 2)), np.diag([1.0, 0]), [[1.0, 0], [2, 0]], np.arange(9.0).reshape(3, 3)]
+    "b",
+    [PATH, np.ones((2, 2)), np.diag([1.0, 0]), [[1.0, 0], [2, 0]], np.arange(9.0).reshape(3, 3)],
 )
 def test_singular_matrix_gets_no_file(inverse, write_matrix, b, refine):
     _, run = inverse.estimate(write_matrix(sp.csr_matrix(b)), "-refine", refine, status=2)

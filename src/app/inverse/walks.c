@@ -1,11 +1,11 @@
-/* The walks of all ranks. They go in rounds of about a second, in which each rank takes rows in
-   proportion to its speed in the round before; that is how CPUs and GPUs share the work. */
+/* The walks of all ranks. They go in rounds of up to a second, in which each rank takes rows in
+   proportion to its speed so far; that is how CPUs and GPUs share the work. */
 #include "app/inverse/inverse.h"
 #include "app/progress.h"
 
 /* Nominal steps per second, until they have been measured. */
 static const double coreRate = 1e8, gpuRate = 2e10;
-static const double firstRoundSeconds = 0.1, roundSeconds = 1, secondsWorthANotice = 60;
+static const double shortestRound = 0.1, longestRound = 1, secondsWorthANotice = 60;
 static const double mostEntriesOfARound = 1 << 28;
 
 /* What the ranks tell each other after a round. */
@@ -133,7 +133,9 @@ static void ShowProgress(Rounds *rounds, Pace sum)
 /* Fills in the rows of each rank and where they start, and returns their sum. */
 static int DealRows(Rounds *rounds, Pace sum)
 {
-  const double seconds = rounds->done ? roundSeconds : firstRoundSeconds;
+  /* A short measurement is not trusted with a long round. */
+  const double measured = (double)rounds->done / sum.rowsPerSecond;
+  const double seconds = PetscMin(longestRound, PetscMax(measured, shortestRound));
   const double left = (double)(rounds->count - rounds->done);
   double total = PetscMax(seconds * sum.rowsPerSecond, 4 * sum.threads), before = 0;
   int start = 0;
@@ -184,14 +186,16 @@ static PetscErrorCode WalkInRounds(Rounds *rounds, Pace sum)
   Pace *own = &rounds->paces[rank];
 
   PetscFunctionBegin;
-  for (double entries = 0; rounds->done < rounds->count;) {
+  for (double entries = 0, ownRows = 0, ownSeconds = 0; rounds->done < rounds->count;) {
     ShowProgress(rounds, sum);
     const int total = DealRows(rounds, sum), rows = rounds->rows[rank];
     const size_t row = C->count, entry = C->entries;
     const double start = MPI_Wtime();
     PetscCall(BJDWalkerRun(&rounds->walker, rows,
                            rounds->states + rounds->done + rounds->starts[rank], C));
-    if (rows) own->rowsPerSecond = rows / PetscMax(MPI_Wtime() - start, 1e-6);
+    ownRows += rows;
+    ownSeconds += PetscMax(MPI_Wtime() - start, 1e-9);
+    if (rows) own->rowsPerSecond = ownRows / ownSeconds;
     own->entries = (double)(C->entries - entry);
     PetscCall(SharePaces(rounds, &sum));
     rounds->done += total;
