@@ -245,7 +245,7 @@ static PetscErrorCode Create(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&mc));
-  *mc = (McInverse){.chains = 200, .overlap = 3, .cutoff = 0.3, .fill = 2, .maxNorm = 0.8};
+  *mc = (McInverse){.chains = 100, .overlap = 3, .cutoff = 0.5, .fill = 2, .maxNorm = 0.9};
   pc->data = mc;
   pc->ops->setup = SetUp;
   pc->ops->apply = Apply;
