@@ -10,3 +10,6 @@ bjd_inverse_complex_SOURCES = $(bjd_inverse_SOURCES)
 bjd_inverse_complex_CPPFLAGS = $(complex_cppflags)
 bjd_inverse_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
 endif
+
+dist_man_MANS += docs/bjd-inverse.1
+dist_doc_DATA += docs/monte-carlo.md

@@ -24,6 +24,19 @@ static PetscErrorCode Expand(const InverseRun *run, BJDDense B, BJDDense C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Of square matrices, whose size DENSE_ROW_LIMIT keeps within BLAS's integers. */
+static PetscErrorCode Multiply(BJDArena *arena, BJDDense left, BJDDense right, BJDDense *product)
+{
+  const PetscBLASInt size = (PetscBLASInt)left.rows;
+  const PetscScalar one = 1, zero = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(arena, size, size, product));
+  BLASgemm_("N", "N", &size, &size, &size, &one, left.data, &size, right.data, &size, &zero,
+            product->data, &size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* R <- I - C (B + diag(shift)), and its maximum norm. shift may be NULL. */
 static PetscErrorCode Residual(BJDArena *arena, BJDDense B, const PetscScalar shift[], BJDDense C,
                                BJDDense *R, double *norm)
@@ -31,7 +44,7 @@ static PetscErrorCode Residual(BJDArena *arena, BJDDense B, const PetscScalar sh
   double *sums;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseMultiply(arena, C, PETSC_FALSE, B, R));
+  PetscCall(Multiply(arena, C, B, R));
   PetscCall(BJDArenaArray(arena, C.rows, &sums));
   for (PetscInt j = 0; j < C.rows; j++)
     for (PetscInt i = 0; i < C.rows; i++) {
@@ -61,7 +74,7 @@ static PetscErrorCode Refine(InverseRun *run, BJDDense B, const PetscScalar shif
     ProgressShow("Refining: residual %.1e", norm);
     done = norm > hopeless || (former < 0.25 && norm > 0.5 * former);
     if (!done) {
-      PetscCall(BJDDenseMultiply(&arena, R, PETSC_FALSE, C, &update));
+      PetscCall(Multiply(&arena, R, C, &update));
       for (PetscInt j = 0; j < C.rows; j++)
         for (PetscInt i = 0; i < C.rows; i++) BJD_AT(C, i, j) += BJD_AT(update, i, j);
       run->refinements++;
