@@ -5,8 +5,6 @@
 
 void BJDWalkOnCpu(const BJDWalk *shared, int threads)
 {
-  const int chunk = 1 + shared->rowCount / (256 * threads);
-
 #pragma omp parallel num_threads(threads)
   {
     /* The compiler can tell that no store to a table changes these copies. */
@@ -15,7 +13,7 @@ void BJDWalkOnCpu(const BJDWalk *shared, int threads)
 
     memset(walk.sums + table * parts, 0, walk.slots * parts * sizeof *walk.sums);
     if (walk.hashBits) memset(walk.keys + table, 0, walk.slots * sizeof *walk.keys);
-#pragma omp for schedule(dynamic, chunk)
+#pragma omp for schedule(dynamic, 1 + walk.rowCount / (256 * threads))
     for (int32_t i = 0; i < walk.rowCount; i++) {
       BJDWalkRow row = walk.rows[i];
       BJDWalkChains(&walk, &row, table, 0, 1);
