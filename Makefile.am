@@ -96,6 +96,7 @@ include src/app/inverse/Makefile.inc
 include src/slepc/Makefile.inc
 include src/plot/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
 include tests/kernels/Makefile.inc
 include tests/library/Makefile.inc
 include tests/programs/Makefile.inc

@@ -228,6 +228,8 @@ PetscErrorCode BJDSolve(BJD bjd)
   const PetscErrorCode error = Solve(bjd);
   BJDSetBlasThreads(threads);
   bjd->interrupted = 0;
+  PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
+  PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
   if (error) {
     bjd->reason = BJD_CONVERGED_ITERATING;
     bjd->isSetUp = PETSC_FALSE;

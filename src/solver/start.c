@@ -121,7 +121,5 @@ PetscErrorCode BJDStartSearch(BJD bjd)
     PetscCall(BJDSearchExpandRandom(
         search, PetscMin(method->blockSize, search->pending + method->guards) - given));
   }
-  PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
-  PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

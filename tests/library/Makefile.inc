@@ -1,30 +1,38 @@
-# Add each test as tests/library/NAME.c, and sources and headers that all share to the support list.
-# It becomes NAME-real.mpi and NAME-complex.mpi, which run on 1, 2 and 3 ranks (77 means skip).
+# Add each test as tests/library/NAME.c. It becomes NAME-real.mpi and NAME-complex.mpi, which run
+# on 1, 2 and 3 ranks (77 means skip).
 library_tests =
-library_test_support =
 library_tests += tests/library/test_load.c tests/library/test_numbers.c
 library_tests += tests/library/test_mcinverse.c
-library_tests += tests/library/test_generated.c
+library_tests += tests/library/test_blocks.c tests/library/test_endings.c
+library_tests += tests/library/test_generated.c tests/library/test_object.c
+library_tests += tests/library/test_operators.c tests/library/test_solver.c
 
-generator_files = tests/library/generator/generator.h tests/library/generator/families.c \
-  tests/library/generator/judge.c tests/library/generator/problem.c \
-  tests/library/generator/random.c tests/library/generator/reference.c \
-  tests/library/generator/transforms.c
-tests/library/test_generated-real.mpi tests/library/test_generated-complex.mpi: $(generator_files)
+library_test_support = tests/library/trial.c tests/library/trial.h \
+  tests/library/generator/families.c tests/library/generator/generator.h \
+  tests/library/generator/judge.c tests/library/generator/posing.c \
+  tests/library/generator/problem.c tests/library/generator/random.c \
+  tests/library/generator/reference.c tests/library/generator/transforms.c
 
+check_LTLIBRARIES =
 library_test_programs =
 if HAVE_REAL
+check_LTLIBRARIES += libtrial_real.la
 library_test_programs += $(library_tests:.c=-real.mpi)
 endif
 if HAVE_COMPLEX
+check_LTLIBRARIES += libtrial_complex.la
 library_test_programs += $(library_tests:.c=-complex.mpi)
 endif
+libtrial_real_la_SOURCES = $(library_test_support)
+libtrial_real_la_CPPFLAGS = $(real_cppflags)
+libtrial_complex_la_SOURCES = $(library_test_support)
+libtrial_complex_la_CPPFLAGS = $(complex_cppflags)
 TESTS += $(library_test_programs)
 CLEANFILES += $(library_test_programs)
-EXTRA_DIST += $(library_tests) $(library_test_support) $(generator_files)
+EXTRA_DIST += $(library_tests)
 
 link_library_test = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $(filter %.c %.la,$^)
-tests/library/%-real.mpi: tests/library/%.c $(library_test_support) libinternal_real.la
+tests/library/%-real.mpi: tests/library/%.c libtrial_real.la libinternal_real.la
 	$(link_library_test) $(real_cppflags)
-tests/library/%-complex.mpi: tests/library/%.c $(library_test_support) libinternal_complex.la
+tests/library/%-complex.mpi: tests/library/%.c libtrial_complex.la libinternal_complex.la
 	$(link_library_test) $(complex_cppflags)

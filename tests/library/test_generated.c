@@ -21,7 +21,7 @@ typedef struct {
   char save[PETSC_MAX_PATH_LEN];
 } Options;
 
-static char lastWords[700], errorMessage[FAULT_SIZE];
+static char lastWords[700];
 
 static void Die(int number)
 {
@@ -33,138 +33,20 @@ static void Die(int number)
   (void)raise(number);
 }
 
-static PetscErrorCode KeepMessage(PETSC_UNUSED MPI_Comm comm, int line,
-                                  PETSC_UNUSED const char *function, const char *file,
-                                  PetscErrorCode code, PetscErrorType type, const char *message,
-                                  PETSC_UNUSED void *context)
+static PetscErrorCode Save(BJD bjd, const char *prefix)
 {
-  const char *slash = strrchr(file, '/');
-
-  if (type == PETSC_ERROR_INITIAL)
-    (void)snprintf(errorMessage, sizeof errorMessage, "%s:%d: %s", slash ? slash + 1 : file, line,
-                   message);
-  return code;
-}
-
-static PetscErrorCode Assemble(const Problem *problem, PetscBool mass, const Options *options,
-                               Mat *matrix)
-{
-  PetscInt rows = PETSC_DECIDE, first, end, *lengths;
-  PetscMPIInt ranks;
+  char path[PETSC_MAX_PATH_LEN];
+  PetscViewer viewer;
+  Mat pencil[2];
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
-  if (problem->emptyRank && ranks > 1) {
-    const PetscInt place = (PetscGlobalRank + problem->seed / 2) % ranks;
-    rows = place ? (problem->n + place - 1) / (ranks - 1) : 0;
-  }
-  PetscCall(MatCreate(PETSC_COMM_WORLD, matrix));
-  PetscCall(MatSetSizes(*matrix, rows, rows, problem->n, problem->n));
-  PetscCall(MatSetFromOptions(*matrix));
-  PetscCall(PetscSplitOwnership(PETSC_COMM_WORLD, &rows, &(PetscInt){problem->n}));
-  PetscCallMPI(MPI_Scan(&rows, &end, 1, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
-  first = end - rows;
-  PetscCall(PetscCalloc1(2 * problem->n, &lengths));
-  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
-    lengths[e->row + (e->column >= first && e->column < end ? 0 : problem->n)]++;
-  PetscCall(MatXAIJSetPreallocation(*matrix, 1, lengths + first, lengths + problem->n + first, NULL,
-                                    NULL));
-  PetscCall(PetscFree(lengths));
-  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++) {
-    const PetscScalar value = mass ? problem->scaleB * e->b : problem->scaleA * e->a;
-    if (value != 0 && e->row >= first && e->row < end)
-      PetscCall(MatSetValue(*matrix, e->row, e->column, value, INSERT_VALUES));
-  }
-  PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
-  if (*options->save) {
-    char path[PETSC_MAX_PATH_LEN + 16];
-    PetscViewer viewer;
-    PetscCall(PetscSNPrintf(path, sizeof path, "%s-%c.petsc", options->save, mass ? 'B' : 'A'));
+  PetscCall(BJDGetOperators(bjd, &pencil[0], &pencil[1]));
+  for (int i = 0; i < 2 && pencil[i]; i++) {
+    PetscCall(PetscSNPrintf(path, sizeof path, "%s-%c.petsc", prefix, 'A' + i));
     PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
-    PetscCall(MatView(*matrix, viewer));
+    PetscCall(MatView(pencil[i], viewer));
     PetscCall(PetscViewerDestroy(&viewer));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Pose(const Problem *problem, const Options *options, BJD bjd)
-{
-  Mat A, B = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(Assemble(problem, PETSC_FALSE, options, &A));
-  if (problem->hasMass) PetscCall(Assemble(problem, PETSC_TRUE, options, &B));
-  PetscCall(BJDSetOperators(bjd, A, B));
-  PetscCall(MatDestroy(&A));
-  PetscCall(MatDestroy(&B));
-  PetscCall(BJDSetProblemType(bjd, problem->type));
-  PetscCall(BJDSetDimensions(bjd, problem->nev, PETSC_DEFAULT, PETSC_DEFAULT));
-  PetscCall(BJDSetWhichEigenpairs(bjd, problem->which));
-  if (problem->which == BJD_TARGET_MAGNITUDE)
-    PetscCall(BJDSetTarget(bjd, problem->target * (problem->scaleA / problem->scaleB)));
-  PetscCall(BJDSetConvergenceTest(bjd, problem->conv));
-  PetscCall(BJDSetTolerances(
-      bjd, problem->tol * (problem->conv == BJD_CONV_ABS ? problem->scaleA : 1), PETSC_DEFAULT));
-  PetscCall(BJDSetInner(bjd, problem->inner));
-  PetscCall(BJDSetInnerPrecision(bjd, problem->precision));
-  if (problem->blockSize) PetscCall(BJDSetBlockSize(bjd, problem->blockSize));
-  PetscCall(BJDSetVerify(bjd, problem->verify));
-  PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
-  PetscCall(BJDSetFromOptions(bjd));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* x += factor times the whole vector, on every rank. */
-static PetscErrorCode AddGathered(Vec vector, Complex factor, Complex x[])
-{
-  const PetscScalar *entries;
-  VecScatter scatter;
-  PetscInt n;
-  Vec whole;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetSize(vector, &n));
-  PetscCall(VecScatterCreateToAll(vector, &scatter, &whole));
-  PetscCall(VecScatterBegin(scatter, vector, whole, INSERT_VALUES, SCATTER_FORWARD));
-  PetscCall(VecScatterEnd(scatter, vector, whole, INSERT_VALUES, SCATTER_FORWARD));
-  PetscCall(VecGetArrayRead(whole, &entries));
-  for (PetscInt i = 0; i < n; i++) x[i] += factor * entries[i];
-  PetscCall(VecRestoreArrayRead(whole, &entries));
-  PetscCall(VecScatterDestroy(&scatter));
-  PetscCall(VecDestroy(&whole));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer)
-{
-  const double unit = problem->scaleB / problem->scaleA;
-  const BJDSummary *summary;
-  Vec u, v;
-  Mat A;
-
-  PetscFunctionBegin;
-  PetscCall(BJDGetSummary(bjd, &summary));
-  answer->hermitian = (PetscBool)!strcmp(summary->problem, "hermitian");
-  const double length = answer->hermitian ? sqrt(problem->scaleB) : 1;
-  PetscCall(BJDGetPairCount(bjd, &answer->count));
-  PetscCall(PetscCalloc4(answer->count, &answer->values, answer->count * problem->n,
-                         &answer->vectors, answer->count, &answer->residuals, answer->count,
-                         &answer->bounds));
-  PetscCall(BJDGetOperators(bjd, &A, NULL));
-  PetscCall(MatCreateVecs(A, &u, &v));
-  for (PetscInt i = 0; i < answer->count; i++) {
-    PetscScalar real, imaginary;
-    PetscCall(BJDGetEigenpair(bjd, i, &real, &imaginary, u, v));
-    PetscCall(BJDGetResidual(bjd, i, &answer->residuals[i], NULL, &answer->bounds[i]));
-    answer->values[i] = unit * (real + I * imaginary);
-    answer->residuals[i] /= problem->scaleA;
-    if (answer->bounds[i] > 0) answer->bounds[i] *= unit;
-    PetscCall(AddGathered(u, length, answer->vectors + i * problem->n));
-    PetscCall(AddGathered(v, I * length, answer->vectors + i * problem->n));
-  }
-  PetscCall(VecDestroy(&u));
-  PetscCall(VecDestroy(&v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -196,7 +78,10 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
   if (problem->n <= options->lapackRows) PetscCall(CompareWithLapack(problem, remark));
   PetscCheck(!*remark, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The generator disagrees with LAPACK: %s",
              remark);
-  PetscCall(Pose(problem, options, bjd));
+  PetscCall(Pose(problem, bjd));
+  PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
+  PetscCall(BJDSetFromOptions(bjd));
+  if (*options->save) PetscCall(Save(bjd, options->save));
   PetscCall(BJDSolve(bjd));
   PetscCall(BJDGetConvergedReason(bjd, &reason));
   PetscCall(BJDGetConverged(bjd, &converged));
@@ -212,14 +97,14 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
                             "%s with %d pairs after %d iterations, by %s and pc %s",
                             summary->reason, (int)converged, (int)summary->outerIterations,
                             summary->inner, summary->pc));
-  PetscCall(PetscFree4(answer.values, answer.vectors, answer.residuals, answer.bounds));
+  PetscCall(AnswerDestroy(&answer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcome)
 {
   static const char *const words[] = {"right", "STATUS2", "STATUS3", "WRONG", "ERROR"};
-  char remark[FAULT_SIZE] = "";
+  char remark[FAULT_SIZE] = "", message[FAULT_SIZE] = "";
   Problem problem;
   BJD bjd;
 
@@ -231,7 +116,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   const double start = MPI_Wtime();
   alarm((unsigned)(2 * options->seconds) + 60);
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &bjd));
-  if (!options->verbose) PetscCall(PetscPushErrorHandler(KeepMessage, NULL));
+  if (!options->verbose) PetscCall(PetscPushErrorHandler(KeepMessage, message));
   if (SolveAndJudge(&problem, options, bjd, outcome, remark)) *outcome = FAILED;
   if (!options->verbose) PetscCall(PetscPopErrorHandler());
   PetscCall(BJDDestroy(&bjd));
@@ -240,7 +125,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   if (*outcome != RIGHT || options->verbose || seconds > options->slow)
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s%.*s => %s [%.2f s]\n", words[*outcome],
                           (int)strlen(lastWords) - 1, lastWords,
-                          *outcome == FAILED ? errorMessage : remark, seconds));
+                          *outcome == FAILED ? message : remark, seconds));
   PetscCall(ProblemDestroy(&problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,7 @@
 # Add each pytest file as tests/programs/test_NAME.py, and modules that they share to EXTRA_DIST.
 # They find the programs in $BJD_BUILD and the MPI launcher in $MPIEXEC.
 program_tests =
-program_tests += tests/programs/test_bench.py
+program_tests += tests/programs/test_bench.py tests/programs/test_corrections.py
 program_tests += tests/programs/test_checkpoint.py tests/programs/test_partition.py
 program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py

@@ -130,6 +130,18 @@ static PetscErrorCode Grid(Problem *problem, PetscInt n, PetscBool convection)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode Cube(Problem *problem, PetscInt size)
+{
+  const double ratio = IsHermitian(problem) ? 1 : 1.1;
+
+  PetscFunctionBegin;
+  PetscCall(Allocate(problem, size * size * size));
+  problem->condition = pow(ratio, 3 * (double)size);
+  for (PetscInt axis = 0, stride = 1; axis < 3; axis++, stride *= size)
+    AddAxis(problem, size, stride, DIRICHLET, -ratio, -1 / ratio);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The Laplacian or the adjacency matrix of a graph in several parts, some of them single nodes. */
 static PetscErrorCode Graph(Problem *problem, PetscInt n)
 {

@@ -70,6 +70,7 @@ void Describe(Problem *problem, const char *format, ...) __attribute__((format(p
 
 /* families.c: a standard problem of about n rows, Hermitian if the kind is. */
 PetscErrorCode DrawFamily(Problem *problem, PetscInt n);
+PetscErrorCode Cube(Problem *problem, PetscInt size);
 
 /* transforms.c */
 PetscErrorCode Rotate(Problem *problem, PetscInt layers);
@@ -81,6 +82,10 @@ PetscErrorCode DenseEigenvalues(const Problem *problem, PetscBool pencil, Comple
 
 /* problem.c */
 PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem);
+/* Of size^3 rows: the Laplacian, whose eigenvalues come in groups of 1, 3, 3, 3, 1, 6, ..., or
+   convection and diffusion. It asks for the 4 leftmost. */
+PetscErrorCode ProblemCreateCube(Kind kind, PetscInt size, Problem *problem);
+void ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target);
 PetscErrorCode ProblemDestroy(Problem *problem);
 PetscBool IsHermitian(const Problem *problem);
 double Rank(const Problem *problem, Complex value); /* lower is better */
@@ -89,5 +94,15 @@ double Rank(const Problem *problem, Complex value); /* lower is better */
 enum { FAULT_SIZE = 256 };
 PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FAULT_SIZE]);
 PetscErrorCode CompareWithLapack(const Problem *problem, char fault[FAULT_SIZE]);
+
+/* posing.c */
+PetscErrorCode Assemble(const Problem *problem, PetscBool mass, Mat *matrix);
+PetscErrorCode Pose(const Problem *problem, BJD bjd);
+PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer);
+PetscErrorCode AnswerDestroy(Answer *answer);
+/* An error handler that writes the message to `kept`, a char[FAULT_SIZE]. */
+PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function, const char *file,
+                           PetscErrorCode code, PetscErrorType type, const char *message,
+                           void *kept);
 
 #endif

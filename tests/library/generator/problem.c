@@ -138,8 +138,27 @@ PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem)
   Describe(problem, ", n %d, condition %.2g", (int)problem->n, problem->condition);
   DrawQuestion(problem);
   DrawMethod(problem);
-  qsort_r(problem->values, problem->finite, sizeof(Complex), CompareRanks, problem);
+  ProblemAsk(problem, problem->nev, problem->which, problem->target);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemCreateCube(Kind kind, PetscInt size, Problem *problem)
+{
+  PetscFunctionBegin;
+  *problem = (Problem){.seed = 1, .kind = kind, .scaleA = 1, .scaleB = 1, .tol = 1e-8};
+  PetscCall(Cube(problem, size));
+  PetscCall(TransformToKind(problem));
+  PetscCall(ListEntries(problem));
+  ProblemAsk(problem, PetscMin(4, problem->finite), BJD_SMALLEST_REAL, 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target)
+{
+  problem->nev = nev;
+  problem->which = which;
+  problem->target = target;
+  qsort_r(problem->values, problem->finite, sizeof(Complex), CompareRanks, problem);
 }
 
 PetscErrorCode ProblemDestroy(Problem *problem)

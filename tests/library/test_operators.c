@@ -1,0 +1,226 @@
+/* The solver with PETSc's matrix types, shells and preconditioners. */
+#include "trial.h"
+
+static PetscErrorCode Disguise(Mat matrix, const char *type, Mat *result)
+{
+  Mat host;
+
+  PetscFunctionBegin;
+  *result = NULL;
+  if (!matrix) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, &host));
+  if (!strcmp(type, MATSBAIJ)) PetscCall(MatSetOption(host, MAT_HERMITIAN, PETSC_TRUE));
+  if (!strcmp(type, MATNEST))
+    PetscCall(MatCreateNest(PETSC_COMM_WORLD, 1, NULL, 1, NULL, &host, result));
+  else if (!strcmp(type, "composite"))
+    PetscCall(MatCreateComposite(PETSC_COMM_WORLD, 1, &host, result));
+  else PetscCall(MatConvert(host, type, MAT_INITIAL_MATRIX, result));
+  PetscCall(MatDestroy(&host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatrixTypes(void)
+{
+  static const char *const types[] = {MATBAIJ,    MATSBAIJ, MATDENSE,   MATSELL,
+                                      MATAIJPERM, MATNEST,  "composite"};
+  static const Kind kinds[] = {HERMITIAN, DEFINITE, GENERAL};
+  char options[64];
+  Mat A, B;
+  Trial t;
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++)
+    for (int k = 0; k < 3; k++) {
+      if (kinds[k] == GENERAL && !strcmp(types[i], MATSBAIJ)) continue;
+      PetscCall(PetscSNPrintf(options, sizeof options, "-disguise %s", types[i]));
+      PetscCall(TrialBegin(kinds[k], 6, options, &t));
+      PetscCall(Disguise(t.A, types[i], &A));
+      PetscCall(Disguise(t.B, types[i], &B));
+      PetscCall(BJDSetOperators(t.bjd, A, B));
+      if (kinds[k] != GENERAL) PetscCall(BJDSetProblemType(t.bjd, BJD_PROBLEM_HERMITIAN));
+      PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+      PetscCall(MatDestroy(&A));
+      PetscCall(MatDestroy(&B));
+      PetscCall(TrialEnd(&t));
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces A and B by shells; wrappers[i].matrix is then the caller's to destroy. */
+static PetscErrorCode UseShells(Trial *t, PetscBool withBlockProduct, Wrapper wrappers[2])
+{
+  Mat shells[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  for (int i = 0; i < 2; i++) {
+    wrappers[i] = (Wrapper){.matrix = i ? t->B : t->A};
+    if (!wrappers[i].matrix) continue;
+    PetscCall(PetscObjectReference((PetscObject)wrappers[i].matrix));
+    PetscCall(WrapAsShell(&wrappers[i], withBlockProduct, &shells[i]));
+    if (IsHermitian(&t->problem)) PetscCall(MatSetOption(shells[i], MAT_HERMITIAN, PETSC_TRUE));
+  }
+  PetscCall(BJDSetOperators(t->bjd, shells[0], shells[1]));
+  for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&shells[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Shells(void)
+{
+  static const Kind kinds[] = {HERMITIAN, DEFINITE, GENERAL};
+  Wrapper wrappers[2];
+  Trial t;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 3; k++)
+    for (int block = 0; block < 2; block++) {
+      PetscCall(TrialBegin(kinds[k], 6, "", &t));
+      PetscCall(UseShells(&t, (PetscBool)block, wrappers));
+      PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+      Expect(block ? wrappers[0].blockCalls > wrappers[0].calls
+                   : wrappers[0].calls == t.summary->matvecs,
+             "%d products and %d block products for a count of %d", (int)wrappers[0].calls,
+             (int)wrappers[0].blockCalls, (int)t.summary->matvecs);
+      PetscCall(TrialAsk(&t, 3, BJD_TARGET_MAGNITUDE, 2));
+      PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+      for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&wrappers[i].matrix));
+      PetscCall(TrialEnd(&t));
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The matrix to precondition with is only near the operator, and must not enter the answer. */
+static PetscErrorCode PreconditionerMatrix(void)
+{
+  static const char *const options[] = {"", "-bjd_pc_type bjacobi", "-bjd_verify"};
+  Wrapper wrappers[2] = {0};
+  Trial t;
+  Mat P;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < 3; i++) {
+    PetscCall(TrialBegin(HERMITIAN, 7, options[i], &t));
+    PetscCall(MatDuplicate(t.A, MAT_COPY_VALUES, &P));
+    PetscCall(MatShift(P, 0.3));
+    if (i < 2) PetscCall(UseShells(&t, PETSC_FALSE, wrappers));
+    PetscCall(BJDSetPreconditionerMat(t.bjd, P));
+    PetscCall(MatDestroy(&P));
+    PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    Expect(i != 1 || !strcmp(t.summary->pc, "bjacobi"), "used %s", t.summary->pc);
+    Expect(i != 2 || !strcmp(t.summary->completeness, "proved"), "%s", t.summary->completeness);
+    PetscCall(TrialAsk(&t, 3, BJD_TARGET_MAGNITUDE, 2));
+    PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    PetscCall(MatDestroy(&wrappers[0].matrix));
+    PetscCall(TrialEnd(&t));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Preconditioners(void)
+{
+  static const char *const types[] = {"none", "jacobi", "sor", "bjacobi", "asm", "gamg", "lu"};
+  static const Kind kinds[] = {HERMITIAN, DEFINITE, GENERAL};
+  char options[64];
+  Trial t;
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++)
+    for (int k = 0; k < 3; k++) {
+      const PetscBool needsPackage = (PetscBool)(!strcmp(types[i], "lu") && PetscGlobalSize > 1);
+      if (needsPackage && !PetscDefined(HAVE_MUMPS)) continue;
+      PetscCall(PetscSNPrintf(options, sizeof options, "-bjd_pc_type %s", types[i]));
+      PetscCall(TrialBegin(kinds[k], 6, options, &t));
+      PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+      Expect(!strcmp(t.summary->pc, types[i]), "used %s", t.summary->pc);
+      PetscCall(TrialEnd(&t));
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A definite one, and an indefinite one, which MINRES cannot use. */
+static PetscErrorCode ShellPreconditioners(void)
+{
+  Trial t;
+
+  PetscFunctionBegin;
+  for (int sign = 1; sign >= -1; sign -= 2) {
+    Wrapper wrapper = {0};
+    PetscCall(TrialBegin(HERMITIAN, 6, sign > 0 ? "" : "-indefinite", &t));
+    PetscCall(CreateDiagonal(t.A, 20 * sign, 1, &wrapper.matrix));
+    PetscCall(WrapAsPC(&wrapper, t.bjd));
+    PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    Expect(wrapper.calls && !strcmp(t.summary->pc, "shell"), "used %s", t.summary->pc);
+    PetscCall(BJDSetInner(t.bjd, BJD_INNER_MINRES));
+    if (sign > 0) PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    else PetscCall(TrialExpectError(&t, "positive definite preconditioner"));
+    PetscCall(MatDestroy(&wrapper.matrix));
+    PetscCall(TrialEnd(&t));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ProjectOut(PetscInt count, Vec vectors[], Vec x)
+{
+  PetscScalar overlap;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < count; j++) {
+    PetscCall(VecDot(x, vectors[j], &overlap));
+    PetscCall(VecAXPY(x, -overlap, vectors[j]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ProjectedShell(void)
+{
+  enum { MOST = 40 };
+  const PetscScalar shift = (PetscScalar)(0.7 + 0.2 * I);
+  Vec *V, x, y, expected;
+  PetscRandom random;
+  PetscReal error;
+  Mat projected;
+  Trial t;
+
+  PetscFunctionBegin;
+  PetscCall(TrialBegin(GENERAL, 5, "", &t));
+  PetscCall(PetscRandomCreate(PETSC_COMM_WORLD, &random));
+  PetscCall(MatCreateVecs(t.A, &expected, NULL));
+  PetscCall(VecDuplicateVecs(expected, MOST, &V));
+  for (PetscInt j = 0; j < MOST; j++) {
+    PetscCall(VecSetRandom(V[j], random));
+    for (int pass = 0; pass < 2; pass++) PetscCall(ProjectOut(j, V, V[j]));
+    PetscCall(VecNormalize(V[j], NULL));
+  }
+  for (PetscInt count = 0; count <= MOST; count = 3 * count + 1) {
+    PetscCall(BJDMatCreateProjected(t.A, shift, count, V, &projected));
+    PetscCall(MatCreateVecs(projected, &x, &y));
+    PetscCall(VecSetRandom(x, random));
+    PetscCall(MatMult(projected, x, y));
+    PetscCall(ProjectOut(count, V, x));
+    PetscCall(MatMult(t.A, x, expected));
+    PetscCall(VecAXPY(expected, -shift, x));
+    PetscCall(ProjectOut(count, V, expected));
+    PetscCall(VecAXPY(y, -1, expected));
+    PetscCall(VecNorm(y, NORM_INFINITY, &error));
+    Expect(error < 1e-13, "off by %g with %d vectors", error, (int)count);
+    PetscCall(VecDestroy(&x));
+    PetscCall(VecDestroy(&y));
+    PetscCall(MatDestroy(&projected));
+  }
+  PetscCall(VecDestroyVecs(MOST, &V));
+  PetscCall(VecDestroy(&expected));
+  PetscCall(PetscRandomDestroy(&random));
+  PetscCall(TrialEnd(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  return RunTests(argc, argv,
+                  (Test[]){{"projected", ProjectedShell},
+                           {"shells", Shells},
+                           {"preconditioner-matrix", PreconditionerMatrix},
+                           {"preconditioners", Preconditioners},
+                           {"shell-preconditioners", ShellPreconditioners},
+                           {"types", MatrixTypes},
+                           {0}});
+}
