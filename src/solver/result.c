@@ -71,6 +71,8 @@ static PetscErrorCode TestColumns(BJDSearch *search, BJDBlock x, BJDPair pairs[]
   PetscCall(BJDMeasureColumns(problem, x, image, PETSC_FALSE, pairs, lengths));
   if (search->deflated) PetscCall(RemoveConstraintForces(search, r, lengths, pairs, constrained));
   PetscCall(BJDBlockNorms(r, NULL, norms));
+  for (PetscInt j = 0; j < x.width; j++)
+    PetscCheck(!isnan(norms[j]), search->space->comm, PETSC_ERR_FP, "The operator gave NaN");
   if (problem->hermitian && problem->massWeights)
     PetscCall(BJDBlockNorms(r, problem->massWeights, scaled));
   for (PetscInt j = 0; j < x.width; j++) {

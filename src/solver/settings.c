@@ -118,9 +118,11 @@ PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type)
 PetscErrorCode BJDSetDimensions(BJD bjd, PetscInt nev, PetscInt ncv, PetscInt mpd)
 {
   PetscFunctionBegin;
-  PetscCall(SetCount(bjd, "-bjd_nev", nev, &bjd->settings.nev));
-  PetscCall(SetCount(bjd, "-bjd_ncv", ncv, &bjd->settings.ncv));
+  PetscCall(SetCount(bjd, "-bjd_nev", nev, &nev));
+  PetscCall(SetCount(bjd, "-bjd_ncv", ncv, &ncv));
   PetscCall(SetCount(bjd, "mpd", mpd, &bjd->settings.mpd));
+  bjd->settings.nev = nev;
+  bjd->settings.ncv = ncv;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,9 +191,10 @@ PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vectors[])
 PetscErrorCode BJDSetTolerances(BJD bjd, PetscReal tol, PetscInt maxIterations)
 {
   PetscFunctionBegin;
-  PetscCall(SetCount(bjd, "-bjd_max_it", maxIterations, &bjd->settings.maxIterations));
+  PetscCall(SetCount(bjd, "-bjd_max_it", maxIterations, &maxIterations));
   PetscCall(
       SetPositive(bjd, "-bjd_tol", IsDefault(tol) ? BJD_DEFAULT_TOL : tol, &bjd->settings.tol));
+  bjd->settings.maxIterations = maxIterations;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

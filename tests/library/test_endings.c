@@ -251,7 +251,7 @@ static PetscErrorCode BadCalls(void)
   PetscCall(ExpectError(Catch() || BJDGetEigenvalue(t.bjd, 0, NULL, NULL), "BJDSolve()"));
   PetscCall(ExpectError(Catch() || BJDSetInner(t.bjd, (BJDInner)99), "BJDInner"));
   PetscCall(ExpectError(Catch() || BJDSetTolerances(t.bjd, NAN, 1), "-bjd_tol"));
-  PetscCall(ExpectError(Catch() || BJDSetDimensions(t.bjd, 0, 1, 1), "-bjd_nev"));
+  PetscCall(ExpectError(Catch() || BJDSetDimensions(t.bjd, 1, 0, 1), "-bjd_ncv"));
 
   PetscCall(BJDMatCreateModel(PETSC_COMM_WORLD, "laplace3d:2", &small));
   PetscCall(MatCreateShell(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 4, 5, NULL, &oblong));

@@ -19,7 +19,8 @@ static PetscErrorCode Observe(BJD bjd, PetscInt iteration, PetscInt converged, P
 
   PetscFunctionBegin;
   PetscCall(BJDGetSummary(bjd, &summary));
-  Expect(iteration == ++watch->calls && summary->outerIterations == iteration && converged <= count,
+  watch->calls++;
+  Expect(iteration == watch->calls && summary->outerIterations == iteration && converged <= count,
          "call %d is for iteration %d", (int)watch->calls, (int)iteration);
   for (PetscInt i = 0; i < converged; i++) Expect(residuals[i] < 1e-7, "residual %g", residuals[i]);
   watch->converged = converged;
