@@ -151,7 +151,20 @@ static void ReadSchurValues(BJDDense S, BJDDense T, PetscInt from, BJDComplex va
   }
 }
 
-/* A selection sort of the diagonal blocks. A swap that LAPACK refuses as unstable is left out. */
+static lapack_int BestBlock(BJDRanking ranking, const BJDComplex values[],
+                            const PetscBool coupled[], lapack_int begin, lapack_int end)
+{
+  lapack_int best = begin;
+
+  for (lapack_int j = begin; j < end; j += 1 + coupled[j])
+    if (ranking.function(ranking.context, values[j]) <
+        ranking.function(ranking.context, values[best]))
+      best = j;
+  return best;
+}
+
+/* A selection sort of the diagonal blocks. LAPACK refuses to swap blocks with nearly equal values;
+   the one in the way is then as good, and goes first. */
 static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense right,
                             BJDRanking ranking, PetscInt sorted, BJDComplex values[],
                             PetscBool coupled[])
@@ -159,23 +172,22 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
   const lapack_int n = (lapack_int)S.rows;
 
   ReadSchurValues(S, T, 0, values, coupled);
-  for (lapack_int place = 0; place < PetscMin(sorted, n); place += 1 + coupled[place]) {
-    lapack_int best = place, to = place + 1;
-    for (lapack_int j = place; j < n; j += 1 + coupled[j])
-      if (ranking.function(ranking.context, values[j]) <
-          ranking.function(ranking.context, values[best]))
-        best = j;
-    if (best++ == place) continue;
+  for (lapack_int place = 0; place < PetscMin(sorted, n); place += 1 + coupled[place])
+    for (lapack_int end = n, info = 1; info;) {
+      const lapack_int best = BestBlock(ranking, values, coupled, place, end);
+      lapack_int from = best + 1, to = place + 1;
+      if (best == place) break;
 #if defined(PETSC_USE_COMPLEX)
-    const lapack_int info = LAPACKE_ztgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n,
-                                           left.data, n, right.data, n, best, to);
+      info = LAPACKE_ztgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n,
+                            right.data, n, from, to);
 #else
-    const lapack_int info = LAPACKE_dtgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n,
-                                           left.data, n, right.data, n, &best, &to);
+      info = LAPACKE_dtgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n,
+                            right.data, n, &from, &to);
 #endif
-    if (info < 0) return info;
-    ReadSchurValues(S, T, place, values, coupled);
-  }
+      if (info < 0) return info;
+      ReadSchurValues(S, T, place, values, coupled);
+      end = PetscMin(best, BestBlock(ranking, values, coupled, place, end));
+    }
   return 0;
 }
 

@@ -36,12 +36,15 @@ PetscErrorCode BJDSearchCountPending(BJDSearch *search)
 
   PetscFunctionBegin;
   PetscCall(BJDSearchOrderLocked(search, &order));
+  /* A Schur form cannot always be sorted exactly. */
+  PetscReal *ranks;
+  PetscCall(BJDArenaArray(&search->space->arena, search->ritz, &ranks));
+  for (PetscInt j = 0; j < search->ritz; j++) ranks[j] = search->pairs[search->locked + j].rank;
+  PetscCall(PetscSortReal(search->ritz, ranks));
   while (done < count && done + active < nev) {
     const BJDPair *locked = &search->pairs[order[done]];
     const PetscReal margin = PetscMax(locked->tolerance, locked->rounding) / locked->mass;
-    if (active < search->ritz &&
-        search->pairs[search->locked + active].rank < locked->rank - margin)
-      active++;
+    if (active < search->ritz && ranks[active] < locked->rank - margin) active++;
     else done++;
   }
   search->pending = nev - done;
