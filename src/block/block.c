@@ -167,7 +167,7 @@ static PetscErrorCode DotRun(PetscInt count, const BJDBlock x[], BJDBlock y, Pet
                              PetscInt end, BJDComplex dots[])
 {
   double own[BJD_MAX_TERMS * BJD_PANEL_WIDTH], partner[BJD_MAX_TERMS * BJD_PANEL_WIDTH] = {0};
-  BJDPanel panels[BJD_MAX_TERMS];
+  BJDPanel panels[BJD_MAX_TERMS] = {0};
   const PetscInt lanes = (end - begin) * BJD_PARTS;
 
   PetscFunctionBegin;

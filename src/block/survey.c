@@ -159,6 +159,27 @@ static PetscErrorCode SurveyEntries(BJDOperator *op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscBool *hermitian)
+{
+  BJDBlock x, image;
+  BJDDense H;
+  PetscReal norms[2];
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(op->space, 2, PETSC_FALSE, &x));
+  PetscCall(BJDBlockCreateLike(x, &image));
+  PetscCall(BJDBlockRandom(x));
+  PetscCall(BJDOperatorApply(op, x, image));
+  PetscCall(BJDBlockGram(x, image, &H));
+  PetscCall(BJDBlockNorms(image, NULL, norms));
+  /* Generous, since a matrix-free product may hide an inexact solve. */
+  *hermitian = (PetscBool) !(PetscAbsScalar(BJD_AT(H, 0, 1) - PetscConj(BJD_AT(H, 1, 0))) >
+                             1e-5 * (norms[0] + norms[1]));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Without entries: a few power steps, and the flag that the user set. */
 static PetscErrorCode SurveyProducts(BJDOperator *op)
 {

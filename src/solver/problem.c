@@ -178,6 +178,13 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   problem->hermitian = (PetscBool)(settings->problem == BJD_PROBLEM_AUTO
                                        ? symmetric && semidefinite
                                        : settings->problem == BJD_PROBLEM_HERMITIAN);
+  if (problem->hermitian && !problem->A->aij) {
+    PetscBool plausible;
+    PetscCall(BJDOperatorLooksHermitian(problem->A, &plausible));
+    PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
+               "The operator is declared Hermitian, but its products show that it is not: use "
+               "-bjd_problem general");
+  }
   PetscCall(ChooseWhich(problem, settings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
