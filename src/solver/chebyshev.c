@@ -8,6 +8,9 @@ enum { MAX_DEGREE = 2000, PROBE_COLUMNS = 4 };
 /* The damped interval. Outside it T_k grows like exp(k Rate()) / 2. */
 typedef struct {
   PetscReal centre, radius;
+  /* P_1(z) = kind z: 1 gives T_k, and 2 gives U_k, which is larger at the ends of the interval but
+ smaller in its bulk, where most eigenvalues are. */
+  PetscReal kind;
 } Interval;
 
 /* The interval of all values whose rank is above `cut`. */
@@ -27,7 +30,7 @@ static Interval Damped(const BJDSearch *search, PetscReal cut)
   const PetscReal least = 1e-3 * PetscMax(margin, 1e-3 * profile->norm) + (profile->norm == 0);
   if (high - low < least && problem->which == BJD_SMALLEST_REAL) high = low + least;
   else if (high - low < least) low = high - least;
-  return (Interval){(low + high) / 2, (high - low) / 2};
+  return (Interval){(low + high) / 2, (high - low) / 2, 1};
 }
 
 static PetscReal Rate(Interval interval, BJDComplex value)
@@ -55,12 +58,25 @@ static PetscReal FastestRate(const BJDSearch *search, Interval interval)
   return rate;
 }
 
+static PetscReal Polynomial(Interval interval, PetscInt degree, PetscReal value)
+{
+  const PetscReal z = (value - interval.centre) / interval.radius;
+  PetscReal former = 1, present = interval.kind * z;
+
+  for (PetscInt k = 1; k < degree; k++) {
+    const PetscReal next = 2 * z * present - former;
+    former = present;
+    present = next;
+  }
+  return present;
+}
+
 static void Fill(PetscInt count, BJDComplex value, BJDComplex array[])
 {
   for (PetscInt j = 0; j < count; j++) array[j] = value;
 }
 
-/* *x <- T_degree((A - centre) / radius) *x. The block may be exchanged for another. */
+/* *x <- P_degree((A - centre) / radius) *x. The block may be exchanged for another. */
 static PetscErrorCode Filter(BJDOperator *A, Interval interval, PetscInt degree, BJDBlock *x)
 {
   BJDComplex ofProduct[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
@@ -71,7 +87,7 @@ static PetscErrorCode Filter(BJDOperator *A, Interval interval, PetscInt degree,
   Fill(x->width, -1, minusOne);
   PetscCall(BJDPhaseBegin(A->space, BJD_PHASE_PRODUCTS));
   for (PetscInt k = 0; k < degree; k++) {
-    Fill(x->width, (k ? 2 : 1) / interval.radius, ofProduct);
+    Fill(x->width, (k ? 2 : interval.kind) / interval.radius, ofProduct);
     Fill(x->width, -interval.centre * ofProduct[0], ofX);
     PetscCall(BJDOperatorStep(A, &(BJDStep){.x = w[k % 2],
                                             .y = w[1 - k % 2],
@@ -104,9 +120,8 @@ static PetscErrorCode FilterResiduals(BJDSearch *search, Interval interval, Pets
   PetscCall(BJDPhaseBegin(search->space, BJD_PHASE_PRODUCTS));
   for (PetscInt k = 1; k < degree; k++) {
     for (PetscInt j = 0; j < r.width; j++) {
-      const PetscReal xi =
-          (creal(search->pairs[search->locked + j].value) - interval.centre) / interval.radius;
-      const PetscReal source = 2 * creal(ccosh((double)k * cacosh(xi)));
+      const PetscReal source =
+          2 * Polynomial(interval, k, creal(search->pairs[search->locked + j].value));
       ofX[j] = -interval.centre * ofProduct[j] + (k == 1 ? source : 0);
       ofR[j] = source - (k == 2);
     }
@@ -125,14 +140,21 @@ static PetscErrorCode FilterResiduals(BJDSearch *search, Interval interval, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The damping starts at the last guard, unless that is all but equal to the last wanted value: the
-   gap that counts is then the one to the next distinct eigenvalue, where the errors lie. */
+/* Where the damping starts. */
 static PetscReal ChooseCut(const BJDSearch *search, PetscReal wantedRank)
 {
+  const PetscInt spare = search->ritz - search->window;
   const BJDPair *last = &search->pairs[search->locked + search->window - 1];
-  const PetscReal beyond = search->ritz > search->window ? last[1].rank : search->beyond;
-  const PetscReal further = isfinite(beyond) ? beyond - wantedRank : last->residual;
-  return PetscMax(last->rank, wantedRank + 0.3 * further);
+  const PetscReal beyond = spare ? last[1].rank : search->beyond;
+  PetscReal gap = last->rank - wantedRank;
+
+  /* Rayleigh-Ritz takes out what a second block has caught, but its later values are rough. */
+  if (BJDKeepsSecondBlock(&search->method))
+    gap = PetscMin(last[3 * spare / 5].rank - wantedRank, 2.5 * gap);
+  /* If the guards are all but equal to the last wanted value, the gap that counts is the one to
+     the next distinct eigenvalue, where the errors lie. */
+  return wantedRank +
+         PetscMax(gap, 0.15 * (isfinite(beyond) ? beyond - wantedRank : last->residual));
 }
 
 /* The logarithm of the amplification that the inner precision can carry. */
@@ -186,6 +208,7 @@ PetscErrorCode BJDChebyshevCorrect(BJDSearch *search)
   PetscCall(BJDSearchReserve(search, window, &room));
   PetscCall(FilterResiduals(search, interval, degree, r, room));
   PetscCall(BJDBlockDestroy(&r));
+
   method->innerSteps = PetscMax(degree, method->innerSteps / 2);
   PetscCall(BJDSearchAppend(search, window));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -202,9 +225,10 @@ PetscErrorCode BJDChebyshevStart(BJDSearch *search, PetscInt width)
                        BJDProblemRank(&search->problem, spectrum->ritz[0]);
   const PetscReal outermost = BJDProblemRank(&search->problem, spectrum->ritz[end]);
   const PetscReal next = BJDProblemRank(&search->problem, spectrum->next[end]);
-  const Interval interval = Damped(search, outermost + 0.5 * (next - outermost));
+  Interval interval = Damped(search, outermost + 0.5 * (next - outermost));
+  interval.kind = 2;
   const PetscReal degree = PetscMin(
-      1 * Headroom(search->method.single) / PetscMax(FastestRate(search, interval), 1e-9), 30);
+      1.7 * Headroom(search->method.single) / PetscMax(FastestRate(search, interval), 1e-9), 60);
   PetscCall(BJDBlockCreate(search->space, width, search->method.single, &x));
   PetscCall(BJDBlockRandom(x));
   PetscCall(Filter(search->problem.A, interval, (PetscInt)degree, &x));
@@ -256,11 +280,13 @@ PetscErrorCode BJDChebyshevProbe(BJDSearch *search, PetscBool *clean)
   for (const BJDPair *pair = guards; trusted < search->window; pair++, trusted++)
     if (pair->residual > PetscMax(0.1 * (pair->rank - last.rank), 10 * pair->tolerance)) break;
   const PetscReal cut = trusted < search->window ? guards[trusted].rank : guards[trusted - 1].rank;
-  const Interval interval = Damped(
+  Interval interval = Damped(
       search, PetscMax(cut, last.rank + 0.5 * (guards[search->window - 1].rank - last.rank)));
-  const PetscReal rate = Rate(interval, search->problem.which == BJD_LARGEST_MAGNITUDE
-                                            ? copysign(cabs(last.value), creal(last.value))
-                                            : creal(last.value));
+  interval.kind = 2;
+  const PetscReal edge = search->problem.which == BJD_LARGEST_MAGNITUDE
+                             ? copysign(cabs(last.value), creal(last.value))
+                             : creal(last.value);
+  const PetscReal rate = Rate(interval, edge);
   const PetscReal fastest = FastestRate(search, interval);
   const PetscReal step =
       BJDOperatorSeconds(search->problem.A, PROBE_COLUMNS, search->method.single);
@@ -272,13 +298,14 @@ PetscErrorCode BJDChebyshevProbe(BJDSearch *search, PetscBool *clean)
   for (PetscInt stage = 0; !*clean; stage++) {
     /* Deflated directions come back from rounding errors, and must not swamp the rest. */
     const PetscReal limit = 1.5 * Headroom(x.single) / PetscMax(fastest, 1e-9);
-    const PetscReal needed = acosh(PetscMax((stage ? 4 : 1) * bound / rho, 2)) / rate;
+    const PetscReal needed =
+        asinh(PetscMax(1.3 * bound / rho * (stage ? 4 : sinh(rate)), 1)) / rate;
     const PetscInt degree = (PetscInt)ceil(PetscMin(needed, limit));
     if (!(needed <= budget)) break;
     budget -= (double)degree + 5;
     PetscCall(Filter(search->problem.A, interval, degree, &x));
     PetscCall(Deflate(search, search->locked + trusted, x, &norm));
-    const PetscReal shrinkage = norm / cosh((double)degree * rate);
+    const PetscReal shrinkage = norm / fabs(Polynomial(interval, degree, edge));
     bound *= shrinkage;
     *clean = (PetscBool)(bound <= rho);
     if (!(shrinkage < 0.9)) break;

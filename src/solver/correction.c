@@ -30,11 +30,11 @@ static BJDComplex ChooseShift(const BJDSearch *search, const BJDPair *pair)
   const BJDMethod *method = &search->method;
   const BJDPair *best = search->pairs + search->locked;
   const BJDComplex outward = BJDProblemOutward(problem, pair->value);
-  PetscReal step = 2 * BJDUncertainty(pair);
+  PetscReal step = BJDUncertainty(pair);
 
   if (problem->which == BJD_TARGET_MAGNITUDE) {
     const PetscBool settled =
-        (PetscBool)(search->pending && step < 0.1 * cabs(pair->value - problem->target));
+        (PetscBool)(search->pending && step < 0.05 * cabs(pair->value - problem->target));
     return settled ? pair->value : problem->target;
   }
   /* The probe must favour whatever lies further out than its own best value. */

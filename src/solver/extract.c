@@ -165,7 +165,8 @@ static PetscInt RitzVectorsToKeep(const BJDSearch *search)
         search->locked + PetscMin(keep, PetscMax(search->pending, 1) + method->guards);
     keep = (end + panel - 1) / panel * panel - search->locked;
   }
-  return PetscMin(keep, active);
+  return PetscMin(keep + (BJDKeepsSecondBlock(method) ? PetscMin(method->blockSize, 16) : 0),
+                  active);
 }
 
 PetscErrorCode BJDSearchExtract(BJDSearch *search)

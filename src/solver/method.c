@@ -95,7 +95,7 @@ static void ChooseSizes(BJDPolicy *policy, PetscInt widest)
     /* Long corrections leave little for a large basis to add. */
     method->keep = nev + method->guards > block ? block + block / 2 : block;
     method->maxActive = 0;
-    method->previous = method->inner == BJD_INNER_CHEBYSHEV ? 0 : 0;
+    method->previous = method->inner == BJD_INNER_CHEBYSHEV ? 0 : block;
   } else if (minimizing && !method->K.factor) {
     method->keep = PetscMax(PetscMax(block, 8), wide ? 0 : some + 4) + 1;
     method->previous = block;
@@ -134,6 +134,7 @@ PetscErrorCode BJDPolicySetMethod(BJDPolicy *policy)
     if (arrays * (double)active + 4 * (double)method->blockSize <= spare) break;
   }
   ChooseSizes(policy, widest);
+  method->roomy = (PetscBool)(!method->maxActive && spare >= 12 * (double)method->blockSize);
   method->innerSteps = method->inner == BJD_INNER_GMRES ? (method->K.factor ? 6 : 15) : 30;
   method->maxInnerSteps = 2000;
   if (method->inner == BJD_INNER_GMRES) { /* it stores a block per step */

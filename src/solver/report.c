@@ -138,7 +138,7 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(
       viewer,
       "device: %s, %s kernels, %s storage with %.1f%% padding, %" PetscInt_FMT
-      " ranks of %" PetscInt_FMT " threads\n",
+      " rank(s) of %" PetscInt_FMT " thread(s)\n",
       s->device, s->kernels, s->format, 100 * s->padding, s->ranks, s->threads));
   PetscCall(PetscViewerASCIIPrintf(
       viewer,

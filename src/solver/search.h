@@ -36,6 +36,7 @@ typedef struct {
   /* A restart keeps `keep` Ritz vectors and `previous` of the former ones. It comes when the next
      block would not fit into maxActive. */
   PetscInt keep, previous, maxActive;
+  PetscBool roomy;     /* memory allows a block more */
   PetscInt innerSteps; /* the last Chebyshev degree, or the limit on MINRES or GMRES steps */
   PetscInt maxInnerSteps;
   PetscBool brokeDown; /* the last correction showed that this method does not suit */
@@ -47,6 +48,14 @@ typedef struct {
   BJDPreconditioner inverseB; /* for Arnoldi on a pencil */
   BJDProjector projector;
 } BJDMethod;
+
+/* A second block of Ritz vectors widens the gap of a Chebyshev correction, but makes the outer
+   iteration dearer by some ten steps. */
+static inline PetscBool BJDKeepsSecondBlock(const BJDMethod *method)
+{
+  return (PetscBool)(method->roomy && method->inner == BJD_INNER_CHEBYSHEV &&
+                     method->innerSteps >= 50);
+}
 
 typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeState;
 
