@@ -170,8 +170,7 @@ static PetscErrorCode SolveGathered(BJDFactor *factor, PetscInt width, PetscScal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian,
-                                BJDFactor **created)
+static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, BJDFactor **created)
 {
   BJDFactor *factor;
   double flops = 0;
@@ -181,11 +180,13 @@ PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian
   PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
   PetscCall(PetscNew(&factor));
   *created = factor;
-  *factor = (BJDFactor){.space = space, .matrix = matrix, .symmetric = hermitian && BJD_PARTS == 1};
+  *factor = (BJDFactor){.space = space, .matrix = matrix, .symmetric = symmetric};
   if (factor->symmetric) PetscCall(MatSetOption(matrix, MAT_SYMMETRIC, PETSC_TRUE));
 #if defined(PETSC_HAVE_MUMPS)
-  PetscCall(
-      MatGetFactorAvailable(matrix, MATSOLVERMUMPS, FactorType(factor), &factor->distributed));
+  /* Complex MUMPS counts no negative pivots. */
+  if (!symmetric || BJD_PARTS == 1)
+    PetscCall(
+        MatGetFactorAvailable(matrix, MATSOLVERMUMPS, FactorType(factor), &factor->distributed));
   if (factor->distributed) PetscCall(AnalyzeDistributed(factor, &flops));
 #endif
   if (!factor->distributed) PetscCall(AnalyzeGathered(factor, &flops));
@@ -200,6 +201,12 @@ PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian
   space->account.work += BJDFactorAnalysisSeconds(info.nz_used);
   PetscCall(BJDPhaseEnd(space));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian,
+                                BJDFactor **factor)
+{
+  return Analyze(space, matrix, (PetscBool)(hermitian && BJD_PARTS == 1), factor);
 }
 
 /* Solves for a random right-hand side, and measures the backward error. */
@@ -291,5 +298,67 @@ PetscErrorCode BJDFactorDestroy(BJDFactor **destroyed)
   PetscCall(ISDestroy(&factor->ordering));
   PetscCall(MatDestroy(&factor->matrix));
   PetscCall(PetscFree(*destroyed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each entry a + ib becomes [[a, -b], [b, a]], which turns a Hermitian matrix into a real symmetric
+   one with every eigenvalue twice. */
+static PetscErrorCode ReplaceByRealForm(Mat *matrix)
+{
+  PetscInt first, end, *inside, *outside, length;
+  const PetscScalar *values;
+  const PetscInt *columns;
+  Mat real;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRange(*matrix, &first, &end));
+  const PetscInt rows = 2 * (end - first);
+  PetscCall(PetscCalloc2(rows, &inside, rows, &outside));
+  for (PetscInt i = 0; i < rows; i++) {
+    PetscCall(MatGetRow(*matrix, first + i / 2, &length, &columns, NULL));
+    for (PetscInt k = 0; k < length; k++)
+      (columns[k] >= first && columns[k] < end ? inside : outside)[i] += 2;
+    PetscCall(MatRestoreRow(*matrix, first + i / 2, &length, &columns, NULL));
+  }
+  PetscCall(MatCreateAIJ(PetscObjectComm((PetscObject)*matrix), rows, rows, PETSC_DETERMINE,
+                         PETSC_DETERMINE, 0, inside, 0, outside, &real));
+  PetscCall(PetscFree2(inside, outside));
+  for (PetscInt i = first; i < end; i++) {
+    PetscCall(MatGetRow(*matrix, i, &length, &columns, &values));
+    for (PetscInt k = 0; k < length; k++) {
+      const PetscInt j = columns[k];
+      const PetscReal a = PetscRealPart(values[k]), b = i == j ? 0 : PetscImaginaryPart(values[k]);
+      PetscCall(MatSetValues(real, 2, (PetscInt[]){2 * i, 2 * i + 1}, 2,
+                             (PetscInt[]){2 * j, 2 * j + 1}, (PetscScalar[]){a, -b, b, a},
+                             INSERT_VALUES));
+    }
+    PetscCall(MatRestoreRow(*matrix, i, &length, &columns, &values));
+  }
+  PetscCall(MatAssemblyBegin(real, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(real, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatDestroy(matrix));
+  *matrix = real;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
+                                PetscReal *amplification)
+{
+  BJDSpace *doubled = NULL;
+  BJDFactor *factor;
+
+  PetscFunctionBegin;
+  if (BJD_PARTS == 2) {
+    PetscCall(ReplaceByRealForm(&matrix));
+    PetscCall(BJDSpaceCreate(matrix, BJD_DEVICE_CPU, &doubled));
+  }
+  PetscCall(Analyze(doubled ? doubled : space, matrix, PETSC_TRUE, &factor));
+  if (factor->bytes <= memory) PetscCall(BJDFactorCompute(factor, matrix));
+  const PetscBool known =
+      (PetscBool)(factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0);
+  *count = known ? factor->negatives / BJD_PARTS : -1;
+  if (amplification) *amplification = factor->amplification;
+  PetscCall(BJDFactorDestroy(&factor));
+  PetscCall(BJDSpaceDestroy(&doubled));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -33,6 +33,10 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values);
 /* y may be x. */
 PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y);
 PetscErrorCode BJDFactorDestroy(BJDFactor **factor);
+/* *count <- the negative eigenvalues of a Hermitian matrix, or -1 if no stable factorization fits
+   into so many bytes. Takes over the caller's reference. amplification may be NULL. */
+PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
+                                PetscReal *amplification);
 
 /* fill.c: a nested dissection of a sequential matrix, and the entries and flops of its Cholesky
    factor in that order. */

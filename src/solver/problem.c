@@ -44,7 +44,8 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
 static PetscErrorCode IsSemidefinite(const BJDOperator *B, PetscBool *semidefinite,
                                      PetscBool *singular)
 {
-  BJDFactor *factor;
+  PetscReal amplification;
+  PetscInt negatives;
   double memory;
   Mat matrix;
 
@@ -52,11 +53,9 @@ static PetscErrorCode IsSemidefinite(const BJDOperator *B, PetscBool *semidefini
   PetscCall(BJDSpaceFreeMemory(B->space, &memory));
   PetscCall(BJDPencilAssemble((BJDPencil){NULL, B->aij, 1e-13 * B->profile.smallestSum, B->scale},
                               &matrix));
-  PetscCall(BJDFactorAnalyze(B->space, matrix, PETSC_TRUE, &factor));
-  if (factor->bytes < 0.5 * memory) PetscCall(BJDFactorCompute(factor, matrix));
-  *semidefinite = (PetscBool)(factor->sound && factor->negatives == 0);
-  if (factor->amplification * B->profile.smallestSum > 1e10) *singular = PETSC_TRUE;
-  PetscCall(BJDFactorDestroy(&factor));
+  PetscCall(BJDCountNegative(B->space, matrix, 0.5 * memory, &negatives, &amplification));
+  *semidefinite = (PetscBool)(negatives == 0);
+  if (amplification * B->profile.smallestSum > 1e10) *singular = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,19 +8,12 @@ static PetscErrorCode CountNegative(BJDSearch *search, PetscReal point, PetscRea
 {
   const BJDProblem *problem = &search->problem;
   BJDPencil pencil = BJDProblemPencil(problem, point, side);
-  BJDFactor *factor;
   Mat matrix;
 
   PetscFunctionBegin;
   pencil.A = problem->A->aij;
   PetscCall(BJDPencilAssemble(pencil, &matrix));
-  PetscCall(BJDFactorAnalyze(search->space, matrix, PETSC_TRUE, &factor));
-  *count = -1;
-  if (factor->symmetric && factor->bytes <= memory) {
-    PetscCall(BJDFactorCompute(factor, matrix));
-    if (factor->sound) *count = factor->negatives;
-  }
-  PetscCall(BJDFactorDestroy(&factor));
+  PetscCall(BJDCountNegative(search->space, matrix, memory, count, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

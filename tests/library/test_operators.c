@@ -129,6 +129,7 @@ static PetscErrorCode Preconditioners(void)
       if (needsPackage && !PetscDefined(HAVE_MUMPS)) continue;
       PetscCall(PetscSNPrintf(options, sizeof options, "-bjd_pc_type %s", types[i]));
       PetscCall(TrialBegin(kinds[k], 6, options, &t));
+      PetscCall(TrialAsk(&t, 4, BJD_SMALLEST_MAGNITUDE, 0));
       PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
       Expect(!strcmp(t.summary->pc, types[i]), "used %s", t.summary->pc);
       PetscCall(TrialEnd(&t));
