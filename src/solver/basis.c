@@ -63,8 +63,8 @@ PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width)
 
   PetscFunctionBegin;
   const BJDBlock given = BJDColumns(search->V, old, old + width);
-  if (problem->penalties)
-    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){given, NULL}, problem->penaltyMask, given, NULL));
+  if (problem->penalties.count)
+    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){given, NULL}, problem->penalties.mask, given, NULL));
   PetscCall(BJDBlockOrthonormalize(BJDColumns(search->V, 0, old + width), old,
                                    problem->hermitian ? problem->B : NULL, &search->orthogonality,
                                    &search->size));
@@ -72,8 +72,6 @@ PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width)
   const BJDBlock added = BJDColumns(search->V, old, search->size);
   PetscCall(BJDBlockProvide(&search->AV, search->locked, search->size));
   PetscCall(BJDOperatorApply(problem->A, added, BJDColumns(search->AV, old, search->size)));
-  if (problem->penalties)
-    PetscCall(BJDSatisfyPenaltyRows(problem, added, BJDColumns(search->AV, old, search->size)));
   if (problem->B) {
     PetscCall(BJDBlockProvide(&search->BV, 0, search->size));
     PetscCall(BJDOperatorApply(problem->B, added, BJDColumns(search->BV, old, search->size)));

@@ -194,7 +194,7 @@ PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, BJDSearch *search, P
 static PetscErrorCode Identify(BJDSearch *search, const BJDSettings *settings,
                                BJDCheckpointHeader *header)
 {
-  const BJDProblem *problem = &search->problem;
+  const BJDProblem *problem = search->problem.whole ? search->problem.whole : &search->problem;
   const PetscScalar target = problem->asked == BJD_TARGET_MAGNITUDE ? settings->target : 0;
 
   PetscFunctionBegin;

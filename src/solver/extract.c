@@ -140,8 +140,7 @@ static void RecordValues(BJDSearch *search, const Ordering *ordering)
 static PetscBool NeedsRefresh(const BJDSearch *search)
 {
   const BJDProblem *problem = &search->problem;
-  PetscReal norm =
-      problem->penalties ? 1e3 * problem->A->profile.smallestSum : problem->A->profile.norm;
+  PetscReal norm = problem->A->profile.norm;
 
   if (problem->B && search->window)
     norm += cabs(search->pairs[search->locked].value) * problem->B->profile.norm;

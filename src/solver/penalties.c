@@ -1,66 +1,189 @@
 /* Finite-element codes fix a degree of freedom by a diagonal entry such as 1e30. Any share of such
-   a row in a basis vector, even a rounding error, drowns the other eigenvalues. So these rows are
-   kept out of the search, and each basis vector gets there the tiny entry that satisfies the row.
- */
-#include "solver/search.h"
+   a row in a basis vector, even a rounding error, drowns the other eigenvalues. So the search runs
+   on a copy of the problem in which these rows are cut loose and have an ordinary size, and keeps
+   out of them. The result is then completed and tested on the user's problem. */
+#include "solver/problem.h"
 
-/* The least gap between the sizes of ordinary and penalty rows. With it the entries in penalty
-   rows are too small to disturb orthogonality. */
-static const PetscReal gap = 1e13;
+/* The least ratio of a penalty to all other entries. With it, what the copy neglects is below the
+   rounding level. */
+static const PetscReal gap = 1e14;
 
-PetscErrorCode BJDProblemFindPenalties(BJDProblem *problem)
+/* This rank's rows of A and B, in the scaled problem. Without B its rows are those of I. */
+typedef struct {
+  PetscScalar *a, *b;
+  double *sumsA, *sumsB;
+  double *mask; /* 0 on penalty rows, else 1 */
+} Rows;
+
+static PetscErrorCode ReadRows(const BJDProblem *problem, Rows *rows)
 {
-  BJDSpace *space = problem->space;
   const BJDOperator *A = problem->A, *B = problem->B;
-  double *sums, *inverses, count = 0, largest[3] = {0, -INFINITY, 0};
-  PetscScalar *diagonal;
+  const PetscInt n = problem->space->rows;
+  const PetscReal middle = sqrt(A->profile.norm) * sqrt(A->profile.smallestSum);
 
   PetscFunctionBegin;
-  if (!A->aij || A->profile.norm < gap * A->profile.smallestSum || problem->bothEnds ||
-      (B && B->profile.norm > 1e8 * B->profile.smallestSum))
-    PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscReal middle = sqrt(A->profile.norm) * sqrt(A->profile.smallestSum);
-  PetscCall(PetscCalloc3(space->rows, &diagonal, space->rows, &sums, space->rows, &inverses));
-  PetscCall(BJDMatGetRowData(A->aij, diagonal, sums));
-  for (PetscInt i = 0; i < space->rows; i++) {
-    const PetscScalar entry = A->scale * diagonal[i];
-    const PetscReal size = PetscAbsScalar(entry), sum = A->scale * sums[i];
-    const PetscBool penalty = (PetscBool)(sum > middle);
-    sums[i] = !penalty;
-    if (!penalty) {
-      largest[0] = PetscMax(largest[0], sum);
-      continue;
-    }
-    count++;
-    inverses[i] = 1 / PetscRealPart(entry);
-    largest[1] = PetscMax(largest[1], -size);
-    /* A coupled or complex row is no such support, and one whose value is wanted must stay. */
-    if (gap * (sum - fabs(PetscRealPart(entry))) > size ||
-        BJDProblemRank(problem, entry) < size / 2)
-      largest[2] = 1;
+  PetscCall(
+      PetscCalloc5(n, &rows->a, n, &rows->b, n, &rows->sumsA, n, &rows->sumsB, n, &rows->mask));
+  PetscCall(BJDMatGetRowData(A->aij, rows->a, rows->sumsA));
+  if (B) PetscCall(BJDMatGetRowData(B->aij, rows->b, rows->sumsB));
+  for (PetscInt i = 0; i < n; i++) {
+    rows->a[i] *= A->scale;
+    rows->sumsA[i] *= A->scale;
+    rows->b[i] = B ? B->scale * rows->b[i] : 1;
+    rows->sumsB[i] = B ? B->scale * rows->sumsB[i] : 1;
+    rows->mask[i] = rows->sumsA[i] <= middle;
   }
-  PetscCall(BJDSpaceReduce(space, largest, 3, MPI_MAX));
-  PetscCall(BJDSpaceReduce(space, &count, 1, MPI_SUM));
-  if (largest[2] == 0 &&
-      -largest[1] >= gap * PetscMax(largest[0], PetscAbsScalar(problem->target)) &&
-      problem->nev + (PetscInt)count <= space->globalRows) {
-    problem->penalties = (PetscInt)count;
-    PetscCall(BJDSpaceTakeWeights(space, sums, &problem->penaltyMask));
-    PetscCall(BJDSpaceTakeWeights(space, inverses, &problem->penaltyInverses));
-  }
-  PetscCall(PetscFree3(diagonal, sums, inverses));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSatisfyPenaltyRows(const BJDProblem *problem, BJDBlock x, BJDBlock Ax)
+/* The rank of a penalty row's own eigenvalue. */
+static PetscReal RankOfRow(const BJDProblem *problem, const Rows *rows, PetscInt i)
 {
-  BJDComplex *minusOne;
+  return rows->b[i] != 0 ? BJDProblemFinalRank(problem, rows->a[i] / rows->b[i]) : INFINITY;
+}
+
+/* Sets the counts and standIn, or leaves count at 0 if the large rows must stay in the search. */
+static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscInt nev,
+                            PetscInt deflated, BJDPenalties *penalties)
+{
+  enum { COUNT, FINITE, LEADING, UNFIT, COUPLED, OTHERS, PRODUCT, SQUARE, SUMS };
+  double sums[SUMS] = {0}, largest[2] = {PetscAbsScalar(problem->target), -INFINITY};
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&problem->space->arena, x.width, &minusOne));
-  for (PetscInt j = 0; j < x.width; j++) minusOne[j] = -1;
-  PetscCall(BJDBlockMix(1, &(BJDBlockTerm){Ax, minusOne}, problem->penaltyInverses, Ax, NULL));
-  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {Ax, NULL}}, NULL, x, NULL));
-  PetscCall(BJDOperatorApply(problem->A, x, Ax));
+  for (PetscInt i = 0; i < problem->space->rows; i++) {
+    const PetscReal size = fabs(PetscRealPart(rows->a[i]));
+    if (rows->mask[i] > 0) {
+      largest[0] = PetscMax(largest[0], rows->sumsA[i]);
+      sums[OTHERS] += rows->sumsB[i] > 0;
+      sums[PRODUCT] += PetscRealPart(rows->a[i] * PetscConj(rows->b[i]));
+      sums[SQUARE] += PetscRealPart(rows->b[i] * PetscConj(rows->b[i]));
+      continue;
+    }
+    largest[1] = PetscMax(largest[1], -size);
+    sums[COUNT]++;
+    sums[FINITE] += rows->b[i] != 0;
+    sums[LEADING] += RankOfRow(problem, rows, i) < 0;
+    sums[UNFIT] += gap * (rows->sumsA[i] - size) > 2 * size;
+    sums[COUPLED] += rows->sumsB[i] > PetscAbsScalar(rows->b[i]);
+  }
+  PetscCall(BJDSpaceReduce(problem->space, sums, SUMS, MPI_SUM));
+  PetscCall(BJDSpaceReduce(problem->space, largest, 2, MPI_MAX));
+  const PetscInt leading = (PetscInt)sums[LEADING];
+  const PetscInt returned = PetscMax(leading, nev + deflated - (PetscInt)sums[OTHERS]);
+  /* A penalty's eigenvector is a unit vector unless B couples its row. */
+  if (sums[UNFIT] > 0 || -largest[1] < gap * largest[0] || sums[SQUARE] == 0 || returned >= nev ||
+      returned > (PetscInt)sums[FINITE] || (returned && (deflated || sums[COUPLED] > 0)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  *penalties = (BJDPenalties){.count = (PetscInt)sums[COUNT],
+                              .finite = (PetscInt)sums[FINITE],
+                              .returned = returned,
+                              .leading = leading,
+                              .standIn = sums[PRODUCT] / sums[SQUARE]};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Lists the eigenpairs of the best penalties->returned rows. */
+static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDPenalties *penalties)
+{
+  const BJDSpace *space = problem->space;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(penalties->returned, &penalties->pairs));
+  for (BJDPenaltyPair *pair = penalties->pairs; pair < penalties->pairs + penalties->returned;
+       pair++) {
+    struct {
+      double rank;
+      int owner;
+    } best = {INFINITY, space->rank};
+    *pair = (BJDPenaltyPair){.row = -1};
+    for (PetscInt i = 0; i < space->rows; i++) {
+      /* An eigenvalue that the problem takes for infinite still has its place. */
+      const PetscReal rank = PetscMin(RankOfRow(problem, rows, i), DBL_MAX);
+      if (rows->mask[i] > 0 || rows->b[i] == 0 || rows->sumsA[i] == 0 || !(rank < best.rank))
+        continue;
+      best.rank = rank;
+      *pair = (BJDPenaltyPair){rows->a[i] / rows->b[i], i, 1 / sqrt(PetscAbsScalar(rows->b[i]))};
+    }
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MINLOC, space->comm));
+    PetscCallMPI(MPI_Bcast(&pair->value, 2, MPI_DOUBLE, best.owner, space->comm));
+    if (best.owner == space->rank) rows->sumsA[pair->row] = 0;
+    else pair->row = -1;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A copy of the operator whose penalty rows and columns hold only the given scaled diagonal. */
+static PetscErrorCode CutLoose(const BJDOperator *op, const double mask[],
+                               const PetscScalar diagonal[], BJDOperator **copy)
+{
+  BJDSpace *space = op->space;
+  PetscScalar *entries;
+  Vec weights;
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(MatDuplicate(op->aij, MAT_COPY_VALUES, &matrix));
+  PetscCall(MatCreateVecs(matrix, &weights, NULL));
+  PetscCall(VecGetArrayWrite(weights, &entries));
+  for (PetscInt i = 0; i < space->rows; i++) entries[i] = mask[i];
+  PetscCall(VecRestoreArrayWrite(weights, &entries));
+  PetscCall(MatDiagonalScale(matrix, weights, weights));
+  PetscCall(VecDestroy(&weights));
+  for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
+    if (mask[i] == 0 && diagonal[i] != 0)
+      PetscCall(MatSetValue(matrix, row, row, diagonal[i] / op->scale, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(BJDOperatorCreate(space, matrix, copy));
+  (*copy)->wanted = op->wanted;
+  PetscCall(MatDestroy(&matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Replace(BJDProblem *problem, const BJDSettings *settings, Rows *rows,
+                              BJDPenalties found)
+{
+  BJDSpace *space = problem->space;
+  BJDSettings same = *settings;
+  BJDProblem *whole;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&whole));
+  *whole = *problem;
+  *problem = (BJDProblem){.space = space, .penalties = found, .whole = whole};
+  BJDPenalties *penalties = &problem->penalties;
+  PetscCall(ListPairs(whole, rows, penalties));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    rows->sumsA[i] = rows->mask[i] > 0 ? 0 : -1 / PetscRealPart(rows->a[i]);
+    rows->a[i] = rows->b[i] != 0 ? found.standIn * rows->b[i] : whole->A->profile.smallestSum;
+  }
+  PetscCall(BJDSpaceTakeWeights(space, rows->mask, &penalties->mask));
+  PetscCall(BJDSpaceTakeWeights(space, rows->sumsA, &penalties->response));
+  PetscCall(CutLoose(whole->A, rows->mask, rows->a, &problem->A));
+  if (whole->B) PetscCall(CutLoose(whole->B, rows->mask, rows->b, &problem->B));
+  same.which = whole->asked;
+  same.problem = whole->hermitian ? BJD_PROBLEM_AUTO : BJD_PROBLEM_GENERAL;
+  PetscCall(BJDProblemClassify(problem, &same));
+  whole->hermitian = problem->hermitian;
+  penalties->standIn *= whole->unit / problem->unit;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem *problem, const BJDSettings *settings,
+                                           PetscInt deflated)
+{
+  const BJDOperator *A = problem->A, *B = problem->B;
+  BJDPenalties found = {0};
+  Rows rows;
+
+  PetscFunctionBegin;
+  if (!A->aij || A->profile.norm < gap * A->profile.smallestSum || A->profile.norm == 0 ||
+      (B && (!B->aij || B->profile.norm > 1e8 * B->profile.smallestSum)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ReadRows(problem, &rows));
+  PetscCall(
+      Count(problem, &rows, BJDProblemCount(problem, settings->nev, deflated), deflated, &found));
+  if (found.count) PetscCall(Replace(problem, settings, &rows, found));
+  PetscCall(PetscFree5(rows.a, rows.b, rows.sumsA, rows.sumsB, rows.mask));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

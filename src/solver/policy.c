@@ -26,7 +26,7 @@ static PetscBool IsGraded(const BJDProblem *problem)
   const BJDProfile *p = &problem->A->profile;
   const PetscReal ratio = 100;
 
-  if (!problem->A->aij || problem->penalties) return (PetscBool)(problem->penalties > 0);
+  if (!problem->A->aij) return PETSC_FALSE;
   switch (problem->which) {
   case BJD_SMALLEST_REAL:
     return (PetscBool)(p->largestDiagonal >
@@ -124,8 +124,7 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
   policy->userPC = (PetscBool)!none;
   PetscCall(BJDPolicyCheckSettings(policy));
   policy->graded = IsGraded(problem);
-  search->stiff = (PetscBool)(policy->graded && !problem->penalties &&
-                              profile->norm > 1e12 * profile->smallestSum);
+  search->stiff = (PetscBool)(policy->graded && profile->norm > 1e12 * profile->smallestSum);
   search->spectrum.known = PETSC_FALSE;
   /* A singular B gives the whole space no orthonormal basis. */
   policy->wholeSpace = (PetscBool)(search->space->globalRows <= BJD_WHOLE_SPACE_ROWS &&

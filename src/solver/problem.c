@@ -132,16 +132,22 @@ static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscInt BJDProblemCount(const BJDProblem *problem, PetscInt nev, PetscInt deflated)
+{
+  return nev ? nev : PetscMax(PetscMin(DEFAULT_NEV, problem->space->globalRows - deflated), 1);
+}
+
 PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt deflated)
 {
   const PetscInt available = problem->space->globalRows - deflated;
 
   PetscFunctionBegin;
-  problem->nev = nev ? nev : PetscMax(PetscMin(DEFAULT_NEV, available), 1);
+  problem->nev = BJDProblemCount(problem, nev, deflated);
   PetscCheck(problem->nev <= available, problem->space->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues%s",
              problem->nev, available, deflated ? " after deflation" : "");
+  problem->nev -= problem->penalties.returned;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,11 +197,18 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
 PetscErrorCode BJDProblemReset(BJDProblem *problem)
 {
   PetscFunctionBegin;
-  double **const weights[] = {&problem->massWeights, &problem->massMask, &problem->penaltyMask,
-                              &problem->penaltyInverses};
+  double **const weights[] = {&problem->massWeights, &problem->massMask, &problem->penalties.mask,
+                              &problem->penalties.response};
   for (size_t i = 0; i < sizeof weights / sizeof *weights; i++)
     if (*weights[i]) BJDSpaceReturn(problem->space, weights[i]);
   PetscCall(MatDestroy(&problem->entries));
+  if (problem->whole) {
+    PetscCall(BJDOperatorDestroy(&problem->A));
+    PetscCall(BJDOperatorDestroy(&problem->B));
+    PetscCall(BJDProblemReset(problem->whole));
+    PetscCall(PetscFree(problem->whole));
+    PetscCall(PetscFree(problem->penalties.pairs));
+  }
   *problem = (BJDProblem){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

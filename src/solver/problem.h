@@ -35,7 +35,23 @@ typedef struct {
   PetscReal bound[2];         /* no eigenvalue is expected beyond */
 } BJDSpectrum;
 
+/* The eigenpair of a penalty row, in the units of the whole problem. */
 typedef struct {
+  BJDComplex value;
+  PetscInt row;    /* on this rank, or -1 */
+  PetscReal entry; /* the only one of its eigenvector */
+} BJDPenaltyPair;
+
+/* Rows that a huge diagonal entry fixes. */
+typedef struct {
+  PetscInt count, finite;     /* of the rows, and of those with mass */
+  PetscInt returned, leading; /* of their pairs that are wanted, and that precede all others */
+  BJDPenaltyPair *pairs;      /* the returned ones, best first */
+  PetscReal standIn;          /* the eigenvalue that they have in the search's copy */
+  double *mask, *response;    /* weights: 0 there and else 1; -1 / a_ii there and else 0 */
+} BJDPenalties;
+
+typedef struct BJDProblem {
   BJDSpace *space;
   BJDOperator *A, *B; /* B may be NULL */
   Mat entries;        /* of A or its stand-in, for preconditioners; NULL if there are none */
@@ -50,9 +66,9 @@ typedef struct {
   PetscReal massFloor;
   double *massMask; /* 0 on the empty rows of B and else 1, if it has any */
 
-  /* Rows fixed by a huge diagonal entry: weights that are 0 there, and 1 / a_ii only there. */
-  PetscInt penalties;
-  double *penaltyMask, *penaltyInverses;
+  /* If there are penalties, this problem is a copy without them, and `whole` is the user's. */
+  BJDPenalties penalties;
+  struct BJDProblem *whole;
 
   BJDWhich asked; /* never BJD_WHICH_AUTO */
   BJDWhich which; /* the same set in its simplest terms; never BJD_SMALLEST_MAGNITUDE */
@@ -60,7 +76,7 @@ typedef struct {
      `which` names the present one. */
   PetscBool bothEnds, atSecondEnd;
   PetscScalar target;
-  PetscInt nev;
+  PetscInt nev; /* to search for, which leaves out the penalties' */
   PetscReal tol;
   BJDConv conv;
   PetscReal unit; /* the user's eigenvalue over the scaled one */
@@ -68,7 +84,9 @@ typedef struct {
 
 /* Surveys the operators, and rejects a request that makes no sense. */
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings);
-/* Sets nev; 0 asks for the default. */
+/* The number of wanted pairs; nev = 0 asks for the default. */
+PetscInt BJDProblemCount(const BJDProblem *problem, PetscInt nev, PetscInt deflated);
+/* Checks that number, and sets problem->nev. */
 PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt deflated);
 PetscErrorCode BJDProblemReset(BJDProblem *problem);
 
@@ -85,10 +103,9 @@ PetscBool BJDProblemHasEntries(const BJDProblem *problem);
 /* A distance from an eigenvalue at which A - pole B is still regular in double precision. */
 PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value);
 
-/* penalties.c */
-PetscErrorCode BJDProblemFindPenalties(BJDProblem *problem);
-/* Updates x and its image so that the image vanishes on the penalty rows. */
-PetscErrorCode BJDSatisfyPenaltyRows(const BJDProblem *problem, BJDBlock x, BJDBlock Ax);
+/* penalties.c: replaces a classified problem by a copy without its penalty rows, if it has any. */
+PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem *problem, const BJDSettings *settings,
+                                           PetscInt deflated);
 
 /* lanczos.c: of diag(weights) A diag(weights). It stops before `steps` once the Ritz values show
    that Gershgorin's bound at the end `far` (0 or 1; else -1) is sharp. */

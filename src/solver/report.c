@@ -25,7 +25,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
 {
   const BJDSearch *search = &bjd->search;
   const BJDMethod *method = &search->method;
-  const BJDOperator *A = bjd->operatorA;
+  const BJDOperator *A = search->problem.A;
   const BJDStorage *storage = &A->storage[A->prepared[1] && method->single];
   BJDSpace *space = bjd->space;
 
@@ -45,7 +45,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .warnings = bjd->warningLines,
       .outerIterations = search->iteration,
       .resumedAt = bjd->checkpoint.resumedAt,
-      .matvecs = A->products,
+      .matvecs = A->products + (search->problem.whole ? bjd->operatorA->products : 0),
       .inner = BJDInners[method->inner],
       .innerPrecision = BJDPrecisions[method->single ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE],
       .pc = bjd->pcName,
@@ -85,7 +85,7 @@ PetscErrorCode BJDCallMonitors(BJD bjd)
     const BJDPair *pair = &search->pairs[search->deflated + i];
     real[i] = BJDScalarFromComplex(pair->value * search->problem.unit);
     imaginary[i] = BJD_PARTS == 1 ? cimag(pair->value) * search->problem.unit : 0;
-    residuals[i] = pair->residual / bjd->operatorA->scale;
+    residuals[i] = pair->residual / search->problem.A->scale;
   }
   for (const BJDMonitor *m = bjd->monitors; m < bjd->monitors + bjd->monitorCount; m++)
     PetscCall(m->function(bjd, search->iteration, converged, real, imaginary, residuals, count,
@@ -127,7 +127,8 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "problem: %s%s, %" PetscInt_FMT " rows, %" PetscInt_FMT " pairs, %s\n", s->problem,
-      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->search.problem.nev, s->which));
+      bjd->B ? " pencil" : "", bjd->space->globalRows,
+      bjd->search.problem.nev + bjd->search.problem.penalties.returned, s->which));
   PetscCall(PetscViewerASCIIPrintf(viewer, "extraction: %s\n",
                                    bjd->search.testOfA != 0 ? "harmonic"
                                    : bjd->search.petrov     ? "generalized Schur"

@@ -83,6 +83,7 @@ static PetscErrorCode TestColumns(BJDSearch *search, BJDBlock x, BJDPair pairs[]
     pair->residual = hypot(norms[j], pair->part ? norms[other] : 0) / lengths[j];
     out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
                             .residual = pair->residual / problem->A->scale,
+                            .rounding = pair->rounding / problem->A->scale,
                             .errorBound = -1,
                             .converged = (PetscBool)(pair->residual <= pair->tolerance),
                             .column = x.first + j - (pair->part == 2),
@@ -160,7 +161,7 @@ static PetscErrorCode Decouple(BJDSearch *search)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDResultCompute(BJDSearch *search, BJDResult *result)
+static PetscErrorCode FromLockedColumns(BJDSearch *search, BJDResult *result)
 {
   const BJDBlock Q = BJDColumns(search->V, search->deflated, search->locked);
   PetscInt *order;
@@ -183,5 +184,84 @@ PetscErrorCode BJDResultCompute(BJDSearch *search, BJDResult *result)
   }
   /* The test basis no longer matches the rotated columns one by one. */
   if (result->improvable >= 0 && search->petrov) result->improvable = search->deflated;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetPenaltyVector(const BJDPenaltyPair *pair, BJDBlock x)
+{
+  PetscScalar *column;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&x.space->arena, x.space->rows, &column));
+  if (pair->row >= 0) column[pair->row] = pair->entry;
+  PetscCall(BJDBlockFromHost(column, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives x the tiny entries that make its residual vanish on the penalty rows. */
+static PetscErrorCode SatisfyPenaltyRows(const BJDProblem *problem, const BJDPair pairs[],
+                                         BJDBlock x)
+{
+  BJDBlock r, Bx;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &r));
+  PetscCall(BJDBlockCreateLike(x, &Bx));
+  PetscCall(BJDOperatorApply(problem->whole->B, x, Bx));
+  PetscCall(TrueResiduals(problem->whole, x, Bx, pairs, r));
+  PetscCall(BJDBlockMix(1, &(BJDBlockTerm){r, NULL}, problem->penalties.response, r, NULL));
+  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {r, NULL}}, NULL, x, NULL));
+  PetscCall(BJDBlockDestroy(&r));
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns the result of the copy without penalties into one of the user's problem. */
+static PetscErrorCode RestorePenalties(BJDSearch *search, BJDResult *result)
+{
+  const BJDProblem *problem = &search->problem, *whole = problem->whole;
+  const BJDPenalties *penalties = &problem->penalties;
+  const BJDBlock found = result->vectors.panels ? result->vectors : search->V;
+  const BJDComplex factor = problem->B ? sqrt(problem->B->scale / whole->B->scale) : 1;
+  const PetscInt count = result->count, improvable = result->improvable;
+  BJDSearch onWhole = *search;
+  BJDBlock vectors;
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  result->count += penalties->returned;
+  PetscCall(BJDArenaArray(&search->space->arena, result->count, &pairs));
+  PetscCall(BJDBlockCreate(search->space, result->count, PETSC_FALSE, &vectors));
+  for (PetscInt i = 0; i < penalties->returned; i++) {
+    const PetscInt j = i < penalties->leading ? i : i + count;
+    pairs[j].value = penalties->pairs[i].value;
+    PetscCall(SetPenaltyVector(&penalties->pairs[i], BJDColumns(vectors, j, j + 1)));
+  }
+  for (PetscInt i = 0, j = penalties->leading; i < count; i++, j++) {
+    const BJDEigenpair *pair = &result->pairs[i];
+    const PetscInt column = pair->column + (pair->sign < 0), first = j - (pair->sign < 0);
+    pairs[j] = (BJDPair){.value = pair->value / whole->unit,
+                         .part = pair->sign < 0 ? 2 : pair->sign,
+                         .rounding = pair->rounding * whole->A->scale};
+    PetscCall(BJDBlockScale(BJDColumns(found, column, column + 1), &factor,
+                            BJDColumns(vectors, j, j + 1)));
+    if (pair->sign <= 0)
+      PetscCall(SatisfyPenaltyRows(problem, pairs + first, BJDColumns(vectors, first, j + 1)));
+  }
+  PetscCall(BJDBlockDestroy(&result->vectors));
+  result->vectors = vectors;
+  const PetscBool converged = result->converged;
+  onWhole.problem = *whole;
+  PetscCall(TestAll(&onWhole, vectors, pairs, NULL, result));
+  result->converged = (PetscBool)(result->converged && converged);
+  result->improvable = improvable;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDResultCompute(BJDSearch *search, BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(FromLockedColumns(search, result));
+  if (search->problem.whole && result->count) PetscCall(RestorePenalties(search, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

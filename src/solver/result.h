@@ -7,7 +7,7 @@
 /* In the user's units. */
 typedef struct {
   BJDComplex value;
-  PetscReal residual, errorBound;
+  PetscReal residual, rounding, errorBound;
   PetscBool converged;
   /* The eigenvector is factor (x_column + sign i x_(column+1)), where sign is 0, 1 or -1. */
   PetscInt column, sign;

@@ -124,7 +124,7 @@ static inline BJDBlock BJDSearchMass(const BJDSearch *search)
 /* How many more columns the basis could take. */
 static inline PetscInt BJDSearchRoom(const BJDSearch *search)
 {
-  return search->space->globalRows - search->problem.penalties - search->size;
+  return search->space->globalRows - search->problem.penalties.count - search->size;
 }
 
 static inline PetscBool BJDSearchSpansAll(const BJDSearch *search)

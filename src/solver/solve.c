@@ -165,17 +165,18 @@ static PetscErrorCode Warn(BJD bjd)
   BJDSearch *search = &bjd->search;
   const BJDResult *result = &bjd->result;
   BJDNotes *warnings = &search->warnings;
+  const PetscInt aside = search->problem.penalties.returned, nev = search->problem.nev + aside;
   PetscBool cut = PETSC_FALSE;
 
   PetscFunctionBegin;
   if (bjd->reason == BJD_CONVERGED_TOL)
-    PetscCall(BJDSearchCutsCluster(search, result->count, &cut));
+    PetscCall(BJDSearchCutsCluster(search, result->count - aside, &cut));
   if (cut)
     PetscCall(BJDNote(warnings,
                       "-bjd_nev %" PetscInt_FMT
                       " cuts through a cluster: the next eigenvalue is as good as the last, so the "
                       "choice among them is arbitrary.",
-                      search->problem.nev));
+                      nev));
   if (search->probeStalled && !bjd->completeness)
     PetscCall(
         BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));
@@ -187,7 +188,7 @@ static PetscErrorCode Warn(BJD bjd)
     PetscCall(BJDNote(warnings, "The tolerance is below the rounding level of this matrix: raise "
                                 "-bjd_tol, or use -bjd_conv rel or norm."));
   if (bjd->reason != BJD_DIVERGED_STAGNATION) PetscFunctionReturn(PETSC_SUCCESS);
-  if (result->count < search->problem.nev && search->problem.singularB)
+  if (result->count < nev && search->problem.singularB)
     PetscCall(BJDNote(
         warnings,
         "Only %" PetscInt_FMT

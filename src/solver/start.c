@@ -78,11 +78,11 @@ static PetscErrorCode Classify(BJD bjd)
   search->space = space;
   search->problem = (BJDProblem){.space = space, .A = bjd->operatorA, .B = bjd->operatorB};
   PetscCall(BJDProblemClassify(&search->problem, &bjd->settings));
+  PetscCall(BJDProblemSetPenaltiesAside(&search->problem, &bjd->settings, bjd->deflation.count));
   PetscCall(BJDSearchCreateBasis(search));
   PetscCall(AppendConstraints(search, &bjd->deflation));
   PetscCall(BJDProblemSetCount(&search->problem, bjd->settings.nev, search->size));
   search->pending = search->problem.nev;
-  PetscCall(BJDProblemFindPenalties(&search->problem));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -113,8 +113,7 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   } else {
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.
      */
-    if (!given && !method->krylov && BJDSearchIsScattered(search) &&
-        (!bjd->policy.graded || search->problem.penalties)) {
+    if (!given && !method->krylov && BJDSearchIsScattered(search) && !bjd->policy.graded) {
       PetscCall(BJDSearchAppendRandom(search, 1));
       PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->keep, 30)));
     }

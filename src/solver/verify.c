@@ -36,6 +36,8 @@ static PetscErrorCode CountBetter(BJDSearch *search, PetscReal rank, double memo
       PetscCall(CountNegative(search, -rank, -1, memory, &above));
     *count = above + below;
   }
+  if (BJDProblemFinalRank(problem, problem->penalties.standIn) < rank)
+    *count -= problem->penalties.finite;
   if (above < 0 || below < 0) *count = -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
