@@ -12,7 +12,7 @@ $(example_programs): %: %.c include/bjd.h $(filter %.la,$(main_public))
 check_SCRIPTS = $(example_programs)
 CLEANFILES += $(example_programs)
 TESTS += tests/programs/test_examples.py
-EXTRA_DIST += tests/programs/test_examples.py
+EXTRA_DIST += examples/job.slurm tests/programs/test_examples.py
 
 exampledir = $(docdir)/examples
 dist_example_DATA = examples/drum.mtx examples/read_file.c examples/vibration.c \
