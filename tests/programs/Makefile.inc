@@ -5,9 +5,9 @@ program_tests += tests/programs/test_bench.py tests/programs/test_corrections.py
 program_tests += tests/programs/test_checkpoint.py tests/programs/test_partition.py
 program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py
+program_tests += tests/programs/test_inverse.py tests/programs/test_spectra.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
 EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
 EXTRA_DIST += tests/programs/version1.checkpoint
-program_tests += tests/programs/test_inverse.py
