@@ -71,6 +71,9 @@ libbjd_complex_la_SOURCES =
 libbjd_complex_la_LIBADD = libinternal_complex.la
 libbjd_complex_la_LDFLAGS = $(shared_ldflags)
 
+# Libtool links the prefix into a library, and would refuse to install it under a new one.
+$(lib_LTLIBRARIES): Makefile
+
 # These spell out PETSc's flags, since "Requires: PETSc" could resolve to the other scalar type.
 bjd.pc: pc_cflags = $(PETSC_REAL_PC_CFLAGS)
 bjd.pc: pc_libs = -lbjd $(PETSC_REAL_LIBS)
