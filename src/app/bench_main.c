@@ -41,6 +41,7 @@ typedef struct {
 /* Up to `longest` numbers from 1 to `most`, with commas. An absent option leaves the list alone. */
 static PetscErrorCode GetList(const char *option, int longest, long most, List *list)
 {
+  const char *expected = longest == 1 ? "a whole number" : "a short list of whole numbers";
   const char *text;
   char *end;
 
@@ -49,12 +50,9 @@ static PetscErrorCode GetList(const char *option, int longest, long most, List *
   if (text) list->count = 0;
   for (const char *at = text; at; at = *end ? end + 1 : NULL) {
     const long value = strtol(at, &end, 10);
-    PetscCheck(value >= 1 && value <= most && (!*end || *end == ',') &&
-                       list->count<longest, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-                                   "%s takes %s from 1 to %ld, not '%s'", option, longest> 1
-                   ? "a short list of whole numbers"
-                   : "a whole number",
-               most, text);
+    const bool valid = value >= 1 && value <= most && (!*end || *end == ',');
+    PetscCheck(valid && list->count < longest, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+               "%s takes %s from 1 to %ld, not '%s'", option, expected, most, text);
     list->values[list->count++] = (int)value;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -37,6 +37,27 @@ static PetscErrorCode ListLibraryOptions(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* No output may replace an input or another output. */
+static PetscErrorCode CheckOutputs(const CommandLine *line, const SolveRun *run)
+{
+  const char *checkpoint = NULL;
+  char monitor[PATH_MAX], view[PATH_MAX];
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-bjd_checkpoint", &checkpoint, &given));
+  PetscCall(GetViewerFile("-bjd_monitor", monitor));
+  PetscCall(GetViewerFile("-bjd_view", view));
+  const char *const used[] = {checkpoint,       line->matrix,     run->mass.name,  run->deflatePath,
+                              run->vectorsPath, run->initialPath, run->reportPath, monitor};
+  /* The eigenvectors may replace the start vectors, which are thereby refined. */
+  PetscCall(OutputCheck(run->vectorsPath, 4, used));
+  PetscCall(OutputCheck(run->reportPath, 6, used));
+  if (*monitor) PetscCall(OutputCheck(monitor, 7, used));
+  if (*view) PetscCall(OutputCheck(view, 8, used));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
 {
   PetscFunctionBegin;
@@ -51,18 +72,14 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCheck(!run->vectorsPath || VectorFormatOfPath(run->vectorsPath, &run->vectorFormat),
              PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "-vectors %s: the name must end in .mtx, .npy or .petsc", run->vectorsPath);
+  PetscCall(CheckOutputs(line, run)); /* before the library empties the monitor's file */
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
-
-  const char *checkpoint;
-  PetscCall(GetTextOption("-bjd_checkpoint", &checkpoint));
-  /* The eigenvectors may replace the start vectors, which are thereby refined. */
-  const char *const used[] = {checkpoint,       line->matrix,     run->mass.name,
-                              run->deflatePath, run->vectorsPath, run->initialPath};
-  PetscCall(OutputCheck(run->vectorsPath, 4, used));
-  PetscCall(OutputCheck(run->reportPath, 6, used));
+  /* The library opens it only after the solve, where a bad format would cost the result. */
+  PetscCall(PetscOptionsCreateViewer(PETSC_COMM_WORLD, NULL, NULL, "-bjd_view", &run->view, NULL,
+                                     &(PetscBool){0}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -244,6 +261,7 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 
   json_decref(run.history);
   PetscCall(PetscFree(run.pairs));
+  PetscCall(PetscViewerDestroy(&run.view));
   PetscCall(BJDDestroy(&run.bjd));
   PetscCall(MatDestroy(&run.A));
   PetscCall(MatDestroy(&run.B));

@@ -15,8 +15,11 @@ static PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function,
 {
   (void)comm, (void)line, (void)function, (void)file, (void)context;
   if (type == PETSC_ERROR_REPEAT) return error;
-  (void)snprintf(lastMessage, sizeof lastMessage, "%s%s",
-                 error == PETSC_ERR_MEM ? "out of memory: " : "", message ? message : "");
+  if (!message) message = "";
+  /* PETSc's own message gives only a number of bytes. */
+  const bool needsCause = error == PETSC_ERR_MEM && !strstr(message, " memory");
+  (void)snprintf(lastMessage, sizeof lastMessage, "%s%s", needsCause ? "out of memory: " : "",
+                 message);
   return error;
 }
 

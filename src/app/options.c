@@ -63,6 +63,23 @@ PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], 
   SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "%s takes %s, not '%s'", option, list, value);
 }
 
+PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX])
+{
+  const char *value;
+  PetscBool given;
+
+  PetscFunctionBegin;
+  *path = '\0';
+  PetscCall(PetscOptionsFindPair(NULL, NULL, option, &value, &given));
+  if (!given || !value || !*value || !strcmp(value, "ascii")) PetscFunctionReturn(PETSC_SUCCESS);
+  const char *colon = strchr(value, ':');
+  PetscCheck(colon, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%s takes a file's name after a colon, as in %s :%s", option, option, value);
+  (void)snprintf(path, PATH_MAX, "%.*s", (int)strcspn(colon + 1, ":"), colon + 1);
+  if (!strcmp(path, "stdout") || !strcmp(path, "stderr")) *path = '\0';
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static bool HasPrefix(const char *name, const char *const prefixes[])
 {
   for (; *prefixes; prefixes++)

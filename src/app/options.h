@@ -8,6 +8,8 @@
 PetscErrorCode GetTextOption(const char *option, const char **value);
 /* The place of the value in a list that ends in NULL. An absent option leaves *choice alone. */
 PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], int *choice);
+/* The file of a PETSc viewer, [TYPE]:FILE[:FORMAT]; empty if it has none. */
+PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX]);
 
 /* Call once all options have been read, before long work. An option that nothing has read, and that
    PETSc will not read later either, is an error. */

@@ -9,18 +9,23 @@
 
 static bool shown;
 
-/* mpirun passes standard error on through a pipe, so it is mpirun's own that counts. */
+/* mpirun passes a rank's streams on, so it is mpirun's own that count. */
+static bool IsTerminalOfMpirun(int fd)
+{
+  char link[64], target[64] = "";
+
+  if (!getenv("OMPI_COMM_WORLD_SIZE")) return false;
+  (void)snprintf(link, sizeof link, "/proc/%ld/fd/%d", (long)getppid(), fd);
+  return readlink(link, target, sizeof target - 1) > 0 &&
+         (!strncmp(target, "/dev/pts/", 9) || !strncmp(target, "/dev/tty", 8));
+}
+
 static bool ReachesTerminal(void)
 {
   const char *terminal = getenv("TERM");
-  char link[64], target[64] = "";
 
   if (terminal && !strcmp(terminal, "dumb")) return false;
-  if (isatty(STDERR_FILENO)) return true;
-  if (!getenv("OMPI_COMM_WORLD_SIZE")) return false;
-  (void)snprintf(link, sizeof link, "/proc/%ld/fd/2", (long)getppid());
-  return readlink(link, target, sizeof target - 1) > 0 &&
-         (!strncmp(target, "/dev/pts/", 9) || !strncmp(target, "/dev/tty", 8));
+  return isatty(STDERR_FILENO) || IsTerminalOfMpirun(STDERR_FILENO);
 }
 
 void ProgressShow(const char *format, ...)
@@ -46,6 +51,12 @@ void ProgressShow(const char *format, ...)
 
 void ProgressClear(void)
 {
-  if (shown) (void)fputs(ERASE_LINE, stderr);
+  if (!shown) return;
+  (void)fputs(ERASE_LINE, stderr);
+  /* mpirun keeps no order between the streams, so the next output could overtake that. */
+  if (IsTerminalOfMpirun(STDOUT_FILENO)) {
+    (void)fputs(ERASE_LINE, stdout);
+    (void)fflush(stdout);
+  }
   shown = false;
 }

@@ -17,6 +17,7 @@ typedef struct {
   const char *initialPath, *deflatePath, *reportPath, *vectorsPath;
   VectorFormat vectorFormat;
   PetscBool monitored; /* by -bjd_monitor, whose lines would mix with the progress */
+  PetscViewer view;    /* of -bjd_view, or NULL */
 
   BJD bjd;
   Mat A, B;

@@ -156,6 +156,8 @@ static bool ScanChoice(Cursor *cursor, const char *const words[], const char *ex
     cursor->at += strlen(word.text);
     return true;
   }
+  if (!*word.text)
+    return FaultSet(cursor->fault, cursor->line, "the banner ends where it needs %s", expected);
   return FaultSet(cursor->fault, cursor->line, "the banner has '%s' where it needs %s", word.text,
                   expected);
 }

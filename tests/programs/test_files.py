@@ -140,6 +140,7 @@ FAULTS = {
     "two values": (last_line(b"4 4 10 2"), "line 14: unexpected '2'"),
     "empty": (b"", "line 1: the file is empty"),
     "no banner": (BODY, "line 1: this is neither a PETSc binary file nor Matrix Market"),
+    "short banner": (CLEAN.replace(b" general", b""), "line 1: the banner ends where it needs gen"),
     "both triangles": (
         market(SYMMETRIC).replace(b"general", b"symmetric"),
         "line 6: entries in both triangles (line 4 is below",

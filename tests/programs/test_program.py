@@ -53,6 +53,10 @@ def test_version(bjd):
         ([*SMALL, "a.mtx"], "choose one"),
         (["a.mtx", "b.mtx"], "unexpected argument 'b.mtx'"),
         (["absent.mtx", "-report", "absent/r.json"], "absent/r.json: cannot write the file"),
+        (["absent.mtx", "-bjd_view", ":absent/view"], "absent/view: cannot write the file"),
+        (["absent.mtx", "-bjd_view", ":view:nonsense"], "nonsense"),
+        (["absent.mtx", "-bjd_view", ":log", "-bjd_monitor", ":log"], "would overwrite 'log'"),
+        (["absent.mtx", "-bjd_monitor", "log"], "as in -bjd_monitor :log"),
         (["-model", "laplace3d:100000"], "laplace3d:100000: "),
     ],
 )
@@ -61,13 +65,27 @@ def test_bad_request(bjd, arguments, cause):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["a.mtx", "-vectors", "./a.mtx"], ["-bjd_monitor", "a.mtx"]], ids=str
+    "arguments",
+    [
+        ["a.mtx", "-vectors", "./a.mtx"],
+        ["-bjd_monitor", "a.mtx"],
+        ["a.mtx", "-bjd_monitor", ":a.mtx"],
+        ["a.mtx", "-bjd_view", "ascii:./a.mtx:ascii_info"],
+    ],
+    ids=str,
 )
 def test_the_matrix_is_never_overwritten(bjd, write_matrix, arguments):
     path = write_matrix(np.eye(3))
     before = path.read_bytes()
     bjd.refusal(*arguments)
     assert path.read_bytes() == before
+
+
+def test_monitor_and_view_go_to_files(bjd, tmp_path):
+    result = bjd.solve(*SMALL, "-bjd_monitor", ":monitor", "-bjd_view", ":view", ranks=2)
+    assert "residual" in (tmp_path / "monitor").read_text()
+    assert (tmp_path / "view").read_text().count("BJD Object") == 1
+    assert "BJD" not in result.stdout
 
 
 def test_options_that_petsc_reads_late_are_accepted(bjd):
@@ -180,8 +198,25 @@ def test_progress_on_a_terminal_then_a_signal(bjd, tmp_path, number, ranks):
     assert json.loads((tmp_path / "r.json").read_text())["reason"] == "interrupted"
 
 
+def test_table_does_not_follow_the_progress_on_its_line(bjd):
+    screen, terminal = pty.openpty()
+    how = {"stdout": terminal, "stderr": terminal, "env": {"TERM": "xterm"}}
+    process = bjd.start(*SLOW, ranks=2, **how)
+    os.close(terminal)
+    shown = b""
+    while b"pairs converged, residual" not in shown:
+        shown += os.read(screen, 1000)
+    process.send_signal(signal.SIGUSR1)
+    while b"Loaded in" not in shown:
+        shown += os.read(screen, 1000)
+    bjd.finish(process)
+    os.close(screen)
+    assert b"\r\033[KMatrix" in shown
+
+
 def test_no_progress_in_a_log(bjd):
     result = bjd.run(*SLOW, "-bjd_max_seconds", 1, ranks=2)
     assert result.status == 3
     assert "time limit" in result.stderr
     assert "Solving" not in result.stderr + result.stdout
+    assert "\033" not in result.stderr + result.stdout

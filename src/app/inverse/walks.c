@@ -95,10 +95,11 @@ static PetscErrorCode SharePaces(Rounds *rounds, Pace *sum)
 
 static const char *Duration(double seconds, char text[32])
 {
-  if (seconds < 120) (void)snprintf(text, 32, "%.2g seconds", seconds);
+  if (seconds < 95) (void)snprintf(text, 32, "%.2g seconds", seconds);
   else if (seconds < 7200) (void)snprintf(text, 32, "%.0f minutes", seconds / 60);
   else if (seconds < 172800) (void)snprintf(text, 32, "%.0f hours", seconds / 3600);
-  else (void)snprintf(text, 32, "%.3g days", seconds / 86400);
+  else if (seconds < 730 * 86400) (void)snprintf(text, 32, "%.0f days", seconds / 86400);
+  else (void)snprintf(text, 32, "%.3g years", seconds / (365 * 86400));
   return text;
 }
 
