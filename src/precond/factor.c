@@ -63,7 +63,8 @@ static PetscErrorCode AnalyzeDistributed(BJDFactor *factor, double *flops)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Delayed pivots can outgrow the estimated workspace. */
+/* Delayed pivots can outgrow the estimated workspace. After any failure PETSc factors again only
+ * from a new analysis. */
 static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
 {
   PetscInt status, room;
@@ -72,12 +73,14 @@ static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
   for (PetscInt attempt = 0; attempt < 5; attempt++) {
     PetscCall(FactorNumeric(factor, factor->matrix, failed));
     PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
-    if (status != -8 && status != -9 && status != -17 && status != -20) break;
+    if (status >= 0) break;
+    const PetscBool cramped =
+        (PetscBool)(status == -8 || status == -9 || status == -17 || status == -20);
     PetscCall(MatMumpsGetIcntl(factor->factors, 14, &room));
-    /* After a failure PETSc factors again only from a new analysis. */
     PetscCall(MatDestroy(&factor->factors));
     PetscCall(AnalyzeDistributed(factor, &(double){0}));
-    PetscCall(MatMumpsSetIcntl(factor->factors, 14, 3 * room));
+    PetscCall(MatMumpsSetIcntl(factor->factors, 14, cramped ? 3 * room : room));
+    if (!cramped) break;
   }
   if (!*failed && factor->symmetric)
     PetscCall(MatMumpsGetInfog(factor->factors, 12, &factor->negatives));
@@ -357,7 +360,8 @@ PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, Pets
   const PetscBool known =
       (PetscBool)(factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0);
   *count = known ? factor->negatives / BJD_PARTS : -1;
-  if (amplification) *amplification = factor->amplification;
+  if (amplification)
+    *amplification = factor->bytes > memory ? 0 : factor->sound ? factor->amplification : INFINITY;
   PetscCall(BJDFactorDestroy(&factor));
   PetscCall(BJDSpaceDestroy(&doubled));
   PetscFunctionReturn(PETSC_SUCCESS);

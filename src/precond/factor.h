@@ -34,7 +34,8 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values);
 PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y);
 PetscErrorCode BJDFactorDestroy(BJDFactor **factor);
 /* *count <- the negative eigenvalues of a Hermitian matrix, or -1 if no stable factorization fits
-   into so many bytes. Takes over the caller's reference. amplification may be NULL. */
+   into so many bytes. Takes over the caller's reference. amplification may be NULL; it is 0 for
+   lack of memory, and infinite if the factors are unstable. */
 PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
                                 PetscReal *amplification);
 

@@ -31,6 +31,8 @@ library_files += \
   src/solver/progress.c \
   src/solver/progress.h \
   src/solver/projected.c \
+  src/solver/rational.c \
+  src/solver/refine.c \
   src/solver/report.c \
   src/solver/residuals.c \
   src/solver/result.c \

@@ -90,17 +90,6 @@ PetscErrorCode BJDSearchAppendCopy(BJDSearch *search, BJDBlock vectors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSearchAppendRandom(BJDSearch *search, PetscInt width)
-{
-  BJDBlock room;
-
-  PetscFunctionBegin;
-  PetscCall(BJDSearchReserve(search, width, &room));
-  PetscCall(BJDBlockRandom(room));
-  PetscCall(BJDSearchAppend(search, width));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode BJDCompleteOrthonormal(BJDBlock block, PetscInt fixed)
 {
   PetscFunctionBegin;

@@ -151,6 +151,7 @@ static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
 static PetscErrorCode CorrectByDavidson(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
+  PetscInt begin = search->size;
   BJDBlock room;
 
   PetscFunctionBegin;
@@ -161,6 +162,48 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(BJDProjectorApply(&method->projector, room, room));
   }
   PetscCall(BJDSearchAppend(search, search->window));
+  for (PetscInt step = 0; step < method->krylovSteps && begin < search->size &&
+                          2 * search->size - begin - search->locked <= method->maxActive;
+       step++) {
+    const PetscInt end = search->size;
+    PetscCall(BJDSearchReserve(search, end - begin, &room));
+    PetscCall(BJDBlockCopy(BJDColumns(BJDSearchMass(search), begin, end), room));
+    PetscCall(BJDProjectorApply(&method->projector, room, room));
+    PetscCall(BJDSearchAppend(search, room.width));
+    begin = end;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a singular B the factors are those of B - A / s, with s far beyond the finite eigenvalues.
+   (B - A / s)^-1 B then keeps their eigenvectors, and wipes out those of the infinite ones. It
+   comes after a projection on the basis, which would otherwise magnify what is left of those. */
+static PetscErrorCode KeepFinitePart(BJDSearch *search, BJDBlock x)
+{
+  const BJDBlock V = BJDColumns(search->V, 0, search->size);
+  BJDBlock image;
+
+  PetscFunctionBegin;
+  if (!search->problem.singularB) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockProjectOut(V, V, x));
+  PetscCall(BJDBlockCreateLike(x, &image));
+  PetscCall(BJDOperatorApply(search->problem.B, x, image));
+  PetscCall(BJDPreconditionerApply(&search->method.inverseB, image, x));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchSeedArnoldi(BJDSearch *search)
+{
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSearchReserve(search, 1, &room));
+  PetscCall(BJDBlockRandom(room));
+  /* Constraints give chains of two infinite eigenvectors, and more than one pass takes care of
+   * rounding. */
+  for (PetscInt pass = 0; pass < 3; pass++) PetscCall(KeepFinitePart(search, room));
+  PetscCall(BJDSearchAppend(search, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,6 +215,7 @@ static PetscErrorCode ArnoldiStep(BJDSearch *search, BJDBlock vector)
   PetscFunctionBegin;
   PetscCall(BJDSearchReserve(search, 1, &room));
   PetscCall(BJDPreconditionerApply(&search->method.inverseB, vector, room));
+  PetscCall(KeepFinitePart(search, room));
   PetscCall(BJDSearchAppend(search, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -220,6 +264,39 @@ static PetscErrorCode Smooth(BJDSearch *search, BJDBlock vectors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Replaces each Ritz vector by x - K^-1 (A - value B) x, a multiple of K^-1 B x. That takes out its
+ * share of the null space of B, which a B-orthonormal basis does not see, and which grows from
+ * rounding errors. */
+static PetscErrorCode Purify(BJDSearch *search)
+{
+  BJDMethod *method = &search->method;
+  const double *mask = method->K.mask;
+  BJDComplex shifts[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  method->K.mask = NULL;
+  PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
+  search->size = search->locked + search->ritz;
+  for (PetscInt begin = search->locked, end; begin < search->size; begin = end) {
+    end = BJDBlockRunEnd(search->V, begin, search->size);
+    const BJDBlock x = BJDColumns(search->V, begin, end), r = BJDColumns(search->AV, begin, end);
+    for (PetscInt j = 0; j < x.width; j++) {
+      const BJDPair *pair = &search->pairs[begin + j];
+      shifts[j] = -(isfinite(pair->rank) ? creal(pair->value) : search->problem.infinite);
+      minusOne[j] = -1;
+    }
+    const BJDBlockTerm residual[] = {{r, NULL},
+                                     {BJDColumns(BJDSearchMass(search), begin, end), shifts}};
+    PetscCall(BJDBlockMix(2, residual, NULL, r, NULL));
+    PetscCall(BJDProjectorApply(&method->projector, r, r));
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {r, minusOne}}, NULL, x, NULL));
+  }
+  method->K.mask = mask;
+  method->purifies = PETSC_FALSE;
+  PetscCall(BJDSearchRefresh(search, search->locked));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width)
 {
   const PetscInt before = search->size;
@@ -228,7 +305,11 @@ PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width)
   PetscFunctionBegin;
   width = PetscMin(width, BJDSearchRoom(search));
   if (width <= 0) PetscFunctionReturn(PETSC_SUCCESS);
-  if (search->method.inner == BJD_INNER_CHEBYSHEV || search->method.filtersStart) {
+  if (search->method.krylov) {
+    PetscCall(BJDSearchSeedArnoldi(search));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (BJDUsesInterval(&search->method) || search->method.filtersStart) {
     PetscCall(BJDChebyshevStart(search, width));
     if (search->size == before + width) PetscFunctionReturn(PETSC_SUCCESS);
     width -= search->size - before;
@@ -246,8 +327,8 @@ PetscErrorCode BJDSearchExpand(BJDSearch *search)
   const PetscInt before = search->size, active = search->size - search->locked;
 
   PetscFunctionBegin;
-  if (BJDSearchSpansAll(search)) {
-    PetscCall(BJDSearchRefresh(search, search->locked));
+  if (method->purifies || BJDSearchSpansAll(search)) {
+    PetscCall(method->purifies ? Purify(search) : BJDSearchRefresh(search, search->locked));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (method->krylov) {
@@ -262,6 +343,6 @@ PetscErrorCode BJDSearchExpand(BJDSearch *search)
   const PetscInt lacking = PetscMin(method->blockSize, search->pending + method->guards) -
                            (search->size - search->locked);
   if (search->size == before || (lacking > 0 && !method->krylov))
-    PetscCall(BJDSearchExpandRandom(search, method->krylov ? 1 : PetscMax(lacking, 1)));
+    PetscCall(BJDSearchExpandRandom(search, PetscMax(lacking, 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -65,6 +65,24 @@ static PetscErrorCode OrderSchur(BJDSearch *search, PetscInt sorted, Ordering *o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Orders the leading values that lie within `spread` of each other by their residuals. */
+static PetscErrorCode OrderEqualValues(BJDSearch *search, PetscReal spread, Ordering *ordering,
+                                       PetscBool *changed)
+{
+  const PetscScalar value = BJDScalarFromComplex(ordering->values[0]);
+  PetscInt count = 0;
+
+  PetscFunctionBegin;
+  while (count < search->projected && cabs(ordering->values[count] - value) <= spread) count++;
+  *changed = (PetscBool)(count > 1);
+  if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDSearchRefine(search, value,
+                            BJDDensePart(ordering->right, 0, 0, search->projected, count)));
+  for (PetscInt j = 0; j < count; j++)
+    ordering->values[j] = value, ordering->coupled[j] = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Puts `count` directions after the first `keep` columns, so that these together span the former
    Ritz vectors as well, which were the leading unit vectors. That is the memory of a conjugate
    gradient method, which a plain restart loses. */
@@ -171,6 +189,11 @@ static PetscInt RitzVectorsToKeep(const BJDSearch *search)
 PetscErrorCode BJDSearchExtract(BJDSearch *search)
 {
   const PetscBool galerkin = (PetscBool)(search->problem.hermitian && !search->petrov);
+  const BJDPair *former = search->pairs + search->locked;
+  const PetscReal spread = search->window && search->method.refines
+                               ? 0.1 * PetscMax(former->tolerance, former->rounding) / former->mass
+                               : 0;
+  PetscBool refined = PETSC_FALSE;
   Ordering ordering;
 
   PetscFunctionBegin;
@@ -182,6 +205,7 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search)
   PetscInt keep = RitzVectorsToKeep(search);
   if (galerkin) PetscCall(OrderHermitian(search, &ordering));
   else PetscCall(OrderSchur(search, keep + 1, &ordering));
+  if (spread > 0 && active) PetscCall(OrderEqualValues(search, spread, &ordering, &refined));
   RecordValues(search, &ordering);
   if (keep && ordering.coupled[keep - 1]) keep++;
   search->beyond = keep < active ? search->pairs[search->locked + keep].rank : INFINITY;
@@ -189,6 +213,7 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search)
   const PetscInt previous = galerkin ? PetscMin(search->method.previous, active - keep) : 0;
   if (previous) PetscCall(AddPreviousDirections(search->space, keep, previous, ordering.right));
   PetscCall(Rotate(search, &ordering, keep + previous));
+  if (refined && search->petrov) search->projected = 0; /* the test basis has not followed */
   search->ritz = keep;
   search->keepAll = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -17,6 +17,12 @@ PetscErrorCode BJDSearchOrderLocked(BJDSearch *search, PetscInt **order)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void BJDSearchRankAnew(BJDSearch *search)
+{
+  for (PetscInt j = search->deflated; j < search->locked + search->ritz; j++)
+    search->pairs[j].rank = BJDProblemRank(&search->problem, search->pairs[j].value);
+}
+
 PetscErrorCode BJDSearchLastWanted(BJDSearch *search, BJDPair *pair)
 {
   PetscInt *order;
@@ -31,7 +37,8 @@ PetscErrorCode BJDSearchLastWanted(BJDSearch *search, BJDPair *pair)
    better by more than the tolerance, or a large eigenspace would be locked in full. */
 PetscErrorCode BJDSearchCountPending(BJDSearch *search)
 {
-  const PetscInt count = search->locked - search->deflated, nev = search->problem.nev;
+  const PetscInt count = search->locked - search->deflated,
+                 nev = search->problem.nev + search->surplus;
   PetscInt *order, done = 0, active = 0;
 
   PetscFunctionBegin;

@@ -37,13 +37,15 @@ static void ChooseInner(BJDPolicy *policy)
   if (inner == BJD_INNER_AUTO) {
     if (polynomial) inner = BJD_INNER_CHEBYSHEV;
     else if (arnoldi || policy->wholeSpace) inner = BJD_INNER_DAVIDSON;
-    else if (strong && (problem->hermitian || !exterior)) inner = BJD_INNER_DAVIDSON;
+    else if (strong && (problem->hermitian || !exterior || problem->nearPole))
+      inner = BJD_INNER_DAVIDSON;
     else if (problem->hermitian && (plain || method->definite) && !policy->noMinres)
       inner = BJD_INNER_MINRES;
     else inner = BJD_INNER_GMRES;
   }
   method->inner = inner;
-  method->krylov = (PetscBool)(arnoldi && inner == BJD_INNER_DAVIDSON);
+  method->krylov = (PetscBool)(arnoldi && (inner == BJD_INNER_DAVIDSON ||
+                                           (inner == BJD_INNER_CHEBYSHEV && policy->noChebyshev)));
   method->filtersStart =
       (PetscBool)(polynomial && problem->hermitian && policy->search->spectrum.known);
 }
@@ -56,11 +58,11 @@ static PetscBool ChooseSingle(const BJDPolicy *policy)
   const BJDMethod *method = &policy->search->method;
   const BJDProfile *profile = &problem->A->profile;
 
+  if (method->inner == BJD_INNER_DAVIDSON || method->krylov) return PETSC_FALSE;
   if (policy->settings->precision != BJD_PRECISION_AUTO)
-    return (PetscBool)(policy->settings->precision == BJD_PRECISION_SINGLE &&
-                       method->inner != BJD_INNER_DAVIDSON);
-  return (PetscBool)(!policy->noSingle && method->inner != BJD_INNER_DAVIDSON && problem->A->aij &&
-                     !problem->B && BJDPreconditionerIsIdentity(&method->K) && !policy->graded &&
+    return (PetscBool)(policy->settings->precision == BJD_PRECISION_SINGLE);
+  return (PetscBool)(!policy->noSingle && problem->A->aij && !problem->B &&
+                     BJDPreconditionerIsIdentity(&method->K) && !policy->graded &&
                      profile->norm < 1e12 * profile->smallestSum &&
                      problem->which != BJD_TARGET_MAGNITUDE);
 }
@@ -72,7 +74,7 @@ static void ChooseSizes(BJDPolicy *policy, PetscInt widest)
   const PetscInt nev = search->problem.nev, some = PetscMin(nev, 32);
   const PetscBool fused = (PetscBool)(!method->K.pc && !method->K.factor);
   const PetscBool minimizing = (PetscBool)(search->problem.hermitian && !search->petrov);
-  const PetscBool wide = (PetscBool)(method->inner == BJD_INNER_CHEBYSHEV || (fused && minimizing));
+  const PetscBool wide = (PetscBool)(BJDUsesInterval(method) || (fused && minimizing));
 
   /* The fused kernels take a full panel at little more than the price of one column, and columns
      beyond the wanted ones widen the gap. PETSc's preconditioners charge for every column. */
@@ -143,11 +145,23 @@ PetscErrorCode BJDPolicySetMethod(BJDPolicy *policy)
     method->innerSteps = PetscMin(method->innerSteps, method->maxInnerSteps);
   }
   method->brokeDown = PETSC_FALSE;
+  if (!method->K.factor) method->purifies = PETSC_FALSE;
+  method->spareBytes = 0.8 * policy->memory - (method->K.factor ? method->K.factor->bytes : 0);
+  /* In a long search of a small problem, the QZ iteration would take most of the time. */
+  method->krylovSteps = 0;
+  if (method->K.factor && search->petrov && policy->widening)
+    method->krylovSteps =
+        (PetscInt)PetscMin(2e-8 * pow((double)method->maxActive, 3) /
+                               ((double)method->blockSize * method->K.factor->columnSeconds),
+                           50);
   PetscCall(BJDProjectorReset(&method->projector));
 
   /* Harmonic values are blind to an eigenvalue at their pole until its vector is accurate, so
      without a factorization, which makes it so at once, the pole stands well off the target. */
-  if (search->petrov && search->problem.which == BJD_TARGET_MAGNITUDE) {
+  if (search->problem.nearPole) search->problem.target = method->pole;
+  if (!search->problem.hermitian) BJDSearchRankAnew(search);
+  if (search->petrov &&
+      (search->problem.which == BJD_TARGET_MAGNITUDE || search->problem.nearPole)) {
     const PetscReal hair = BJDProblemHair(&search->problem, search->problem.target);
     const PetscReal spacing =
         1e11 * BJDProblemHair(&search->problem, 0) / (double)space->globalRows;

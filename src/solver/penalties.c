@@ -68,29 +68,30 @@ static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscIn
   }
   PetscCall(BJDSpaceReduce(problem->space, sums, SUMS, MPI_SUM));
   PetscCall(BJDSpaceReduce(problem->space, largest, 2, MPI_MAX));
-  const PetscInt leading = (PetscInt)sums[LEADING];
+  const PetscInt leading = PetscMin((PetscInt)sums[LEADING], nev);
   const PetscInt returned = PetscMax(leading, nev + deflated - (PetscInt)sums[OTHERS]);
   /* A penalty's eigenvector is a unit vector unless B couples its row. */
-  if (sums[UNFIT] > 0 || -largest[1] < gap * largest[0] || sums[SQUARE] == 0 || returned >= nev ||
+  if (sums[UNFIT] > 0 || -largest[1] < gap * largest[0] || sums[SQUARE] == 0 ||
       returned > (PetscInt)sums[FINITE] || (returned && (deflated || sums[COUPLED] > 0)))
     PetscFunctionReturn(PETSC_SUCCESS);
   *penalties = (BJDPenalties){.count = (PetscInt)sums[COUNT],
                               .finite = (PetscInt)sums[FINITE],
                               .returned = returned,
                               .leading = leading,
+                              .suffice = (PetscBool)(returned == nev),
                               .standIn = sums[PRODUCT] / sums[SQUARE]};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Lists the eigenpairs of the best penalties->returned rows. */
+/* Lists the eigenpairs of the best rows: those that are returned, and the next. */
 static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDPenalties *penalties)
 {
   const BJDSpace *space = problem->space;
+  const PetscInt count = PetscMin(penalties->returned + 1, penalties->finite);
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(penalties->returned, &penalties->pairs));
-  for (BJDPenaltyPair *pair = penalties->pairs; pair < penalties->pairs + penalties->returned;
-       pair++) {
+  PetscCall(PetscMalloc1(count, &penalties->pairs));
+  for (BJDPenaltyPair *pair = penalties->pairs; pair < penalties->pairs + count; pair++) {
     struct {
       double rank;
       int owner;
@@ -108,6 +109,11 @@ static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDPenalt
     PetscCallMPI(MPI_Bcast(&pair->value, 2, MPI_DOUBLE, best.owner, space->comm));
     if (best.owner == space->rank) rows->sumsA[pair->row] = 0;
     else pair->row = -1;
+  }
+  if (penalties->returned && count > penalties->returned) {
+    const BJDComplex last = penalties->pairs[count - 2].value,
+                     next = penalties->pairs[count - 1].value;
+    penalties->cutCluster = (PetscBool)(cabs(next - last) <= 10 * problem->tol * cabs(last));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

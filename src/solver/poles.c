@@ -201,12 +201,24 @@ PetscErrorCode BJDAnalyzeFactor(BJDPolicy *policy)
 
 static PetscErrorCode FactorAt(BJDPolicy *policy, PetscScalar pole)
 {
+  BJDSearch *search = policy->search;
+  BJDFactor *factor = policy->factor;
   Mat matrix;
 
   PetscFunctionBegin;
-  PetscCall(Assemble(&policy->search->problem, pole, &matrix));
-  PetscCall(BJDFactorCompute(policy->factor, matrix));
-  PetscCall(MatDestroy(&matrix));
+  PetscCall(Assemble(&search->problem, pole, &matrix));
+  PetscCall(BJDFactorCompute(factor, matrix));
+  /* Complex factors show no inertia. It is worth a second factorization while no Ritz value shows
+   * where the spectrum ends. */
+  if (factor->sound && factor->negatives < 0 && AtHermitianEnd(&search->problem) &&
+      (!search->window || search->problem.singularB)) {
+    PetscReal amplification;
+    PetscCall(BJDCountNegative(search->space, matrix, 0.8 * policy->memory - factor->bytes,
+                               &factor->negatives, &amplification));
+    if (isinf(amplification)) factor->sound = PETSC_FALSE;
+  } else {
+    PetscCall(MatDestroy(&matrix));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,7 +245,6 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
                                   : BJDScalarFromComplex(BJDProblemOutward(problem, first));
   PetscBool definite = AtHermitianEnd(problem);
   PetscReal nudge = BJDProblemHair(problem, first), stride = PetscAbsScalar(first) + nudge;
-  PetscInt formerNegatives = -1;
   PetscScalar pole = first;
 
   PetscFunctionBegin;
@@ -246,18 +257,23 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
     if (!factor->sound) {
       pole += outward * (nudge *= 100);
       failures++;
-    } else if (!definite || factor->negatives <= LockedBeyond(search, pole)) {
+    } else if (!definite || factor->negatives <=
+                                LockedBeyond(search, pole) + PetscMax(policy->masslessPivots, 0)) {
       break;
-    } else if (++moves > 30 ||
-               (problem->singularB && factor->negatives == formerNegatives && moves > 3)) {
-      /* These pivots belong to rows without mass, and no pole turns them. */
+    } else if (problem->singularB && policy->masslessPivots < 0) {
+      PetscCall(FactorAt(policy, outward * problem->infinite));
+      policy->masslessPivots = factor->sound ? PetscMax(factor->negatives, 0) : 0;
+    } else if (++moves > 30) {
       definite = PETSC_FALSE;
-      if (Side(problem, first) > 0) pole = first;
+      pole = first;
     } else {
-      formerNegatives = factor->negatives;
       pole += outward * (stride *= 3);
     }
   }
+  /* Without an inertia, go by the rule that A is positive where B vanishes. */
+  if (policy->masslessPivots > 0 ||
+      (problem->singularB && factor->negatives < 0 && Side(problem, pole) < 0))
+    definite = PETSC_FALSE;
   *usable = factor->sound;
   if (*usable) {
     PetscCall(BJDPreconditionerSetFactor(&search->method.K, policy->factor));
@@ -274,27 +290,46 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDFactorMass(BJDPolicy *policy)
+/* Leaves no factor if it is too dear or unstable, or if B proves to be singular. */
+static PetscErrorCode TryToFactorMass(BJDPolicy *policy)
 {
   BJDSearch *search = policy->search;
-  const BJDOperator *B = search->problem.B;
+  BJDProblem *problem = &search->problem;
+  const BJDOperator *B = problem->B;
   const double affordableSeconds = 60;
+  BJDPencil pencil = {.B = B->aij, .ofB = B->scale};
   Mat matrix;
 
   PetscFunctionBegin;
-  PetscCall(BJDPencilAssemble((BJDPencil){.B = B->aij, .ofB = B->scale}, &matrix));
-  PetscCall(BJDFactorAnalyze(search->space, matrix, B->profile.hermitian, &policy->massFactor));
+  if (problem->singularB) {
+    if (!problem->A->aij) PetscFunctionReturn(PETSC_SUCCESS);
+    pencil.A = problem->A->aij;
+    pencil.ofA = -problem->A->scale / (1e5 * problem->largestRatio);
+  }
+  PetscCall(BJDPencilAssemble(pencil, &matrix));
+  PetscCall(BJDFactorAnalyze(search->space, matrix, (PetscBool)(B->profile.hermitian && !pencil.A),
+                             &policy->massFactor));
   BJDFactor *factor = policy->massFactor;
   if (factor->bytes <= 0.4 * policy->memory && factor->seconds <= affordableSeconds) {
     PetscCall(BJDFactorCompute(factor, matrix));
-    if (!factor->sound || factor->amplification * B->profile.smallestSum > 1e12) {
-      search->problem.singularB = PETSC_TRUE;
-    } else {
+    if (factor->sound && (pencil.A || factor->amplification * B->profile.smallestSum <= 1e12)) {
       policy->memory -= factor->bytes;
       PetscCall(BJDPreconditionerSetFactor(&search->method.inverseB, factor));
       PetscFunctionReturn(PETSC_SUCCESS);
     }
+    problem->singularB = PETSC_TRUE;
   }
   PetscCall(BJDFactorDestroy(&policy->massFactor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFactorMass(BJDPolicy *policy)
+{
+  const BJDProblem *problem = &policy->search->problem;
+  const PetscBool knownSingular = problem->singularB;
+
+  PetscFunctionBegin;
+  PetscCall(TryToFactorMass(policy));
+  if (problem->singularB != knownSingular) PetscCall(TryToFactorMass(policy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,6 +6,8 @@
 /* Nominal seconds that are not worth saving, and that are not worth hesitating over. */
 static const double negligibleSeconds = 0.03, cheapSeconds = 3;
 
+enum { MAX_APPROACHES = 4 };
+
 static PetscBool MayPrecondition(const BJDPolicy *policy)
 {
   return (PetscBool)(!policy->settings->pc && BJDProblemHasEntries(&policy->search->problem) &&
@@ -98,7 +100,9 @@ static PetscErrorCode FactorAtOnce(BJDPolicy *policy, PetscBool *done)
 
   PetscFunctionBegin;
   *done = PETSC_FALSE;
-  if (!MayFactor(policy) || !(interior || problem->singularB)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!MayFactor(policy) ||
+      !(interior || (problem->singularB && (policy->graded || !search->method.inverseB.factor))))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (BJDFactorAnalysisSeconds(problem->A->nonzeros) > affordable)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDAnalyzeFactor(policy));
@@ -117,8 +121,10 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
   PetscBool none = PETSC_TRUE, factored;
 
   PetscFunctionBegin;
-  *policy =
-      (BJDPolicy){.settings = settings, .search = search, .memory = 1e9 * settings->maxGigabytes};
+  *policy = (BJDPolicy){.settings = settings,
+                        .search = search,
+                        .masslessPivots = -1,
+                        .memory = 1e9 * settings->maxGigabytes};
   if (policy->memory == 0) PetscCall(BJDSpaceFreeMemory(search->space, &policy->memory));
   if (settings->pc) PetscCall(PetscObjectTypeCompare((PetscObject)settings->pc, PCNONE, &none));
   policy->userPC = (PetscBool)!none;
@@ -146,7 +152,7 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
     search->method.pole = BJDChoosePole(search);
     search->method.hasPole = PETSC_TRUE;
   }
-  if (!problem->hermitian && exterior && problem->B && problem->B->aij && !problem->singularB)
+  if (!problem->hermitian && exterior && problem->B && problem->B->aij)
     PetscCall(BJDFactorMass(policy));
 
   PetscCall(FactorAtOnce(policy, &factored));
@@ -314,16 +320,18 @@ static PetscErrorCode ConsiderInner(BJDPolicy *policy, PetscBool *changed)
       (stalled >= 4 || method->innerSteps > 500)) {
     policy->noSingle = PETSC_TRUE;
     change = "double precision, since the corrections are long or stall";
-  } else if (automatic && method->inner == BJD_INNER_CHEBYSHEV &&
+  } else if ((automatic || !search->problem.hermitian) && BJDUsesInterval(method) &&
              (method->brokeDown || stalled >= 6 || RitzValuesAreComplex(search))) {
     policy->noChebyshev = PETSC_TRUE;
-    change = "no Chebyshev corrections, since one interval does not fit the spectrum";
+    change = automatic ? "no Chebyshev corrections, since one interval does not fit the spectrum"
+                       : "degree 1, or Arnoldi steps, since no interval fits the spectrum";
   } else if (method->inner == BJD_INNER_MINRES && method->brokeDown && automatic) {
     policy->noMinres = PETSC_TRUE;
     change = "GMRES, since the preconditioner is indefinite";
   } else if (method->inner == BJD_INNER_MINRES && method->brokeDown && !search->method.K.weights) {
     policy->noFactor = PETSC_TRUE;
     PetscCall(BJDUseDiagonal(policy));
+    PetscCall(BJDFactorDestroy(&policy->factor));
     change = "diagonal preconditioner, since MINRES needs a definite one";
   }
   if (change)
@@ -338,7 +346,8 @@ static PetscErrorCode ConsiderWidening(BJDPolicy *policy, PetscBool desperate, P
 {
   BJDSearch *search = policy->search;
   const PetscBool slow = (PetscBool)(desperate || policy->progress.stalled >= 25 ||
-                                     (search->method.krylov && policy->progress.count >= 40));
+                                     ((search->method.krylov || search->method.K.factor) &&
+                                      policy->progress.count >= 40));
 
   PetscFunctionBegin;
   if (!slow || policy->wholeSpace || (search->problem.hermitian && !search->petrov))
@@ -359,6 +368,71 @@ static PetscErrorCode ConsiderWidening(BJDPolicy *policy, PetscBool desperate, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Rayleigh-Ritz keeps the null space of B in check only where that raises the Ritz values. */
+static void ConsiderPurifying(BJDPolicy *policy)
+{
+  BJDSearch *search = policy->search;
+  BJDMethod *method = &search->method;
+  const PetscInt age = search->iteration - policy->purifiedAt;
+  const PetscBool due =
+      (PetscBool)((age > 2 && method->brokeDown) || (age > 4 && policy->progress.stalled >= 2) ||
+                  (age > 8 && !method->definite));
+
+  method->purifies = (PetscBool)(due && search->problem.singularB && search->problem.hermitian &&
+                                 method->K.factor && search->ritz);
+  if (!method->purifies) return;
+  policy->purifiedAt = search->iteration;
+  method->brokeDown = PETSC_FALSE;
+}
+
+/* Rough Ritz values of a non-normal matrix lie far beyond its spectrum, and always lead the search.
+   Harmonic ones near the pole are reliable. So some of those are found first, and the probe tells
+   whether they are the wanted ones. */
+static PetscErrorCode ConsiderApproach(BJDPolicy *policy, PetscBool *changed)
+{
+  BJDSearch *search = policy->search;
+  BJDProblem *problem = &search->problem;
+  const PetscInt locked = search->locked, found = locked - search->deflated;
+
+  PetscFunctionBegin;
+  if (problem->hermitian || problem->nearPole || !search->method.K.factor ||
+      policy->progress.stalled < 8 || policy->approaches == MAX_APPROACHES ||
+      (problem->which != BJD_SMALLEST_REAL && problem->which != BJD_LARGEST_REAL))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  policy->approaches++;
+  problem->nearPole = *changed = PETSC_TRUE;
+  search->surplus =
+      PetscMin(PetscMax(found, problem->nev) + 2 + found / 2, found + BJDSearchRoom(search)) -
+      problem->nev;
+  search->surplus = PetscMax(search->surplus, 0);
+  search->probe = BJD_PROBE_WAITING;
+  if (!search->petrov) { /* the locked columns need a test basis */
+    const PetscInt ritz = search->ritz, window = search->window;
+    search->petrov = PETSC_TRUE;
+    search->locked = 0;
+    PetscCall(BJDSearchLockColumns(search, locked));
+    search->ritz = ritz, search->window = window;
+  }
+  PetscCall(BJDNote(&search->choices,
+                    "iteration %" PetscInt_FMT
+                    ": the values near the shift first, since the Ritz values stray",
+                    search->iteration));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPolicyLeavePole(BJDPolicy *policy)
+{
+  BJDSearch *search = policy->search;
+
+  PetscFunctionBegin;
+  if (!search->problem.nearPole) PetscFunctionReturn(PETSC_SUCCESS);
+  search->problem.nearPole = PETSC_FALSE;
+  search->surplus = search->projected = 0;
+  search->testOfA = 0, search->testOfB = 1;
+  PetscCall(BJDPolicySetMethod(policy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDPolicyReview(BJDPolicy *policy, PetscBool *stagnated)
 {
   BJDSearch *search = policy->search;
@@ -367,6 +441,10 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, PetscBool *stagnated)
   PetscFunctionBegin;
   PetscCall(BJDProgressRecord(&policy->progress, search));
   const PetscBool desperate = (PetscBool)(policy->progress.stalled >= policy->progress.patience);
+  ConsiderPurifying(policy);
+  if (policy->progress.stalled && search->window &&
+      search->pairs[search->locked].residual < 1e7 * search->pairs[search->locked].rounding)
+    search->method.refines = PETSC_TRUE;
   if (search->window && !BJDSearchSpansAll(search)) {
     if (policy->userPCPending) {
       PetscCall(BJDUseUserPC(policy));
@@ -378,11 +456,13 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, PetscBool *stagnated)
     else if (!changed && MayPrecondition(policy) && policy->progress.count > 1 &&
              (desperate || WantedValuesCluster(search)))
       PetscCall(ConsiderPreconditioner(policy, desperate, &changed));
+    if (!changed) PetscCall(ConsiderApproach(policy, &changed));
     if (!changed) PetscCall(ConsiderInner(policy, &changed));
     if (!changed) PetscCall(ConsiderWidening(policy, desperate, &changed));
   }
   if (changed) PetscCall(BJDPolicySetMethod(policy));
-  *stagnated = (PetscBool)(desperate && !changed);
+  *stagnated = (PetscBool)(desperate && !changed && !search->problem.nearPole);
+  if (desperate && !changed) PetscCall(BJDPolicyLeavePole(policy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,14 +20,18 @@ typedef struct {
   PetscBool noFactor, noChebyshev, noArnoldi, noMinres, noSingle;
   PetscBool triedDiagonal, triedIncomplete;
   PetscInt widening; /* doublings of the basis */
-  PetscInt poleMoves;
-  double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
+  PetscInt poleMoves, approaches;
+  PetscInt purifiedAt;     /* the last iteration that did so */
+  PetscInt masslessPivots; /* the negative ones that no pole turns; -1 until counted */
+  double formerRemaining;  /* the forecast that an unproven preconditioner has to beat, or 0 */
 } BJDPolicy;
 
 PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSettings *settings);
 /* After each outer iteration. *stagnated says that the search is stuck and nothing is left to try.
  */
 PetscErrorCode BJDPolicyReview(BJDPolicy *policy, PetscBool *stagnated);
+/* Goes back to the ranking that the user asked for, if the values near the pole went first. */
+PetscErrorCode BJDPolicyLeavePole(BJDPolicy *policy);
 PetscErrorCode BJDPolicyReset(BJDPolicy *policy);
 
 /* method.c: derives search->method from its preconditioner and what has been ruled out. */
@@ -44,7 +48,7 @@ PetscErrorCode BJDUseUserPC(BJDPolicy *policy);
 PetscErrorCode BJDUseIncomplete(BJDPolicy *policy, PetscBool *usable);
 PetscErrorCode BJDAnalyzeFactor(BJDPolicy *policy);
 PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable);
-/* Factors B for Arnoldi steps, if that is cheap and B is regular. */
+/* Factors B for Arnoldi steps, or a regular matrix near a singular B, if that is cheap. */
 PetscErrorCode BJDFactorMass(BJDPolicy *policy);
 
 #endif

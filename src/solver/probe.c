@@ -50,7 +50,7 @@ static PetscErrorCode LookAround(BJDSearch *search)
   method->keep = ARNOLDI_KEEP;
   method->previous = 0;
   method->maxActive = ARNOLDI_LENGTH;
-  PetscCall(BJDSearchAppendRandom(search, 1));
+  PetscCall(BJDSearchSeedArnoldi(search));
   for (PetscInt cycle = 0;
        !resolved && (cycle < MIN_ARNOLDI_CYCLES || search->space->account.work < deadline);
        cycle++) {
@@ -60,6 +60,7 @@ static PetscErrorCode LookAround(BJDSearch *search)
     PetscCall(IsResolved(search, &resolved));
   }
   *method = usual;
+  search->probeIsLocal = (PetscBool)!resolved;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,23 +68,28 @@ PetscBool BJDSearchIsScattered(const BJDSearch *search)
 {
   const BJDProblem *problem = &search->problem;
 
-  if (search->method.inner == BJD_INNER_CHEBYSHEV ||
-      (problem->B && !search->method.inverseB.factor))
+  if (BJDUsesInterval(&search->method) || (problem->B && !search->method.inverseB.factor))
     return PETSC_FALSE;
   return (PetscBool)(!problem->hermitian && problem->which != BJD_TARGET_MAGNITUDE &&
                      !search->stiff);
 }
 
-static PetscErrorCode Restart(BJDSearch *search)
+static PetscErrorCode Restart(BJDSearch *search, PetscBool seeded)
 {
   const BJDMethod *method = &search->method;
 
   PetscFunctionBegin;
-  PetscCall(BJDSearchDropActive(search));
   search->probe = BJD_PROBE_RUNNING;
   search->lockedAtProbe = search->locked;
+  search->probeIsLocal = PETSC_FALSE;
+  if (seeded && !method->krylov) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!seeded) PetscCall(BJDSearchDropActive(search));
+  search->probeIsLocal =
+      (PetscBool)(!method->krylov && !BJDUsesInterval(method) && !search->problem.hermitian &&
+                  search->problem.which != BJD_TARGET_MAGNITUDE);
   if (!method->krylov && BJDSearchIsScattered(search)) PetscCall(LookAround(search));
-  if (method->krylov) PetscCall(BJDSearchExpand(search));
+  if (seeded) PetscCall(BJDSearchExpandArnoldi(search, method->maxActive));
+  else if (method->krylov) PetscCall(BJDSearchExpand(search));
   else PetscCall(BJDSearchExpandRandom(search, PetscMin(method->blockSize, 1 + method->guards)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -94,16 +100,19 @@ PetscErrorCode BJDSearchProbe(BJDSearch *search, PetscBool *restarted)
   const PetscBool running =
       (PetscBool)(search->probe == BJD_PROBE_RUNNING && search->locked == search->lockedAtProbe);
   PetscBool clean = BJDSearchSpansAll(search);
+  BJDFilterOutcome filtered = BJD_FILTER_UNFIT;
 
   PetscFunctionBegin;
   *restarted = PETSC_FALSE;
   if (search->probe == BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   if (!clean && running) PetscCall(IsResolved(search, &clean));
-  else if (!clean && !search->missing &&
-           (method->inner == BJD_INNER_CHEBYSHEV || method->filtersStart))
+  else if (!clean && !search->missing && (BJDUsesInterval(method) || method->filtersStart))
     PetscCall(BJDChebyshevProbe(search, &clean));
+  if (!clean && !running && !BJDUsesInterval(method))
+    PetscCall(BJDRationalProbe(search, &filtered));
+  if (filtered == BJD_FILTER_CLEAN) clean = PETSC_TRUE, search->probeIsLocal = PETSC_FALSE;
   if (!clean && !running) {
-    PetscCall(Restart(search));
+    PetscCall(Restart(search, (PetscBool)(filtered == BJD_FILTER_SEEDED)));
     /* With a singular B there may be no further finite eigenvalue to find. */
     clean = (PetscBool)(search->size == search->locked);
     *restarted = (PetscBool)!clean;

@@ -2,7 +2,7 @@
 
 enum { DEFAULT_NEV = 6 };
 
-/* Sets ratios and infinite, and the weights that give B a unit diagonal. *plausible says whether
+/* Sets the ratios, and the weights that give B a unit diagonal. *plausible says whether
    the diagonal is that of a semidefinite matrix. */
 static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible)
 {
@@ -34,7 +34,7 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
     PetscCall(BJDSpaceTakeWeights(space, sumsA, &problem->massMask));
   PetscCall(PetscFree4(a, b, sumsA, sumsB));
   if (isfinite(largest[0])) problem->ratios[0] = -largest[0], problem->ratios[1] = largest[1];
-  if (largest[2] > 0) problem->infinite = 1e7 * largest[2];
+  if (largest[2] > 0) problem->largestRatio = largest[2];
   *plausible = (PetscBool)(largest[3] == 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,10 +71,11 @@ static PetscErrorCode ClassifyMass(BJDProblem *problem, PetscBool *semidefinite)
              "The mass matrix is zero, so no eigenvalue is finite");
   problem->ratios[1] = problem->A->profile.norm / B->profile.norm;
   problem->ratios[0] = -problem->ratios[1];
-  problem->infinite = 1e7 * PetscMax(problem->A->profile.norm, 1) / B->profile.smallestSum;
+  problem->largestRatio = PetscMax(problem->A->profile.norm, 1) / B->profile.smallestSum;
   problem->singularB = B->profile.hasEmptyRows;
   *semidefinite = PETSC_TRUE;
   if (B->aij) PetscCall(CompareDiagonals(problem, semidefinite));
+  problem->infinite = 1e7 * problem->largestRatio;
   if (!*semidefinite || !B->profile.hermitian) {
     *semidefinite = PETSC_FALSE;
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,7 +148,8 @@ PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt de
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues%s",
              problem->nev, available, deflated ? " after deflation" : "");
-  problem->nev -= problem->penalties.returned;
+  problem->requested = problem->nev;
+  problem->nev = PetscMax(problem->nev - problem->penalties.returned, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -219,7 +221,7 @@ PetscReal BJDProblemRank(const void *context, BJDComplex value)
 
   if (!isfinite(cabs(value)) || (problem->singularB && cabs(value) > problem->infinite))
     return INFINITY;
-  switch (problem->which) {
+  switch (problem->nearPole ? BJD_TARGET_MAGNITUDE : problem->which) {
   case BJD_SMALLEST_REAL:
     return creal(value);
   case BJD_LARGEST_REAL:

@@ -46,9 +46,11 @@ typedef struct {
 typedef struct {
   PetscInt count, finite;     /* of the rows, and of those with mass */
   PetscInt returned, leading; /* of their pairs that are wanted, and that precede all others */
-  BJDPenaltyPair *pairs;      /* the returned ones, best first */
-  PetscReal standIn;          /* the eigenvalue that they have in the search's copy */
-  double *mask, *response;    /* weights: 0 there and else 1; -1 / a_ii there and else 0 */
+  PetscBool suffice; /* they fill the request, and the one pair that is searched for is dropped */
+  PetscBool cutCluster;    /* the next one is as good as the last returned */
+  BJDPenaltyPair *pairs;   /* the returned ones, best first */
+  PetscReal standIn;       /* the eigenvalue that they have in the search's copy */
+  double *mask, *response; /* weights: 0 there and else 1; -1 / a_ii there and else 0 */
 } BJDPenalties;
 
 typedef struct BJDProblem {
@@ -58,8 +60,9 @@ typedef struct BJDProblem {
 
   PetscBool hermitian; /* and B is positive semidefinite */
   PetscBool singularB;
-  PetscReal infinite;  /* with a singular B, larger values are taken for infinite */
-  PetscReal ratios[2]; /* with B: the smallest and largest a_ii / b_ii */
+  PetscReal infinite;     /* with a singular B, larger values are taken for infinite */
+  PetscReal largestRatio; /* with B: of a row sum of A to that of B */
+  PetscReal ratios[2];    /* with B: the smallest and largest a_ii / b_ii */
   /* With a definite B: diag(B)^-1/2, and the smallest eigenvalue of B scaled by it on both sides.
    */
   double *massWeights;
@@ -75,8 +78,10 @@ typedef struct BJDProblem {
   /* The largest magnitudes of a real spectrum lie at its two ends, which are searched in turn:
      `which` names the present one. */
   PetscBool bothEnds, atSecondEnd;
+  /* For a while, a search at an end ranks the values by their distance from `target`, its pole. */
+  PetscBool nearPole;
   PetscScalar target;
-  PetscInt nev; /* to search for, which leaves out the penalties' */
+  PetscInt requested, nev; /* pairs to return, and to search for, without the penalties' */
   PetscReal tol;
   BJDConv conv;
   PetscReal unit; /* the user's eigenvalue over the scaled one */

@@ -127,8 +127,7 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "problem: %s%s, %" PetscInt_FMT " rows, %" PetscInt_FMT " pairs, %s\n", s->problem,
-      bjd->B ? " pencil" : "", bjd->space->globalRows,
-      bjd->search.problem.nev + bjd->search.problem.penalties.returned, s->which));
+      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->search.problem.requested, s->which));
   PetscCall(PetscViewerASCIIPrintf(viewer, "extraction: %s\n",
                                    bjd->search.testOfA != 0 ? "harmonic"
                                    : bjd->search.petrov     ? "generalized Schur"

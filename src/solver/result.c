@@ -223,13 +223,13 @@ static PetscErrorCode RestorePenalties(BJDSearch *search, BJDResult *result)
   const BJDPenalties *penalties = &problem->penalties;
   const BJDBlock found = result->vectors.panels ? result->vectors : search->V;
   const BJDComplex factor = problem->B ? sqrt(problem->B->scale / whole->B->scale) : 1;
-  const PetscInt count = result->count, improvable = result->improvable;
+  const PetscInt count = penalties->suffice ? 0 : result->count, improvable = result->improvable;
   BJDSearch onWhole = *search;
   BJDBlock vectors;
   BJDPair *pairs;
 
   PetscFunctionBegin;
-  result->count += penalties->returned;
+  result->count = count + penalties->returned;
   PetscCall(BJDArenaArray(&search->space->arena, result->count, &pairs));
   PetscCall(BJDBlockCreate(search->space, result->count, PETSC_FALSE, &vectors));
   for (PetscInt i = 0; i < penalties->returned; i++) {
@@ -250,7 +250,7 @@ static PetscErrorCode RestorePenalties(BJDSearch *search, BJDResult *result)
   }
   PetscCall(BJDBlockDestroy(&result->vectors));
   result->vectors = vectors;
-  const PetscBool converged = result->converged;
+  const PetscBool converged = (PetscBool)(result->converged || penalties->suffice);
   onWhole.problem = *whole;
   PetscCall(TestAll(&onWhole, vectors, pairs, NULL, result));
   result->converged = (PetscBool)(result->converged && converged);

@@ -40,6 +40,11 @@ typedef struct {
   PetscInt innerSteps; /* the last Chebyshev degree, or the limit on MINRES or GMRES steps */
   PetscInt maxInnerSteps;
   PetscBool brokeDown; /* the last correction showed that this method does not suit */
+  PetscBool refines;   /* the extraction orders equal values by their residuals */
+  PetscInt
+      krylovSteps;    /* solves with the factors that follow a Davidson step, between extractions */
+  double spareBytes;  /* for a factorization of the probe's own */
+  PetscBool purifies; /* the next step is an inverse iteration on the Ritz vectors instead */
 
   BJDPreconditioner K;
   PetscBool definite; /* K is Hermitian positive definite */
@@ -49,12 +54,17 @@ typedef struct {
   BJDProjector projector;
 } BJDMethod;
 
+/* A Chebyshev correction of degree 1 is an Arnoldi step, and needs no interval. */
+static inline PetscBool BJDUsesInterval(const BJDMethod *method)
+{
+  return (PetscBool)(method->inner == BJD_INNER_CHEBYSHEV && !method->krylov);
+}
+
 /* A second block of Ritz vectors widens the gap of a Chebyshev correction, but makes the outer
    iteration dearer by some ten steps. */
 static inline PetscBool BJDKeepsSecondBlock(const BJDMethod *method)
 {
-  return (PetscBool)(method->roomy && method->inner == BJD_INNER_CHEBYSHEV &&
-                     method->innerSteps >= 50);
+  return (PetscBool)(method->roomy && BJDUsesInterval(method) && method->innerSteps >= 50);
 }
 
 typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeState;
@@ -109,6 +119,9 @@ typedef struct {
   BJDProbeState probe;
   PetscInt lockedAtProbe;
   PetscBool probeStalled;
+  PetscBool probeIsLocal; /* it has seen only the surroundings of the values found */
+  PetscInt
+      surplus; /* pairs to lock beyond the wanted ones, while the nearest to the pole go first */
   PetscInt missing;   /* eigenvalues that the inertia has shown to be missed */
   PetscReal runnerUp; /* the rank of the best unwanted value, if it is known well */
 
@@ -140,7 +153,6 @@ PetscErrorCode BJDSearchReserve(BJDSearch *search, PetscInt width, BJDBlock *roo
 /* Takes the first `width` reserved columns into the basis; dependent ones are dropped. */
 PetscErrorCode BJDSearchAppend(BJDSearch *search, PetscInt width);
 PetscErrorCode BJDSearchAppendCopy(BJDSearch *search, BJDBlock vectors);
-PetscErrorCode BJDSearchAppendRandom(BJDSearch *search, PetscInt width);
 /* Brings W, HA and HB up to date with the basis. */
 PetscErrorCode BJDSearchProject(BJDSearch *search);
 /* Makes the first `count` active columns locked ones. */
@@ -153,6 +165,10 @@ PetscErrorCode BJDCompleteOrthonormal(BJDBlock block, PetscInt fixed);
 
 /* extract.c: turns the active columns into Ritz vectors, best first, and restarts if it is time. */
 PetscErrorCode BJDSearchExtract(BJDSearch *search);
+
+/* refine.c: rotates orthonormal coordinates in the active space, so that their residuals for the
+ * value ascend. */
+PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, BJDDense coordinates);
 
 /* residuals.c */
 #define BJD_ROUNDING_FACTOR (100 * PETSC_MACHINE_EPSILON)
@@ -172,6 +188,8 @@ PetscErrorCode BJDSearchLock(BJDSearch *search);
 PetscErrorCode BJDSearchCountPending(BJDSearch *search);
 /* The locked columns, best first, in the space's arena. */
 PetscErrorCode BJDSearchOrderLocked(BJDSearch *search, PetscInt **order);
+/* After the ranking has changed. */
+void BJDSearchRankAnew(BJDSearch *search);
 /* The worst of the wanted pairs, once all are locked. */
 PetscErrorCode BJDSearchLastWanted(BJDSearch *search, BJDPair *pair);
 
@@ -183,6 +201,8 @@ PetscErrorCode BJDSearchCutsCluster(BJDSearch *search, PetscInt count, PetscBool
 PetscErrorCode BJDSearchExpand(BJDSearch *search);
 /* Extends the basis by random vectors, smoothed as the method allows. */
 PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width);
+/* Extends the basis by one random vector that Arnoldi steps can start from. */
+PetscErrorCode BJDSearchSeedArnoldi(BJDSearch *search);
 /* Extends the basis by an Arnoldi sequence from its last column, up to maxActive. */
 PetscErrorCode BJDSearchExpandArnoldi(BJDSearch *search, PetscInt maxActive);
 
@@ -191,6 +211,11 @@ PetscErrorCode BJDChebyshevCorrect(BJDSearch *search);
 PetscErrorCode BJDChebyshevStart(BJDSearch *search, PetscInt width);
 /* Whether filtered random vectors show that no wanted eigenvalue is missing. */
 PetscErrorCode BJDChebyshevProbe(BJDSearch *search, PetscBool *clean);
+
+/* rational.c: filters random vectors, if the problem is not Hermitian and can be factored. Unless
+   they show that nothing is missing, they replace the active space. */
+typedef enum { BJD_FILTER_UNFIT, BJD_FILTER_SEEDED, BJD_FILTER_CLEAN } BJDFilterOutcome;
+PetscErrorCode BJDRationalProbe(BJDSearch *search, BJDFilterOutcome *outcome);
 
 /* probe.c: to be called when nothing is pending. Advances search->probe; *restarted says that the
    active space was replaced. */

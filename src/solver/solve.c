@@ -77,13 +77,15 @@ static PetscErrorCode TryToEnd(BJD bjd, Ending *ending, PetscBool *resumed)
   BJDSearch *search = &bjd->search;
 
   PetscFunctionBegin;
+  PetscCall(BJDPolicyLeavePole(&bjd->policy));
   PetscCall(BJDSearchProbe(search, resumed));
   if (search->probe != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   if (search->problem.bothEnds && !search->problem.atSecondEnd) {
     PetscCall(TurnToOtherEnd(bjd, resumed));
     if (search->probe != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (!bjd->completeness && !search->probeStalled) bjd->completeness = "probed";
+  if (!bjd->completeness && !search->probeStalled && !search->probeIsLocal)
+    bjd->completeness = "probed";
   if (bjd->settings.verify && !ending->verified) PetscCall(Verify(bjd, ending));
   if (search->probe != BJD_PROBE_PASSED) {
     if (!bjd->reason) PetscCall(BJDSearchProbe(search, resumed));
@@ -156,6 +158,7 @@ static PetscErrorCode TakeBestSoFar(BJD bjd)
   while (count < PetscMin(search->pending, search->ritz) && isfinite(pairs[count].rank))
     count += 1 + (pairs[count].part == 1);
   PetscCall(BJDSearchLockColumns(search, count));
+  PetscCall(BJDPolicyLeavePole(&bjd->policy));
   PetscCall(BJDResultCompute(search, &bjd->result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -165,12 +168,13 @@ static PetscErrorCode Warn(BJD bjd)
   BJDSearch *search = &bjd->search;
   const BJDResult *result = &bjd->result;
   BJDNotes *warnings = &search->warnings;
-  const PetscInt aside = search->problem.penalties.returned, nev = search->problem.nev + aside;
-  PetscBool cut = PETSC_FALSE;
+  const BJDPenalties *penalties = &search->problem.penalties;
+  const PetscInt nev = search->problem.requested;
+  PetscBool cut = penalties->cutCluster;
 
   PetscFunctionBegin;
-  if (bjd->reason == BJD_CONVERGED_TOL)
-    PetscCall(BJDSearchCutsCluster(search, result->count - aside, &cut));
+  if (bjd->reason == BJD_CONVERGED_TOL && !cut && !penalties->suffice)
+    PetscCall(BJDSearchCutsCluster(search, result->count - penalties->returned, &cut));
   if (cut)
     PetscCall(BJDNote(warnings,
                       "-bjd_nev %" PetscInt_FMT
@@ -180,6 +184,11 @@ static PetscErrorCode Warn(BJD bjd)
   if (search->probeStalled && !bjd->completeness)
     PetscCall(
         BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));
+  else if (search->probeIsLocal && !bjd->completeness && bjd->reason == BJD_CONVERGED_TOL)
+    PetscCall(BJDNote(
+        warnings,
+        "The probe for missed eigenvalues saw only the surroundings of those found. Better ones "
+        "may lie far away in the complex plane: try -bjd_target there, or more memory."));
   if (result->constrained)
     PetscCall(BJDNote(
         warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "

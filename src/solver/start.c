@@ -114,7 +114,7 @@ PetscErrorCode BJDStartSearch(BJD bjd)
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.
      */
     if (!given && !method->krylov && BJDSearchIsScattered(search) && !bjd->policy.graded) {
-      PetscCall(BJDSearchAppendRandom(search, 1));
+      PetscCall(BJDSearchSeedArnoldi(search));
       PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->keep, 30)));
     }
     PetscCall(BJDSearchExpandRandom(

@@ -17,6 +17,20 @@ static PetscErrorCode CountNegative(BJDSearch *search, PetscReal point, PetscRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* *count <- the finite eigenvalues before a point, seen from the low (side 1) or high end (-1). */
+static PetscErrorCode CountFromEnd(BJDSearch *search, PetscReal point, PetscReal side,
+                                   double memory, PetscInt *count)
+{
+  PetscInt massless = 0; /* pivots that are negative wherever the point is */
+
+  PetscFunctionBegin;
+  PetscCall(CountNegative(search, point, side, memory, count));
+  if (search->problem.singularB && *count > 0)
+    PetscCall(CountNegative(search, -side * search->problem.infinite, side, memory, &massless));
+  *count = massless < 0 ? -1 : *count - massless;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* *count <- the eigenvalues whose rank is below `rank`, or -1. */
 static PetscErrorCode CountBetter(BJDSearch *search, PetscReal rank, double memory, PetscInt *count)
 {
@@ -31,9 +45,9 @@ static PetscErrorCode CountBetter(BJDSearch *search, PetscReal rank, double memo
     *count = above - below;
   } else {
     if (problem->bothEnds || problem->which == BJD_SMALLEST_REAL)
-      PetscCall(CountNegative(search, rank, 1, memory, &below));
+      PetscCall(CountFromEnd(search, rank, 1, memory, &below));
     if (problem->bothEnds || problem->which == BJD_LARGEST_REAL)
-      PetscCall(CountNegative(search, -rank, -1, memory, &above));
+      PetscCall(CountFromEnd(search, -rank, -1, memory, &above));
     *count = above + below;
   }
   if (BJDProblemFinalRank(problem, problem->penalties.standIn) < rank)
@@ -65,9 +79,7 @@ PetscErrorCode BJDSearchVerify(BJDSearch *search, double memory, PetscInt *missi
       rank = PetscMin(rank, pair->rank - margin);
     }
     PetscCall(CountBetter(search, rank, memory, &better));
-    /* Rows without mass add negative pivots of their own. */
-    if (better < found || (better > found && problem->singularB))
-      obstacle = "no stable factorization that counts them fits into memory";
+    if (better < found) obstacle = "no stable factorization that counts them fits into memory";
     else *missing = better - found;
   }
   if (obstacle)
