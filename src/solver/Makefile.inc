@@ -41,4 +41,5 @@ library_files += \
   src/solver/settings.c \
   src/solver/solve.c \
   src/solver/start.c \
-  src/solver/verify.c
+  src/solver/verify.c \
+  src/solver/warnings.c

@@ -116,6 +116,26 @@ static PetscErrorCode UpdateProjector(BJDSearch *search, PetscInt active, PetscB
                             (PetscBool)!search->problem.B, search->locked, single);
 }
 
+/* For a singular B the factors are those of B - A / s, with s far beyond the finite eigenvalues.
+   (B - A / s)^-1 B then keeps their eigenvectors, and wipes out those of the infinite ones. It
+   comes after a projection on the basis, which would otherwise magnify what is left of those. */
+static PetscErrorCode KeepFinitePart(BJDSearch *search, BJDBlock x)
+{
+  const BJDBlock V = BJDColumns(search->V, 0, search->size);
+  BJDBlock image;
+
+  PetscFunctionBegin;
+  if (!search->problem.singularB || !search->method.inverseB.factor)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(
+      BJDBlockProjectOut(V, search->problem.hermitian ? BJDColumns(search->BV, 0, V.width) : V, x));
+  PetscCall(BJDBlockCreateLike(x, &image));
+  PetscCall(BJDOperatorApply(search->problem.B, x, image));
+  PetscCall(BJDPreconditionerApply(&search->method.inverseB, image, x));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
@@ -142,6 +162,7 @@ static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
   if (!equation.reached)
     method->innerSteps =
         PetscMin(method->innerSteps + method->innerSteps / 2, method->maxInnerSteps);
+  PetscCall(KeepFinitePart(search, BJDColumns(room, 0, search->window)));
   PetscCall(BJDSearchAppend(search, search->window));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -161,6 +182,7 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
     PetscCall(BJDProjectorApply(&method->projector, room, room));
   }
+  if (!method->K.factor) PetscCall(KeepFinitePart(search, room));
   PetscCall(BJDSearchAppend(search, search->window));
   for (PetscInt step = 0; step < method->krylovSteps && begin < search->size &&
                           2 * search->size - begin - search->locked <= method->maxActive;
@@ -172,24 +194,6 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(BJDSearchAppend(search, room.width));
     begin = end;
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* For a singular B the factors are those of B - A / s, with s far beyond the finite eigenvalues.
-   (B - A / s)^-1 B then keeps their eigenvectors, and wipes out those of the infinite ones. It
-   comes after a projection on the basis, which would otherwise magnify what is left of those. */
-static PetscErrorCode KeepFinitePart(BJDSearch *search, BJDBlock x)
-{
-  const BJDBlock V = BJDColumns(search->V, 0, search->size);
-  BJDBlock image;
-
-  PetscFunctionBegin;
-  if (!search->problem.singularB) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDBlockProjectOut(V, V, x));
-  PetscCall(BJDBlockCreateLike(x, &image));
-  PetscCall(BJDOperatorApply(search->problem.B, x, image));
-  PetscCall(BJDPreconditionerApply(&search->method.inverseB, image, x));
-  PetscCall(BJDBlockDestroy(&image));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -271,7 +275,7 @@ static PetscErrorCode Purify(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
   const double *mask = method->K.mask;
-  BJDComplex shifts[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
+  BJDComplex shifts[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
 
   PetscFunctionBegin;
   method->K.mask = NULL;
@@ -282,14 +286,19 @@ static PetscErrorCode Purify(BJDSearch *search)
     const BJDBlock x = BJDColumns(search->V, begin, end), r = BJDColumns(search->AV, begin, end);
     for (PetscInt j = 0; j < x.width; j++) {
       const BJDPair *pair = &search->pairs[begin + j];
-      shifts[j] = -(isfinite(pair->rank) ? creal(pair->value) : search->problem.infinite);
+      /* At the pole that difference would cancel, and K^-1 B x itself is accurate. */
+      const PetscBool plain = (PetscBool)(!isfinite(pair->rank) ||
+                                          cabs(pair->value - method->pole) <
+                                              10 * BJDProblemHair(&search->problem, method->pole));
+      ofX[j] = !plain;
+      shifts[j] = plain ? 1 : -BJDScalarFromComplex(pair->value);
       minusOne[j] = -1;
     }
-    const BJDBlockTerm residual[] = {{r, NULL},
+    const BJDBlockTerm residual[] = {{r, ofX},
                                      {BJDColumns(BJDSearchMass(search), begin, end), shifts}};
     PetscCall(BJDBlockMix(2, residual, NULL, r, NULL));
     PetscCall(BJDProjectorApply(&method->projector, r, r));
-    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {r, minusOne}}, NULL, x, NULL));
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, ofX}, {r, minusOne}}, NULL, x, NULL));
   }
   method->K.mask = mask;
   method->purifies = PETSC_FALSE;
@@ -317,6 +326,7 @@ PetscErrorCode BJDSearchExpandRandom(BJDSearch *search, PetscInt width)
   PetscCall(BJDSearchReserve(search, width, &room));
   PetscCall(BJDBlockRandom(room));
   PetscCall(Smooth(search, room));
+  PetscCall(KeepFinitePart(search, room));
   PetscCall(BJDSearchAppend(search, width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

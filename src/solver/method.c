@@ -163,8 +163,7 @@ PetscErrorCode BJDPolicySetMethod(BJDPolicy *policy)
   if (search->petrov &&
       (search->problem.which == BJD_TARGET_MAGNITUDE || search->problem.nearPole)) {
     const PetscReal hair = BJDProblemHair(&search->problem, search->problem.target);
-    const PetscReal spacing =
-        1e11 * BJDProblemHair(&search->problem, 0) / (double)space->globalRows;
+    const PetscReal spacing = BJDProblemScale(&search->problem) / (double)space->globalRows;
     search->testOfA = 1;
     search->testOfB = method->K.factor ? -method->pole
                                        : -(search->problem.target - PetscMax(hair, 0.02 * spacing));

@@ -91,4 +91,7 @@ PetscErrorCode BJDCallMonitors(BJD bjd);
 /* The context is a viewer. */
 BJDMonitorFn BJDMonitorLine;
 
+/* warnings.c */
+PetscErrorCode BJDWarn(BJD bjd);
+
 #endif

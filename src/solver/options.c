@@ -56,8 +56,9 @@ static PetscErrorCode ReadValue(MPI_Comm comm, const Option *option, const char 
   const char *const expected[] = {"a positive integer",
                                   "an integer",
                                   "a positive number",
-                                  BJD_PARTS == 2 ? "a number such as 0.5 or 1+2i"
-                                                 : "a real number in a real build",
+                                  BJD_PARTS == 2
+                                      ? "a number such as 0.5 or 1+2i"
+                                      : "a number such as 0.5; a complex one needs a complex build",
                                   "",
                                   "true or false"};
   PetscErrorCode error;

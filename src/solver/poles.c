@@ -154,6 +154,14 @@ PetscErrorCode BJDUseUserPC(BJDPolicy *policy)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PCGetType(pc, &type));
+  if (policy->search->space->ranks > 1 && (!strcmp(type, PCILU) || !strcmp(type, PCICC))) {
+    MatSolverType package;
+    PetscCall(PCFactorGetMatSolverType(pc, &package));
+    PetscCheck(package && strcmp(package, MATSOLVERPETSC) != 0, policy->search->space->comm,
+               PETSC_ERR_SUP,
+               "PETSc's %s runs on one rank only: use -bjd_pc_type bjacobi -bjd_sub_pc_type %s",
+               type, type);
+  }
   PetscCall(UsePC(policy, pc, &failure));
   PetscCheck(!failure, policy->search->space->comm, PETSC_ERR_MAT_LU_ZRPVT,
              "The preconditioner %s %s: choose another -bjd_pc_type, or none", type, failure);
@@ -211,7 +219,7 @@ static PetscErrorCode FactorAt(BJDPolicy *policy, PetscScalar pole)
   /* Complex factors show no inertia. It is worth a second factorization while no Ritz value shows
    * where the spectrum ends. */
   if (factor->sound && factor->negatives < 0 && AtHermitianEnd(&search->problem) &&
-      (!search->window || search->problem.singularB)) {
+      !search->window) {
     PetscReal amplification;
     PetscCall(BJDCountNegative(search->space, matrix, 0.8 * policy->memory - factor->bytes,
                                &factor->negatives, &amplification));

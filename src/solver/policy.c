@@ -152,7 +152,12 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
     search->method.pole = BJDChoosePole(search);
     search->method.hasPole = PETSC_TRUE;
   }
-  if (!problem->hermitian && exterior && problem->B && problem->B->aij)
+  /* MINRES can take no indefinite factors of A - pole B, which would keep the null space of B out.
+   */
+  const PetscBool needsFinitePart =
+      (PetscBool)(problem->singularB && settings->inner == BJD_INNER_MINRES &&
+                  problem->which != BJD_SMALLEST_REAL);
+  if (problem->B && problem->B->aij && (problem->hermitian ? needsFinitePart : exterior))
     PetscCall(BJDFactorMass(policy));
 
   PetscCall(FactorAtOnce(policy, &factored));
@@ -161,7 +166,8 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
     if (search->method.hasPole) PetscCall(BJDUseUserPC(policy));
     else policy->userPCPending = PETSC_TRUE;
   } else if (!factored && MayPrecondition(policy) &&
-             (policy->graded || (problem->B && !search->method.inverseB.factor))) {
+             (policy->graded ||
+              (problem->B && (problem->hermitian || !search->method.inverseB.factor)))) {
     PetscCall(BJDUseDiagonal(policy));
     PetscCall(BJDNote(&search->choices, "diagonal preconditioner, since %s",
                       problem->B ? "there is a mass matrix" : "the rows differ widely in size"));
@@ -321,7 +327,8 @@ static PetscErrorCode ConsiderInner(BJDPolicy *policy, PetscBool *changed)
     policy->noSingle = PETSC_TRUE;
     change = "double precision, since the corrections are long or stall";
   } else if ((automatic || !search->problem.hermitian) && BJDUsesInterval(method) &&
-             (method->brokeDown || stalled >= 6 || RitzValuesAreComplex(search))) {
+             (method->brokeDown || stalled >= 6 ||
+              ((automatic || stalled >= 3) && RitzValuesAreComplex(search)))) {
     policy->noChebyshev = PETSC_TRUE;
     change = automatic ? "no Chebyshev corrections, since one interval does not fit the spectrum"
                        : "degree 1, or Arnoldi steps, since no interval fits the spectrum";
@@ -376,10 +383,10 @@ static void ConsiderPurifying(BJDPolicy *policy)
   const PetscInt age = search->iteration - policy->purifiedAt;
   const PetscBool due =
       (PetscBool)((age > 2 && method->brokeDown) || (age > 4 && policy->progress.stalled >= 2) ||
-                  (age > 8 && !method->definite));
+                  (age > 8 && search->problem.hermitian && !method->definite));
 
-  method->purifies = (PetscBool)(due && search->problem.singularB && search->problem.hermitian &&
-                                 method->K.factor && search->ritz);
+  method->purifies =
+      (PetscBool)(due && search->problem.singularB && method->K.factor && search->ritz);
   if (!method->purifies) return;
   policy->purifiedAt = search->iteration;
   method->brokeDown = PETSC_FALSE;
@@ -393,11 +400,14 @@ static PetscErrorCode ConsiderApproach(BJDPolicy *policy, PetscBool *changed)
   BJDSearch *search = policy->search;
   BJDProblem *problem = &search->problem;
   const PetscInt locked = search->locked, found = locked - search->deflated;
+  const BJDPair *first = search->pairs + locked;
 
   PetscFunctionBegin;
   if (problem->hermitian || problem->nearPole || !search->method.K.factor ||
       policy->progress.stalled < 8 || policy->approaches == MAX_APPROACHES ||
-      (problem->which != BJD_SMALLEST_REAL && problem->which != BJD_LARGEST_REAL))
+      problem->which == BJD_TARGET_MAGNITUDE)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (BJDUncertainty(first) < 1e-3 * cabs(first->value - search->method.pole))
     PetscFunctionReturn(PETSC_SUCCESS);
   policy->approaches++;
   problem->nearPole = *changed = PETSC_TRUE;

@@ -161,6 +161,8 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   PetscFunctionBegin;
   problem->tol = settings->tol;
   problem->conv = settings->conv;
+  problem->single = (PetscBool)(settings->precision == BJD_PRECISION_SINGLE &&
+                                settings->inner != BJD_INNER_DAVIDSON);
 
   PetscCall(BJDOperatorSurvey(problem->A));
   if (problem->B) PetscCall(BJDOperatorSurvey(problem->B));
@@ -251,15 +253,30 @@ BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscRea
                      -side * pole * (B ? B->scale : 1)};
 }
 
+PetscErrorCode BJDProblemAssemble(const BJDProblem *problem, PetscScalar pole, PetscReal side,
+                                  Mat *matrix)
+{
+  BJDPencil pencil = BJDProblemPencil(problem, pole, side);
+
+  pencil.A = problem->A->aij;
+  return BJDPencilAssemble(pencil, matrix);
+}
+
 PetscBool BJDProblemHasEntries(const BJDProblem *problem)
 {
   return (PetscBool)(problem->entries && (!problem->B || problem->B->aij));
 }
 
-PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value)
+PetscReal BJDProblemScale(const BJDProblem *problem)
 {
   const BJDProfile *A = &problem->A->profile;
   /* Rows far above the smallest, such as penalties, have no say in the small eigenvalues. */
   const PetscReal typical = A->norm > 0 ? PetscMin(A->norm, 1e3 * A->smallestSum) : 1;
-  return 1e-7 * cabs(value) + 1e-11 * typical / (problem->B ? problem->B->profile.norm : 1);
+  return typical / (problem->B ? problem->B->profile.norm : 1);
+}
+
+PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value)
+{
+  const PetscReal scale = BJDProblemScale(problem);
+  return problem->single ? 1e-4 * cabs(value) + 1e-7 * scale : 1e-7 * cabs(value) + 1e-11 * scale;
 }

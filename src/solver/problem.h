@@ -84,7 +84,8 @@ typedef struct BJDProblem {
   PetscInt requested, nev; /* pairs to return, and to search for, without the penalties' */
   PetscReal tol;
   BJDConv conv;
-  PetscReal unit; /* the user's eigenvalue over the scaled one */
+  PetscBool single; /* the user insists on corrections in single precision */
+  PetscReal unit;   /* the user's eigenvalue over the scaled one */
 } BJDProblem;
 
 /* Surveys the operators, and rejects a request that makes no sense. */
@@ -103,9 +104,15 @@ PetscReal BJDProblemFinalRank(const BJDProblem *problem, BJDComplex value);
 BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value);
 /* side (A - pole B), from the entries. */
 BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscReal side);
+/* The same from A itself, where a stand-in would not do. */
+PetscErrorCode BJDProblemAssemble(const BJDProblem *problem, PetscScalar pole, PetscReal side,
+                                  Mat *matrix);
 /* Whether a factorization of that pencil is possible and exact. */
 PetscBool BJDProblemHasEntries(const BJDProblem *problem);
-/* A distance from an eigenvalue at which A - pole B is still regular in double precision. */
+/* The size of the ordinary eigenvalues. */
+PetscReal BJDProblemScale(const BJDProblem *problem);
+/* A distance from an eigenvalue at which A - pole B is still regular in the precision of the
+ * corrections. */
 PetscReal BJDProblemHair(const BJDProblem *problem, BJDComplex value);
 
 /* penalties.c: replaces a classified problem by a copy without its penalty rows, if it has any. */

@@ -135,14 +135,6 @@ static Ladder ChooseLadder(const BJDSearch *search, const BJDPair *last)
                   problem->B ? INFINITY : profile->skew + fabs(cimag(last->value))};
 }
 
-static PetscErrorCode AssembleAt(const BJDProblem *problem, PetscScalar pole, Mat *matrix)
-{
-  BJDPencil pencil = BJDProblemPencil(problem, pole, 1);
-
-  pencil.A = problem->A->aij;
-  return BJDPencilAssemble(pencil, matrix);
-}
-
 /* R is a product of Cayley transforms 1 + 2 w / (value - last - w), which have the modulus 1 on the
    vertical line through the last wanted value. Each damps best at the distance |w| from that value.
  */
@@ -159,7 +151,7 @@ static PetscErrorCode ClimbDown(Filter *filter, const BJDPair *last, Ladder ladd
   for (PetscInt stage = 0; stage < ladder.stages && !IsClean(filter); stage++) {
     const PetscReal distance = ladder.widest / pow(ladder.ratio, (double)stage);
     const PetscReal w = distance * creal(BJDProblemOutward(problem, last->value));
-    PetscCall(AssembleAt(problem, BJDScalarFromComplex(last->value) + w, &matrix));
+    PetscCall(BJDProblemAssemble(problem, BJDScalarFromComplex(last->value) + w, 1, &matrix));
     PetscCall(BJDFactorCompute(factor, matrix));
     PetscCall(MatDestroy(&matrix));
     if (!factor->sound) continue;
@@ -192,7 +184,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDFilter
   PetscFunctionBegin;
   if (4 * BJDFactorAnalysisSeconds(search->problem.A->nonzeros) > affordable)
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(AssembleAt(&search->problem, ladder.widest, &matrix));
+  PetscCall(BJDProblemAssemble(&search->problem, ladder.widest, 1, &matrix));
   PetscCall(BJDFactorAnalyze(search->space, matrix, PETSC_FALSE, &factor));
   if (factor->bytes <= search->method.spareBytes &&
       (double)ladder.stages * factor->seconds <= affordable)

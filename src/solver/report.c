@@ -147,7 +147,7 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
   for (PetscInt i = 0; i < choices->count; i++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "chosen: %s\n", choices->lines[i]));
   PetscCall(PetscViewerASCIIPrintf(
-      viewer, "ended: %s after %" PetscInt_FMT " iterations, completeness %s\n", s->reason,
+      viewer, "ended: %s after %" PetscInt_FMT " iteration(s), completeness %s\n", s->reason,
       s->outerIterations, s->completeness));
   if (bjd->search.method.K.pc) PetscCall(PCView(bjd->search.method.K.pc, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);

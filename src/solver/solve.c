@@ -163,60 +163,13 @@ static PetscErrorCode TakeBestSoFar(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Warn(BJD bjd)
-{
-  BJDSearch *search = &bjd->search;
-  const BJDResult *result = &bjd->result;
-  BJDNotes *warnings = &search->warnings;
-  const BJDPenalties *penalties = &search->problem.penalties;
-  const PetscInt nev = search->problem.requested;
-  PetscBool cut = penalties->cutCluster;
-
-  PetscFunctionBegin;
-  if (bjd->reason == BJD_CONVERGED_TOL && !cut && !penalties->suffice)
-    PetscCall(BJDSearchCutsCluster(search, result->count - penalties->returned, &cut));
-  if (cut)
-    PetscCall(BJDNote(warnings,
-                      "-bjd_nev %" PetscInt_FMT
-                      " cuts through a cluster: the next eigenvalue is as good as the last, so the "
-                      "choice among them is arbitrary.",
-                      nev));
-  if (search->probeStalled && !bjd->completeness)
-    PetscCall(
-        BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));
-  else if (search->probeIsLocal && !bjd->completeness && bjd->reason == BJD_CONVERGED_TOL)
-    PetscCall(BJDNote(
-        warnings,
-        "The probe for missed eigenvalues saw only the surroundings of those found. Better ones "
-        "may lie far away in the complex plane: try -bjd_target there, or more memory."));
-  if (result->constrained)
-    PetscCall(BJDNote(
-        warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "
-                  "pairs and residuals are those of the problem restricted to their complement."));
-  if (bjd->reason == BJD_DIVERGED_ROUNDING)
-    PetscCall(BJDNote(warnings, "The tolerance is below the rounding level of this matrix: raise "
-                                "-bjd_tol, or use -bjd_conv rel or norm."));
-  if (bjd->reason != BJD_DIVERGED_STAGNATION) PetscFunctionReturn(PETSC_SUCCESS);
-  if (result->count < nev && search->problem.singularB)
-    PetscCall(BJDNote(
-        warnings,
-        "Only %" PetscInt_FMT
-        " finite eigenvalues were found, since the mass matrix is singular: lower -bjd_nev.",
-        result->count));
-  else
-    PetscCall(BJDNote(warnings,
-                      "The iteration stalled. Try -bjd_target near the wanted values, a larger "
-                      "-bjd_ncv or -bjd_tol, another -bjd_pc_type, or more memory."));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Solve(BJD bjd)
 {
   PetscFunctionBegin;
   PetscCall(BJDStartSearch(bjd));
   PetscCall(Iterate(bjd));
   if (!bjd->result.count) PetscCall(TakeBestSoFar(bjd));
-  PetscCall(Warn(bjd));
+  PetscCall(BJDWarn(bjd));
   PetscCall(BJDWarnOfFixedRows(bjd));
   PetscCall(BJDUpdateSummary(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,13 +6,10 @@
 static PetscErrorCode CountNegative(BJDSearch *search, PetscReal point, PetscReal side,
                                     double memory, PetscInt *count)
 {
-  const BJDProblem *problem = &search->problem;
-  BJDPencil pencil = BJDProblemPencil(problem, point, side);
   Mat matrix;
 
   PetscFunctionBegin;
-  pencil.A = problem->A->aij;
-  PetscCall(BJDPencilAssemble(pencil, &matrix));
+  PetscCall(BJDProblemAssemble(&search->problem, point, side, &matrix));
   PetscCall(BJDCountNegative(search->space, matrix, memory, count, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
