@@ -256,7 +256,8 @@ static PetscErrorCode Smooth(BJDSearch *search, BJDBlock vectors)
   BJDBlock image;
 
   PetscFunctionBegin;
-  if (BJDPreconditionerIsIdentity(K)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (BJDPreconditionerIsIdentity(K) || !(K->factor || search->graded))
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockCreateLike(vectors, &image));
   PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
   for (PetscInt k = 0; k < times; k++) {

@@ -62,7 +62,7 @@ static PetscBool ChooseSingle(const BJDPolicy *policy)
   if (policy->settings->precision != BJD_PRECISION_AUTO)
     return (PetscBool)(policy->settings->precision == BJD_PRECISION_SINGLE);
   return (PetscBool)(!policy->noSingle && problem->A->aij && !problem->B &&
-                     BJDPreconditionerIsIdentity(&method->K) && !policy->graded &&
+                     BJDPreconditionerIsIdentity(&method->K) && !policy->search->graded &&
                      profile->norm < 1e12 * profile->smallestSum &&
                      problem->which != BJD_TARGET_MAGNITUDE);
 }

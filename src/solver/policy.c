@@ -57,7 +57,7 @@ static PetscErrorCode EstimateSpectrum(BJDPolicy *policy)
   PetscFunctionBegin;
   search->spectrum.bound[0] = PetscMax(profile->lower, -1.5 * profile->norm);
   search->spectrum.bound[1] = PetscMin(profile->upper, 1.5 * profile->norm);
-  if (problem->B || !policy->nearlyHermitian || policy->graded || policy->wholeSpace)
+  if (problem->B || !policy->nearlyHermitian || search->graded || policy->wholeSpace)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDPolicySetMethod(policy));
   PetscCall(
@@ -101,7 +101,7 @@ static PetscErrorCode FactorAtOnce(BJDPolicy *policy, PetscBool *done)
   PetscFunctionBegin;
   *done = PETSC_FALSE;
   if (!MayFactor(policy) ||
-      !(interior || (problem->singularB && (policy->graded || !search->method.inverseB.factor))))
+      !(interior || (problem->singularB && (search->graded || !search->method.inverseB.factor))))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (BJDFactorAnalysisSeconds(problem->A->nonzeros) > affordable)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -129,16 +129,18 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
   if (settings->pc) PetscCall(PetscObjectTypeCompare((PetscObject)settings->pc, PCNONE, &none));
   policy->userPC = (PetscBool)!none;
   PetscCall(BJDPolicyCheckSettings(policy));
-  policy->graded = IsGraded(problem);
-  search->stiff = (PetscBool)(policy->graded && profile->norm > 1e12 * profile->smallestSum);
+  search->graded = IsGraded(problem);
+  search->stiff = (PetscBool)(search->graded && profile->norm > 1e12 * profile->smallestSum);
   search->spectrum.known = PETSC_FALSE;
-  /* A singular B gives the whole space no orthonormal basis. */
+  /* The errors of a dense solve are relative to the largest rows, unless Jacobi's method mends
+   * them. A singular B gives the whole space no orthonormal basis. */
+  const PetscBool uneven = (PetscBool)(search->stiff || (search->graded && !problem->hermitian));
   policy->wholeSpace = (PetscBool)(search->space->globalRows <= BJD_WHOLE_SPACE_ROWS &&
                                    !(problem->hermitian && problem->singularB) &&
-                                   (!search->stiff || (problem->hermitian && exterior)));
+                                   (!uneven || (problem->hermitian && exterior)));
   policy->nearlyHermitian =
       (PetscBool)(problem->hermitian ||
-                  (problem->A->aij && !policy->graded && profile->skew <= 0.03 * profile->norm));
+                  (problem->A->aij && !search->graded && profile->skew <= 0.03 * profile->norm));
 
   search->petrov =
       (PetscBool)((problem->B && !problem->hermitian) || (!exterior && !policy->wholeSpace));
@@ -166,7 +168,7 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
     if (search->method.hasPole) PetscCall(BJDUseUserPC(policy));
     else policy->userPCPending = PETSC_TRUE;
   } else if (!factored && MayPrecondition(policy) &&
-             (policy->graded ||
+             (search->graded ||
               (problem->B && (problem->hermitian || !search->method.inverseB.factor)))) {
     PetscCall(BJDUseDiagonal(policy));
     PetscCall(BJDNote(&search->choices, "diagonal preconditioner, since %s",
@@ -267,7 +269,7 @@ static PetscErrorCode ConsiderPreconditioner(BJDPolicy *policy, PetscBool desper
               problem->which != BJD_TARGET_MAGNITUDE) &&
              Pays(policy, incomplete, desperate)) {
     PetscCall(BJDUseIncomplete(policy, changed));
-    if (!*changed && policy->graded) PetscCall(BJDUseDiagonal(policy));
+    if (!*changed && search->graded) PetscCall(BJDUseDiagonal(policy));
     *changed = PETSC_TRUE;
   }
   if (*changed && !search->method.K.factor) {
@@ -293,7 +295,7 @@ static PetscErrorCode JudgeTrial(BJDPolicy *policy, PetscBool *changed)
   PetscCall(BJDNote(&search->choices,
                     "iteration %" PetscInt_FMT ": preconditioner %s dropped, since it did not help",
                     search->iteration, BJDPreconditionerName(&search->method.K)));
-  PetscCall(policy->graded || search->problem.B ? BJDUseDiagonal(policy)
+  PetscCall(search->graded || search->problem.B ? BJDUseDiagonal(policy)
                                                 : BJDPreconditionerReset(&search->method.K));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -14,7 +14,7 @@ typedef struct {
   BJDProgress progress;
   double memory; /* bytes per rank that the choices may use */
 
-  PetscBool wholeSpace, graded, nearlyHermitian;
+  PetscBool wholeSpace, nearlyHermitian;
   PetscBool userPC, userPCPending, strongPC;
   BJDFactor *factor, *massFactor;
   PetscBool noFactor, noChebyshev, noArnoldi, noMinres, noSingle;

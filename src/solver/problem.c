@@ -20,8 +20,10 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
     const PetscReal mass = PetscRealPart(b[i]);
     if (sumsB[i] > 0) largest[2] = PetscMax(largest[2], toScaled * sumsA[i] / sumsB[i]);
     if (mass > 0) {
-      largest[0] = PetscMax(largest[0], -toScaled * PetscRealPart(a[i]) / mass);
-      largest[1] = PetscMax(largest[1], toScaled * PetscRealPart(a[i]) / mass);
+      /* A zero on the diagonal beside other entries shows eigenvalues of both signs. */
+      const PetscReal spread = a[i] == 0 ? sumsA[i] : 0;
+      largest[0] = PetscMax(largest[0], toScaled * (spread - PetscRealPart(a[i])) / mass);
+      largest[1] = PetscMax(largest[1], toScaled * (spread + PetscRealPart(a[i])) / mass);
     } else if (sumsB[i] > 0) {
       largest[3] = 1;
     }

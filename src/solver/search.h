@@ -84,6 +84,7 @@ typedef struct {
   BJDSpace *space;
   BJDMethod method;
   BJDSpectrum spectrum;
+  PetscBool graded; /* the wanted values belong to rows that are far smaller than others */
   /* Some rows are so large that one vector with a share of them would drown the wanted values in
  rounding errors. Every vector must then pass through the preconditioner. */
   PetscBool stiff;

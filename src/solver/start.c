@@ -113,7 +113,7 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   } else {
     /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie.
      */
-    if (!given && !method->krylov && BJDSearchIsScattered(search) && !bjd->policy.graded) {
+    if (!given && !method->krylov && BJDSearchIsScattered(search) && !search->graded) {
       PetscCall(BJDSearchSeedArnoldi(search));
       PetscCall(BJDSearchExpandArnoldi(search, PetscMax(method->keep, 30)));
     }
