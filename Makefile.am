@@ -9,20 +9,24 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden $(OPENMP_CFLAGS) $(CHECK_CFLAGS)
 
 dependency_cppflags = $(MPI_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS) $(METIS_CFLAGS) \
   $(ARCHIVE_CFLAGS) $(JANSSON_CFLAGS) $(CUDA_CFLAGS)
-dependency_libs = $(MPI_LIBS) $(LAPACKE_LIBS) $(OPENBLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) -lm
+dependency_libs = $(MPI_LIBS) $(LAPACKE_LIBS) $(OPENBLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) \
+  $(CUDA_LIBS) -lm
 
 # Code that uses PETSc is compiled with real_cppflags or complex_cppflags, and linked with
-# libinternal_real.la or libinternal_complex.la, in which hidden names are still within reach.
+# real_internal or complex_internal, in which hidden names are still within reach. These name the
+# outside libraries themselves, since libtool passes no run path on from an internal one.
 # The main build is the real one, or the complex one where that is the only one.
 real_cppflags = $(AM_CPPFLAGS) $(PETSC_REAL_CFLAGS) $(dependency_cppflags)
 complex_cppflags = $(AM_CPPFLAGS) $(PETSC_COMPLEX_CFLAGS) $(dependency_cppflags)
+real_internal = libinternal_real.la $(dependency_libs) $(PETSC_REAL_LIBS)
+complex_internal = libinternal_complex.la $(dependency_libs) $(PETSC_COMPLEX_LIBS)
 if HAVE_REAL
 main_cppflags = $(real_cppflags)
-main_internal = libinternal_real.la
+main_internal = $(real_internal)
 main_public = libbjd.la $(PETSC_REAL_LIBS) $(MPI_LIBS)
 else
 main_cppflags = $(complex_cppflags)
-main_internal = libinternal_complex.la
+main_internal = $(complex_internal)
 main_public = libbjd_complex.la $(PETSC_COMPLEX_LIBS) $(MPI_LIBS)
 endif
 
@@ -54,9 +58,9 @@ pkgconfig_DATA += bjd.pc
 endif
 libinternal_real_la_SOURCES = $(library_files)
 libinternal_real_la_CPPFLAGS = $(real_cppflags)
-libinternal_real_la_LIBADD = libkernels.la $(dependency_libs) $(PETSC_REAL_LIBS)
+libinternal_real_la_LIBADD = libkernels.la
 libbjd_la_SOURCES =
-libbjd_la_LIBADD = libinternal_real.la
+libbjd_la_LIBADD = $(real_internal)
 libbjd_la_LDFLAGS = $(shared_ldflags)
 
 if HAVE_COMPLEX
@@ -66,9 +70,9 @@ pkgconfig_DATA += bjd-complex.pc
 endif
 libinternal_complex_la_SOURCES = $(library_files)
 libinternal_complex_la_CPPFLAGS = $(complex_cppflags)
-libinternal_complex_la_LIBADD = libkernels.la $(dependency_libs) $(PETSC_COMPLEX_LIBS)
+libinternal_complex_la_LIBADD = libkernels.la
 libbjd_complex_la_SOURCES =
-libbjd_complex_la_LIBADD = libinternal_complex.la
+libbjd_complex_la_LIBADD = $(complex_internal)
 libbjd_complex_la_LDFLAGS = $(shared_ldflags)
 
 # Libtool links the prefix into a library, and would refuse to install it under a new one.

@@ -18,7 +18,7 @@ if HAVE_COMPLEX
 bin_PROGRAMS += bjd-complex
 bjd_complex_SOURCES = $(bjd_SOURCES)
 bjd_complex_CPPFLAGS = $(complex_cppflags)
-bjd_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
+bjd_complex_LDADD = $(complex_internal) $(JANSSON_LIBS)
 endif
 
 include src/app/bench.inc

@@ -8,7 +8,7 @@ if HAVE_COMPLEX
 bin_PROGRAMS += bjd-bench-complex
 bjd_bench_complex_SOURCES = $(bjd_bench_SOURCES)
 bjd_bench_complex_CPPFLAGS = $(complex_cppflags)
-bjd_bench_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
+bjd_bench_complex_LDADD = $(complex_internal) $(JANSSON_LIBS)
 endif
 
 dist_man_MANS += docs/bjd-bench.1

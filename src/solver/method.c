@@ -47,7 +47,8 @@ static void ChooseInner(BJDPolicy *policy)
   method->krylov = (PetscBool)(arnoldi && (inner == BJD_INNER_DAVIDSON ||
                                            (inner == BJD_INNER_CHEBYSHEV && policy->noChebyshev)));
   method->filtersStart =
-      (PetscBool)(polynomial && problem->hermitian && policy->search->spectrum.known);
+      (PetscBool)(exterior && problem->hermitian && policy->search->spectrum.known &&
+                  !policy->noChebyshev && !method->K.factor);
 }
 
 /* The corrections are rough and start from the residual, so single precision costs nothing unless

@@ -122,6 +122,7 @@ static PetscErrorCode UsePC(BJDPolicy *policy, PC pc, const char **failure)
   BJDSearch *search = policy->search;
   const BJDProblem *problem = &search->problem;
   const PetscScalar pole = CautiousPole(search);
+  PetscBool shell;
   Mat matrix =
       policy->settings->preconditionerMat ? policy->settings->preconditionerMat : problem->A->mat;
 
@@ -130,6 +131,12 @@ static PetscErrorCode UsePC(BJDPolicy *policy, PC pc, const char **failure)
                                       PCHYPRE, PCML, PCMG, ""));
   if (BJDProblemHasEntries(problem)) PetscCall(Assemble(problem, pole, &matrix));
   else PetscCall(PetscObjectReference((PetscObject)matrix));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &shell));
+  if (shell && BJDProblemHasEntries(problem)) { /* the user's code expects the user's kind of Vec */
+    VecType type;
+    PetscCall(MatGetVecType(problem->whole ? problem->whole->A->mat : problem->A->mat, &type));
+    PetscCall(MatSetVecType(matrix, type));
+  }
   const double seconds =
       (policy->strongPC ? 8e-9 : 2e-9) * problem->A->nonzeros / search->space->ranks;
   PetscCall(BJDPreconditionerSetPC(&search->method.K, search->space, pc, matrix, 2e-5 + seconds,

@@ -4,10 +4,11 @@ fuzz_harness = tests/fuzz/harness.c tests/fuzz/harness.h
 fuzz_parsers = $(filter src/matrix/% src/solver/checkpoint%,$(library_files))
 FUZZ_CC = clang
 
-tests/fuzz/%.fuzzer: tests/fuzz/%.c $(fuzz_harness) $(fuzz_parsers) $(main_internal)
+tests/fuzz/%.fuzzer: tests/fuzz/%.c $(fuzz_harness) $(fuzz_parsers) \
+  $(filter %.la,$(main_internal))
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LIBTOOL) --quiet --tag=CC --mode=link $(FUZZ_CC) -std=c11 -O1 -g \
 	  -Wno-pass-failed -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined -Wl,--wrap=sysconf \
-	  -I. $(main_cppflags) $(CPPFLAGS) $(LDFLAGS) $(filter %.c %.la,$^) -lgomp -o $@
+	  -I. $(main_cppflags) $(CPPFLAGS) $(LDFLAGS) $(filter %.c,$^) $(main_internal) -lgomp -o $@
 
 CLEANFILES += $(fuzz_targets:.c=.fuzzer)
 EXTRA_DIST += $(fuzz_targets) $(fuzz_harness) tests/fuzz/seeds.py

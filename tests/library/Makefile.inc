@@ -31,8 +31,8 @@ TESTS += $(library_test_programs)
 CLEANFILES += $(library_test_programs)
 EXTRA_DIST += $(library_tests)
 
-link_library_test = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $(filter %.c %.la,$^)
+link_library_test = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $<
 tests/library/%-real.mpi: tests/library/%.c libtrial_real.la libinternal_real.la
-	$(link_library_test) $(real_cppflags)
+	$(link_library_test) $(real_cppflags) libtrial_real.la $(real_internal)
 tests/library/%-complex.mpi: tests/library/%.c libtrial_complex.la libinternal_complex.la
-	$(link_library_test) $(complex_cppflags)
+	$(link_library_test) $(complex_cppflags) libtrial_complex.la $(complex_internal)

@@ -49,7 +49,7 @@ static PetscErrorCode Limits(void)
 
   PetscFunctionBegin;
   for (Kind kind = HERMITIAN; kind <= GENERAL; kind += GENERAL) {
-    PetscCall(TrialBegin(kind, 8, "-bjd_inner davidson -bjd_pc_type none", &t));
+    PetscCall(TrialBegin(kind, 8, "-bjd_inner davidson -bjd_pc_type none -bjd_block_size 2", &t));
     PetscCall(BJDSetTolerances(t.bjd, PETSC_DEFAULT, 2));
     PetscCall(TrialSolve(&t, BJD_DIVERGED_ITS));
     Expect(t.summary->outerIterations == 2, "%d iterations", (int)t.summary->outerIterations);
@@ -115,7 +115,8 @@ static PetscErrorCode PoisonEachStage(Trial *t, Wrapper *wrapper)
   wrapper->calls = 0;
   PetscCall(TrialSolve(t, BJD_CONVERGED_TOL));
   const PetscInt calls = wrapper->calls;
-  for (PetscInt stage = 0; stage <= 6; stage++) {
+  /* The last goes first, since the solve after an error starts anew and may take fewer calls. */
+  for (PetscInt stage = 6; stage >= 0; stage--) {
     wrapper->calls = 0;
     wrapper->poisoned = 1 + (calls - 1) * stage / 6;
     PetscCall(TrialExpectError(t, "NaN"));

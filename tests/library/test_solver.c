@@ -242,7 +242,8 @@ RemoveBlindSpot(PETSC_UNUSED BJD bjd, PetscInt iteration, PETSC_UNUSED PetscInt 
 }
 
 /* The lowest eigenvector is the first unit vector, and the preconditioner wipes that entry out of
-   every correction. So the probe fails; the preconditioner recovers once it has. */
+   every correction and, as the matrix is graded, every start vector. So the probe fails; the
+   preconditioner recovers once it has. */
 static PetscErrorCode VerifyGoesBack(void)
 {
   BlindSpot spot = {0};
@@ -251,7 +252,7 @@ static PetscErrorCode VerifyGoesBack(void)
 
   PetscFunctionBegin;
   PetscCall(TrialBegin(HERMITIAN, 8, "-bjd_inner davidson", &t));
-  PetscCall(MatZeroRowsColumns(t.A, PetscGlobalRank ? 0 : 1, (PetscInt[]){0}, 0.3, NULL, NULL));
+  PetscCall(MatZeroRowsColumns(t.A, PetscGlobalRank ? 0 : 1, (PetscInt[]){0}, 0.03, NULL, NULL));
   PetscCall(CreateDiagonal(t.A, 0, 1, &spot.wrapper.matrix));
   PetscCall(WrapAsPC(&spot.wrapper, t.bjd));
   PetscCall(BJDSetFromOptions(t.bjd));
@@ -268,7 +269,7 @@ static PetscErrorCode VerifyGoesBack(void)
   PetscCall(BJDSolve(t.bjd));
   PetscCall(BJDGetEigenvalue(t.bjd, 0, &lowest, NULL));
   PetscCall(BJDGetSummary(t.bjd, &t.summary));
-  Expect(PetscAbsScalar(lowest - 0.3) < 1e-12 && !strcmp(t.summary->completeness, "proved"),
+  Expect(PetscAbsScalar(lowest - 0.03) < 1e-12 && !strcmp(t.summary->completeness, "proved"),
          "%g, %s", PetscRealPart(lowest), t.summary->completeness);
   PetscCall(MatDestroy(&spot.wrapper.matrix));
   PetscCall(TrialEnd(&t));

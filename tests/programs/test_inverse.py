@@ -185,7 +185,7 @@ def test_dense_step_has_a_size_limit(inverse):
 def test_mcinverse_saves_products(bjd, model, ranks):
     inner = "minres" if model.startswith("laplace") else "gmres"
     request = "-model", model, "-bjd_nev", 1, "-bjd_which", "smallest_real", "-bjd_inner", inner
-    plain = bjd.solve(*request, "-bjd_pc_type", "none", ranks=ranks)
+    plain = bjd.solve(*request, "-bjd_pc_type", "jacobi", ranks=ranks)
     result = bjd.solve(*request, "-bjd_pc_type", "mcinverse", ranks=ranks)
     assert result.report["method"]["pc"] == "mcinverse"
     np.testing.assert_allclose(result.values, plain.values, rtol=1e-7)

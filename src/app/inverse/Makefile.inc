@@ -8,7 +8,7 @@ if HAVE_COMPLEX
 bin_PROGRAMS += bjd-inverse-complex
 bjd_inverse_complex_SOURCES = $(bjd_inverse_SOURCES)
 bjd_inverse_complex_CPPFLAGS = $(complex_cppflags)
-bjd_inverse_complex_LDADD = libinternal_complex.la $(JANSSON_LIBS)
+bjd_inverse_complex_LDADD = $(complex_internal) $(JANSSON_LIBS)
 endif
 
 dist_man_MANS += docs/bjd-inverse.1
