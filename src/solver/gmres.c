@@ -112,6 +112,9 @@ PetscErrorCode BJDGmres(BJDCorrection *equation, BJDBlock r, BJDBlock t)
     PetscCall(BJDBlockMix(k + 2, terms, NULL, v[k + 1], lengths));
     equation->reached = PETSC_TRUE;
     for (PetscInt j = 0; j < width; j++) {
+      /* An overflow of single precision only ends the column. */
+      PetscCheck(r.single || !isnan(lengths[j]), r.space->comm, PETSC_ERR_FP,
+                 "The operator or the preconditioner gave NaN");
       if (!small[j].ended) Triangularize(&small[j], lengths[j], noise);
       if (!small[j].ended && cabs(small[j].rhs[k + 1]) > small[j].goal)
         equation->reached = PETSC_FALSE;

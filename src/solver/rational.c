@@ -11,7 +11,7 @@ enum { COLUMNS = 2, MAX_STAGES = 7, MAX_STEPS = 600, SEED_STEPS = 12 };
    of at most (pi / 2) rho^2: one in a million. */
 static const PetscReal rho = 8e-4;
 /* Nominal seconds that any solve can spare. */
-static const double leastBudget = 0.3;
+static const double leastBudget = 0.5;
 
 typedef struct {
   BJDSearch *search;
@@ -89,9 +89,10 @@ static double Budget(const BJDSearch *search)
   return PetscMax(search->space->account.work, leastBudget);
 }
 
-static PetscInt AffordableSteps(const BJDFactor *factor, double seconds)
+/* A solve with so few columns mostly pays for the walk through the elimination tree. */
+static double StepSeconds(const BJDFactor *factor)
 {
-  return (PetscInt)PetscMin(seconds / (COLUMNS * factor->columnSeconds), MAX_STEPS);
+  return COLUMNS * factor->columnSeconds + 5e-7 * (double)factor->space->globalRows;
 }
 
 /* R is a power of radius / (value - pole), for a circle that holds all wanted values. */
@@ -104,7 +105,9 @@ static PetscErrorCode FilterNearTarget(Filter *filter, const BJDPair *last,
 
   PetscFunctionBegin;
   PetscCall(Deflate(filter, &method->K));
-  PetscCall(Apply(filter, 0, radius, AffordableSteps(method->K.factor, Budget(search) / 2)));
+  PetscCall(
+      Apply(filter, 0, radius,
+            (PetscInt)PetscMin(Budget(search) / 2 / StepSeconds(method->K.factor), MAX_STEPS)));
   *outcome = IsClean(filter) ? BJD_FILTER_CLEAN : BJD_FILTER_SEEDED;
   if (!IsClean(filter)) PetscCall(Seed(filter));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -112,7 +115,7 @@ static PetscErrorCode FilterNearTarget(Filter *filter, const BJDPair *last,
 
 /* Distances of the poles from the last wanted value: widest, widest / ratio, ... */
 typedef struct {
-  PetscInt stages;
+  PetscInt stages, few; /* so many steps at each damp a real spectrum enough */
   PetscReal widest, ratio;
   PetscReal
       height; /* no eigenvalue is further from the last wanted one in the imaginary direction */
@@ -131,7 +134,8 @@ static Ladder ChooseLadder(const BJDSearch *search, const BJDPair *last)
   }
   const PetscReal range = PetscMax(widest / (3 * gap), 10);
   const PetscInt stages = (PetscInt)PetscMin(1 + ceil(log10(range)), MAX_STAGES);
-  return (Ladder){stages, widest, pow(range, 1 / (double)(stages - 1)),
+  const PetscReal ratio = pow(range, 1 / (double)(stages - 1));
+  return (Ladder){stages, (PetscInt)(4 * sqrt(PetscMin(ratio, 1e3))), widest, ratio,
                   problem->B ? INFINITY : profile->skew + fabs(cimag(last->value))};
 }
 
@@ -139,31 +143,44 @@ static Ladder ChooseLadder(const BJDSearch *search, const BJDPair *last)
    vertical line through the last wanted value. Each damps best at the distance |w| from that value.
  */
 static PetscErrorCode ClimbDown(Filter *filter, const BJDPair *last, Ladder ladder,
-                                BJDFactor *factor, double budget, BJDFilterOutcome *outcome)
+                                BJDPreconditioner *K, PetscInt steps)
 {
   const BJDProblem *problem = &filter->search->problem;
-  const PetscInt few = (PetscInt)(4 * sqrt(PetscMin(ladder.ratio, 1e3)));
-  BJDPreconditioner K = {0};
   Mat matrix;
 
   PetscFunctionBegin;
-  PetscCall(BJDPreconditionerSetFactor(&K, factor));
   for (PetscInt stage = 0; stage < ladder.stages && !IsClean(filter); stage++) {
     const PetscReal distance = ladder.widest / pow(ladder.ratio, (double)stage);
     const PetscReal w = distance * creal(BJDProblemOutward(problem, last->value));
     PetscCall(BJDProblemAssemble(problem, BJDScalarFromComplex(last->value) + w, 1, &matrix));
-    PetscCall(BJDFactorCompute(factor, matrix));
+    PetscCall(BJDFactorCompute(K->factor, matrix));
     PetscCall(MatDestroy(&matrix));
-    if (!factor->sound) continue;
+    if (!K->factor->sound) continue;
     PetscCall(BJDProjectorReset(filter->projector));
-    PetscCall(Deflate(filter, &K));
+    PetscCall(Deflate(filter, K));
     /* The transforms would keep the infinite eigenvalues. */
     if (problem->singularB && !stage) PetscCall(Apply(filter, 0, 3 * w, 2));
-    const PetscInt many = AffordableSteps(factor, budget / (double)(ladder.stages - stage));
-    const PetscInt steps = distance > 3 * ladder.height ? few : PetscMax(few, many);
-    PetscCall(Apply(filter, 1, 2 * w, steps));
-    budget -= (double)steps * COLUMNS * factor->columnSeconds;
+    PetscCall(Apply(filter, 1, 2 * w, distance > 3 * ladder.height ? ladder.few : steps));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A nearly real spectrum takes few steps, and a lightly damped oscillation very many. */
+static PetscErrorCode ClimbRepeatedly(Filter *filter, const BJDPair *last, Ladder ladder,
+                                      BJDFactor *factor, double budget, BJDFilterOutcome *outcome)
+{
+  const double factorSteps = factor->seconds / StepSeconds(factor);
+  double left = PetscMin(budget / (double)ladder.stages / StepSeconds(factor), MAX_STEPS);
+  double steps = PetscMax((double)ladder.few, PetscMin(factorSteps, left));
+  BJDPreconditioner K = {0};
+
+  PetscFunctionBegin;
+  PetscCall(BJDPreconditionerSetFactor(&K, factor));
+  do {
+    PetscCall(ClimbDown(filter, last, ladder, &K, (PetscInt)steps));
+    left -= steps + factorSteps;
+    steps = PetscMin(3 * steps, left);
+  } while (!IsClean(filter) && steps >= PetscMax((double)ladder.few, factorSteps));
   if (IsClean(filter)) *outcome = BJD_FILTER_CLEAN;
   else if (factor->sound) *outcome = BJD_FILTER_SEEDED;
   if (*outcome == BJD_FILTER_SEEDED) PetscCall(Seed(filter));
@@ -188,7 +205,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDFilter
   PetscCall(BJDFactorAnalyze(search->space, matrix, PETSC_FALSE, &factor));
   if (factor->bytes <= search->method.spareBytes &&
       (double)ladder.stages * factor->seconds <= affordable)
-    PetscCall(ClimbDown(filter, last, ladder, factor, budget, outcome));
+    PetscCall(ClimbRepeatedly(filter, last, ladder, factor, budget, outcome));
   PetscCall(BJDFactorDestroy(&factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

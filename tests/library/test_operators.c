@@ -145,8 +145,8 @@ static PetscErrorCode ShellPreconditioners(void)
   PetscFunctionBegin;
   for (int sign = 1; sign >= -1; sign -= 2) {
     Wrapper wrapper = {0};
-    PetscCall(TrialBegin(HERMITIAN, 6, sign > 0 ? "" : "-indefinite", &t));
-    PetscCall(CreateDiagonal(t.A, 20 * sign, 1, &wrapper.matrix));
+    PetscCall(TrialBegin(HERMITIAN, 6, "-bjd_block_size 2", &t));
+    PetscCall(CreateDiagonal(t.A, 20, sign, &wrapper.matrix));
     PetscCall(WrapAsPC(&wrapper, t.bjd));
     PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
     Expect(wrapper.calls && !strcmp(t.summary->pc, "shell"), "used %s", t.summary->pc);

@@ -38,3 +38,86 @@ def test_penalties_among_the_wanted_values(bjd, write_matrix, ranks):
     others = scipy.linalg.eigvalsh(a[free][:, free].toarray())[:-4:-1]
     np.testing.assert_allclose(result.values, [3e30, 2e30, 1e30, *others], rtol=1e-9)
     np.testing.assert_allclose(result.vectors.T @ result.vectors, np.eye(6), atol=1e-9)
+
+
+def chain(size):
+    return sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (size, size))
+
+
+def constrained_membrane(side, well):
+    """Multipliers fix one edge, and a well binds one state. Also the finite eigenvalues."""
+    a = sp.kronsum(chain(side), chain(side)).tolil()
+    middle = side * side // 2 + side // 2
+    a[middle, middle + 1] = a[middle + 1, middle] = -well
+    edge = sp.eye(side, side * side)
+    mass = sp.diags([1.0] * side**2 + [0.0] * side)
+    values = scipy.linalg.eigvalsh(a.toarray()[side:, side:])
+    return sp.bmat([[a, edge.T], [edge, None]]), mass, values
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("which", ["smallest_real", "largest_real"])
+def test_multipliers_hide_no_outlier(bjd, write_matrix, which, ranks):
+    a, b, values = constrained_membrane(16, 100)
+    request = "-bjd_which", which, "-bjd_nev", 30, "-bjd_verify"
+    result = bjd.solve(write_matrix(a), "-mass", write_matrix(b, "b.mtx"), *request, ranks=ranks)
+    expected = values[:30] if which == "smallest_real" else values[:-31:-1]
+    np.testing.assert_allclose(result.values, expected, rtol=1e-8)
+    assert result.report["completeness"] == "proved"
+
+
+def test_unused_unknowns_do_not_break_the_factorization(bjd, write_matrix):
+    a, b = (sp.block_diag([m, sp.csr_matrix((3, 3))]) for m in (chain(200), sp.eye(200)))
+    result = bjd.solve(write_matrix(a), "-mass", write_matrix(b, "b.mtx"), "-bjd_nev", 3)
+    np.testing.assert_allclose(result.values, 2 - 2 * np.cos(np.pi * np.arange(1, 4) / 201))
+
+
+def slow_decay_beside_oscillation(growth):
+    """Diffusion, whose slowest mode is near -0.1, and one oscillation far up the imaginary axis."""
+    return sp.block_diag([-900 * chain(300), [[growth, 30], [-30, growth]]])
+
+
+@pytest.mark.parametrize("massless", [0, 5])
+@pytest.mark.parametrize("growth", [0.05, -0.05])
+def test_rightmost_values_far_from_the_shift(bjd, write_matrix, growth, massless):
+    a = sp.block_diag([slow_decay_beside_oscillation(growth), sp.eye(massless)])
+    b = sp.diags([1.0] * 302 + [0.0] * massless)
+    mass = ("-mass", write_matrix(b, "b.mtx")) if massless else ()
+    result = bjd.solve(write_matrix(a), *mass, "-bjd_which", "largest_real", "-bjd_nev", 3)
+    slowest = -900 * (2 - 2 * np.cos(np.pi / 301))
+    np.testing.assert_allclose(result.values, [growth + 30j, growth - 30j, slowest], rtol=1e-7)
+    assert result.report["completeness"] == "probed"
+
+
+def test_largest_finite_values_of_a_singular_general_pencil(bjd, write_matrix):
+    a = sp.block_diag([sp.diags([-1.0, 1.0], [-1, 1], (151, 151)), sp.eye(2)])
+    b = sp.diags([1.0] * 151 + [0.0] * 2)
+    result = bjd.solve(write_matrix(a), "-mass", write_matrix(b, "b.mtx"), "-bjd_nev", 4)
+    expected = np.repeat(2j * np.cos(np.pi * np.array([1, 2]) / 152), 2) * [1, -1, 1, -1]
+    np.testing.assert_allclose(result.values, expected, atol=1e-7)
+
+
+def test_many_copies_of_zero(bjd, write_matrix):
+    rng = np.random.default_rng(3)
+    parts = [np.triu(rng.random((size, size)), 1) for size in rng.integers(1, 5, 300)]
+    weights = sp.block_diag([part + part.T for part in parts])
+    result = bjd.solve(write_matrix(weights), "-operator", "laplacian", "-bjd_nev", 150)
+    assert np.abs(result.values).max() < 1e-13
+    np.testing.assert_allclose(result.vectors.T @ result.vectors, np.eye(150), atol=1e-10)
+
+
+@pytest.mark.parametrize(("drift", "warned"), [(0.2, True), (0.002, False)])
+def test_warns_when_rounding_errors_decide_the_values(bjd, write_matrix, drift, warned):
+    a = sp.diags([-1 - drift, 2, -1 + drift], [-1, 0, 1], (400, 400))
+    result = bjd.solve(write_matrix(a), "-bjd_which", "smallest_real", "-bjd_nev", 4)
+    assert ("far from normal" in result.stderr) == warned
+
+
+def test_warns_when_huge_entries_spoil_the_residuals(bjd, write_matrix):
+    a = chain(200).tolil()
+    a[60:62, 60:62] += 1e14 * np.array([[1, -1], [-1, 1]])
+    assert "so large that rounding" in bjd.solve(write_matrix(a)).stderr
+
+
+def test_serial_preconditioner_on_two_ranks_names_the_cure(bjd):
+    assert "bjacobi" in bjd.refusal("-model", "laplace3d:6", "-bjd_pc_type", "ilu", ranks=2)
