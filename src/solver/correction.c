@@ -182,7 +182,7 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(UpdateProjector(search, 0, PETSC_FALSE));
     PetscCall(BJDProjectorApply(&method->projector, room, room));
   }
-  if (!method->K.factor) PetscCall(KeepFinitePart(search, room));
+  if (!method->K.factor || search->problem.hermitian) PetscCall(KeepFinitePart(search, room));
   PetscCall(BJDSearchAppend(search, search->window));
   for (PetscInt step = 0; step < method->krylovSteps && begin < search->size &&
                           2 * search->size - begin - search->locked <= method->maxActive;
@@ -191,6 +191,7 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(BJDSearchReserve(search, end - begin, &room));
     PetscCall(BJDBlockCopy(BJDColumns(BJDSearchMass(search), begin, end), room));
     PetscCall(BJDProjectorApply(&method->projector, room, room));
+    PetscCall(KeepFinitePart(search, room));
     PetscCall(BJDSearchAppend(search, room.width));
     begin = end;
   }
@@ -276,7 +277,7 @@ static PetscErrorCode Purify(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
   const double *mask = method->K.mask;
-  BJDComplex shifts[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
+  BJDComplex shifts[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], ofR[BJD_MAX_WIDTH];
 
   PetscFunctionBegin;
   method->K.mask = NULL;
@@ -293,13 +294,13 @@ static PetscErrorCode Purify(BJDSearch *search)
                                               10 * BJDProblemHair(&search->problem, method->pole));
       ofX[j] = !plain;
       shifts[j] = plain ? 1 : -BJDScalarFromComplex(pair->value);
-      minusOne[j] = -1;
+      ofR[j] = -BJDProblemSide(&search->problem, method->pole);
     }
     const BJDBlockTerm residual[] = {{r, ofX},
                                      {BJDColumns(BJDSearchMass(search), begin, end), shifts}};
     PetscCall(BJDBlockMix(2, residual, NULL, r, NULL));
     PetscCall(BJDProjectorApply(&method->projector, r, r));
-    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, ofX}, {r, minusOne}}, NULL, x, NULL));
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, ofX}, {r, ofR}}, NULL, x, NULL));
   }
   method->K.mask = mask;
   method->purifies = PETSC_FALSE;

@@ -76,8 +76,7 @@ static PetscErrorCode OrderEqualValues(BJDSearch *search, PetscReal spread, Orde
   while (count < search->projected && cabs(ordering->values[count] - value) <= spread) count++;
   *changed = (PetscBool)(count > 1);
   if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDSearchRefine(search, value,
-                            BJDDensePart(ordering->right, 0, 0, search->projected, count)));
+  PetscCall(BJDSearchRefine(search, value, count, ordering->right));
   for (PetscInt j = 0; j < count; j++)
     ordering->values[j] = value, ordering->coupled[j] = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

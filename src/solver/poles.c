@@ -61,13 +61,6 @@ PetscScalar BJDChoosePole(const BJDSearch *search)
   return -low > high ? low : high;
 }
 
-/* The sign that makes A - pole B positive definite at an end of a Hermitian spectrum. */
-static PetscReal Side(const BJDProblem *problem, PetscScalar pole)
-{
-  if (!problem->hermitian || problem->which == BJD_TARGET_MAGNITUDE) return 1;
-  return -creal(BJDProblemOutward(problem, pole));
-}
-
 static PetscBool AtHermitianEnd(const BJDProblem *problem)
 {
   return (PetscBool)(problem->hermitian && problem->which != BJD_TARGET_MAGNITUDE);
@@ -77,7 +70,8 @@ static PetscErrorCode Assemble(const BJDProblem *problem, PetscScalar pole, Mat 
 {
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(problem->space, BJD_PHASE_PRECONDITIONER));
-  PetscCall(BJDPencilAssemble(BJDProblemPencil(problem, pole, Side(problem, pole)), matrix));
+  PetscCall(
+      BJDPencilAssemble(BJDProblemPencil(problem, pole, BJDProblemSide(problem, pole)), matrix));
   if (problem->hermitian) PetscCall(MatSetOption(*matrix, MAT_HERMITIAN, PETSC_TRUE));
   PetscCall(BJDPhaseEnd(problem->space));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -287,7 +281,7 @@ PetscErrorCode BJDUseFactor(BJDPolicy *policy, PetscBool *usable)
   }
   /* Without an inertia, go by the rule that A is positive where B vanishes. */
   if (policy->masslessPivots > 0 ||
-      (problem->singularB && factor->negatives < 0 && Side(problem, pole) < 0))
+      (problem->singularB && factor->negatives < 0 && BJDProblemSide(problem, pole) < 0))
     definite = PETSC_FALSE;
   *usable = factor->sound;
   if (*usable) {

@@ -248,6 +248,12 @@ BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value)
   return problem->which == BJD_SMALLEST_REAL ? -1 : 1;
 }
 
+PetscReal BJDProblemSide(const BJDProblem *problem, PetscScalar pole)
+{
+  if (!problem->hermitian || problem->which == BJD_TARGET_MAGNITUDE) return 1;
+  return -creal(BJDProblemOutward(problem, pole));
+}
+
 BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscReal side)
 {
   const BJDOperator *B = problem->B;

@@ -102,6 +102,8 @@ PetscReal BJDProblemRank(const void *problem, BJDComplex value);
 PetscReal BJDProblemFinalRank(const BJDProblem *problem, BJDComplex value);
 /* The unit step from a value towards better ones, at an end of the spectrum. */
 BJDComplex BJDProblemOutward(const BJDProblem *problem, BJDComplex value);
+/* The sign that makes A - pole B positive definite at an end of a Hermitian spectrum. */
+PetscReal BJDProblemSide(const BJDProblem *problem, PetscScalar pole);
 /* side (A - pole B), from the entries. */
 BJDPencil BJDProblemPencil(const BJDProblem *problem, PetscScalar pole, PetscReal side);
 /* The same from A itself, where a stand-in would not do. */

@@ -24,10 +24,11 @@ static PetscErrorCode Residuals(BJDSearch *search, BJDDense coordinates, PetscSc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, BJDDense coordinates)
+PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, PetscInt count,
+                               BJDDense coordinates)
 {
   BJDSpace *space = search->space;
-  BJDDense gram, rotation, rotated;
+  BJDDense gram, rotation, singular = coordinates;
   PetscReal *squares;
   BJDBlock residuals;
 
@@ -35,12 +36,13 @@ PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, BJDDense co
   PetscCall(BJDBlockCreate(space, coordinates.columns, PETSC_FALSE, &residuals));
   /* A Gram matrix resolves eight orders of magnitude, but then it is graded. */
   for (PetscInt pass = 0; pass < 2; pass++) {
-    PetscCall(Residuals(search, coordinates, value, residuals));
+    PetscCall(Residuals(search, singular, value, residuals));
     PetscCall(BJDBlockGram(residuals, residuals, &gram));
     PetscCall(BJDDenseEigenHermitian(space, gram, (PetscBool)pass, &squares, &rotation));
-    PetscCall(BJDDenseMultiply(&space->arena, coordinates, PETSC_FALSE, rotation, &rotated));
-    BJDDenseCopy(rotated, coordinates);
+    PetscCall(BJDDenseMultiply(&space->arena, singular, PETSC_FALSE, rotation, &singular));
   }
   PetscCall(BJDBlockDestroy(&residuals));
+  BJDDenseCopy(BJDDensePart(singular, 0, 0, singular.rows, count), coordinates);
+  PetscCall(BJDDenseOrthonormalize(space, coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -167,9 +167,10 @@ PetscErrorCode BJDCompleteOrthonormal(BJDBlock block, PetscInt fixed);
 /* extract.c: turns the active columns into Ritz vectors, best first, and restarts if it is time. */
 PetscErrorCode BJDSearchExtract(BJDSearch *search);
 
-/* refine.c: rotates orthonormal coordinates in the active space, so that their residuals for the
- * value ascend. */
-PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, BJDDense coordinates);
+/* refine.c: replaces the first `count` columns of a unitary basis of the active space by those with
+ * the least residuals for the value. */
+PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, PetscInt count,
+                               BJDDense coordinates);
 
 /* residuals.c */
 #define BJD_ROUNDING_FACTOR (100 * PETSC_MACHINE_EPSILON)
