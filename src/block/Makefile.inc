@@ -19,6 +19,7 @@ library_files += \
   src/block/hardware.c \
   src/block/lapack.c \
   src/block/lapack.h \
+  src/block/memory.c \
   src/block/moves.c \
   src/block/operator.c \
   src/block/operator.h \

@@ -1,4 +1,4 @@
-/* What this rank runs on: its device, its share of the node's cores, its memory. */
+/* What this rank runs on: its device, and its share of the node's cores. */
 #include "block/space.h"
 
 #include <omp.h>
@@ -106,23 +106,6 @@ PetscErrorCode BJDSpaceStartBackend(BJDSpace *space, Mat A, BJDDevice device)
   PetscCheck(sums[0] == 0, space->comm, PETSC_ERR_LIB, "The device did not start: %s",
              status ? space->kernels->error(space->backend) : "it failed on another rank");
   space->bandwidth = sums[1];
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
-{
-  /* Unlike sysconf(), this counts the page cache as free. */
-  FILE *file = fopen("/proc/meminfo", "r");
-  const char key[] = "MemAvailable:";
-  char line[128];
-
-  PetscFunctionBegin;
-  *bytes = INFINITY;
-  while (file && fgets(line, sizeof line, file))
-    if (!strncmp(line, key, strlen(key)))
-      *bytes = 1024 * strtod(line + strlen(key), NULL) / space->ranksOnNode;
-  PetscCheck(!file || !fclose(file), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot close /proc/meminfo");
-  PetscCall(BJDSpaceReduce(space, bytes, 1, MPI_MIN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -98,7 +98,9 @@ double BJDPassSeconds(const BJDSpace *space, double rowBytes);
 
 /* hardware.c */
 PetscErrorCode BJDSpaceStartBackend(BJDSpace *space, Mat A, BJDDevice device);
-/* Bytes of host memory that are free for each rank. */
+/* This rank's share of the node's memory, within the limits of its container and process. */
+PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
+/* What is free of that, on the rank that has least. */
 PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes);
 /* Bytes per second that this rank streams while all others do so too. */
 PetscErrorCode BJDSpaceMeasureSpeed(BJDSpace *space, double *speed);

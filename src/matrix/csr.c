@@ -1,6 +1,5 @@
 #include "matrix/csr.h"
-#include <sys/resource.h>
-#include <unistd.h>
+#include "block/space.h"
 
 #define INDEX_CURE "build bjd on a PETSc configured --with-64-bit-indices"
 
@@ -10,35 +9,6 @@ enum {
   SHORT_ROW = 64   /* up to here counting beats qsort() */
 };
 
-static double ControlGroupLimit(void)
-{
-  char text[32] = "";
-  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
-  if (!file) return HUGE_VAL;
-  const double bytes = fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
-  (void)fclose(file);
-  return bytes > 0 ? bytes : HUGE_VAL;
-}
-
-static PetscErrorCode MemoryPerRank(MPI_Comm comm, double *bytes)
-{
-  static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
-  MPI_Comm node;
-  PetscMPIInt neighbours;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_size(node, &neighbours));
-  PetscCallMPI(MPI_Comm_free(&node));
-  const double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-  *bytes = fmin(physical > 0 ? physical : HUGE_VAL, ControlGroupLimit()) / neighbours;
-  for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
-    struct rlimit limit;
-    if (!getrlimit(resources[i], &limit)) *bytes = fmin(*bytes, (double)limit.rlim_cur);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, double nonzeros,
                                  int64_t line, Fault *fault)
 {
@@ -47,7 +17,7 @@ PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, dou
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &size));
-  PetscCall(MemoryPerRank(comm, &available));
+  PetscCall(BJDMemoryLimit(comm, &available));
   /* Each entry exists twice while PETSc copies it. */
   const double entryBytes = 2.0 * (sizeof(PetscInt) + sizeof(PetscScalar));
   const double needed = (rows * ROW_BYTES + nonzeros * entryBytes) / size;
