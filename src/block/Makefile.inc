@@ -19,6 +19,8 @@ library_files += \
   src/block/hardware.c \
   src/block/lapack.c \
   src/block/lapack.h \
+  src/block/mailbox.c \
+  src/block/mailbox.h \
   src/block/memory.c \
   src/block/moves.c \
   src/block/operator.c \

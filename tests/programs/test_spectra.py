@@ -121,3 +121,15 @@ def test_warns_when_huge_entries_spoil_the_residuals(bjd, write_matrix):
 
 def test_serial_preconditioner_on_two_ranks_names_the_cure(bjd):
     assert "bjacobi" in bjd.refusal("-model", "laplace3d:6", "-bjd_pc_type", "ilu", ranks=2)
+
+
+@pytest.mark.parametrize("mutual", [True, False])
+def test_large_halos(bjd, write_matrix, mutual):
+    """Ranks that only hear from each other in one direction cannot share buffers."""
+    n = 6000
+    coupling = sp.eye(n, k=n // 3) * 0.5
+    a = (sp.diags(1 / np.arange(1.0, n + 1)) * 100 + coupling + mutual * coupling.T).tocsr()
+    result = bjd.solve(write_matrix(a), "-bjd_which", "largest_real", "-bjd_nev", 3, ranks=3)
+    blocks = (a[i :: n // 3, i :: n // 3].toarray() for i in range(3))
+    np.testing.assert_allclose(result.values, [max(np.linalg.eigvals(b)) for b in blocks])
+    assert result.report["distribution"]["halo_rows"] >= 4000
