@@ -1,6 +1,7 @@
 /* What this rank runs on: its device, and its share of the node's cores. */
 #include "block/space.h"
 
+#include <cblas.h>
 #include <omp.h>
 #include <sched.h>
 #if defined(PETSC_HAVE_CUDA)
@@ -13,13 +14,8 @@ enum { ROWS_WORTH_A_GPU = 100000 };
 /* Nominal bytes per second. */
 static const double coreBandwidth = 2e10, gpuBandwidth = 2e12;
 
-/* PETSc may be built on another BLAS. */
-extern int openblas_get_num_threads(void) __attribute__((weak));
-extern void openblas_set_num_threads(int threads) __attribute__((weak));
-
 int BJDSetBlasThreads(int threads)
 {
-  if (!openblas_get_num_threads || !openblas_set_num_threads) return threads;
   const int former = openblas_get_num_threads();
   if (former != threads) openblas_set_num_threads(threads);
   return former;
