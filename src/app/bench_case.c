@@ -190,7 +190,7 @@ PetscErrorCode CaseRun(BJDOperator *op, int rounds, const Timing machine[MACHINE
   for (int t = 0; machine && t < MACHINE_TIMINGS; t++) own[count++] = machine[t];
 
   /* BLAS's idle threads spin, so it has them only for its own rounds. */
-  const int formerThreads = BJDSetBlasThreads(1);
+  const int formerThreads = BJDQuietBlasThreads(space);
   PetscCall(CheckKernels(&w, c));
   if (w.library.onDevice) PetscCall(CheckVendor(&w));
   PetscCall(TimeInTurns(space, rounds, count, own));

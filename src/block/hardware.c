@@ -14,11 +14,24 @@ enum { ROWS_WORTH_A_GPU = 100000 };
 /* Nominal bytes per second. */
 static const double coreBandwidth = 2e10, gpuBandwidth = 2e12;
 
+static PetscBool BlasUsesOpenMP(void)
+{
+  return (PetscBool)(openblas_get_parallel() == OPENBLAS_OPENMP);
+}
+
+/* On OpenMP, OpenBLAS follows OpenMP's count. Given one of its own, version 0.3.34 deadlocks in the
+   parallel regions of MUMPS. */
 int BJDSetBlasThreads(int threads)
 {
-  const int former = openblas_get_num_threads();
-  if (former != threads) openblas_set_num_threads(threads);
+  const int former = BlasUsesOpenMP() ? omp_get_max_threads() : openblas_get_num_threads();
+  if (former != threads)
+    (BlasUsesOpenMP() ? omp_set_num_threads : openblas_set_num_threads)(threads);
   return former;
+}
+
+int BJDQuietBlasThreads(const BJDSpace *space)
+{
+  return BJDSetBlasThreads(BlasUsesOpenMP() ? space->threads : 1);
 }
 
 /* Unbound ranks each see every core of the node, and must share them. */

@@ -104,7 +104,9 @@ PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
 PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes);
 /* Bytes per second that this rank streams while all others do so too. */
 PetscErrorCode BJDSpaceMeasureSpeed(BJDSpace *space, double *speed);
-/* Returns the former count. */
+/* Both return the former count. The second stops those that would spin beside the kernels' threads;
+   OpenMP's are shared with the kernels and the user's operators, and stay. */
 int BJDSetBlasThreads(int threads);
+int BJDQuietBlasThreads(const BJDSpace *space);
 
 #endif

@@ -186,8 +186,7 @@ PetscErrorCode BJDSolve(BJD bjd)
   PetscCall(BJDDistribute(bjd));
   PetscCall(BJDAccountReset(bjd->space));
   bjd->space->account.seconds[BJD_PHASE_SETUP] = MPI_Wtime() - bjd->startTime;
-  /* The small problems are too small for threads, which would spin beside the kernels'. */
-  const int threads = BJDSetBlasThreads(1);
+  const int threads = BJDQuietBlasThreads(bjd->space);
   const PetscErrorCode error = Solve(bjd);
   BJDSetBlasThreads(threads);
   bjd->interrupted = 0;

@@ -127,7 +127,11 @@ def test_a_full_disk_keeps_the_last_checkpoint(bjd):
         *GRID,
         *SAVE,
         # MPI's own files would exceed the limit too.
-        env={"OMPI_MCA_ess_singleton_isolated": "1", "PMIX_MCA_gds": "hash"},
+        env={
+            "OMPI_MCA_ess_singleton_isolated": "1",
+            "PMIX_MCA_gds": "hash",
+            "OMPI_MCA_btl": "self",
+        },
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
     )
     assert result.status == 0
