@@ -29,6 +29,8 @@ libtrial_complex_la_SOURCES = $(library_test_support)
 libtrial_complex_la_CPPFLAGS = $(complex_cppflags)
 TESTS += $(library_test_programs)
 CLEANFILES += $(library_test_programs)
+# Else make deletes them once their logs are written, and none could be run again by hand.
+.SECONDARY: $(library_test_programs)
 EXTRA_DIST += $(library_tests)
 
 link_library_test = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(LINK) -I. $(CPPFLAGS) $<
