@@ -3,7 +3,6 @@
 #include "app/options.h"
 #include "app/output.h"
 #include "app/program.h"
-#include "solver/object.h"
 
 static const char usage[] =
     "Usage: [mpirun -n P] bjd-bench MATRIX [options]\n"
@@ -58,14 +57,6 @@ static PetscErrorCode GetList(const char *option, int longest, long most, List *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The library's lists are PETSc's, which end in a type name and a prefix. */
-static PetscErrorCode GetLibraryChoice(const char *option, const char *const list[], int *choice)
-{
-  const char *choices[MAX_LIST] = {NULL};
-  for (int i = 0; list[i + 2]; i++) choices[i] = list[i];
-  return GetChoiceOption(option, choices, choice);
-}
-
 static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix, Settings *s)
 {
   static const char *const precisions[] = {"double", "single", "both", NULL};
@@ -80,8 +71,8 @@ static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix,
   PetscCall(GetList("-bjd_sell_c", 1, 1024, &s->chunk));
   PetscCall(GetList("-bjd_sell_sigma", 1, INT32_MAX, &s->window));
   PetscCall(GetChoiceOption("-precision", precisions, &s->precision));
-  PetscCall(GetLibraryChoice("-bjd_device", BJDDevices, &s->device));
-  PetscCall(GetLibraryChoice("-bjd_format", BJDFormats, &s->format));
+  PetscCall(GetChoiceOption("-bjd_device", BJDDevices, &s->device));
+  PetscCall(GetChoiceOption("-bjd_format", BJDFormats, &s->format));
   PetscCall(GetTextOption("-report", &s->reportPath));
   PetscCall(RequireKnownOptions("bjd-bench", line));
   PetscCall(OutputCheck(s->reportPath, 1, &line->matrix));

@@ -1,7 +1,7 @@
 /* The roofline model, and the table and the report of bjd-bench. */
 #include "app/bench.h"
 #include "app/report.h"
-#include "solver/object.h"
+#include "solver/option_values.h"
 
 static const char *const streamNames[STREAM_COUNT] = {"copy", "scale", "add", "triad", "load"};
 static const char *const precisionNames[] = {"double", "single"};

@@ -49,18 +49,25 @@ PetscErrorCode GetTextOption(const char *option, const char **value)
 
 PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], int *choice)
 {
-  const char *value;
-  char list[256] = "";
+  const BJDOption wanted = {
+      .name = option, .kind = BJD_CHOICE, .value = choice, .choices = choices};
+  const char *text;
 
   PetscFunctionBegin;
-  PetscCall(GetTextOption(option, &value));
-  if (!value) PetscFunctionReturn(PETSC_SUCCESS);
-  for (*choice = 0; choices[*choice]; ++*choice) {
-    if (!strcasecmp(value, choices[*choice])) PetscFunctionReturn(PETSC_SUCCESS);
-    if (*choice) PetscCall(PetscStrlcat(list, choices[*choice + 1] ? ", " : " or ", sizeof list));
-    PetscCall(PetscStrlcat(list, choices[*choice], sizeof list));
-  }
-  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "%s takes %s, not '%s'", option, list, value);
+  PetscCall(GetTextOption(option, &text));
+  if (text) PetscCall(BJDParseOption(PETSC_COMM_WORLD, &wanted, text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given)
+{
+  const BJDOption wanted = {.name = option, .kind = BJD_FLAG, .value = flag};
+  const char *text;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, option, &text, given));
+  if (*given) PetscCall(BJDParseOption(PETSC_COMM_WORLD, &wanted, text ? text : "true"));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX])

@@ -3,11 +3,14 @@
 #define BJD_APP_OPTIONS_H
 
 #include "app/command_line.h"
+#include "solver/option_values.h"
 
 /* NULL if the option is absent; an error if it has no value. The database owns the text. */
 PetscErrorCode GetTextOption(const char *option, const char **value);
 /* The place of the value in a list that ends in NULL. An absent option leaves *choice alone. */
 PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], int *choice);
+/* True if the option stands alone. An absent option leaves *flag alone. */
+PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given);
 /* The file of a PETSc viewer, [TYPE]:FILE[:FORMAT]; empty if it has none. */
 PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX]);
 

@@ -20,6 +20,8 @@ library_files += \
   src/solver/minres.c \
   src/solver/object.c \
   src/solver/object.h \
+  src/solver/option_values.c \
+  src/solver/option_values.h \
   src/solver/options.c \
   src/solver/penalties.c \
   src/solver/poles.c \

@@ -3,6 +3,7 @@
 #define BJD_OBJECT_H
 
 #include "solver/checkpoint.h"
+#include "solver/option_values.h"
 #include "solver/policy.h"
 #include "solver/result.h"
 
@@ -62,13 +63,6 @@ struct _p_BJD {
 
 extern PetscClassId BJD_CLASSID;
 extern PetscLogEvent BJD_Solve;
-/* Option values, in the order of their enumerations, as PetscOptionsEnum() wants them. */
-extern const char *const BJDProblemTypes[],
-    *const BJDWhichs[], *const BJDConvs[], *const BJDInners[], *const BJDPrecisions[],
-                                                                   *const BJDDevices[],
-                                                                       *const BJDFormats[];
-extern const char *const BJDPartitions[];
-extern const char *const BJDReorders[];
 
 PetscErrorCode BJDRegisterClass(void);
 /* Forgets the last solve; and that as well as the set-up. */

@@ -29,15 +29,15 @@ static PetscErrorCode SetCount(BJD bjd, const char *name, PetscInt value, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckChoice(BJD bjd, const char *const names[], int value)
+static PetscErrorCode CheckChoice(BJD bjd, const char *type, const char *const names[], int value)
 {
   int count = 0;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  while (names[count + 2]) count++;
+  while (names[count]) count++;
   PetscCheck(value >= 0 && value < count, COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE, "%d is no %s", value,
-             names[count]);
+             type);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -110,7 +110,7 @@ PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P)
 PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDProblemTypes, (int)type));
+  PetscCall(CheckChoice(bjd, "BJDProblemType", BJDProblemTypes, (int)type));
   bjd->settings.problem = type;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -144,7 +144,7 @@ PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt 
 PetscErrorCode BJDSetWhichEigenpairs(BJD bjd, BJDWhich which)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDWhichs, (int)which));
+  PetscCall(CheckChoice(bjd, "BJDWhich", BJDWhichs, (int)which));
   bjd->settings.which = which;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -210,7 +210,7 @@ PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *maxIterations
 PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDConvs, (int)conv));
+  PetscCall(CheckChoice(bjd, "BJDConv", BJDConvs, (int)conv));
   bjd->settings.conv = conv;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -250,7 +250,7 @@ PetscErrorCode BJDSetBlockSize(BJD bjd, PetscInt blockSize)
 PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDInners, (int)inner));
+  PetscCall(CheckChoice(bjd, "BJDInner", BJDInners, (int)inner));
   bjd->settings.inner = inner;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -258,7 +258,7 @@ PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner)
 PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDPrecisions, (int)precision));
+  PetscCall(CheckChoice(bjd, "BJDPrecision", BJDPrecisions, (int)precision));
   bjd->settings.precision = precision;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -266,7 +266,7 @@ PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision)
 PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDDevices, (int)device));
+  PetscCall(CheckChoice(bjd, "BJDDevice", BJDDevices, (int)device));
   if (device != bjd->settings.device) PetscCall(BJDForgetSetUp(bjd));
   bjd->settings.device = device;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -275,8 +275,8 @@ PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device)
 PetscErrorCode BJDSetPartition(BJD bjd, BJDPartition partition, BJDReorder reorder)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDPartitions, (int)partition));
-  PetscCall(CheckChoice(bjd, BJDReorders, (int)reorder));
+  PetscCall(CheckChoice(bjd, "BJDPartition", BJDPartitions, (int)partition));
+  PetscCall(CheckChoice(bjd, "BJDReorder", BJDReorders, (int)reorder));
   BJDArrangeSettings *arrange = &bjd->settings.arrange;
   if (partition != arrange->partition || reorder != arrange->reorder)
     PetscCall(BJDForgetSetUp(bjd));
@@ -326,7 +326,7 @@ PetscErrorCode BJDSetCheckpoint(BJD bjd, const char path[], PetscReal seconds)
 PetscErrorCode BJDSetFormat(BJD bjd, BJDFormat format, PetscInt chunk, PetscInt window)
 {
   PetscFunctionBegin;
-  PetscCall(CheckChoice(bjd, BJDFormats, (int)format));
+  PetscCall(CheckChoice(bjd, "BJDFormat", BJDFormats, (int)format));
   PetscCall(SetCount(bjd, "-bjd_sell_c", chunk, &chunk));
   PetscCall(SetCount(bjd, "-bjd_sell_sigma", window, &window));
   bjd->settings.storage =

@@ -162,6 +162,7 @@ def test_rough_estimate_gets_no_file(inverse, write_matrix):
     [
         ("-error 0", "-error takes"),
         ("-chains 2.5", "whole number"),
+        ("-refine maybe", "-refine takes true or false"),
         ("-rows 1-31", "from 1 to 30"),
         ("-rows 1,", "from 1 to 30"),
         ("-error 1e-6", "would take about"),

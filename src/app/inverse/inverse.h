@@ -3,6 +3,7 @@
 #define BJD_APP_INVERSE_H
 
 #include "app/matrix_options.h"
+#include "app/options.h"
 #include "app/program.h"
 #include "precond/montecarlo.h"
 
@@ -28,9 +29,6 @@ typedef struct {
   double residual;     /* |I - CB| over the wanted rows; NaN if there is no C */
   const char *failure; /* "singular", "inaccurate" or NULL */
 } InverseRun;
-
-/* The words of -bjd_device, in the order of BJDDevice. */
-extern const char *const inverseDeviceNames[];
 
 /* walks.c. Collective. Estimates the wanted rows of (B + Delta)^-1, or all if the run is dense. */
 PetscErrorCode RunWalks(InverseRun *run);

@@ -29,8 +29,6 @@ static const char options[] =
     "  -report FILE      write the figures as JSON\n"
     "Exit status: 0 written, 1 error, 2 singular or too inaccurate, 3 stopped by a signal.\n";
 
-const char *const inverseDeviceNames[] = {"auto", "cpu", "cuda", "hybrid", NULL};
-
 static const double mostChains = 1e15;
 
 /* An absent option leaves the value alone. */
@@ -66,8 +64,8 @@ static PetscErrorCode ReadOptions(const CommandLine *line, InverseRun *run)
   PetscCall(GetNumber("-drop", 0, 1, false, &run->drop));
   PetscCall(GetNumber("-max_norm", 0.001, BJD_LARGEST_WALK_NORM, false, &run->maxNorm));
   PetscCall(GetNumber("-max_seconds", 0, INFINITY, false, &run->maxSeconds));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-refine", &run->refine, &run->refineGiven));
-  PetscCall(GetChoiceOption("-bjd_device", inverseDeviceNames, &device));
+  PetscCall(GetFlagOption("-refine", &run->refine, &run->refineGiven));
+  PetscCall(GetChoiceOption("-bjd_device", BJDDevices, &device));
   run->device = (BJDDevice)device;
   PetscCall(RequireKnownOptions("bjd-inverse", line));
   PetscCheck(run->outputPath, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,

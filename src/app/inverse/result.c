@@ -151,9 +151,9 @@ PetscErrorCode WriteInverse(const InverseRun *run)
 PetscErrorCode WriteInverseReport(const InverseRun *run)
 {
   const BJDTransitions *t = &run->transitions;
-  json_t *method = json_pack("{ss si si si}", "device", inverseDeviceNames[run->device], "ranks",
-                             PetscGlobalSize, "threads", run->space ? run->space->threads : 0,
-                             "gpus", run->gpus);
+  json_t *method =
+      json_pack("{ss si si si}", "device", BJDDevices[run->device], "ranks", PetscGlobalSize,
+                "threads", run->space ? run->space->threads : 0, "gpus", run->gpus);
 
   PetscFunctionBegin;
   /* clang-format off */
