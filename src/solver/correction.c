@@ -167,12 +167,31 @@ static PetscErrorCode CorrectByKrylovSolver(BJDSearch *search)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Orthogonalization in a singular B hands each vector's share of the null space on to the next,
+   magnified. Only the 2-norm shows it: a column far longer than the first ones consists of little
+   else. */
+static PetscErrorCode WatchNullSpace(BJDSearch *search, PetscInt begin, PetscReal *usualNorm)
+{
+  const BJDBlock added = BJDColumns(search->V, begin, search->size);
+  PetscReal norms[BJD_MAX_WIDTH], largest = 0;
+
+  PetscFunctionBegin;
+  if (!search->problem.singularB || !search->problem.hermitian || !added.width)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockNorms(added, NULL, norms));
+  for (PetscInt j = 0; j < added.width; j++) largest = PetscMax(largest, norms[j]);
+  if (*usualNorm == 0) *usualNorm = largest;
+  if (largest > 1e5 * *usualNorm) search->method.impure = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* With a fixed pole, K^-1 r is never the Ritz vector itself, so only the locked columns need to be
    projected out. With an exact factorization this builds a shift-and-invert Krylov space. */
 static PetscErrorCode CorrectByDavidson(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
   PetscInt begin = search->size;
+  PetscReal usualNorm = 0;
   BJDBlock room;
 
   PetscFunctionBegin;
@@ -184,7 +203,7 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
   }
   if (!method->K.factor || search->problem.hermitian) PetscCall(KeepFinitePart(search, room));
   PetscCall(BJDSearchAppend(search, search->window));
-  for (PetscInt step = 0; step < method->krylovSteps && begin < search->size &&
+  for (PetscInt step = 0; step < method->krylovSteps && begin < search->size && !method->impure &&
                           2 * search->size - begin - search->locked <= method->maxActive;
        step++) {
     const PetscInt end = search->size;
@@ -193,6 +212,7 @@ static PetscErrorCode CorrectByDavidson(BJDSearch *search)
     PetscCall(BJDProjectorApply(&method->projector, room, room));
     PetscCall(KeepFinitePart(search, room));
     PetscCall(BJDSearchAppend(search, room.width));
+    PetscCall(WatchNullSpace(search, end, &usualNorm));
     begin = end;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

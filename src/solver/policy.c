@@ -383,12 +383,13 @@ static void ConsiderPurifying(BJDPolicy *policy)
   BJDSearch *search = policy->search;
   BJDMethod *method = &search->method;
   const PetscInt age = search->iteration - policy->purifiedAt;
-  const PetscBool due =
-      (PetscBool)((age > 2 && method->brokeDown) || (age > 4 && policy->progress.stalled >= 2) ||
-                  (age > 8 && search->problem.hermitian && !method->definite));
+  const PetscBool due = (PetscBool)(method->impure || (age > 2 && method->brokeDown) ||
+                                    (age > 4 && policy->progress.stalled >= 2) ||
+                                    (age > 8 && search->problem.hermitian && !method->definite));
 
   method->purifies =
       (PetscBool)(due && search->problem.singularB && method->K.factor && search->ritz);
+  method->impure = PETSC_FALSE;
   if (!method->purifies) return;
   policy->purifiedAt = search->iteration;
   method->brokeDown = PETSC_FALSE;

@@ -44,6 +44,7 @@ typedef struct {
   PetscInt
       krylovSteps;    /* solves with the factors that follow a Davidson step, between extractions */
   double spareBytes;  /* for a factorization of the probe's own */
+  PetscBool impure;   /* the last vectors lie mostly in the null space of B */
   PetscBool purifies; /* the next step is an inverse iteration on the Ritz vectors instead */
 
   BJDPreconditioner K;

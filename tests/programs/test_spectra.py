@@ -97,6 +97,15 @@ def test_largest_finite_values_of_a_singular_general_pencil(bjd, write_matrix):
     np.testing.assert_allclose(result.values, expected, atol=1e-7)
 
 
+@pytest.mark.parametrize("block", [(), ("-bjd_block_size", 2)])
+def test_distant_target_with_massless_nodes(bjd, write_matrix, block):
+    """The long search lets rounding errors in the null space of B grow, unless they are removed."""
+    a = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (601, 601))
+    b = write_matrix(sp.diags(np.arange(601.0) % 2), "b.mtx")
+    result = bjd.solve(write_matrix(a), "-mass", b, "-bjd_target", 20, "-bjd_nev", 4, *block)
+    np.testing.assert_allclose(result.values, 1 + np.cos(np.pi * np.arange(1, 5) / 301), rtol=1e-8)
+
+
 def test_many_copies_of_zero(bjd, write_matrix):
     rng = np.random.default_rng(3)
     parts = [np.triu(rng.random((size, size)), 1) for size in rng.integers(1, 5, 300)]
