@@ -45,7 +45,8 @@ void ProgressShow(const char *format, ...)
   va_start(arguments, format);
   (void)vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  (void)fprintf(stderr, ERASE_LINE "%s", text);
+  /* Open MPI 5 holds text back until its line ends; going up first keeps the cursor on the line. */
+  (void)fprintf(stderr, ERASE_LINE "%s%s", text, isatty(STDERR_FILENO) ? "" : "\033[A\n");
   shown = true;
 }
 

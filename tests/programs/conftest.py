@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -13,6 +14,13 @@ import pytest
 import scipy.io
 
 TIME_LIMIT = 120
+# What Open MPI 5 and its libraries add to standard error, with no switch to silence it.
+LAUNCHER_NOTES = re.compile(
+    r"^-+\nprterun detected that one or more processes exited with non-zero(.*\n)+?-+\n"
+    r"|^Warning: program compiled against libxml.*\n"
+    r"|^\[.*btl_tcp_proc.*\n",
+    re.MULTILINE,
+)
 
 
 @dataclass
@@ -63,7 +71,7 @@ class Program:
         except subprocess.TimeoutExpired:
             process.send_signal(signal.SIGHUP)  # mpirun passes it on to its ranks
             raise
-        return Result(process.returncode, stdout, stderr)
+        return Result(process.returncode, stdout, stderr and LAUNCHER_NOTES.sub("", stderr))
 
     def run(self, *arguments, **how):
         return self.finish(self.start(*arguments, **how))
