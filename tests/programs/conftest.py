@@ -18,7 +18,7 @@ TIME_LIMIT = 120
 LAUNCHER_NOTES = re.compile(
     r"^-+\nprterun detected that one or more processes exited with non-zero(.*\n)+?-+\n"
     r"|^Warning: program compiled against libxml.*\n"
-    r"|^\[.*btl_tcp_proc.*\n",
+    r"|^\[.* PMIX ERROR: .*\n",
     re.MULTILINE,
 )
 
@@ -59,6 +59,7 @@ class Program:
             "env": {
                 "OMPI_MCA_orte_execute_quiet": "1",
                 "OMPI_MCA_odls_base_sigkill_timeout": "0",
+                "OMPI_MCA_btl": "self,vader",  # TCP complains on a host without a network
                 **os.environ,
                 **popen.pop("env", {}),
             },

@@ -167,7 +167,9 @@ def test_failed_write_keeps_the_old_file_and_the_result(bjd, tmp_path):
 
     (tmp_path / "x.mtx").write_text("old")
     files = ["-vectors", "x.mtx", "-report", "r.json"]
-    result = bjd.run("-model", "laplace3d:12", "-bjd_nev", 4, *files, preexec_fn=limit_file_size)
+    # Open MPI 5's shared memory is a file, too.
+    how = {"preexec_fn": limit_file_size, "env": {"OMPI_MCA_btl": "self"}}
+    result = bjd.run("-model", "laplace3d:12", "-bjd_nev", 4, *files, **how)
     assert (result.status, result.stderr) == (
         1,
         "bjd: x.mtx: cannot write the file: File too large\n",
