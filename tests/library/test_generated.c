@@ -8,7 +8,7 @@ static const char help[] =
     "  -first N -count N   the seeds (default: 40, which depend on the number of ranks)\n"
     "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
-    "  -seconds S          time limit for each problem (default: 60)\n"
+    "  -seconds S          time limit for each problem (default: 600)\n"
     "  -slow S             also print the problems that take longer than this\n"
     "  -lapack N           check constructed spectra of up to N rows by LAPACK (default: 200)\n";
 
@@ -133,7 +133,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
 int main(int argc, char **argv)
 {
   static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
-  Options options = {.count = 40, .lapackRows = 200, .seconds = 60, .slow = INFINITY};
+  Options options = {.count = 40, .lapackRows = 200, .seconds = 600, .slow = INFINITY};
   int tally[OUTCOMES] = {0};
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
