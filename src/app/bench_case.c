@@ -18,7 +18,7 @@ static PetscErrorCode RunKernel(void *context, int kernel)
 {
   Workload *w = context;
   BJDSpace *space = w->op->space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   BJDDense gram;
 
   PetscFunctionBegin;
@@ -29,7 +29,7 @@ static PetscErrorCode RunKernel(void *context, int kernel)
   if (kernel == KERNEL_VTY) {
     PetscCall(BJDBlockGram(w->V, w->Y, &gram));
     BJDDenseCopy(gram, w->C);
-    PetscCall(BJDArenaRewind(&space->arena, mark));
+    PetscCall(BJDArenaRewind(&space->context->arena, mark));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -53,7 +53,7 @@ static PetscErrorCode CreateBasis(BJDSpace *space, Case *c, BJDBlock *V)
   PetscCall(BJDBlockCreate(space, c->panel, c->single, V));
   PetscCall(BJDBlockProvide(V, 0, c->m));
   c->panel = V->stride;
-  PetscCall(BJDArenaArray(&space->arena, c->m, &factors));
+  PetscCall(BJDArenaArray(&space->context->arena, c->m, &factors));
   for (PetscInt j = 0; j < c->m; j++)
     factors[j] = sqrt(3.0 / BJD_PARTS / (double)space->globalRows);
   PetscCall(BJDBlockRandom(*V));
@@ -75,8 +75,9 @@ static PetscErrorCode CreateWorkload(BJDOperator *op, Case *c, Workload *w)
   PetscCall(BJDBlockCreateLike(w->oneX, &w->oneY));
   PetscCall(BJDBlockRandom(w->X));
   PetscCall(BJDBlockRandom(w->oneX));
-  PetscCall(BJDDenseCreate(&space->arena, c->m, c->k, &w->C));
-  PetscCall(BJDArenaArray(&space->arena, (size_t)PetscMax(space->rows, c->m) * c->k, &w->result));
+  PetscCall(BJDDenseCreate(&space->context->arena, c->m, c->k, &w->C));
+  PetscCall(BJDArenaArray(&space->context->arena, (size_t)PetscMax(space->rows, c->m) * c->k,
+                          &w->result));
   PetscCall(LibraryCreate(op, w->V, w->X, &w->library));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,9 +119,9 @@ static PetscErrorCode Compare(Workload *w, Kernel kernel, const char *name, Pets
   }
   for (size_t i = 0; kernel == KERNEL_VTY && i < (size_t)space->rows; i++)
     largest[1] = fmax(largest[1], PetscAbsScalar(l->y[i]));
-  PetscCall(BJDSpaceReduce(space, largest, 2, MPI_MAX));
+  PetscCall(BJDReduce(space->context, largest, 2, MPI_MAX));
   *error = largest[0] / largest[1];
-  PetscCheck(*error <= allowed, space->comm, PETSC_ERR_PLIB,
+  PetscCheck(*error <= allowed, space->context->comm, PETSC_ERR_PLIB,
              "%s by %s differs from the product by PETSc and BLAS by %.1e", kernelNames[kernel],
              name, *error);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -175,7 +176,7 @@ static PetscErrorCode CheckVendor(Workload *w)
 PetscErrorCode CaseRun(BJDOperator *op, int rounds, const Timing machine[MACHINE_TIMINGS], Case *c)
 {
   BJDSpace *space = op->space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   Timing own[KERNEL_COUNT + 1 + MACHINE_TIMINGS], library[KERNEL_COUNT];
   int count = 0;
   Workload w;
@@ -190,14 +191,14 @@ PetscErrorCode CaseRun(BJDOperator *op, int rounds, const Timing machine[MACHINE
   for (int t = 0; machine && t < MACHINE_TIMINGS; t++) own[count++] = machine[t];
 
   /* BLAS's idle threads spin, so it has them only for its own rounds. */
-  const int formerThreads = BJDQuietBlasThreads(space);
+  const int formerThreads = BJDQuietBlasThreads(space->context);
   PetscCall(CheckKernels(&w, c));
   if (w.library.onDevice) PetscCall(CheckVendor(&w));
   PetscCall(TimeInTurns(space, rounds, count, own));
-  BJDSetBlasThreads(space->threads);
+  BJDSetBlasThreads(space->context->threads);
   PetscCall(TimeInTurns(space, rounds, KERNEL_COUNT, library));
   BJDSetBlasThreads(formerThreads);
   PetscCall(DestroyWorkload(&w));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

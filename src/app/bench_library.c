@@ -6,7 +6,7 @@
 /* cuSPARSE knows nothing of halos, so several ranks compare with the host. */
 static bool UsesVendor(const BJDSpace *space)
 {
-  return space->ranks == 1 && space->kernels->libraryProduct;
+  return space->context->ranks == 1 && space->context->kernels->libraryProduct;
 }
 
 const char *LibraryName(const BJDSpace *space)
@@ -28,12 +28,12 @@ static PetscErrorCode PlaceOnDevice(Library *l)
   PetscCall(BJDSpaceTake(space, Bytes(1, l->m), &l->deviceV));
   PetscCall(BJDSpaceTake(space, Bytes(1, l->k), &l->deviceX));
   PetscCall(BJDSpaceTake(space, Bytes(1, l->k), &l->deviceY));
-  PetscCall(BJDKernel(space, allocate, Bytes(l->m, l->k), false, &c));
+  PetscCall(BJDKernel(space->context, allocate, Bytes(l->m, l->k), false, &c));
   l->deviceC = c;
-  PetscCall(
-      BJDKernel(space, copy, BJD_COPY_TO_BACKEND, Bytes(space->rows, l->m), l->v, l->deviceV));
-  PetscCall(
-      BJDKernel(space, copy, BJD_COPY_TO_BACKEND, Bytes(space->rows, l->k), l->x, l->deviceX));
+  PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, Bytes(space->rows, l->m), l->v,
+                      l->deviceV));
+  PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, Bytes(space->rows, l->k), l->x,
+                      l->deviceX));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,7 +68,7 @@ PetscErrorCode LibraryDestroy(Library *l)
   BJDSpaceReturn(space, &l->deviceV);
   BJDSpaceReturn(space, &l->deviceX);
   BJDSpaceReturn(space, &l->deviceY);
-  PetscCall(BJDKernel(space, release, false, l->deviceC));
+  PetscCall(BJDKernel(space->context, release, false, l->deviceC));
   PetscCall(MatDestroy(&l->denseY));
   PetscCall(MatDestroy(&l->denseX));
   PetscCall(PetscFree4(l->v, l->x, l->y, l->c));
@@ -82,8 +82,9 @@ PetscErrorCode LibraryCopy(Library *l, BJDCopyDirection direction)
   const int from = direction == BJD_COPY_TO_HOST;
 
   PetscFunctionBegin;
-  PetscCall(BJDKernel(space, copy, direction, Bytes(space->rows, l->k), y[from], y[!from]));
-  PetscCall(BJDKernel(space, copy, direction, Bytes(l->m, l->k), c[from], c[!from]));
+  PetscCall(
+      BJDKernel(space->context, copy, direction, Bytes(space->rows, l->k), y[from], y[!from]));
+  PetscCall(BJDKernel(space->context, copy, direction, Bytes(l->m, l->k), c[from], c[!from]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -102,7 +103,7 @@ PetscErrorCode LibraryRunOnHost(Library *l, Kernel kernel)
     PetscCall(MatDenseRestoreArrayRead(l->denseY, &y));
   } else if (kernel == KERNEL_VTY) {
     BLASgemm_("C", "N", &m, &k, &n, &one, l->v, &lead, l->y, &lead, &zero, l->c, &m);
-    PetscCall(BJDSpaceReduce(l->op->space, (double *)l->c, m * k * BJD_PARTS, MPI_SUM));
+    PetscCall(BJDReduce(l->op->space->context, (double *)l->c, m * k * BJD_PARTS, MPI_SUM));
   } else {
     BLASgemm_("N", "N", &n, &k, &m, &minusOne, l->v, &lead, l->c, &m, &one, l->y, &lead);
   }
@@ -115,11 +116,12 @@ static PetscErrorCode RunOnDevice(Library *l, Kernel kernel)
   const int m = (int)l->m, k = (int)l->k, n = (int)space->rows;
 
   if (kernel == KERNEL_SPMM)
-    return BJDKernel(space, libraryProduct, l->op->local.sparse, k, l->deviceX, l->deviceY);
+    return BJDKernel(space->context, libraryProduct, l->op->local.sparse, k, l->deviceX,
+                     l->deviceY);
   if (kernel == KERNEL_VTY)
-    return BJDKernel(space, libraryGram, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceY,
+    return BJDKernel(space->context, libraryGram, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceY,
                      l->deviceC);
-  return BJDKernel(space, libraryUpdate, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceC,
+  return BJDKernel(space->context, libraryUpdate, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceC,
                    l->deviceY);
 }
 

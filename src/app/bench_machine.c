@@ -5,39 +5,40 @@ static PetscErrorCode RunStream(void *context, int kind)
 {
   Machine *machine = context;
   double **a = machine->arrays, sum;
-  return BJDKernel(machine->space, stream, (BJDStreamKind)kind, machine->count, a[0], a[1], a[2],
-                   &sum);
+  return BJDKernel(machine->space->context, stream, (BJDStreamKind)kind, machine->count, a[0], a[1],
+                   a[2], &sum);
 }
 
 static PetscErrorCode RunPeak(void *context, int single)
 {
   Machine *machine = context;
-  return BJDKernel(machine->space, peak, single, &machine->peakFlops[single]);
+  return BJDKernel(machine->space->context, peak, single, &machine->peakFlops[single]);
 }
 
 PetscErrorCode MachineStart(BJDSpace *space, PetscInt megabytes, Machine *machine,
                             Timing timings[MACHINE_TIMINGS])
 {
   /* The ranks of a node share its caches, and so the arrays that are to outgrow them. */
-  const size_t share = ((size_t)megabytes << 20) / sizeof(double) / space->ranksOnNode;
+  const size_t share = ((size_t)megabytes << 20) / sizeof(double) / space->context->ranksOnNode;
   PetscBool failed = PETSC_FALSE;
 
   PetscFunctionBegin;
   *machine = (Machine){.space = space,
                        .count = PetscMax(share / 1024, 1) * 1024,
-                       .writeAllocate = space->device != BJD_DEVICE_CUDA};
+                       .writeAllocate = space->context->device != BJD_DEVICE_CUDA};
   for (int a = 0; a < 3 && !failed; a++) {
     void *memory = NULL;
-    failed = (PetscBool)(space->kernels->allocate(space->backend, machine->count * sizeof(double),
-                                                  false, &memory) != 0);
+    failed = (PetscBool)(space->context->kernels->allocate(space->context->backend,
+                                                           machine->count * sizeof(double), false,
+                                                           &memory) != 0);
     machine->arrays[a] = memory;
   }
-  PetscCall(BJDSpaceAny(space, &failed));
-  PetscCheck(!failed, space->comm, PETSC_ERR_MEM,
+  PetscCall(BJDAny(space->context, &failed));
+  PetscCheck(!failed, space->context->comm, PETSC_ERR_MEM,
              "no memory for three arrays of %" PetscInt_FMT " MiB: lower -stream_size", megabytes);
   for (int a = 0; a < 3; a++) {
     const BJDPanel all = {machine->arrays[a], BJD_PANEL_WIDTH, BJD_PANEL_WIDTH, false};
-    PetscCall(BJDKernel(space, random, (int32_t)(machine->count / BJD_PANEL_WIDTH),
+    PetscCall(BJDKernel(space->context, random, (int32_t)(machine->count / BJD_PANEL_WIDTH),
                         &(BJDRandomKey){.stream = a}, all));
   }
   for (int kind = 0; kind < STREAM_COUNT; kind++)
@@ -55,14 +56,15 @@ PetscErrorCode MachineFinish(Machine *machine)
   double bytes = (double)(machine->count * sizeof(double));
 
   PetscFunctionBegin;
-  PetscCall(BJDSpaceReduce(space, &bytes, 1, MPI_SUM));
-  PetscCall(BJDSpaceReduce(space, machine->peakFlops, 2, MPI_SUM));
+  PetscCall(BJDReduce(space->context, &bytes, 1, MPI_SUM));
+  PetscCall(BJDReduce(space->context, machine->peakFlops, 2, MPI_SUM));
   for (int kind = 0; kind < STREAM_COUNT; kind++) {
     const int passes = reads[kind] + (kind == BJD_STREAM_LOAD ? 0 : 1 + machine->writeAllocate);
     machine->bytesPerSecond[kind] = passes * bytes / machine->streamSeconds[kind];
   }
   for (int single = 0; single < 2; single++)
     machine->flopsPerSecond[single] = machine->peakFlops[single] / machine->peakSeconds[single];
-  for (int a = 0; a < 3; a++) PetscCall(BJDKernel(space, release, false, machine->arrays[a]));
+  for (int a = 0; a < 3; a++)
+    PetscCall(BJDKernel(space->context, release, false, machine->arrays[a]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

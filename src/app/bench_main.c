@@ -94,7 +94,7 @@ static PetscErrorCode MeasureRows(Bench *bench)
     if (length) most[2] = fmax(most[2], (double)PetscMax(i - columns[0], columns[length - 1] - i));
     PetscCall(MatRestoreRow(bench->op->aij, i, &length, &columns, NULL));
   }
-  PetscCall(BJDSpaceReduce(space, most, 3, MPI_MAX));
+  PetscCall(BJDReduce(space->context, most, 3, MPI_MAX));
   bench->shortestRow = fabs(most[0]);
   bench->longestRow = most[1];
   bench->bandwidth = most[2];
@@ -137,13 +137,17 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 {
   Bench bench = {0};
   Settings s;
+  BJDContext *context;
   BJDSpace *space;
+  PetscLayout layout;
   Mat A;
 
   PetscFunctionBegin;
   PetscCall(ReadOptions(line, &bench.matrix, &s));
   PetscCall(MatrixChoiceLoad(&bench.matrix, &A));
-  PetscCall(BJDSpaceCreate(A, (BJDDevice)s.device, &space));
+  PetscCall(BJDContextCreate(A, (BJDDevice)s.device, &context));
+  PetscCall(MatGetLayouts(A, &layout, NULL));
+  PetscCall(BJDSpaceCreate(context, layout, &space));
   PetscCall(BJDOperatorCreate(space, A, &bench.op));
   PetscCheck(bench.op->aij, PETSC_COMM_WORLD, PETSC_ERR_SUP,
              "the kernels cannot read a matrix of this -mat_type");
@@ -160,6 +164,7 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
   PetscCall(PetscFree(bench.cases));
   PetscCall(BJDOperatorDestroy(&bench.op));
   PetscCall(BJDSpaceDestroy(&space));
+  PetscCall(BJDContextDestroy(&context));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -62,13 +62,14 @@ void PrintMatrixAndMachine(const Bench *bench)
   const Machine *machine = &bench->machine;
   const BJDSpace *space = bench->op->space;
 
-  if (space->rank) return;
+  if (space->context->rank) return;
   printf("Matrix   %s: %" PetscInt_FMT " rows, %.0f nonzeros, bandwidth %.0f\n", bench->matrix.name,
          bench->matrix.rows, bench->op->nonzeros, bench->bandwidth);
   printf("Rows     shortest %.0f, mean %.1f, longest %.0f\n", bench->shortestRow, MeanRow(bench),
          bench->longestRow);
-  printf("Machine  device %s, %s kernels, ranks %d, threads %d\n", BJDDevices[space->device],
-         space->kernels->name, space->ranks, space->threads);
+  printf("Machine  device %s, %s kernels, ranks %d, threads %d\n",
+         BJDDevices[space->context->device], space->context->kernels->name, space->context->ranks,
+         space->context->threads);
   printf("STREAM  ");
   for (int kind = 0; kind < STREAM_COUNT; kind++)
     printf("%s %s %.1f", kind ? "," : "", streamNames[kind], machine->bytesPerSecond[kind] / 1e9);
@@ -81,7 +82,7 @@ void PrintCase(const Bench *bench, const Case *c)
 {
   const BJDStorage *storage = &bench->op->storage[c->single];
 
-  if (bench->op->space->rank) return;
+  if (bench->op->space->context->rank) return;
   printf("\nm = %" PetscInt_FMT ", k = %" PetscInt_FMT ", %s precision, ", c->m, c->k,
          precisionNames[c->single]);
   if (storage->format != BJD_STORAGE_SELL) printf("CSR\n");
@@ -156,9 +157,10 @@ PetscErrorCode WriteBenchReport(const Bench *bench, const char *path)
     sweep = JsonAppend(sweep, CaseJson(bench, &bench->cases[i]));
   report = Put(report, "matrix", matrix);
   report = Put(report, "machine",
-               json_pack("{ss ss si si sb ss}", "device", BJDDevices[space->device], "kernels",
-                         space->kernels->name, "ranks", space->ranks, "threads", space->threads,
-                         "write_allocate", machine->writeAllocate, "library", LibraryName(space)));
+               json_pack("{ss ss si si sb ss}", "device", BJDDevices[space->context->device],
+                         "kernels", space->context->kernels->name, "ranks", space->context->ranks,
+                         "threads", space->context->threads, "write_allocate",
+                         machine->writeAllocate, "library", LibraryName(space)));
   report = Put(Put(Put(report, "stream", stream), "peak_gflops", peak), "sweep", sweep);
   PetscCall(ReportWrite(path, "bench", report));
   PetscFunctionReturn(PETSC_SUCCESS);

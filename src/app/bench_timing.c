@@ -8,13 +8,15 @@ static const double sampleSeconds = 5e-3;
 static PetscErrorCode Sample(BJDSpace *space, const Timing *timing, int calls, double *seconds)
 {
   PetscFunctionBegin;
-  PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
-  PetscCallMPI(MPI_Barrier(space->comm));
+  PetscCall(BJDCheckKernel(space->context,
+                           space->context->kernels->synchronize(space->context->backend)));
+  PetscCallMPI(MPI_Barrier(space->context->comm));
   const double start = MPI_Wtime();
   for (int call = 0; call < calls; call++) PetscCall(timing->run(timing->context, timing->which));
-  PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
+  PetscCall(BJDCheckKernel(space->context,
+                           space->context->kernels->synchronize(space->context->backend)));
   *seconds = (MPI_Wtime() - start) / calls;
-  PetscCall(BJDSpaceReduce(space, seconds, 1, MPI_MAX));
+  PetscCall(BJDReduce(space->context, seconds, 1, MPI_MAX));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,6 +8,8 @@ library_files += \
   src/block/block.h \
   src/block/bridge.c \
   src/block/bridge.h \
+  src/block/context.c \
+  src/block/context.h \
   src/block/dense.c \
   src/block/dense.h \
   src/block/fingerprint.c \
@@ -27,6 +29,7 @@ library_files += \
   src/block/operator.h \
   src/block/orthonormalize.c \
   src/block/permute.c \
+  src/block/profile.h \
   src/block/rows.c \
   src/block/rows.h \
   src/block/space.c \

@@ -1,5 +1,5 @@
 /* Time by phase, for the summary and for -log_view. */
-#include "block/space.h"
+#include "block/context.h"
 
 const char *const BJDPhaseNames[BJD_PHASE_COUNT] = {
     "other",   "setup",         "products",       "orthogonalization",
@@ -18,7 +18,7 @@ static PetscErrorCode ForgetEvents(void)
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode BJDAccountReset(BJDSpace *space)
+PetscErrorCode BJDAccountReset(BJDContext *context)
 {
   PetscFunctionBegin;
   if (!phaseClass) {
@@ -27,17 +27,17 @@ PetscErrorCode BJDAccountReset(BJDSpace *space)
       PetscCall(PetscLogEventRegister(eventNames[phase], phaseClass, &events[phase]));
     PetscCall(PetscRegisterFinalize(ForgetEvents));
   }
-  space->account = (BJDAccount){.since = MPI_Wtime()};
+  context->account = (BJDAccount){.since = MPI_Wtime()};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDAccountSettle(BJDSpace *space)
+PetscErrorCode BJDAccountSettle(BJDContext *context)
 {
-  BJDAccount *account = &space->account;
+  BJDAccount *account = &context->account;
 
   PetscFunctionBegin;
-  if (space->kernels->onDevice)
-    PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
+  if (context->kernels->onDevice)
+    PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
   const double now = MPI_Wtime();
   account->seconds[account->stack[account->depth]] += now - account->since;
   account->since = now;
@@ -45,40 +45,34 @@ PetscErrorCode BJDAccountSettle(BJDSpace *space)
 }
 
 /* Only a real change of phase waits for the device, so a run of products stays asynchronous. */
-static PetscErrorCode Switch(BJDSpace *space, BJDPhase from, BJDPhase to)
+static PetscErrorCode Switch(BJDContext *context, BJDPhase from, BJDPhase to)
 {
   PetscFunctionBegin;
   if (from == to) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDAccountSettle(space));
+  PetscCall(BJDAccountSettle(context));
   if (from != BJD_PHASE_OTHER) PetscCall(PetscLogEventEnd(events[from], 0, 0, 0, 0));
   if (to != BJD_PHASE_OTHER) PetscCall(PetscLogEventBegin(events[to], 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDPhaseBegin(BJDSpace *space, BJDPhase phase)
+PetscErrorCode BJDPhaseBegin(BJDContext *context, BJDPhase phase)
 {
-  BJDAccount *account = &space->account;
+  BJDAccount *account = &context->account;
   const BJDPhase present = account->stack[account->depth];
 
   PetscFunctionBegin;
   if (present == BJD_PHASE_SETUP || present == BJD_PHASE_PRECONDITIONER) phase = present;
-  PetscCall(Switch(space, present, phase));
+  PetscCall(Switch(context, present, phase));
   account->stack[++account->depth] = phase;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDPhaseEnd(BJDSpace *space)
+PetscErrorCode BJDPhaseEnd(BJDContext *context)
 {
-  BJDAccount *account = &space->account;
+  BJDAccount *account = &context->account;
 
   PetscFunctionBegin;
-  PetscCall(Switch(space, account->stack[account->depth], account->stack[account->depth - 1]));
+  PetscCall(Switch(context, account->stack[account->depth], account->stack[account->depth - 1]));
   account->depth--;
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-double BJDPassSeconds(const BJDSpace *space, double rowBytes)
-{
-  const double latency = space->device == BJD_DEVICE_CPU ? 2e-6 : 1e-5;
-  return latency + rowBytes * (double)space->globalRows / space->bandwidth;
 }

@@ -29,12 +29,12 @@ static PetscErrorCode FindShares(const BJDArrangeSettings *settings, BJDSpace *s
   double own = 1, sum = 0;
 
   PetscFunctionBegin;
-  if (settings->weightCount) own = settings->weights[space->rank % settings->weightCount];
-  else if (space->device == BJD_DEVICE_HYBRID && space->ranks > 1)
-    PetscCall(BJDSpaceMeasureSpeed(space, &own));
-  PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, space->comm));
-  for (int r = 0; r < space->ranks; r++) sum += shares[r];
-  for (int r = 0; r < space->ranks; r++) shares[r] /= sum;
+  if (settings->weightCount) own = settings->weights[space->context->rank % settings->weightCount];
+  else if (space->context->device == BJD_DEVICE_HYBRID && space->context->ranks > 1)
+    PetscCall(BJDMeasureSpeed(space->context, &own));
+  PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, space->context->comm));
+  for (int r = 0; r < space->context->ranks; r++) sum += shares[r];
+  for (int r = 0; r < space->context->ranks; r++) shares[r] /= sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -47,10 +47,10 @@ static PetscErrorCode Assess(const BJDOperator *A, const double shares[],
   const double total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows;
 
   PetscFunctionBegin;
-  arrangement->imbalance = PetscMax(own / (shares[space->rank] * total) - 1, 0);
+  arrangement->imbalance = PetscMax(own / (shares[space->context->rank] * total) - 1, 0);
   arrangement->haloRows = A->remote.csr.columns;
-  PetscCall(BJDSpaceReduce(space, &arrangement->imbalance, 1, MPI_MAX));
-  PetscCall(BJDSpaceReduce(space, &arrangement->haloRows, 1, MPI_SUM));
+  PetscCall(BJDReduce(space->context, &arrangement->imbalance, 1, MPI_MAX));
+  PetscCall(BJDReduce(space->context, &arrangement->haloRows, 1, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,13 +83,13 @@ static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool serial, PetscBoo
 
   PetscFunctionBegin;
   /* A GPU hides its misses, and finishes before the host has looked at the matrix. */
-  if (!space->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
+  if (!space->context->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
   /* Every order touches some new pages, and leaves some halo. */
   const double misses = scatter > 0.25 ? scatter * (double)A->local.csr.nonzeros : 0;
   const double halo = PetscMax(A->remote.csr.columns - 0.5 * (double)space->rows, 0);
-  double gain = products * (misses * missSeconds / space->threads + halo * haloSeconds);
-  PetscCall(BJDSpaceReduce(space, &gain, 1, MPI_SUM));
-  const double ordering = orderSeconds * (serial ? space->ranks : 50);
+  double gain = products * (misses * missSeconds / space->context->threads + halo * haloSeconds);
+  PetscCall(BJDReduce(space->context, &gain, 1, MPI_SUM));
+  const double ordering = orderSeconds * (serial ? space->context->ranks : 50);
   *pays = (PetscBool)(gain > 2 * A->nonzeros * (ordering + moveSeconds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,8 +102,8 @@ static PetscErrorCode FitsOneRank(const BJDOperator *A, double gigabytes, PetscB
   PetscFunctionBegin;
   if (gigabytes == 0) {
     PetscCall(BJDSpaceFreeMemory(space, &bytes));
-    bytes *= space->ranksOnNode;
-    PetscCall(BJDSpaceReduce(space, &bytes, 1, MPI_MIN));
+    bytes *= space->context->ranksOnNode;
+    PetscCall(BJDReduce(space->context, &bytes, 1, MPI_MIN));
   }
   *fits = (PetscBool)(A->nonzeros <= serialNonzeros && (double)space->globalRows <= serialRows &&
                       A->nonzeros * serialBytesPerNonzero <= bytes);
@@ -156,12 +156,12 @@ static PetscErrorCode MoveInParallel(const Task *task, BJDPartition partition, P
 static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJDSpace *space,
                                    double imbalance)
 {
-  if (space->ranks == 1) return BJD_PARTITION_NONE;
+  if (space->context->ranks == 1) return BJD_PARTITION_NONE;
   if (settings->partition == BJD_PARTITION_METIS &&
-      space->globalRows / space->ranks < ROWS_PER_PART)
+      space->globalRows / space->context->ranks < ROWS_PER_PART)
     return BJD_PARTITION_CONTIGUOUS;
   if (settings->partition != BJD_PARTITION_AUTO) return settings->partition;
-  return settings->weightCount || space->device == BJD_DEVICE_HYBRID ||
+  return settings->weightCount || space->context->device == BJD_DEVICE_HYBRID ||
                  settings->reorder == BJD_REORDER_BFS ||
                  (imbalance > tolerableImbalance && space->globalRows >= FEWEST_ROWS)
              ? BJD_PARTITION_CONTIGUOUS
@@ -172,20 +172,21 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
 {
   BJDSpace *space = (*task->A)->space;
   const PetscBool mayPartition =
-      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && space->ranks > 1);
+      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && space->context->ranks > 1);
   const PetscBool forced = (PetscBool)(settings->reorder == BJD_REORDER_BFS);
   const BJDPartition plain = PlainPartition(settings, space, task->result->imbalance);
   PetscBool pays = PETSC_FALSE, serial = PETSC_FALSE, moved = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (space->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
+  if (space->context->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
   if (space->globalRows >= FEWEST_ROWS)
-    PetscCall(OrderPays(*task->A, (PetscBool)(serial || space->ranks == 1), &pays));
+    PetscCall(OrderPays(*task->A, (PetscBool)(serial || space->context->ranks == 1), &pays));
   const PetscBool reorder = (PetscBool)(forced || (settings->reorder == BJD_REORDER_AUTO && pays));
   BJDPartition partition = plain;
   if (mayPartition && pays)
-    partition = serial && reorder && space->ranks < RANKS_FOR_METIS ? BJD_PARTITION_CONTIGUOUS
-                                                                    : BJD_PARTITION_METIS;
+    partition = serial && reorder && space->context->ranks < RANKS_FOR_METIS
+                    ? BJD_PARTITION_CONTIGUOUS
+                    : BJD_PARTITION_METIS;
   if (!serial ||
       !(partition == BJD_PARTITION_METIS || (partition == BJD_PARTITION_CONTIGUOUS && reorder)))
     PetscFunctionReturn(MoveInParallel(task, partition, reorder));
@@ -194,7 +195,8 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
                         .onTrial = (PetscBool)(!forced && plain != BJD_PARTITION_METIS)};
   if (partition == BJD_PARTITION_METIS) {
     /* Asked for by name, METIS sees every row; else enough clusters to balance the parts. */
-    const PetscInt most = PetscMin(space->globalRows / space->ranks / 100 + 1, CLUSTER_ROWS);
+    const PetscInt most =
+        PetscMin(space->globalRows / space->context->ranks / 100 + 1, CLUSTER_ROWS);
     plan.cluster = mayPartition ? (int32_t)most : 1;
   }
   PetscCall(MoveSerially(task, plan, &moved));
@@ -206,17 +208,17 @@ PetscErrorCode BJDArrange(const BJDArrangeSettings *settings, PetscBool movable,
                           BJDOperator **A, BJDOperator **B, BJDArrangement *arrangement)
 {
   BJDSpace *space = (*A)->space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   double *shares;
 
   PetscFunctionBegin;
   *arrangement = (BJDArrangement){.partition = "none", .reorder = "none"};
   if (!(*A)->aij) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &shares));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &shares));
   PetscCall(FindShares(settings, space, shares));
   PetscCall(Assess(*A, shares, arrangement));
   if (movable) PetscCall(Move(settings, gigabytes, &(Task){A, B, shares, arrangement}));
   if (space->userNumbers) PetscCall(Assess(*A, shares, arrangement));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

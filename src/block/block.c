@@ -108,7 +108,7 @@ static PetscErrorCode MixRun(PetscInt count, const BJDBlockTerm terms[], const d
       chunk[used] = (BJDTerm){BJDBlockPanel(term.x, begin, end), factors[used].own,
                               factors[used].hasPartner ? factors[used].partner : NULL};
     }
-    PetscCall(BJDKernel(y.space, mix, (int32_t)y.space->rows, used, chunk,
+    PetscCall(BJDKernel(y.space->context, mix, (int32_t)y.space->rows, used, chunk,
                         done == count ? weights : NULL, out, done == count ? squares : NULL));
   } while (done < count);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -118,29 +118,29 @@ PetscErrorCode BJDBlockMix(PetscInt count, const BJDBlockTerm terms[], const dou
                            BJDBlock y, PetscReal norms[])
 {
   BJDSpace *space = y.space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   double *squares = NULL;
   size_t rowBytes = y.panels ? RowBytes(y, y.width) : 0;
 
   PetscFunctionBegin;
   if (!y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  if (norms) PetscCall(BJDArenaArray(&space->arena, y.width * BJD_PARTS, &squares));
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_VECTORS));
+  if (norms) PetscCall(BJDArenaArray(&space->context->arena, y.width * BJD_PARTS, &squares));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     for (PetscInt t = 0; t < count; t++) end = BJDBlockRunEnd(terms[t].x, begin, end);
     PetscCall(MixRun(count, terms, weights, y, begin, end,
                      norms ? squares + (size_t)begin * BJD_PARTS : NULL));
   }
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   for (PetscInt t = 0; t < count; t++) rowBytes += RowBytes(terms[t].x, y.width);
-  space->account.work += BJDPassSeconds(space, (double)rowBytes);
+  space->context->account.work += BJDPassSeconds(space, (double)rowBytes);
   if (norms) {
-    PetscCall(BJDSpaceReduce(space, squares, y.width * BJD_PARTS, MPI_SUM));
+    PetscCall(BJDReduce(space->context, squares, y.width * BJD_PARTS, MPI_SUM));
     for (PetscInt j = 0, lane = 0; j < y.width; j++, lane += BJD_PARTS)
       norms[j] = sqrt(squares[lane] + (IsComplexLane(y, lane) ? squares[lane ^ 1] : 0));
   }
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,7 +172,7 @@ static PetscErrorCode DotRun(PetscInt count, const BJDBlock x[], BJDBlock y, Pet
 
   PetscFunctionBegin;
   for (PetscInt t = 0; t < count; t++) panels[t] = BJDBlockPanel(x[t], begin, end);
-  PetscCall(BJDKernel(y.space, dots, (int32_t)y.space->rows, (int)count, panels,
+  PetscCall(BJDKernel(y.space->context, dots, (int32_t)y.space->rows, (int)count, panels,
                       BJDBlockPanel(y, begin, end), own,
                       IsComplexLane(y, begin * BJD_PARTS) ? partner : NULL));
   for (PetscInt t = 0; t < count; t++)
@@ -190,7 +190,7 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
   BJDSpace *space = y.space;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_VECTORS));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     for (PetscInt t = 0; t < count; t++) end = BJDBlockRunEnd(x[t], begin, end);
@@ -198,27 +198,28 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
       PetscCall(DotRun(PetscMin(count - t, BJD_MAX_TERMS), x + t, y, begin, end,
                        dots + (size_t)t * (size_t)y.width));
   }
-  PetscCall(BJDPhaseEnd(space));
-  space->account.work += BJDPassSeconds(space, (double)RowBytes(y, (count + 1) * y.width));
-  PetscCall(BJDSpaceReduce(space, (double *)dots, 2 * count * y.width, MPI_SUM));
+  PetscCall(BJDPhaseEnd(space->context));
+  space->context->account.work += BJDPassSeconds(space, (double)RowBytes(y, (count + 1) * y.width));
+  PetscCall(BJDReduce(space->context, (double *)dots, 2 * count * y.width, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDBlockRandom(BJDBlock y)
 {
   BJDSpace *space = y.space;
-  BJDRandomKey key = {.seed = space->seed,
-                      .stream = space->stream++,
+  BJDRandomKey key = {.seed = space->context->seed,
+                      .stream = space->context->stream++,
                       .firstRow = space->firstRow,
                       .rowNumbers = space->randomRows};
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_VECTORS));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     key.firstColumn = (uint32_t)begin * BJD_PARTS;
-    PetscCall(BJDKernel(space, random, (int32_t)space->rows, &key, BJDBlockPanel(y, begin, end)));
+    PetscCall(BJDKernel(space->context, random, (int32_t)space->rows, &key,
+                        BJDBlockPanel(y, begin, end)));
   }
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

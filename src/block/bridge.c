@@ -6,12 +6,12 @@ static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool in
 {
   BJDSpace *space = block.space;
   const int32_t rows = (int32_t)space->rows;
-  const PetscBool staged = (PetscBool)(!inBackend && space->kernels->onDevice);
+  const PetscBool staged = (PetscBool)(!inBackend && space->context->kernels->onDevice);
   double *staging = NULL;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_VECTORS));
-  if (space->device != BJD_DEVICE_CPU)
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
+  if (space->context->device != BJD_DEVICE_CPU)
     PetscCall(BJDSpaceTake(space, (size_t)PetscMin(block.stride, block.width) * sizeof *columns,
                            &staging));
   for (PetscInt begin = 0, end; rows && begin < block.width; begin = end) {
@@ -20,15 +20,18 @@ static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool in
     const size_t bytes = (size_t)rows * (size_t)(end - begin) * sizeof *columns;
     double *run = (double *)(columns + (size_t)rows * (size_t)begin);
     if (toColumns) {
-      PetscCall(BJDKernel(space, toColumns, rows, BJD_PARTS, panel, staged ? staging : run));
-      if (staged) PetscCall(BJDKernel(space, copy, BJD_COPY_TO_HOST, bytes, staging, run));
+      PetscCall(
+          BJDKernel(space->context, toColumns, rows, BJD_PARTS, panel, staged ? staging : run));
+      if (staged) PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST, bytes, staging, run));
     } else {
-      if (staged) PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND, bytes, run, staging));
-      PetscCall(BJDKernel(space, fromColumns, rows, BJD_PARTS, staged ? staging : run, panel));
+      if (staged)
+        PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, run, staging));
+      PetscCall(
+          BJDKernel(space->context, fromColumns, rows, BJD_PARTS, staged ? staging : run, panel));
     }
   }
   BJDSpaceReturn(space, &staging);
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,7 +52,7 @@ PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec ve
   PetscFunctionBegin;
   PetscCall(VecGetSize(vector, &size));
   PetscCall(VecGetLocalSize(vector, &rows));
-  PetscCheck(size == space->globalRows, space->comm, PETSC_ERR_ARG_SIZ,
+  PetscCheck(size == space->globalRows, space->context->comm, PETSC_ERR_ARG_SIZ,
              "A vector has %" PetscInt_FMT " rows, but the matrix has %" PetscInt_FMT, size,
              space->globalRows);
   PetscCheck(rows == localRows, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
@@ -64,7 +67,7 @@ PetscErrorCode BJDBlockToVec(BJDBlock x, Vec vector)
 
   PetscFunctionBegin;
   PetscCall(BJDVecCheckRows(x.space, x.space->rows, vector));
-  if (x.space->sharesPetscDevice) {
+  if (x.space->context->sharesPetscDevice) {
     PetscCall(VecGetArrayWriteAndMemType(vector, &array, &memory));
     PetscCall(Transfer(x, PETSC_TRUE, (PetscBool)PetscMemTypeDevice(memory), array));
     PetscCall(VecRestoreArrayWriteAndMemType(vector, &array));
@@ -83,7 +86,7 @@ PetscErrorCode BJDBlockFromVec(Vec vector, BJDBlock y)
 
   PetscFunctionBegin;
   PetscCall(BJDVecCheckRows(y.space, y.space->rows, vector));
-  if (y.space->sharesPetscDevice) {
+  if (y.space->context->sharesPetscDevice) {
     PetscCall(VecGetArrayReadAndMemType(vector, &array, &memory));
     PetscCall(
         Transfer(y, PETSC_FALSE, (PetscBool)PetscMemTypeDevice(memory), (PetscScalar *)array));
@@ -102,7 +105,7 @@ static PetscErrorCode TransferDense(BJDBlock block, PetscBool toColumns, Mat den
 
   PetscFunctionBegin;
 #if defined(PETSC_HAVE_CUDA)
-  if (block.space->sharesPetscDevice) {
+  if (block.space->context->sharesPetscDevice) {
     PetscMemType memory;
     PetscCall(MatDenseGetArrayAndMemType(dense, &array, &memory));
     PetscCall(Transfer(block, toColumns, (PetscBool)PetscMemTypeDevice(memory), array));

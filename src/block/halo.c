@@ -75,8 +75,9 @@ static PetscErrorCode ListMessages(BJDHalo *halo)
   const size_t bytes = (size_t)halo->sentRows * sizeof *list;
   PetscCall(PetscMalloc1(halo->sentRows, &list));
   for (PetscInt i = 0; i < halo->sentRows; i++) list[i] = (int32_t)rows[i];
-  PetscCall(BJDKernel(space, allocate, bytes + 1, false, (void **)&halo->sendList));
-  if (bytes) PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND, bytes, list, halo->sendList));
+  PetscCall(BJDKernel(space->context, allocate, bytes + 1, false, (void **)&halo->sendList));
+  if (bytes)
+    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, list, halo->sendList));
   PetscCall(PetscFree(list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,23 +103,23 @@ static PetscErrorCode OpenMailbox(BJDHalo *halo)
   MPI_Request *request = halo->requests;
 
   PetscFunctionBegin;
-  PetscCall(BJDSpaceAny(space, &large));
+  PetscCall(BJDAny(space->context, &large));
   if (!large) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxCreate(space,
-                             (PetscBool)(!space->kernels->onDevice && HearsFromAllReaders(halo)),
-                             2 * BufferBytes(halo->ghostRows), &halo->mailbox));
+  PetscCall(BJDMailboxCreate(
+      space, (PetscBool)(!space->context->kernels->onDevice && HearsFromAllReaders(halo)),
+      2 * BufferBytes(halo->ghostRows), &halo->mailbox));
   if (!halo->mailbox) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxFind(halo->mailbox, space->rank, &halo->ghostBuffer));
+  PetscCall(BJDMailboxFind(halo->mailbox, space->context->rank, &halo->ghostBuffer));
   for (Message *m = halo->sends; m < halo->sends + halo->sendCount; m++) {
     PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
     if (m->mailbox)
-      PetscCallMPI(MPI_Irecv(m->place, 2, MPIU_INT, m->rank, 0, space->comm, request++));
+      PetscCallMPI(MPI_Irecv(m->place, 2, MPIU_INT, m->rank, 0, space->context->comm, request++));
   }
   for (Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++) {
     PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
     m->place[0] = m->offset, m->place[1] = halo->ghostRows;
     if (m->mailbox)
-      PetscCallMPI(MPI_Isend(m->place, 2, MPIU_INT, m->rank, 0, space->comm, request++));
+      PetscCallMPI(MPI_Isend(m->place, 2, MPIU_INT, m->rank, 0, space->context->comm, request++));
   }
   PetscCallMPI(MPI_Waitall((int)(request - halo->requests), halo->requests, MPI_STATUSES_IGNORE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -144,12 +145,12 @@ PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const Petsc
   PetscCall(OpenMailbox(halo));
 
   const size_t sendBytes = BufferBytes(halo->sentRows), ghostBytes = BufferBytes(count);
-  PetscCall(BJDKernel(space, allocate, sendBytes, false, (void **)&halo->sendBuffer));
+  PetscCall(BJDKernel(space->context, allocate, sendBytes, false, (void **)&halo->sendBuffer));
   if (!halo->mailbox)
-    PetscCall(BJDKernel(space, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
-  if (space->kernels->onDevice && !MpiReadsDeviceMemory()) {
-    PetscCall(BJDKernel(space, allocate, sendBytes, true, (void **)&halo->sendStaging));
-    PetscCall(BJDKernel(space, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
+    PetscCall(BJDKernel(space->context, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
+  if (space->context->kernels->onDevice && !MpiReadsDeviceMemory()) {
+    PetscCall(BJDKernel(space->context, allocate, sendBytes, true, (void **)&halo->sendStaging));
+    PetscCall(BJDKernel(space->context, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -160,12 +161,12 @@ PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
 
   PetscFunctionBegin;
   if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDKernel(halo->space, release, false, halo->sendList));
-  PetscCall(BJDKernel(halo->space, release, false, halo->sendBuffer));
-  if (!halo->mailbox) PetscCall(BJDKernel(halo->space, release, false, halo->ghostBuffer));
+  PetscCall(BJDKernel(halo->space->context, release, false, halo->sendList));
+  PetscCall(BJDKernel(halo->space->context, release, false, halo->sendBuffer));
+  if (!halo->mailbox) PetscCall(BJDKernel(halo->space->context, release, false, halo->ghostBuffer));
   PetscCall(BJDMailboxDestroy(&halo->mailbox));
-  PetscCall(BJDKernel(halo->space, release, true, halo->sendStaging));
-  PetscCall(BJDKernel(halo->space, release, true, halo->ghostStaging));
+  PetscCall(BJDKernel(halo->space->context, release, true, halo->sendStaging));
+  PetscCall(BJDKernel(halo->space->context, release, true, halo->ghostStaging));
   PetscCall(PetscFree3(halo->receives, halo->sends, halo->requests));
   PetscCall(PetscSFDestroy(&halo->graph));
   PetscCall(PetscFree(*destroyed));
@@ -192,15 +193,19 @@ static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel
   else if (inPlace) packed.data = (char *)x.data + (size_t)m->run * rowBytes;
   else packed.data = halo->sendBuffer + offset;
   if (!inPlace)
-    PetscCall(BJDKernel(space, gather, (int32_t)m->count, halo->sendList + m->offset, x, packed));
+    PetscCall(BJDKernel(space->context, gather, (int32_t)m->count, halo->sendList + m->offset, x,
+                        packed));
   void *outbox = halo->sendStaging ? halo->sendStaging + offset : packed.data;
   if (halo->sendStaging)
-    PetscCall(
-        BJDKernel(space, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes, packed.data, outbox));
+    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes,
+                        packed.data, outbox));
   else if (m->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
-  else PetscCall(BJDSpaceCheckKernel(space, space->kernels->synchronize(space->backend)));
+  else
+    PetscCall(BJDCheckKernel(space->context,
+                             space->context->kernels->synchronize(space->context->backend)));
   PetscCallMPI(MPI_Isend(outbox, m->mailbox ? 0 : (int)m->count * packed.stride,
-                         x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->comm, request));
+                         x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->context->comm,
+                         request));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,7 +216,7 @@ PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
   MPI_Request *request = halo->requests;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_COMMUNICATION));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_COMMUNICATION));
   while (packed.stride < x.width) packed.stride *= 2;
   if (halo->mailbox) halo->turn = 1 - halo->turn;
   halo->ghosts = packed;
@@ -220,28 +225,29 @@ PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
   for (const Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++)
     PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * PanelRowBytes(packed),
                            m->mailbox ? 0 : (int)m->count * packed.stride,
-                           x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->comm, request++));
+                           x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->context->comm,
+                           request++));
   for (const Message *m = halo->sends; m < halo->sends + halo->sendCount; m++)
     PetscCall(Send(halo, m, x, packed, request++));
-  space->account.haloExchanges++;
-  PetscCall(BJDPhaseEnd(space));
+  space->context->account.haloExchanges++;
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDHaloEnd(BJDHalo *halo, BJDPanel *ghosts)
 {
   BJDSpace *space = halo->space;
-  const PetscBool onDevice = (PetscBool)space->kernels->onDevice;
+  const PetscBool onDevice = (PetscBool)space->context->kernels->onDevice;
 
   PetscFunctionBegin;
   /* A change of phase would wait for the device, which is meant to work meanwhile. */
-  if (!onDevice) PetscCall(BJDPhaseBegin(space, BJD_PHASE_COMMUNICATION));
+  if (!onDevice) PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_COMMUNICATION));
   PetscCallMPI(MPI_Waitall((int)(halo->receiveCount + halo->sendCount), halo->requests,
                            MPI_STATUSES_IGNORE));
   if (halo->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
-  if (!onDevice) PetscCall(BJDPhaseEnd(space));
+  if (!onDevice) PetscCall(BJDPhaseEnd(space->context));
   if (halo->ghostStaging && halo->ghostRows)
-    PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND,
+    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND,
                         (size_t)halo->ghostRows * PanelRowBytes(halo->ghosts), halo->ghostStaging,
                         halo->ghostBuffer));
   *ghosts = halo->ghosts;

@@ -8,27 +8,27 @@
 #define LAPACK(real, complex) LAPACKE_##real
 #endif
 
-static PetscErrorCode Broadcast(BJDSpace *space, void *data, size_t bytes)
+static PetscErrorCode Broadcast(BJDContext *context, void *data, size_t bytes)
 {
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, space->comm));
+  PetscCallMPI(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Ends a call: all ranks learn rank 0's status and its main result, which is tightly packed. */
-static PetscErrorCode Share(BJDSpace *space, const char *routine, lapack_int info,
+static PetscErrorCode Share(BJDContext *context, const char *routine, lapack_int info,
                             double flopsPerCube, BJDDense result)
 {
   const double flopRate = 4e9, order = (double)result.rows;
 
   PetscFunctionBegin;
-  PetscCall(Broadcast(space, &info, sizeof info));
-  PetscCheck(!info, space->comm, PETSC_ERR_LIB, "LAPACK's %s failed with status %d", routine,
+  PetscCall(Broadcast(context, &info, sizeof info));
+  PetscCheck(!info, context->comm, PETSC_ERR_LIB, "LAPACK's %s failed with status %d", routine,
              (int)info);
-  PetscCall(Broadcast(space, result.data,
+  PetscCall(Broadcast(context, result.data,
                       (size_t)result.rows * (size_t)result.columns * sizeof(PetscScalar)));
-  space->account.work += flopsPerCube * BJD_PARTS * order * order * order / flopRate;
-  PetscCall(BJDPhaseEnd(space));
+  context->account.work += flopsPerCube * BJD_PARTS * order * order * order / flopRate;
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,22 +91,22 @@ static PetscErrorCode RefineByJacobi(BJDArena *arena, BJDDense H, PetscReal valu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDenseEigenHermitian(BJDSpace *space, BJDDense H, PetscBool graded,
+PetscErrorCode BJDDenseEigenHermitian(BJDContext *context, BJDDense H, PetscBool graded,
                                       PetscReal **values, BJDDense *vectors)
 {
   const lapack_int n = (lapack_int)H.rows;
   lapack_int info = 0;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&space->arena, H, vectors));
-  PetscCall(BJDArenaArray(&space->arena, n, values));
-  if (space->rank == 0 && n) {
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, H, vectors));
+  PetscCall(BJDArenaArray(&context->arena, n, values));
+  if (context->rank == 0 && n) {
     info = LAPACK(dsyevd, zheevd)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
-    if (graded && !info) PetscCall(RefineByJacobi(&space->arena, H, *values, *vectors));
+    if (graded && !info) PetscCall(RefineByJacobi(&context->arena, H, *values, *vectors));
   }
-  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
-  PetscCall(Share(space, "Hermitian eigensolver", info, graded ? 30 : 8, *vectors));
+  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(context, "Hermitian eigensolver", info, graded ? 30 : 8, *vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,14 +151,14 @@ static void ReadSchurValues(BJDDense S, BJDDense T, PetscInt from, BJDComplex va
   }
 }
 
-static lapack_int BestBlock(BJDRanking ranking, const BJDComplex values[],
+static lapack_int BestBlock(BJDOrdering ordering, const BJDComplex values[],
                             const PetscBool coupled[], lapack_int begin, lapack_int end)
 {
   lapack_int best = begin;
 
   for (lapack_int j = begin; j < end; j += 1 + coupled[j])
-    if (ranking.function(ranking.context, values[j]) <
-        ranking.function(ranking.context, values[best]))
+    if (ordering.function(ordering.context, values[j]) <
+        ordering.function(ordering.context, values[best]))
       best = j;
   return best;
 }
@@ -166,7 +166,7 @@ static lapack_int BestBlock(BJDRanking ranking, const BJDComplex values[],
 /* A selection sort of the diagonal blocks. LAPACK refuses to swap blocks with nearly equal values;
    the one in the way is then as good, and goes first. */
 static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense right,
-                            BJDRanking ranking, PetscInt sorted, BJDComplex values[],
+                            BJDOrdering ordering, PetscInt sorted, BJDComplex values[],
                             PetscBool coupled[])
 {
   const lapack_int n = (lapack_int)S.rows;
@@ -174,7 +174,7 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
   ReadSchurValues(S, T, 0, values, coupled);
   for (lapack_int place = 0; place < PetscMin(sorted, n); place += 1 + coupled[place])
     for (lapack_int end = n, info = 1; info;) {
-      const lapack_int best = BestBlock(ranking, values, coupled, place, end);
+      const lapack_int best = BestBlock(ordering, values, coupled, place, end);
       lapack_int from = best + 1, to = place + 1;
       if (best == place) break;
 #if defined(PETSC_USE_COMPLEX)
@@ -186,12 +186,12 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
 #endif
       if (info < 0) return info;
       ReadSchurValues(S, T, place, values, coupled);
-      end = PetscMin(best, BestBlock(ranking, values, coupled, place, end));
+      end = PetscMin(best, BestBlock(ordering, values, coupled, place, end));
     }
   return 0;
 }
 
-PetscErrorCode BJDDenseSchur(BJDSpace *space, BJDDense A, BJDDense B, BJDRanking ranking,
+PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
                              PetscInt sorted, BJDComplex **values, PetscBool **coupled,
                              BJDDense *left, BJDDense *right)
 {
@@ -200,45 +200,45 @@ PetscErrorCode BJDDenseSchur(BJDSpace *space, BJDDense A, BJDDense B, BJDRanking
   BJDDense S, T, parts;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&space->arena, A, &S));
-  PetscCall(BJDDenseDuplicate(&space->arena, B, &T));
-  PetscCall(BJDDenseCreate(&space->arena, n, n, left));
-  PetscCall(BJDDenseCreate(&space->arena, n, n, right));
-  PetscCall(BJDDenseCreate(&space->arena, n, 3, &parts));
-  PetscCall(BJDArenaArray(&space->arena, n, values));
-  PetscCall(BJDArenaArray(&space->arena, n, coupled));
-  if (space->rank == 0 && n) {
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, A, &S));
+  PetscCall(BJDDenseDuplicate(&context->arena, B, &T));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, left));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, right));
+  PetscCall(BJDDenseCreate(&context->arena, n, 3, &parts));
+  PetscCall(BJDArenaArray(&context->arena, n, values));
+  PetscCall(BJDArenaArray(&context->arena, n, coupled));
+  if (context->rank == 0 && n) {
     info = LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
                                 &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
 #if !defined(PETSC_USE_COMPLEX)
                                 &BJD_AT(parts, 0, 2),
 #endif
                                 left->data, n, right->data, n);
-    if (!info) info = SortSchur(S, T, *left, *right, ranking, sorted, *values, *coupled);
+    if (!info) info = SortSchur(S, T, *left, *right, ordering, sorted, *values, *coupled);
   }
-  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
-  PetscCall(Broadcast(space, *coupled, (size_t)n * sizeof **coupled));
-  PetscCall(Broadcast(space, left->data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
-  PetscCall(Share(space, "QZ iteration", info, 70, *right));
+  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Broadcast(context, *coupled, (size_t)n * sizeof **coupled));
+  PetscCall(Broadcast(context, left->data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
+  PetscCall(Share(context, "QZ iteration", info, 70, *right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDenseEigenGeneral(BJDSpace *space, BJDDense A, BJDDense B, BJDComplex **values,
-                                    BJDDense *vectors)
+PetscErrorCode BJDDenseEigenGeneral(BJDContext *context, BJDDense A, BJDDense B,
+                                    BJDComplex **values, BJDDense *vectors)
 {
   const lapack_int n = (lapack_int)A.rows;
   lapack_int info = 0;
   BJDDense S, T, parts; /* columns of parts: alpha, its imaginary part if real, beta */
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&space->arena, A, &S));
-  PetscCall(BJDDenseDuplicate(&space->arena, B, &T));
-  PetscCall(BJDDenseCreate(&space->arena, n, n, vectors));
-  PetscCall(BJDDenseCreate(&space->arena, n, 3, &parts));
-  PetscCall(BJDArenaArray(&space->arena, n, values));
-  if (space->rank == 0 && n)
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, A, &S));
+  PetscCall(BJDDenseDuplicate(&context->arena, B, &T));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, vectors));
+  PetscCall(BJDDenseCreate(&context->arena, n, 3, &parts));
+  PetscCall(BJDArenaArray(&context->arena, n, values));
+  if (context->rank == 0 && n)
     info = LAPACK(dggev, zggev)(LAPACK_COL_MAJOR, 'N', 'V', n, S.data, n, T.data, n,
                                 &BJD_AT(parts, 0, 0),
 #if !defined(PETSC_USE_COMPLEX)
@@ -251,34 +251,35 @@ PetscErrorCode BJDDenseEigenGeneral(BJDSpace *space, BJDDense A, BJDDense B, BJD
                        ? conj((*values)[j - 1])
                        : Quotient(BJD_AT(parts, j, 0) + CMPLX(0, imaginary), BJD_AT(parts, j, 2));
   }
-  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
-  PetscCall(Share(space, "general eigensolver", info, 50, *vectors));
+  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(context, "general eigensolver", info, 50, *vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDenseSingular(BJDSpace *space, BJDDense A, PetscReal **values, BJDDense *right)
+PetscErrorCode BJDDenseSingular(BJDContext *context, BJDDense A, PetscReal **values,
+                                BJDDense *right)
 {
   const lapack_int n = (lapack_int)A.rows;
   lapack_int info = 0;
   PetscReal *unconverged;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseCreate(&space->arena, n, n, right));
-  PetscCall(BJDArenaArray(&space->arena, n, values));
-  PetscCall(BJDArenaArray(&space->arena, n, &unconverged));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, right));
+  PetscCall(BJDArenaArray(&context->arena, n, values));
+  PetscCall(BJDArenaArray(&context->arena, n, &unconverged));
   /* They are the left ones of the adjoint, which LAPACK returns as columns. */
   for (lapack_int j = 0; j < n; j++)
     for (lapack_int i = 0; i < n; i++) BJD_AT(*right, i, j) = PetscConj(BJD_AT(A, j, i));
-  if (space->rank == 0 && n)
+  if (context->rank == 0 && n)
     info = LAPACK(dgesvd, zgesvd)(LAPACK_COL_MAJOR, 'O', 'N', n, n, right->data, n, *values, NULL,
                                   1, NULL, 1, unconverged);
-  PetscCall(Broadcast(space, *values, (size_t)n * sizeof **values));
-  PetscCall(Share(space, "singular value decomposition", info, 15, *right));
+  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(context, "singular value decomposition", info, 15, *right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDenseOrthonormalize(BJDSpace *space, BJDDense A)
+PetscErrorCode BJDDenseOrthonormalize(BJDContext *context, BJDDense A)
 {
   const lapack_int m = (lapack_int)A.rows, n = (lapack_int)A.columns;
   lapack_int info = 0;
@@ -286,32 +287,32 @@ PetscErrorCode BJDDenseOrthonormalize(BJDSpace *space, BJDDense A)
   BJDDense Q;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&space->arena, A, &Q));
-  PetscCall(BJDArenaArray(&space->arena, n, &reflectors));
-  if (space->rank == 0 && n) {
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, A, &Q));
+  PetscCall(BJDArenaArray(&context->arena, n, &reflectors));
+  if (context->rank == 0 && n) {
     info = LAPACK(dgeqrf, zgeqrf)(LAPACK_COL_MAJOR, m, n, Q.data, m, reflectors);
     if (!info) info = LAPACK(dorgqr, zungqr)(LAPACK_COL_MAJOR, m, n, n, Q.data, m, reflectors);
   }
-  PetscCall(Share(space, "QR factorization", info, 2, Q));
+  PetscCall(Share(context, "QR factorization", info, 2, Q));
   BJDDenseCopy(Q, A);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDenseInvert(BJDSpace *space, BJDDense A, BJDDense *inverse)
+PetscErrorCode BJDDenseInvert(BJDContext *context, BJDDense A, BJDDense *inverse)
 {
   const lapack_int n = (lapack_int)A.rows;
   lapack_int info = 0, *pivots;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&space->arena, A, inverse));
-  PetscCall(BJDArenaArray(&space->arena, n, &pivots));
-  if (space->rank == 0 && n) {
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, A, inverse));
+  PetscCall(BJDArenaArray(&context->arena, n, &pivots));
+  if (context->rank == 0 && n) {
     info = LAPACK(dgetrf, zgetrf)(LAPACK_COL_MAJOR, n, n, inverse->data, n, pivots);
     if (!info) info = LAPACK(dgetri, zgetri)(LAPACK_COL_MAJOR, n, inverse->data, n, pivots);
     if (info > 0) BJDDenseScale(*inverse, 0);
   }
-  PetscCall(Share(space, "LU factorization", PetscMin(info, 0), 2, *inverse));
+  PetscCall(Share(context, "LU factorization", PetscMin(info, 0), 2, *inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,41 +1,42 @@
 /* The small dense problems. Rank 0 solves each and broadcasts the answer, since LAPACK on two
-   different processors may choose different bases. Results are in the space's arena. */
+   different processors may choose different bases. Results are in the context's arena. */
 #ifndef BJD_LAPACK_H
 #define BJD_LAPACK_H
 
-#include "block/space.h"
+#include "block/context.h"
 
-/* Smaller is better. */
+/* Eigenvalues are sorted by the key that the function gives them, the smallest first. */
 typedef struct {
   PetscReal (*function)(const void *context, BJDComplex value);
   const void *context;
-} BJDRanking;
+} BJDOrdering;
 
 /* Of a Hermitian H; values ascend. If `graded`, small eigenvalues and their vectors are accurate
    even beside entries that are many orders larger. */
-PetscErrorCode BJDDenseEigenHermitian(BJDSpace *space, BJDDense H, PetscBool graded,
+PetscErrorCode BJDDenseEigenHermitian(BJDContext *context, BJDDense H, PetscBool graded,
                                       PetscReal **values, BJDDense *vectors);
 
 /* Unitary left and right for which left^H (A, B) right is (quasi-)triangular, with the best
    `sorted` values first. Infinite values have an infinite real part. coupled[j] says that j and
    j + 1 form a 2 x 2 block. */
-PetscErrorCode BJDDenseSchur(BJDSpace *space, BJDDense A, BJDDense B, BJDRanking ranking,
+PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
                              PetscInt sorted, BJDComplex **values, PetscBool **coupled,
                              BJDDense *left, BJDDense *right);
 
 /* Of the pencil (A, B). With real scalars a conjugate pair has the positive imaginary part first,
    and its columns are the real and imaginary parts of that vector. */
-PetscErrorCode BJDDenseEigenGeneral(BJDSpace *space, BJDDense A, BJDDense B, BJDComplex **values,
-                                    BJDDense *vectors);
+PetscErrorCode BJDDenseEigenGeneral(BJDContext *context, BJDDense A, BJDDense B,
+                                    BJDComplex **values, BJDDense *vectors);
 
 /* The singular values of a square matrix, descending, and its right singular vectors. */
-PetscErrorCode BJDDenseSingular(BJDSpace *space, BJDDense A, PetscReal **values, BJDDense *right);
+PetscErrorCode BJDDenseSingular(BJDContext *context, BJDDense A, PetscReal **values,
+                                BJDDense *right);
 
 /* The orthonormal factor of a tall matrix, in place. */
-PetscErrorCode BJDDenseOrthonormalize(BJDSpace *space, BJDDense A);
+PetscErrorCode BJDDenseOrthonormalize(BJDContext *context, BJDDense A);
 
 /* The inverse, or zero if A is singular. */
-PetscErrorCode BJDDenseInvert(BJDSpace *space, BJDDense A, BJDDense *inverse);
+PetscErrorCode BJDDenseInvert(BJDContext *context, BJDDense A, BJDDense *inverse);
 
 /* The eigenvalues of the 2 x 2 pencil at (j, j), the one with the larger imaginary part first, and
    y_2 / y_1 of its eigenvector. B.data may be NULL for the identity. */

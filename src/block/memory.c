@@ -42,13 +42,13 @@ PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
   char line[128];
 
   PetscFunctionBegin;
-  PetscCall(BJDMemoryLimit(space->comm, bytes));
+  PetscCall(BJDMemoryLimit(space->context->comm, bytes));
   PetscCall(PetscMemoryGetCurrentUsage(&used));
   *bytes = PetscMax(*bytes - used, 0.05 * *bytes);
   while (file && fgets(line, sizeof line, file))
     if (!strncmp(line, key, strlen(key)))
-      *bytes = fmin(*bytes, 1024 * strtod(line + strlen(key), NULL) / space->ranksOnNode);
+      *bytes = fmin(*bytes, 1024 * strtod(line + strlen(key), NULL) / space->context->ranksOnNode);
   PetscCheck(!file || !fclose(file), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot close /proc/meminfo");
-  PetscCall(BJDSpaceReduce(space, bytes, 1, MPI_MIN));
+  PetscCall(BJDReduce(space->context, bytes, 1, MPI_MIN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

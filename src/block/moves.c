@@ -29,16 +29,18 @@ static PetscErrorCode NumberByRank(BJDSpace *space, BJDMove *move)
   PetscInt *counts, *totals, *next;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &counts));
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &totals));
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &next));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &counts));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &totals));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &next));
   for (PetscInt i = 0; i < space->rows; i++) counts[move->numbers[i]]++;
-  PetscCallMPI(MPI_Allreduce(counts, totals, space->ranks, MPIU_INT, MPI_SUM, space->comm));
-  PetscCallMPI(MPI_Scan(counts, next, space->ranks, MPIU_INT, MPI_SUM, space->comm));
-  for (PetscInt r = 0, first = 0; r < space->ranks; first += totals[r++])
+  PetscCallMPI(MPI_Allreduce(counts, totals, space->context->ranks, MPIU_INT, MPI_SUM,
+                             space->context->comm));
+  PetscCallMPI(
+      MPI_Scan(counts, next, space->context->ranks, MPIU_INT, MPI_SUM, space->context->comm));
+  for (PetscInt r = 0, first = 0; r < space->context->ranks; first += totals[r++])
     next[r] += first - counts[r];
   for (PetscInt i = 0; i < space->rows; i++) move->numbers[i] = next[move->numbers[i]]++;
-  move->rows = totals[space->rank];
+  move->rows = totals[space->context->rank];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -46,7 +48,7 @@ PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJ
 {
   BJDSpace *space = A->space;
   Cutter cutter = {.shares = shares,
-                   .ranks = space->ranks,
+                   .ranks = space->context->ranks,
                    .total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows};
   BJDHostPart parts[2];
   double own = 0;
@@ -54,9 +56,9 @@ PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJ
   PetscFunctionBegin;
   PetscCall(BJDOperatorGetHostParts(A, parts));
   for (PetscInt i = 0; i < space->rows; i++) own += (double)RowWork(parts, i);
-  PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, space->comm));
+  PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, space->context->comm));
   cutter.done -= own;
-  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
   for (PetscInt i = 0; i < space->rows; i++)
     move->numbers[i] = Cut(&cutter, (double)RowWork(parts, i));
   PetscCall(NumberByRank(space, move));
@@ -74,8 +76,8 @@ static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph
   PetscFunctionBegin;
   PetscCall(BJDOperatorGetHostParts(A, parts));
   graph->rows = (int32_t)space->rows;
-  PetscCall(BJDArenaArray(&space->arena, space->rows + 1, &graph->offsets));
-  PetscCall(BJDArenaArray(&space->arena, A->local.csr.nonzeros + A->remote.csr.nonzeros,
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows + 1, &graph->offsets));
+  PetscCall(BJDArenaArray(&space->context->arena, A->local.csr.nonzeros + A->remote.csr.nonzeros,
                           &graph->columns));
   for (PetscInt i = 0; i < space->rows; i++) {
     for (PetscInt k = parts[0].offsets[i]; k < parts[0].offsets[i + 1]; k++)
@@ -96,9 +98,9 @@ PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move)
 
   PetscFunctionBegin;
   PetscCall(GetPattern(A, PETSC_FALSE, &graph));
-  PetscCall(BJDArenaArray(&space->arena, space->rows + 1, &order));
-  PetscCall(BJDGraphBreadthFirst(graph, &space->arena, order));
-  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows + 1, &order));
+  PetscCall(BJDGraphBreadthFirst(graph, &space->context->arena, order));
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
   for (PetscInt k = 0; k < space->rows; k++) move->numbers[order[k]] = space->firstRow + k;
   move->rows = space->rows;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -146,11 +148,11 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
   for (PetscInt i = 0; i < space->rows; i++)
     work[i] = (PetscInt)ceil((double)RowWork(parts, i) / unit);
   PetscCall(MatPartitioningSetVertexWeights(partitioning, work));
-  PetscCall(PetscMalloc1(space->ranks, &targets));
-  PetscCall(PetscArraycpy(targets, shares, space->ranks));
+  PetscCall(PetscMalloc1(space->context->ranks, &targets));
+  PetscCall(PetscArraycpy(targets, shares, space->context->ranks));
   PetscCall(MatPartitioningSetPartitionWeights(partitioning, targets));
   PetscCall(MatPartitioningApply(partitioning, &result));
-  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
   PetscCall(ISGetIndices(result, &ranks));
   PetscCall(PetscArraycpy(move->numbers, ranks, space->rows));
   PetscCall(ISRestoreIndices(result, &ranks));
@@ -170,13 +172,13 @@ static PetscErrorCode Gather(BJDSpace *space, int count, const int32_t own[], in
                              Spread *spread)
 {
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &spread->counts));
-  PetscCall(BJDArenaArray(&space->arena, space->ranks + 1, &spread->starts));
-  PetscCallMPI(MPI_Gather(&count, 1, MPI_INT, spread->counts, 1, MPI_INT, 0, space->comm));
-  for (int r = 0; r < space->ranks; r++)
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &spread->counts));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks + 1, &spread->starts));
+  PetscCallMPI(MPI_Gather(&count, 1, MPI_INT, spread->counts, 1, MPI_INT, 0, space->context->comm));
+  for (int r = 0; r < space->context->ranks; r++)
     spread->starts[r + 1] = spread->starts[r] + spread->counts[r];
   PetscCallMPI(MPI_Gatherv(own, count, MPI_INT32_T, all, spread->counts, spread->starts,
-                           MPI_INT32_T, 0, space->comm));
+                           MPI_INT32_T, 0, space->context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -188,12 +190,13 @@ static PetscErrorCode GatherPattern(const BJDOperator *A, BJDGraph *all, Spread 
 
   PetscFunctionBegin;
   PetscCall(GetPattern(A, PETSC_TRUE, &own));
-  all->rows = space->rank ? 0 : (int32_t)space->globalRows;
-  PetscCall(BJDArenaArray(&space->arena, all->rows + 1, &all->offsets));
-  PetscCall(BJDArenaArray(&space->arena, space->rank ? 0 : A->nonzeros, &all->columns));
+  all->rows = space->context->rank ? 0 : (int32_t)space->globalRows;
+  PetscCall(BJDArenaArray(&space->context->arena, all->rows + 1, &all->offsets));
+  PetscCall(
+      BJDArenaArray(&space->context->arena, space->context->rank ? 0 : A->nonzeros, &all->columns));
   PetscCall(Gather(space, own.rows, own.offsets + 1, all->offsets + 1, rows));
   PetscCall(Gather(space, own.offsets[own.rows], own.columns, all->columns, &entries));
-  for (int r = 0; r < space->ranks; r++)
+  for (int r = 0; r < space->context->ranks; r++)
     for (int i = rows->starts[r]; i < rows->starts[r + 1]; i++)
       all->offsets[i + 1] += entries.starts[r];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -204,32 +207,32 @@ static PetscErrorCode NumberSerially(BJDSpace *space, BJDGraph graph, const doub
                                      BJDSerialPlan plan, PetscInt numbers[], PetscInt counts[])
 {
   Cutter cutter = {.shares = shares,
-                   .ranks = space->ranks,
+                   .ranks = space->context->ranks,
                    .total = graph.offsets[graph.rows] + BJD_ROW_WORK * (double)graph.rows};
   PetscBool helps = PETSC_TRUE;
   int32_t *order, *parts;
   PetscInt *next;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->arena, graph.rows + 1, &order));
-  PetscCall(BJDArenaArray(&space->arena, graph.rows, &parts));
-  PetscCall(BJDGraphBreadthFirst(graph, &space->arena, order));
-  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &space->arena, &helps));
+  PetscCall(BJDArenaArray(&space->context->arena, graph.rows + 1, &order));
+  PetscCall(BJDArenaArray(&space->context->arena, graph.rows, &parts));
+  PetscCall(BJDGraphBreadthFirst(graph, &space->context->arena, order));
+  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &space->context->arena, &helps));
   if (!helps) {
-    for (int r = 0; r < space->ranks; r++) counts[r] = -1;
+    for (int r = 0; r < space->context->ranks; r++) counts[r] = -1;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (plan.cluster)
-    PetscCall(
-        BJDGraphPartition(graph, order, plan.cluster, space->ranks, shares, &space->arena, parts));
+    PetscCall(BJDGraphPartition(graph, order, plan.cluster, space->context->ranks, shares,
+                                &space->context->arena, parts));
   for (int32_t k = 0; k < graph.rows; k++) {
     const int32_t i = order[k];
     if (!plan.cluster)
       parts[i] = Cut(&cutter, graph.offsets[i + 1] - graph.offsets[i] + BJD_ROW_WORK);
     counts[parts[i]]++;
   }
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &next));
-  for (int r = 1; r < space->ranks; r++) next[r] = next[r - 1] + counts[r - 1];
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &next));
+  for (int r = 1; r < space->context->ranks; r++) next[r] = next[r - 1] + counts[r - 1];
   for (int32_t k = 0; k < graph.rows; k++) {
     const int32_t i = plan.reorder ? order[k] : k;
     numbers[i] = next[parts[i]]++;
@@ -246,17 +249,17 @@ PetscErrorCode BJDPlanOnOneRank(const BJDOperator *A, const double shares[], BJD
   Spread rows = {0};
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->arena, space->rows, &move->numbers));
-  const BJDArena mark = space->arena;
+  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
+  const BJDArena mark = space->context->arena;
   PetscCall(GatherPattern(A, &graph, &rows));
-  PetscCall(BJDArenaArray(&space->arena, graph.rows, &numbers));
-  PetscCall(BJDArenaArray(&space->arena, space->ranks, &counts));
-  if (!space->rank) PetscCall(NumberSerially(space, graph, shares, plan, numbers, counts));
-  PetscCallMPI(MPI_Scatter(counts, 1, MPIU_INT, &move->rows, 1, MPIU_INT, 0, space->comm));
+  PetscCall(BJDArenaArray(&space->context->arena, graph.rows, &numbers));
+  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &counts));
+  if (!space->context->rank) PetscCall(NumberSerially(space, graph, shares, plan, numbers, counts));
+  PetscCallMPI(MPI_Scatter(counts, 1, MPIU_INT, &move->rows, 1, MPIU_INT, 0, space->context->comm));
   if (move->rows < 0) move->numbers = NULL;
   else
     PetscCallMPI(MPI_Scatterv(numbers, rows.counts, rows.starts, MPIU_INT, move->numbers,
-                              (int)space->rows, MPIU_INT, 0, space->comm));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+                              (int)space->rows, MPIU_INT, 0, space->context->comm));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -105,9 +105,11 @@ static PetscErrorCode CheckTogether(BJDSpace *space, int status)
   PetscBool failed = (PetscBool)(status != 0);
 
   PetscFunctionBegin;
-  PetscCall(BJDSpaceAny(space, &failed));
-  PetscCheck(!failed, space->comm, PETSC_ERR_MEM, "Cannot store the matrix for the kernels: %s",
-             status ? space->kernels->error(space->backend) : "another rank lacks the memory");
+  PetscCall(BJDAny(space->context, &failed));
+  PetscCheck(!failed, space->context->comm, PETSC_ERR_MEM,
+             "Cannot store the matrix for the kernels: %s",
+             status ? space->context->kernels->error(space->context->backend)
+                    : "another rank lacks the memory");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,18 +123,20 @@ static PetscErrorCode PlaceEntries(BJDOperator *op)
   op->local.mat = op->aij;
   if (distributed)
     PetscCall(MatMPIAIJGetSeqAIJ(op->aij, &op->local.mat, &op->remote.mat, &op->ghosts));
-  if (space->sharesPetscDevice) PetscCall(DescribeOnDevice(&op->local));
+  if (space->context->sharesPetscDevice) PetscCall(DescribeOnDevice(&op->local));
   if (!op->local.csr.onDevice) PetscCall(DescribeOnHost(&op->local, PETSC_FALSE));
-  int status = space->kernels->createMatrix(space->backend, &op->local.csr, &op->local.sparse);
-  if (space->ranks > 1) {
+  int status = space->context->kernels->createMatrix(space->context->backend, &op->local.csr,
+                                                     &op->local.sparse);
+  if (space->context->ranks > 1) {
     PetscCall(DescribeOnHost(&op->remote, PETSC_TRUE));
     PetscCall(BJDHaloCreate(space, op->aij, op->remote.csr.columns, op->ghosts, &op->halo));
     if (!status && op->remote.csr.rows)
-      status = space->kernels->createMatrix(space->backend, &op->remote.csr, &op->remote.sparse);
+      status = space->context->kernels->createMatrix(space->context->backend, &op->remote.csr,
+                                                     &op->remote.sparse);
   }
   PetscCall(CheckTogether(space, status));
   op->nonzeros = (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros);
-  PetscCall(BJDSpaceReduce(space, &op->nonzeros, 1, MPI_SUM));
+  PetscCall(BJDReduce(space->context, &op->nonzeros, 1, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -156,7 +160,7 @@ PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created
 static PetscErrorCode DestroyPart(BJDSpace *space, BJDOperatorPart *part)
 {
   PetscFunctionBegin;
-  if (part->sparse) PetscCall(BJDKernel(space, destroyMatrix, part->sparse));
+  if (part->sparse) PetscCall(BJDKernel(space->context, destroyMatrix, part->sparse));
   PetscCall(BJDArenaRewind(&part->copies, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -185,16 +189,16 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
   BJDStorage remote = {.format = BJD_STORAGE_CSR};
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_SETUP));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
   op->storage[single] = op->wanted;
-  int status = space->kernels->prepareMatrix(space->backend, op->local.sparse, single, op->scale,
-                                             &op->storage[single]);
+  int status = space->context->kernels->prepareMatrix(space->context->backend, op->local.sparse,
+                                                      single, op->scale, &op->storage[single]);
   if (!status && op->remote.sparse)
-    status = space->kernels->prepareMatrix(space->backend, op->remote.sparse, single, op->scale,
-                                           &remote);
+    status = space->context->kernels->prepareMatrix(space->context->backend, op->remote.sparse,
+                                                    single, op->scale, &remote);
   PetscCall(CheckTogether(space, status));
   op->prepared[single] = PETSC_TRUE;
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,9 +222,10 @@ static PetscErrorCode StepOnKernels(BJDOperator *op, const BJDStep *step, PetscI
                         .ofZ = step->ofZ ? ofZ.own : NULL};
   if (step->ofZ) product.z = BJDBlockPanel(step->z, begin, end);
   if (op->halo) PetscCall(BJDHaloBegin(op->halo, product.x));
-  PetscCall(BJDKernel(op->space, product, op->local.sparse, &product));
+  PetscCall(BJDKernel(op->space->context, product, op->local.sparse, &product));
   if (op->halo) PetscCall(BJDHaloEnd(op->halo, &product.x));
-  if (op->remote.sparse) PetscCall(BJDKernel(op->space, product, op->remote.sparse, &product));
+  if (op->remote.sparse)
+    PetscCall(BJDKernel(op->space->context, product, op->remote.sparse, &product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -256,7 +261,7 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   PetscFunctionBegin;
   if (!width) PetscFunctionReturn(PETSC_SUCCESS);
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRODUCTS));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRODUCTS));
   if (!op->aij) PetscCall(StepThroughPetsc(op, step));
   for (PetscInt begin = 0, end; op->aij && begin < width; begin = end) {
     end = BJDBlockRunEnd(step->x, begin, BJDBlockRunEnd(step->y, begin, width));
@@ -265,9 +270,9 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   }
   PetscCall(PetscLogFlops(2.0 * BJD_PARTS * BJD_PARTS * (double)width *
                           (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros)));
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   op->products += width;
-  space->account.work += BJDOperatorSeconds(op, width, step->y.single);
+  space->context->account.work += BJDOperatorSeconds(op, width, step->y.single);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,6 +5,7 @@
 
 #include "block/bridge.h"
 #include "block/halo.h"
+#include "block/profile.h"
 
 /* One of the two sequential parts of a distributed AIJ matrix. */
 typedef struct {
@@ -13,17 +14,6 @@ typedef struct {
   BJDArena copies; /* of index arrays that the kernels cannot use as they are */
   BJDSparse *sparse;
 } BJDOperatorPart;
-
-/* What BJDOperatorSurvey() found, over all ranks and times the operator's scale. */
-typedef struct {
-  PetscBool hermitian;
-  PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */
-  PetscReal smallestSum;  /* the smallest column sum that is not 0 */
-  PetscReal skew;         /* an estimate of |A - A^H| / 2 */
-  PetscReal lower, upper; /* bounds on the real parts of the eigenvalues; may be infinite */
-  PetscReal smallestDiagonal, largestDiagonal;
-  PetscBool hasEmptyRows;
-} BJDProfile;
 
 typedef struct {
   BJDSpace *space;

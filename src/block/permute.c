@@ -100,15 +100,15 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
   PetscCall(BJDArenaArray(arena, op->remote.csr.columns, &ghostNumbers));
   if (op->halo) PetscCall(BJDHaloFetchNumbers(op->halo, numbers, ghostNumbers));
   PetscCall(BJDArenaArray(arena, space->rows, &owners));
-  PetscCall(CreateCounts(space->ranks, arena, out));
+  PetscCall(CreateCounts(space->context->ranks, arena, out));
   for (PetscInt i = 0; i < space->rows; i++) {
     PetscCall(PetscLayoutFindOwner(layout, numbers[i], &owners[i]));
     out->headCounts[owners[i]] += 2;
     out->entryCounts[owners[i]] += (int)(BJDRowLength(parts, i) + BJDRowLength(parts + 1, i));
   }
-  PetscCall(Reserve(space->ranks, arena, out));
-  PetscCall(PetscArrayzero(out->headCounts, space->ranks));
-  PetscCall(PetscArrayzero(out->entryCounts, space->ranks));
+  PetscCall(Reserve(space->context->ranks, arena, out));
+  PetscCall(PetscArrayzero(out->headCounts, space->context->ranks));
+  PetscCall(PetscArrayzero(out->entryCounts, space->context->ranks));
   for (PetscInt i = 0; i < space->rows; i++) {
     const PetscMPIInt r = owners[i];
     PetscInt *head = out->heads + out->headStarts[r] + out->headCounts[r], length = 0;
@@ -132,13 +132,13 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
 static PetscErrorCode Exchange(const BJDSpace *space, const Parcel *out, BJDArena *arena,
                                Parcel *in)
 {
-  const MPI_Comm comm = space->comm;
+  const MPI_Comm comm = space->context->comm;
 
   PetscFunctionBegin;
-  PetscCall(CreateCounts(space->ranks, arena, in));
+  PetscCall(CreateCounts(space->context->ranks, arena, in));
   PetscCallMPI(MPI_Alltoall(out->headCounts, 1, MPI_INT, in->headCounts, 1, MPI_INT, comm));
   PetscCallMPI(MPI_Alltoall(out->entryCounts, 1, MPI_INT, in->entryCounts, 1, MPI_INT, comm));
-  PetscCall(Reserve(space->ranks, arena, in));
+  PetscCall(Reserve(space->context->ranks, arena, in));
   PetscCallMPI(MPI_Alltoallv(out->heads, out->headCounts, out->headStarts, MPIU_INT, in->heads,
                              in->headCounts, in->headStarts, MPIU_INT, comm));
   PetscCallMPI(MPI_Alltoallv(out->columns, out->entryCounts, out->entryStarts, MPIU_INT,
@@ -199,7 +199,7 @@ PetscErrorCode BJDOperatorPermute(const BJDOperator *op, const PetscInt numbers[
   PetscFunctionBegin;
   PetscCall(Pack(op, numbers, layout, &sent, &out));
   in = out;
-  if (op->space->ranks > 1) {
+  if (op->space->context->ranks > 1) {
     PetscCall(Exchange(op->space, &out, &received, &in));
     PetscCall(BJDArenaRewind(&sent, NULL));
   }

@@ -47,7 +47,8 @@ static PetscErrorCode Renumber(BJDSpace *space, const BJDMove *move, PetscLayout
   PetscCall(BJDArenaArray(scratch, space->rows, &wide));
   for (PetscInt i = 0; i < space->rows; i++) wide[i] = space->userNumbers[i];
   PetscCall(BJDSpaceTake(space, sizeof *wide, &space->randomRows));
-  if (bytes) PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND, bytes, wide, space->randomRows));
+  if (bytes)
+    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, wide, space->randomRows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -47,7 +47,8 @@ static PetscErrorCode SurveyRows(BJDOperator *op, BJDSurvey *survey, uint64_t *a
   } else {
     PetscCall(BJDSpaceTake(space, sizeof(double), &op->columnSums));
   }
-  PetscCall(BJDKernel(space, survey, op->local.sparse, op->halo != NULL, op->columnSums, survey));
+  PetscCall(BJDKernel(space->context, survey, op->local.sparse, op->halo != NULL, op->columnSums,
+                      survey));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,7 +116,7 @@ static PetscErrorCode SurveyColumns(BJDOperator *op)
   }
   PetscCall(VecRestoreArrayRead(difference, &skew));
   PetscCall(VecDestroy(&difference));
-  PetscCall(BJDSpaceReduce(space, largest, 4, MPI_MAX));
+  PetscCall(BJDReduce(space->context, largest, 4, MPI_MAX));
   op->profile.norm = largest[0];
   op->profile.smallestSum = -largest[1];
   op->profile.skew = largest[2] / 2;
@@ -143,9 +144,10 @@ static PetscErrorCode SurveyEntries(BJDOperator *op)
                   (double)own.emptyRows,
                   (double)own.nonFiniteRows,
                   own.asymmetry != 0};
-  PetscCall(BJDSpaceReduce(space, all, (PetscInt)(sizeof all / sizeof *all), MPI_MAX));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &asymmetry, 1, MPI_UINT64_T, MPI_SUM, space->comm));
-  PetscCheck(all[7] == 0, space->comm, PETSC_ERR_FP,
+  PetscCall(BJDReduce(space->context, all, (PetscInt)(sizeof all / sizeof *all), MPI_MAX));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &asymmetry, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
+  PetscCheck(all[7] == 0, space->context->comm, PETSC_ERR_FP,
              "The matrix holds NaN or infinity, or entries whose sum overflows");
   op->profile = (BJDProfile){.hermitian = PETSC_TRUE,
                              .norm = all[0],
@@ -204,7 +206,7 @@ static PetscErrorCode SurveyProducts(BJDOperator *op)
     PetscCall(VecNorm(y, NORM_INFINITY, &largest));
     if (largest > 0) PetscCall(VecScale(y, 1 / largest));
     PetscCall(VecNorm(y, NORM_2, &length));
-    PetscCheck(isfinite(largest * length), op->space->comm, PETSC_ERR_FP,
+    PetscCheck(isfinite(largest * length), op->space->context->comm, PETSC_ERR_FP,
                "The operator returned NaN or infinity");
     if (length == 0) break;
     norm = PetscMax(norm, largest * length);

@@ -4,7 +4,7 @@
 static PetscErrorCode ListPanels(BJDBlock block, int *count, BJDPanel **panels)
 {
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&block.space->arena, block.width / block.stride + 2, panels));
+  PetscCall(BJDArenaArray(&block.space->context->arena, block.width / block.stride + 2, panels));
   *count = 0;
   for (PetscInt begin = 0, end; begin < block.width; begin = end) {
     end = BJDBlockRunEnd(block, begin, block.width);
@@ -19,7 +19,7 @@ static PetscErrorCode Charge(BJDBlock x, BJDBlock y)
   const double m = (double)x.width * BJD_PARTS, k = (double)y.width * BJD_PARTS;
 
   PetscFunctionBegin;
-  x.space->account.work += BJDPassSeconds(
+  x.space->context->account.work += BJDPassSeconds(
       x.space, (double)BJDRealBytes(x.single) * PetscMax(m + k, 2 * m * k / (8 * flopsPerByte)));
   PetscCall(PetscLogFlops(2 * m * k * (double)x.space->rows));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -32,17 +32,19 @@ PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
   int leftCount, rightCount;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->arena, x.width, y.width, gram));
+  PetscCall(BJDDenseCreate(&space->context->arena, x.width, y.width, gram));
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   double *real = (double *)gram->data;
-  if (BJD_PARTS == 2) PetscCall(BJDArenaArray(&space->arena, 4 * x.width * y.width, &real));
+  if (BJD_PARTS == 2)
+    PetscCall(BJDArenaArray(&space->context->arena, 4 * x.width * y.width, &real));
   PetscCall(ListPanels(x, &leftCount, &left));
   PetscCall(ListPanels(y, &rightCount, &right));
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_ORTHOGONALIZATION));
-  PetscCall(BJDKernel(space, gram, (int32_t)space->rows, leftCount, left, rightCount, right, real));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_ORTHOGONALIZATION));
+  PetscCall(BJDKernel(space->context, gram, (int32_t)space->rows, leftCount, left, rightCount,
+                      right, real));
   PetscCall(Charge(x, y));
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
 #if defined(PETSC_USE_COMPLEX)
   for (PetscInt j = 0; j < y.width; j++) {
     const double *withRe = real + (size_t)4 * j * x.width, *withIm = withRe + (size_t)2 * x.width;
@@ -50,15 +52,16 @@ PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
       BJD_AT(*gram, i, j) = CMPLX(withRe[re] + withIm[re + 1], withIm[re] - withRe[re + 1]);
   }
 #endif
-  PetscCall(BJDSpaceReduce(space, (double *)gram->data, x.width * y.width * BJD_PARTS, MPI_SUM));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(
+      BJDReduce(space->context, (double *)gram->data, x.width * y.width * BJD_PARTS, MPI_SUM));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlock y)
 {
   BJDSpace *space = y.space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   const size_t lead = (size_t)x.width * BJD_PARTS;
   BJDPanel *in, *out;
   int inCount, outCount;
@@ -66,7 +69,7 @@ static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlo
 
   PetscFunctionBegin;
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDArenaArray(&space->arena, lead * (size_t)y.width * BJD_PARTS, &real));
+  PetscCall(BJDArenaArray(&space->context->arena, lead * (size_t)y.width * BJD_PARTS, &real));
   for (PetscInt j = 0; j < y.width; j++)
     for (PetscInt i = 0; i < x.width; i++) {
       const PetscScalar c = subtract ? -BJD_AT(C, i, j) : BJD_AT(C, i, j);
@@ -80,12 +83,12 @@ static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlo
     }
   PetscCall(ListPanels(x, &inCount, &in));
   PetscCall(ListPanels(y, &outCount, &out));
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_ORTHOGONALIZATION));
-  PetscCall(
-      BJDKernel(space, combine, (int32_t)space->rows, inCount, in, real, subtract, outCount, out));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_ORTHOGONALIZATION));
+  PetscCall(BJDKernel(space->context, combine, (int32_t)space->rows, inCount, in, real, subtract,
+                      outCount, out));
   PetscCall(Charge(x, y));
-  PetscCall(BJDPhaseEnd(space));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,12 +104,12 @@ PetscErrorCode BJDBlockSubtract(BJDBlock x, BJDDense C, BJDBlock y)
 
 PetscErrorCode BJDBlockProjectOut(BJDBlock x, BJDBlock dual, BJDBlock y)
 {
-  const BJDArena mark = y.space->arena;
+  const BJDArena mark = y.space->context->arena;
   BJDDense overlap;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockGram(dual, y, &overlap));
   PetscCall(BJDBlockSubtract(x, overlap, y));
-  PetscCall(BJDArenaRewind(&y.space->arena, mark));
+  PetscCall(BJDArenaRewind(&y.space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -95,7 +95,8 @@ static PetscErrorCode Gather(BJDFactor *factor)
 
   PetscFunctionBegin;
   if (factor->gathered) PetscCall(MatDestroySubMatrices(1, &factor->gathered));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, space->rank ? 0 : space->globalRows, 0, 1, &all));
+  PetscCall(
+      ISCreateStride(PETSC_COMM_SELF, space->context->rank ? 0 : space->globalRows, 0, 1, &all));
   PetscCall(
       MatCreateSubMatrices(factor->matrix, 1, &all, &all, MAT_INITIAL_MATRIX, &factor->gathered));
   PetscCall(ISDestroy(&all));
@@ -108,9 +109,9 @@ static PetscErrorCode AnalyzeGathered(BJDFactor *factor, double *flops)
 
   PetscFunctionBegin;
   PetscCall(Gather(factor));
-  if (factor->space->rank == 0)
+  if (factor->space->context->rank == 0)
     PetscCall(BJDOrderForFactor(*factor->gathered, &factor->ordering, &counts[0], &counts[1]));
-  PetscCall(BJDSpaceReduce(factor->space, counts, 2, MPI_MAX));
+  PetscCall(BJDReduce(factor->space->context, counts, 2, MPI_MAX));
   factor->entries = counts[0] * (factor->symmetric ? 1 : 2);
   factor->bytes = 2 * factor->entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
   *flops = counts[1] * (factor->symmetric ? 1 : 2);
@@ -123,7 +124,7 @@ static PetscErrorCode ComputeGathered(BJDFactor *factor, PetscBool *failed)
 
   PetscFunctionBegin;
   PetscCall(Gather(factor));
-  if (factor->space->rank == 0) {
+  if (factor->space->context->rank == 0) {
     PetscCall(MatDestroy(&factor->factors));
     PetscCall(
         MatGetFactor(*factor->gathered, MATSOLVERPETSC, FactorType(factor), &factor->factors));
@@ -134,7 +135,7 @@ static PetscErrorCode ComputeGathered(BJDFactor *factor, PetscBool *failed)
       negatives = (double)factor->negatives;
     }
   }
-  PetscCall(BJDSpaceReduce(factor->space, &negatives, 1, MPI_MAX));
+  PetscCall(BJDReduce(factor->space->context, &negatives, 1, MPI_MAX));
   factor->negatives = (PetscInt)negatives;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -150,21 +151,21 @@ static PetscErrorCode SolveGathered(BJDFactor *factor, PetscInt width, PetscScal
 
   PetscFunctionBegin;
   PetscCall(MatGetOwnershipRanges(factor->matrix, &ranges));
-  PetscCall(PetscMalloc2(space->ranks, &counts, space->ranks, &offsets));
-  for (PetscMPIInt r = 0; r < space->ranks; r++) {
+  PetscCall(PetscMalloc2(space->context->ranks, &counts, space->context->ranks, &offsets));
+  for (PetscMPIInt r = 0; r < space->context->ranks; r++) {
     offsets[r] = (PetscMPIInt)ranges[r];
     counts[r] = (PetscMPIInt)(ranges[r + 1] - ranges[r]);
   }
   PetscCall(MatCreateVecs(*factor->gathered, &x, &b));
   for (PetscInt j = 0; j < width; j++, columns += space->rows) {
     PetscCall(VecGetArray(b, &array));
-    PetscCallMPI(MPI_Gatherv(columns, counts[space->rank], MPIU_SCALAR, array, counts, offsets,
-                             MPIU_SCALAR, 0, space->comm));
+    PetscCallMPI(MPI_Gatherv(columns, counts[space->context->rank], MPIU_SCALAR, array, counts,
+                             offsets, MPIU_SCALAR, 0, space->context->comm));
     PetscCall(VecRestoreArray(b, &array));
-    if (space->rank == 0) PetscCall(MatSolve(factor->factors, b, x));
+    if (space->context->rank == 0) PetscCall(MatSolve(factor->factors, b, x));
     PetscCall(VecGetArray(x, &array));
-    PetscCallMPI(MPI_Scatterv(array, counts, offsets, MPIU_SCALAR, columns, counts[space->rank],
-                              MPIU_SCALAR, 0, space->comm));
+    PetscCallMPI(MPI_Scatterv(array, counts, offsets, MPIU_SCALAR, columns,
+                              counts[space->context->rank], MPIU_SCALAR, 0, space->context->comm));
     PetscCall(VecRestoreArray(x, &array));
   }
   PetscCall(VecDestroy(&b));
@@ -180,7 +181,7 @@ static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, 
   MatInfo info;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(PetscNew(&factor));
   *created = factor;
   *factor = (BJDFactor){.space = space, .matrix = matrix, .symmetric = symmetric};
@@ -195,14 +196,15 @@ static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, 
   if (!factor->distributed) PetscCall(AnalyzeGathered(factor, &flops));
 
   const double rows = (double)space->globalRows, parts = BJD_PARTS;
-  const double cores = factor->distributed ? pow(space->ranks * space->threads, 0.7) : 1;
+  const double cores =
+      factor->distributed ? pow(space->context->ranks * space->context->threads, 0.7) : 1;
   const double rate = factor->distributed ? supernodalFlops : scalarFlops;
   factor->seconds =
       2e-3 + (parts * parts * flops / rate + 2e-8 * factor->entries + 1e-6 * rows) / cores;
   factor->columnSeconds = 5e-5 + (secondsPerEntry * parts * factor->entries + 1e-7 * rows) / cores;
   PetscCall(MatGetInfo(matrix, MAT_GLOBAL_SUM, &info));
-  space->account.work += BJDFactorAnalysisSeconds(info.nz_used);
-  PetscCall(BJDPhaseEnd(space));
+  space->context->account.work += BJDFactorAnalysisSeconds(info.nz_used);
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -248,20 +250,20 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values)
   PetscBool failed = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   if (values != factor->matrix) PetscCall(MatCopy(values, factor->matrix, SAME_NONZERO_PATTERN));
   factor->sound = PETSC_FALSE;
   factor->negatives = -1;
-  const int threads = BJDSetBlasThreads(space->threads);
+  const int threads = BJDSetBlasThreads(space->context->threads);
 #if defined(PETSC_HAVE_MUMPS)
   if (factor->distributed) PetscCall(ComputeDistributed(factor, &failed));
 #endif
   if (!factor->distributed) PetscCall(ComputeGathered(factor, &failed));
   BJDSetBlasThreads(threads);
-  PetscCall(BJDSpaceAny(space, &failed));
+  PetscCall(BJDAny(space->context, &failed));
   if (!failed) PetscCall(TestSolve(factor));
-  space->account.work += factor->seconds;
-  PetscCall(BJDPhaseEnd(space));
+  space->context->account.work += factor->seconds;
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -271,7 +273,7 @@ PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y)
   BJDBridge *bridge = &factor->bridge;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(BJDBridgeSend(bridge, factor->matrix, x));
   if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
   if (factor->distributed) {
@@ -284,8 +286,8 @@ PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y)
     PetscCall(MatDenseRestoreArray(bridge->out, &columns));
   }
   PetscCall(BJDBridgeReceive(bridge, y));
-  space->account.work += factor->columnSeconds * (double)x.width;
-  PetscCall(BJDPhaseEnd(space));
+  space->context->account.work += factor->columnSeconds * (double)x.width;
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -347,13 +349,17 @@ static PetscErrorCode ReplaceByRealForm(Mat *matrix)
 PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
                                 PetscReal *amplification)
 {
+  BJDContext *context = NULL;
   BJDSpace *doubled = NULL;
+  PetscLayout layout;
   BJDFactor *factor;
 
   PetscFunctionBegin;
   if (BJD_PARTS == 2) {
     PetscCall(ReplaceByRealForm(&matrix));
-    PetscCall(BJDSpaceCreate(matrix, BJD_DEVICE_CPU, &doubled));
+    PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &context));
+    PetscCall(MatGetLayouts(matrix, &layout, NULL));
+    PetscCall(BJDSpaceCreate(context, layout, &doubled));
   }
   PetscCall(Analyze(doubled ? doubled : space, matrix, PETSC_TRUE, &factor));
   if (factor->bytes <= memory) PetscCall(BJDFactorCompute(factor, matrix));
@@ -364,5 +370,6 @@ PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, Pets
     *amplification = factor->bytes > memory ? 0 : factor->sound ? factor->amplification : INFINITY;
   PetscCall(BJDFactorDestroy(&factor));
   PetscCall(BJDSpaceDestroy(&doubled));
+  PetscCall(BJDContextDestroy(&context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -104,7 +104,7 @@ static PetscErrorCode Estimate(const McInverse *mc, BJDSpace *space, Mat aij, BJ
   PetscFunctionBegin;
   PetscCall(MatGetOwnershipRange(aij, &first, &end));
   PetscCall(ISCreateStride(PETSC_COMM_SELF, end - first, first, 1, &region));
-  if (space->ranks > 1) {
+  if (space->context->ranks > 1) {
     PetscCall(MatIncreaseOverlap(aij, 1, &region, mc->overlap));
     PetscCall(ISSort(region));
     PetscCall(ISGetIndices(region, &numbers));
@@ -114,13 +114,13 @@ static PetscErrorCode Estimate(const McInverse *mc, BJDSpace *space, Mat aij, BJ
   PetscCall(MatDestroy(&rows));
   /* The norm sets the fixed point, which must not depend on the ranks. */
   double worst[2] = {transitions.norm, (double)transitions.nonFiniteRow};
-  PetscCall(BJDSpaceReduce(space, worst, 2, MPI_MAX));
+  PetscCall(BJDReduce(space->context, worst, 2, MPI_MAX));
   transitions.norm = worst[0];
   if (worst[1] < 0) PetscCall(WalkOwnRows(mc, space, aij, &transitions, list));
   PetscCall(BJDTransitionsDestroy(&transitions));
-  if (space->ranks > 1) PetscCall(ISRestoreIndices(region, &numbers));
+  if (space->context->ranks > 1) PetscCall(ISRestoreIndices(region, &numbers));
   PetscCall(ISDestroy(&region));
-  PetscCheck(worst[1] < 0, space->comm, PETSC_ERR_FP,
+  PetscCheck(worst[1] < 0, space->context->comm, PETSC_ERR_FP,
              "mcinverse found NaN or infinity in row %.0f of the matrix", worst[1]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,7 +134,7 @@ PetscErrorCode BJDMcInverseBuild(PC pc, BJDSpace *space, Mat matrix, Mat *invers
 
   PetscFunctionBegin;
   PetscCall(BJDMatGetAij(matrix, &aij));
-  PetscCheck(aij, space->comm, PETSC_ERR_SUP, "mcinverse needs the entries of the matrix");
+  PetscCheck(aij, space->context->comm, PETSC_ERR_SUP, "mcinverse needs the entries of the matrix");
   PetscCall(Estimate(mc, space, aij, &list));
   PetscCall(Assemble(aij, &list, inverse));
   PetscCall(BJDRowListDestroy(&list));
@@ -155,16 +155,21 @@ static PetscErrorCode Reset(PC pc)
 static PetscErrorCode SetUp(PC pc)
 {
   McInverse *mc = pc->data;
+  BJDContext *context;
   BJDSpace *space;
+  PetscLayout layout;
   VecType vectors;
 
   PetscFunctionBegin;
   PetscCall(Reset(pc));
   PetscCall(MatGetVecType(pc->pmat, &vectors));
   const bool onGpu = vectors && strstr(vectors, "cuda");
-  PetscCall(BJDSpaceCreate(pc->pmat, onGpu ? BJD_DEVICE_AUTO : BJD_DEVICE_CPU, &space));
+  PetscCall(BJDContextCreate(pc->pmat, onGpu ? BJD_DEVICE_AUTO : BJD_DEVICE_CPU, &context));
+  PetscCall(MatGetLayouts(pc->pmat, &layout, NULL));
+  PetscCall(BJDSpaceCreate(context, layout, &space));
   const PetscErrorCode status = BJDMcInverseBuild(pc, space, pc->pmat, &mc->inverse);
   PetscCall(BJDSpaceDestroy(&space));
+  PetscCall(BJDContextDestroy(&context));
   PetscCall(status);
   if (onGpu) PetscCall(MatConvert(mc->inverse, MATAIJCUSPARSE, MAT_INPLACE_MATRIX, &mc->inverse));
   PetscFunctionReturn(PETSC_SUCCESS);

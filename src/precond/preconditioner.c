@@ -76,7 +76,7 @@ PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *spac
   PetscScalar *diagonal;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(BJDPreconditionerReset(K));
   PetscCall(PetscCalloc2(space->rows, &diagonal, space->rows, &pivots));
   PetscCall(AddRowData(space, pencil.A, pencil.ofA, diagonal, pivots));
@@ -87,12 +87,12 @@ PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *spac
     pivots[i] = PetscMax(PetscAbsScalar(diagonal[i]), 0.1 * pivots[i]);
     if (pivots[i] > 0) smallest = PetscMin(smallest, pivots[i]);
   }
-  PetscCall(BJDSpaceReduce(space, &smallest, 1, MPI_MIN));
+  PetscCall(BJDReduce(space->context, &smallest, 1, MPI_MIN));
   for (PetscInt i = 0; i < space->rows; i++) pivots[i] = pivots[i] > 0 ? smallest / pivots[i] : 1;
   K->space = space;
   PetscCall(BJDSpaceTakeWeights(space, pivots, &K->weights));
   PetscCall(PetscFree2(diagonal, pivots));
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -122,7 +122,7 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, BJDSpace *space, PC 
   BJDBlock trial;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(PetscObjectReference((PetscObject)pc));
   PetscCall(BJDPreconditionerReset(K));
   *K = (BJDPreconditioner){.space = space, .pc = pc, .columnSeconds = columnSeconds};
@@ -130,7 +130,7 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, BJDSpace *space, PC 
   PetscCall(SetUpPC(K, matrix));
   PetscCall(PCGetFailedReason(pc, &reason));
   PetscBool failed = (PetscBool)(reason != PC_NOERROR);
-  PetscCall(BJDSpaceAny(space, &failed));
+  PetscCall(BJDAny(space->context, &failed));
   if (!failed) {
     PetscCall(BJDBlockCreate(space, 1, PETSC_FALSE, &trial));
     PetscCall(BJDBlockRandom(trial));
@@ -142,7 +142,7 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, BJDSpace *space, PC 
              : !isfinite(norm) ? "returned NaN or infinity"
                                : NULL;
   if (*failure) PetscCall(BJDPreconditionerReset(K));
-  PetscCall(BJDPhaseEnd(space));
+  PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -165,7 +165,7 @@ static PetscErrorCode ApplyPC(BJDPreconditioner *K, BJDBlock x, BJDBlock y)
   if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
   PetscCall(PCMatApply(K->pc, bridge->in, bridge->out));
   PetscCall(BJDBridgeReceive(bridge, y));
-  K->space->account.work += K->columnSeconds * (double)x.width;
+  K->space->context->account.work += K->columnSeconds * (double)x.width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -192,13 +192,13 @@ PetscErrorCode BJDPreconditionerApply(BJDPreconditioner *K, BJDBlock x, BJDBlock
 
   PetscFunctionBegin;
   if (!x.width || (inPlace && BJDPreconditionerIsIdentity(K))) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDPhaseBegin(x.space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(x.space->context, BJD_PHASE_PRECONDITIONER));
   if (K->mask) PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->mask, y, NULL));
   if (K->factor) PetscCall(BJDFactorSolve(K->factor, K->mask ? y : x, y));
   else if (K->inverse) PetscCall(ApplyInverse(K, x, y));
   else if (K->pc) PetscCall(ApplyPC(K, x, y));
   else PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, K->weights, y, NULL));
-  PetscCall(BJDPhaseEnd(x.space));
+  PetscCall(BJDPhaseEnd(x.space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -32,16 +32,16 @@ static PetscErrorCode UpdateOverlap(BJDProjector *projector, PetscInt from)
   BJDDense overlap, right, below, inverse;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->arena, width, width, &overlap));
+  PetscCall(BJDDenseCreate(&space->context->arena, width, width, &overlap));
   PetscCall(BJDBlockGram(projector->E, BJDColumns(projector->U, from, width), &right));
   PetscCall(BJDBlockGram(BJDColumns(projector->E, from, width), BJDColumns(projector->U, 0, from),
                          &below));
   BJDDenseCopy(BJDDensePart(projector->overlap, 0, 0, from, from), overlap);
   BJDDenseCopy(right, BJDDensePart(overlap, 0, from, width, width - from));
   BJDDenseCopy(below, BJDDensePart(overlap, from, 0, width - from, from));
-  PetscCheck(BJDDenseIsFinite(overlap), space->comm, PETSC_ERR_FP,
+  PetscCheck(BJDDenseIsFinite(overlap), space->context->comm, PETSC_ERR_FP,
              "The preconditioner returned NaN or infinity");
-  PetscCall(BJDDenseInvert(space, overlap, &inverse));
+  PetscCall(BJDDenseInvert(space->context, overlap, &inverse));
   PetscCall(BJDArenaRewind(&projector->arena, NULL));
   PetscCall(BJDDenseDuplicate(&projector->arena, overlap, &projector->overlap));
   PetscCall(BJDDenseDuplicate(&projector->arena, inverse, &projector->inverse));
@@ -75,7 +75,7 @@ PetscErrorCode BJDProjectorUpdate(BJDProjector *projector, BJDPreconditioner *K,
 PetscErrorCode BJDProjectorApply(BJDProjector *projector, BJDBlock x, BJDBlock y)
 {
   BJDSpace *space = x.space;
-  const BJDArena mark = space->arena;
+  const BJDArena mark = space->context->arena;
   BJDDense coefficients;
 
   PetscFunctionBegin;
@@ -83,11 +83,11 @@ PetscErrorCode BJDProjectorApply(BJDProjector *projector, BJDBlock x, BJDBlock y
   if (!projector->P.width) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockGram(projector->E, y, &coefficients));
   if (!projector->orthogonal)
-    PetscCall(BJDDenseMultiply(&space->arena, projector->inverse, PETSC_FALSE, coefficients,
-                               &coefficients));
+    PetscCall(BJDDenseMultiply(&space->context->arena, projector->inverse, PETSC_FALSE,
+                               coefficients, &coefficients));
   PetscCall(BJDBlockSubtract(projector->U, coefficients, y));
   if (x.panels != y.panels) PetscCall(BJDBlockSubtract(projector->P, coefficients, x));
-  PetscCall(BJDArenaRewind(&space->arena, mark));
+  PetscCall(BJDArenaRewind(&space->context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

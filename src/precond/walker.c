@@ -40,7 +40,7 @@ static PetscErrorCode Allocate(BJDWalker *walker, size_t bytes, void *pointer)
   void **memory = &walker->owned[walker->ownedCount];
 
   PetscFunctionBegin;
-  PetscCall(BJDKernel(walker->space, allocate, PetscMax(bytes, 1), false, memory));
+  PetscCall(BJDKernel(walker->space->context, allocate, PetscMax(bytes, 1), false, memory));
   walker->ownedCount++;
   memcpy(pointer, memory, sizeof *memory);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -51,9 +51,9 @@ static PetscErrorCode Place(BJDWalker *walker, size_t bytes, const void *host, v
 {
   PetscFunctionBegin;
   memcpy(pointer, &host, sizeof host);
-  if (!walker->space->kernels->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!walker->space->context->kernels->onDevice) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Allocate(walker, bytes, pointer));
-  PetscCall(BJDKernel(walker->space, copy, BJD_COPY_TO_BACKEND, bytes, host,
+  PetscCall(BJDKernel(walker->space->context, copy, BJD_COPY_TO_BACKEND, bytes, host,
                       walker->owned[walker->ownedCount - 1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -85,7 +85,7 @@ static BJDWalk Describe(const BJDTransitions *t, BJDWalkPlan plan)
 PetscErrorCode BJDWalkerCreate(BJDSpace *space, const BJDTransitions *t, BJDWalkPlan plan,
                                PetscInt mostRows, BJDWalker *walker)
 {
-  const bool onDevice = space->kernels->onDevice;
+  const bool onDevice = space->context->kernels->onDevice;
   const size_t moves = (size_t)t->offsets[t->states];
   BJDWalk *walk = &walker->walk;
 
@@ -96,10 +96,10 @@ PetscErrorCode BJDWalkerCreate(BJDSpace *space, const BJDTransitions *t, BJDWalk
   const double fitting =
       onDevice ? PetscMin(gpuResultBytes / (double)rowBytes,
                           gpuTableBytes / (double)(slotBytes * PetscMax(walk->slots, 1)))
-               : PetscMax(cpuResultBytes / (double)rowBytes, 8.0 * space->threads);
+               : PetscMax(cpuResultBytes / (double)rowBytes, 8.0 * space->context->threads);
   walker->batch = (PetscInt)PetscMax(1, PetscMin(fitting, (double)mostRows));
   const size_t batch = (size_t)walker->batch;
-  const size_t slots = walk->slots * (onDevice ? batch : (size_t)space->threads);
+  const size_t slots = walk->slots * (onDevice ? batch : (size_t)space->context->threads);
 
   PetscCall(Place(walker, (size_t)(t->states + 1) * sizeof(int32_t), t->offsets, &walk->offsets));
   PetscCall(Place(walker, moves * sizeof(BJDMove), t->moves, &walk->moves));
@@ -123,7 +123,8 @@ PetscErrorCode BJDWalkerDestroy(BJDWalker *walker)
 {
   PetscFunctionBegin;
   while (walker->ownedCount)
-    PetscCall(BJDKernel(walker->space, release, false, walker->owned[--walker->ownedCount]));
+    PetscCall(
+        BJDKernel(walker->space->context, release, false, walker->owned[--walker->ownedCount]));
   PetscCall(PetscFree2(walker->rows, walker->entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -135,10 +136,10 @@ static PetscErrorCode WalkOnGpu(BJDWalker *walker)
   const size_t count = (size_t)walk->rowCount, bytes = count * sizeof(BJDWalkRow);
 
   PetscFunctionBegin;
-  PetscCall(BJDKernel(space, copy, BJD_COPY_TO_BACKEND, bytes, walker->rows, walk->rows));
-  PetscCall(BJDSpaceCheckKernel(space, BJDWalkOnCuda(space->backend, walk)));
-  PetscCall(BJDKernel(space, copy, BJD_COPY_TO_HOST, bytes, walk->rows, walker->rows));
-  PetscCall(BJDKernel(space, copy, BJD_COPY_TO_HOST,
+  PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, walker->rows, walk->rows));
+  PetscCall(BJDCheckKernel(space->context, BJDWalkOnCuda(space->context->backend, walk)));
+  PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST, bytes, walk->rows, walker->rows));
+  PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST,
                       count * (size_t)walk->keep * sizeof(BJDWalkEntry), walk->entries,
                       walker->entries));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -177,7 +178,7 @@ static PetscErrorCode StoreBatch(BJDWalker *walker, BJDRowList *list)
     walker->steps += (double)walker->rows[i].steps;
   }
   PetscCall(BJDRowListReserve(list, (size_t)count, starts[count] - list->entries));
-#pragma omp parallel for num_threads(walker->space->threads)
+#pragma omp parallel for num_threads(walker->space->context->threads)
   for (int32_t i = 0; i < count; i++) {
     list->lengths[list->count + (size_t)i] = walker->rows[i].entries;
     StoreRow(walker->transitions, walker->rows[i].entries,
@@ -204,8 +205,8 @@ PetscErrorCode BJDWalkerRun(BJDWalker *walker, PetscInt count, const PetscInt st
       walker->rows[i] =
           (BJDWalkRow){.number = numbers ? numbers[state] : state, .state = (int32_t)state};
     }
-    if (walker->space->kernels->onDevice) PetscCall(WalkOnGpu(walker));
-    else BJDWalkOnCpu(walk, walker->space->threads);
+    if (walker->space->context->kernels->onDevice) PetscCall(WalkOnGpu(walker));
+    else BJDWalkOnCpu(walk, walker->space->context->threads);
     PetscCall(StoreBatch(walker, list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -76,7 +76,7 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
   struct {
     double square;
     int rank;
-  } largest = {-1, space->rank};
+  } largest = {-1, space->context->rank};
 
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(u, &re));
@@ -89,8 +89,9 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
   }
   PetscCall(VecRestoreArrayRead(u, &re));
   if (v) PetscCall(VecRestoreArrayRead(v, &im));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE_INT, MPI_MAXLOC, space->comm));
-  PetscCallMPI(MPI_Bcast(entry, 2, MPI_DOUBLE, largest.rank, space->comm));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE_INT, MPI_MAXLOC, space->context->comm));
+  PetscCallMPI(MPI_Bcast(entry, 2, MPI_DOUBLE, largest.rank, space->context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

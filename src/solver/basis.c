@@ -94,7 +94,8 @@ PetscErrorCode BJDCompleteOrthonormal(BJDBlock block, PetscInt fixed)
 {
   PetscFunctionBegin;
   for (PetscInt attempt = 0; fixed < block.width; attempt++) {
-    PetscCheck(attempt < 10, block.space->comm, PETSC_ERR_PLIB, "Cannot complete the test basis");
+    PetscCheck(attempt < 10, block.space->context->comm, PETSC_ERR_PLIB,
+               "Cannot complete the test basis");
     if (attempt) PetscCall(BJDBlockRandom(BJDColumns(block, fixed, block.width)));
     PetscCall(BJDBlockOrthonormalize(block, fixed, NULL, NULL, &fixed));
   }
@@ -109,7 +110,7 @@ static PetscErrorCode ExtendTestBasis(BJDSearch *search, PetscInt begin, PetscIn
 
   PetscFunctionBegin;
   PetscCall(BJDBlockProvide(&search->W, 0, end));
-  PetscCall(BJDArenaArray(&search->space->arena, 2 * (end - begin), &factors));
+  PetscCall(BJDArenaArray(&search->space->context->arena, 2 * (end - begin), &factors));
   for (PetscInt j = 0; j < end - begin; j++) factors[j] = ofB, factors[end - begin + j] = ofA;
   const BJDBlockTerm terms[] = {{BJDColumns(BJDSearchMass(search), begin, end), factors},
                                 {BJDColumns(search->AV, begin, end), factors + end - begin}};
@@ -135,7 +136,7 @@ static PetscErrorCode Border(BJDBlock test, BJDBlock image, PetscInt old, PetscB
   }
   H->rows = H->columns = order;
   PetscCall(BJDBlockGram(test, BJDColumns(image, old, order), &right));
-  PetscCheck(BJDDenseIsFinite(right), test.space->comm, PETSC_ERR_FP,
+  PetscCheck(BJDDenseIsFinite(right), test.space->context->comm, PETSC_ERR_FP,
              "The operator returned NaN or infinity");
   BJDDenseCopy(right, BJDDensePart(*H, 0, old, order, order - old));
   if (hermitian) {

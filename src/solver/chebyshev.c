@@ -85,7 +85,7 @@ static PetscErrorCode Filter(BJDOperator *A, Interval interval, PetscInt degree,
   PetscFunctionBegin;
   PetscCall(BJDBlockCreateLike(*x, &w[1]));
   Fill(x->width, -1, minusOne);
-  PetscCall(BJDPhaseBegin(A->space, BJD_PHASE_PRODUCTS));
+  PetscCall(BJDPhaseBegin(A->space->context, BJD_PHASE_PRODUCTS));
   for (PetscInt k = 0; k < degree; k++) {
     Fill(x->width, (k ? 2 : interval.kind) / interval.radius, ofProduct);
     Fill(x->width, -interval.centre * ofProduct[0], ofX);
@@ -95,7 +95,7 @@ static PetscErrorCode Filter(BJDOperator *A, Interval interval, PetscInt degree,
                                             .ofX = ofX,
                                             .ofY = k ? minusOne : NULL}));
   }
-  PetscCall(BJDPhaseEnd(A->space));
+  PetscCall(BJDPhaseEnd(A->space->context));
   *x = w[degree % 2];
   PetscCall(BJDBlockDestroy(&w[1 - degree % 2]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -117,7 +117,7 @@ static PetscErrorCode FilterResiduals(BJDSearch *search, Interval interval, Pets
   PetscCall(BJDBlockCreateLike(r, &w[1]));
   Fill(r.width, 2 / interval.radius, ofProduct);
   Fill(r.width, -1, minusOne);
-  PetscCall(BJDPhaseBegin(search->space, BJD_PHASE_PRODUCTS));
+  PetscCall(BJDPhaseBegin(search->space->context, BJD_PHASE_PRODUCTS));
   for (PetscInt k = 1; k < degree; k++) {
     for (PetscInt j = 0; j < r.width; j++) {
       const PetscReal source =
@@ -133,7 +133,7 @@ static PetscErrorCode FilterResiduals(BJDSearch *search, Interval interval, Pets
                                                             .ofY = k > 2 ? minusOne : NULL,
                                                             .ofZ = k > 1 ? ofR : NULL}));
   }
-  PetscCall(BJDPhaseEnd(search->space));
+  PetscCall(BJDPhaseEnd(search->space->context));
   PetscCall(BJDBlockCopy(w[degree % 2], t));
   PetscCall(BJDBlockDestroy(&w[0]));
   PetscCall(BJDBlockDestroy(&w[1]));
@@ -290,7 +290,7 @@ PetscErrorCode BJDChebyshevProbe(BJDSearch *search, PetscBool *clean)
   const PetscReal fastest = FastestRate(search, interval);
   const PetscReal step =
       BJDOperatorSeconds(search->problem.A, PROBE_COLUMNS, search->method.single);
-  PetscReal budget = PetscMax(search->space->account.work / step, 200);
+  PetscReal budget = PetscMax(search->space->context->account.work / step, 200);
 
   PetscCall(BJDBlockCreate(search->space, PROBE_COLUMNS, search->method.single, &x));
   PetscCall(BJDBlockRandom(x));

@@ -51,7 +51,8 @@ static void Transfer(File *file, bool writing, void *data, size_t bytes, uint64_
 static PetscErrorCode ShareError(const BJDSpace *space, File *file)
 {
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &file->error, 1, MPI_INT, MPI_MAX, space->comm));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &file->error, 1, MPI_INT, MPI_MAX, space->context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,7 +83,7 @@ static PetscErrorCode TransferVectors(File *file, bool writing, BJDBlock vectors
     }
   }
   PetscCall(PetscFree(column));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_UINT64_T, MPI_SUM, space->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +101,7 @@ static PetscErrorCode BeginFile(const BJDSpace *space, const char *path, Names *
   if (!realpath(path, names->final))
     PetscCall(PetscStrncpy(names->final, path, sizeof names->final));
   (void)snprintf(names->partial, sizeof names->partial, "%s.partial", names->final);
-  if (!space->rank) {
+  if (!space->context->rank) {
     struct stat former;
     Record(file, unlink(names->partial) && errno != ENOENT);
     Open(file, names->partial, O_WRONLY | O_CREAT | O_EXCL);
@@ -109,7 +110,7 @@ static PetscErrorCode BeginFile(const BJDSpace *space, const char *path, Names *
       (void)fchmod(file->descriptor, (former.st_mode & 0777) | S_IWUSR);
   }
   PetscCall(ShareError(space, file));
-  if (space->rank) Open(file, names->partial, O_WRONLY);
+  if (space->context->rank) Open(file, names->partial, O_WRONLY);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -129,7 +130,7 @@ static PetscErrorCode EndFile(const BJDSpace *space, Names *names, bool keep, Fi
   if (keep && !file->error) Record(file, fsync(file->descriptor) != 0);
   Close(file);
   PetscCall(ShareError(space, file));
-  if (!space->rank) {
+  if (!space->context->rank) {
     if (keep && !file->error) Record(file, rename(names->partial, names->final) != 0);
     if (keep && !file->error) SyncFolder(names->final);
     else (void)unlink(names->partial);
@@ -153,7 +154,7 @@ static PetscErrorCode Write(BJDCheckpoint *checkpoint, BJDSearch *search, int *e
   PetscFunctionBegin;
   header.columns = (uint64_t)(end - search->deflated);
   header.iteration = (uint64_t)search->iteration;
-  header.stream = space->stream;
+  header.stream = space->context->stream;
   header.probed = search->probe == BJD_PROBE_RUNNING && search->locked == search->lockedAtProbe
                       ? (uint64_t)(search->locked - search->deflated)
                       : 0;
@@ -161,7 +162,7 @@ static PetscErrorCode Write(BJDCheckpoint *checkpoint, BJDSearch *search, int *e
   PetscCall(TransferVectors(&file, true, BJDColumns(search->V, search->deflated, end),
                             &header.vectorSum));
   BJDCheckpointEncode(header, bytes);
-  if (!space->rank) Transfer(&file, true, bytes, sizeof bytes, 0);
+  if (!space->context->rank) Transfer(&file, true, bytes, sizeof bytes, 0);
   PetscCall(EndFile(space, &names, true, &file));
   *error = file.error;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -175,7 +176,7 @@ PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, BJDSearch *search, P
   if (!checkpoint->path) PetscFunctionReturn(PETSC_SUCCESS);
   const double start = MPI_Wtime();
   PetscBool due = (PetscBool)(last || start >= checkpoint->due);
-  PetscCall(BJDSpaceAny(search->space, &due));
+  PetscCall(BJDAny(search->space->context, &due));
   if (!due) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Write(checkpoint, search, &error));
   const double end = MPI_Wtime();
@@ -243,12 +244,12 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, BJDSearch *search, File *f
   uint64_t sum;
 
   PetscFunctionBegin;
-  if (!space->rank) {
+  if (!space->context->rank) {
     Record(file, fstat(file->descriptor, &status) != 0);
     if (!file->error && S_ISREG(status.st_mode)) start.size = (uint64_t)status.st_size;
     Transfer(file, false, start.bytes, PetscMin(start.size, sizeof start.bytes), 0);
   }
-  PetscCallMPI(MPI_Bcast(&start, sizeof start, MPI_BYTE, 0, space->comm));
+  PetscCallMPI(MPI_Bcast(&start, sizeof start, MPI_BYTE, 0, space->context->comm));
   *fault = BJDCheckpointDecode(start.bytes, start.size, &saved);
   if (!*fault) *fault = Compare(&search->problem, &checkpoint->header, &saved);
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
@@ -259,7 +260,7 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, BJDSearch *search, File *f
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
   if (room.width) PetscCall(BJDSearchAppend(search, room.width));
   search->iteration = checkpoint->resumedAt = (PetscInt)saved.iteration;
-  space->stream = PetscMax(space->stream, (uint32_t)saved.stream);
+  space->context->stream = PetscMax(space->context->stream, (uint32_t)saved.stream);
   checkpoint->header.probed = saved.probed;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -278,7 +279,7 @@ PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDSearch *search,
   PetscCall(Identify(search, settings, &checkpoint->header));
   Open(&file, path, O_RDONLY);
   PetscBool exists = (PetscBool)(file.error != ENOENT);
-  PetscCall(BJDSpaceAny(space, &exists));
+  PetscCall(BJDAny(space->context, &exists));
   if (exists) {
     PetscCall(ShareError(space, &file));
     const PetscErrorCode error =
@@ -286,15 +287,15 @@ PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDSearch *search,
     Close(&file);
     PetscCall(error);
     PetscCall(ShareError(space, &file));
-    PetscCheck(!file.error, space->comm, PETSC_ERR_FILE_READ, "Cannot read the checkpoint %s: %s",
-               path, strerror(file.error));
-    PetscCheck(!fault, space->comm, PETSC_ERR_FILE_UNEXPECTED,
+    PetscCheck(!file.error, space->context->comm, PETSC_ERR_FILE_READ,
+               "Cannot read the checkpoint %s: %s", path, strerror(file.error));
+    PetscCheck(!fault, space->context->comm, PETSC_ERR_FILE_UNEXPECTED,
                "The checkpoint %s %s. Remove it, or name another file", path, fault);
   }
   /* A wrong folder should stop the job now; a disk that is full now may have room later. */
   PetscCall(BeginFile(space, path, &names, &file));
   PetscCall(EndFile(space, &names, false, &file));
-  PetscCheck(!file.error || file.error == ENOSPC || file.error == EDQUOT, space->comm,
+  PetscCheck(!file.error || file.error == ENOSPC || file.error == EDQUOT, space->context->comm,
              PETSC_ERR_FILE_WRITE, "Cannot write the checkpoint %s: %s", path,
              strerror(file.error));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -76,7 +76,7 @@ static PetscErrorCode ArrangeResiduals(BJDSearch *search, BJDCorrection *equatio
   PetscFunctionBegin;
   for (PetscInt j = 0; j < search->window; j++) couples += pairs[j].part == 1;
   const PetscInt width = search->window + (couples ? search->window % 2 : 0);
-  PetscCall(BJDDenseCreate(&search->space->arena, search->window, width, &order));
+  PetscCall(BJDDenseCreate(&search->space->context->arena, search->window, width, &order));
   equation->reductions[width - 1] = 1;
   for (PetscInt j = 0, nextCouple = 0, nextReal = 2 * couples; j < search->window; j++) {
     const PetscInt part = pairs[j].part, to = part ? nextCouple++ : nextReal++;

@@ -39,7 +39,7 @@ PetscErrorCode BJDWarnOfFixedRows(BJD bjd)
   PetscFunctionBegin;
   if (!bjd->wasMovable &&
       (asked->partition > BJD_PARTITION_NONE || asked->reorder > BJD_REORDER_NONE ||
-       asked->weightCount || bjd->space->device == BJD_DEVICE_HYBRID))
+       asked->weightCount || bjd->context->device == BJD_DEVICE_HYBRID))
     PetscCall(BJDNote(&bjd->search.warnings,
                       "The rows were not shared out anew or reordered, since a matrix-free "
                       "operator or a preconditioner of your choice is tied to them."));

@@ -8,7 +8,7 @@ PetscErrorCode BJDProjectLocked(BJDSearch *search, BJDBlock test, BJDDense *proj
   BJDBlock image;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&search->space->arena, Q.width, Q.width, projection));
+  PetscCall(BJDDenseCreate(&search->space->context->arena, Q.width, Q.width, projection));
   PetscCall(BJDBlockCreate(search->space, Q.stride, PETSC_FALSE, &image));
   for (PetscInt begin = 0, end; begin < Q.width; begin = end) {
     BJDDense part;
@@ -31,7 +31,7 @@ static PetscErrorCode SchurForm(BJDSearch *search, BJDDense *S, BJDDense *T)
   PetscCall(BJDProjectLocked(search, Z, S));
   if (search->problem.B)
     PetscCall(BJDBlockGram(Z, BJDColumns(search->BV, first, search->locked), T));
-  else PetscCall(BJDDenseCreate(&search->space->arena, order, order, T));
+  else PetscCall(BJDDenseCreate(&search->space->context->arena, order, order, T));
   for (PetscInt j = 0; j < order; j++) {
     if (!search->problem.B) BJD_AT(*T, j, j) = 1;
     for (PetscInt i = j + 1; i < order; i++) {
@@ -58,7 +58,7 @@ static PetscErrorCode MendCluster(BJDSpace *space, BJDDense S, BJDDense T, const
   BJDDense shifted, right;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->arena, S.rows, &members));
+  PetscCall(BJDArenaArray(&space->context->arena, S.rows, &members));
   const BJDComplex middle = BJDScalarFromComplex(values[centre]);
   for (PetscInt j = 0; j < S.rows; j++)
     if (!mended[j] && cabs(values[j] - middle) <= 10 * tolerance / scale->mass) {
@@ -67,11 +67,11 @@ static PetscErrorCode MendCluster(BJDSpace *space, BJDDense S, BJDDense T, const
     }
   if (count < 2) PetscFunctionReturn(PETSC_SUCCESS);
   mean = BJDScalarFromComplex(mean / (double)count);
-  PetscCall(BJDDenseDuplicate(&space->arena, S, &shifted));
+  PetscCall(BJDDenseDuplicate(&space->context->arena, S, &shifted));
   for (PetscInt j = 0; j < S.rows; j++)
     for (PetscInt i = 0; i <= j; i++)
       BJD_AT(shifted, i, j) -= BJDScalarFromComplex(mean) * BJD_AT(T, i, j);
-  PetscCall(BJDDenseSingular(space, shifted, &singular, &right));
+  PetscCall(BJDDenseSingular(space->context, shifted, &singular, &right));
   for (PetscInt k = 0; k < count; k++) {
     mended[members[k]] = PETSC_TRUE;
     if (singular[S.rows - count] > 0.7 * tolerance) continue;
@@ -116,15 +116,15 @@ PetscErrorCode BJDEigenvectorsFromSchur(BJDSearch *search, BJDPair **pairs, BJDB
 
   PetscFunctionBegin;
   PetscCall(SchurForm(search, &S, &T));
-  PetscCall(BJDDenseEigenGeneral(space, S, T, &values, &all));
-  PetscCall(BJDArenaArray(&space->arena, order, &mended));
-  PetscCall(BJDArenaArray(&space->arena, order, &taken));
+  PetscCall(BJDDenseEigenGeneral(space->context, S, T, &values, &all));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &mended));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &taken));
   for (PetscInt j = 0; j < order; j++)
     if (!mended[j])
       PetscCall(MendCluster(space, S, T, NearestLocked(search, values[j]), j, values, all, mended));
 
-  PetscCall(BJDArenaArray(&space->arena, order, pairs));
-  PetscCall(BJDDenseCreate(&space->arena, order, order, &chosen));
+  PetscCall(BJDArenaArray(&space->context->arena, order, pairs));
+  PetscCall(BJDDenseCreate(&space->context->arena, order, order, &chosen));
   while (count < PetscMin(search->problem.nev, order)) {
     PetscInt best = -1;
     for (PetscInt j = 0; j < order; j++)

@@ -29,13 +29,14 @@ static PetscErrorCode OrderHermitian(BJDSearch *search, Ordering *ordering)
   }
   const PetscBool unevenRows = (PetscBool)(search->problem.B || profile->hasEmptyRows ||
                                            profile->norm > 10 * profile->smallestSum);
-  PetscCall(BJDDenseEigenHermitian(
-      space, search->HA, (PetscBool)(unevenRows && largest > 1e4 * smallest), &values, &vectors));
-  PetscCall(BJDArenaArray(&space->arena, order, &ranks));
-  PetscCall(BJDArenaArray(&space->arena, order, &byRank));
-  PetscCall(BJDArenaArray(&space->arena, order, &ordering->values));
-  PetscCall(BJDArenaArray(&space->arena, order, &ordering->coupled));
-  PetscCall(BJDDenseCreate(&space->arena, order, order, &ordering->right));
+  PetscCall(BJDDenseEigenHermitian(space->context, search->HA,
+                                   (PetscBool)(unevenRows && largest > 1e4 * smallest), &values,
+                                   &vectors));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &ranks));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &byRank));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &ordering->values));
+  PetscCall(BJDArenaArray(&space->context->arena, order, &ordering->coupled));
+  PetscCall(BJDDenseCreate(&space->context->arena, order, order, &ordering->right));
   for (PetscInt j = 0; j < order; j++) {
     ranks[j] = BJDProblemRank(&search->problem, values[j]);
     byRank[j] = j;
@@ -56,12 +57,12 @@ static PetscErrorCode OrderSchur(BJDSearch *search, PetscInt sorted, Ordering *o
 
   PetscFunctionBegin;
   if (!search->petrov) {
-    PetscCall(BJDDenseCreate(&space->arena, search->projected, search->projected, &HB));
+    PetscCall(BJDDenseCreate(&space->context->arena, search->projected, search->projected, &HB));
     for (PetscInt j = 0; j < HB.rows; j++) BJD_AT(HB, j, j) = 1;
   }
-  PetscCall(BJDDenseSchur(space, search->HA, HB, (BJDRanking){BJDProblemRank, &search->problem},
-                          sorted, &ordering->values, &ordering->coupled, &ordering->left,
-                          &ordering->right));
+  PetscCall(BJDDenseSchur(
+      space->context, search->HA, HB, (BJDOrdering){BJDProblemRank, &search->problem}, sorted,
+      &ordering->values, &ordering->coupled, &ordering->left, &ordering->right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,12 +93,12 @@ static PetscErrorCode AddPreviousDirections(BJDSpace *space, PetscInt keep, Pets
   BJDDense coordinates, directions;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->arena, rest.columns, count, &coordinates));
+  PetscCall(BJDDenseCreate(&space->context->arena, rest.columns, count, &coordinates));
   for (PetscInt j = 0; j < count; j++)
     for (PetscInt i = 0; i < rest.columns; i++)
       BJD_AT(coordinates, i, j) = PetscConj(BJD_AT(rest, j, i));
-  PetscCall(BJDDenseOrthonormalize(space, coordinates));
-  PetscCall(BJDDenseMultiply(&space->arena, rest, PETSC_FALSE, coordinates, &directions));
+  PetscCall(BJDDenseOrthonormalize(space->context, coordinates));
+  PetscCall(BJDDenseMultiply(&space->context->arena, rest, PETSC_FALSE, coordinates, &directions));
   BJDDenseCopy(directions, rest);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -113,7 +114,7 @@ static PetscErrorCode RotateProjection(BJDSpace *space, BJDDense left, BJDDense 
   BJDDense rotated;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseProject(&space->arena, left, *H, right, &rotated));
+  PetscCall(BJDDenseProject(&space->context->arena, left, *H, right, &rotated));
   H->rows = H->columns = rotated.rows;
   BJDDenseCopy(rotated, *H);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -75,7 +75,7 @@ static void BackSubstitute(LeastSquares *small, PetscInt steps, PetscInt stride,
 
 PetscErrorCode BJDGmres(BJDCorrection *equation, BJDBlock r, BJDBlock t)
 {
-  BJDArena *arena = &r.space->arena;
+  BJDArena *arena = &r.space->context->arena;
   const PetscInt width = r.width, maxSteps = equation->maxSteps;
   const PetscReal noise = r.single ? 1e-6 : 1e-14;
   LeastSquares small[BJD_MAX_WIDTH];
@@ -113,7 +113,7 @@ PetscErrorCode BJDGmres(BJDCorrection *equation, BJDBlock r, BJDBlock t)
     equation->reached = PETSC_TRUE;
     for (PetscInt j = 0; j < width; j++) {
       /* An overflow of single precision only ends the column. */
-      PetscCheck(r.single || !isnan(lengths[j]), r.space->comm, PETSC_ERR_FP,
+      PetscCheck(r.single || !isnan(lengths[j]), r.space->context->comm, PETSC_ERR_FP,
                  "The operator or the preconditioner gave NaN");
       if (!small[j].ended) Triangularize(&small[j], lengths[j], noise);
       if (!small[j].ended && cabs(small[j].rhs[k + 1]) > small[j].goal)

@@ -10,7 +10,7 @@ static PetscErrorCode ReadTridiagonal(const BJDOperator *op, PetscBool weighted,
   BJDDense vectors;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseEigenHermitian(op->space, T, PETSC_FALSE, &values, &vectors));
+  PetscCall(BJDDenseEigenHermitian(op->space->context, T, PETSC_FALSE, &values, &vectors));
   spectrum->known = PETSC_TRUE;
   for (PetscInt end = 0; end < 2; end++) {
     const PetscInt outermost = end ? last : 0;
@@ -64,7 +64,7 @@ PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, Petsc
   BJDDense T;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->arena, steps + 1, steps + 1, &T));
+  PetscCall(BJDDenseCreate(&space->context->arena, steps + 1, steps + 1, &T));
   PetscCall(BJDBlockCreate(space, 1, single, &v[0]));
   PetscCall(BJDBlockCreate(space, 1, single, &v[1]));
   PetscCall(BJDBlockRandom(v[0]));
@@ -79,7 +79,8 @@ PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, Petsc
     formerBeta = beta;
     PetscCall(
         BJDBlockMix(2, (BJDBlockTerm[]){{next, NULL}, {present, &ofPresent}}, NULL, next, &beta));
-    PetscCheck(isfinite(beta), space->comm, PETSC_ERR_FP, "The operator returned NaN or infinity");
+    PetscCheck(isfinite(beta), space->context->comm, PETSC_ERR_FP,
+               "The operator returned NaN or infinity");
     BJD_AT(T, k, k) = alpha;
     BJD_AT(T, k, k + 1) = BJD_AT(T, k + 1, k) = beta;
     size = PetscMax(size, fabs(alpha) + beta);

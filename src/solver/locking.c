@@ -7,8 +7,8 @@ PetscErrorCode BJDSearchOrderLocked(BJDSearch *search, PetscInt **order)
   PetscReal *ranks;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&search->space->arena, count, order));
-  PetscCall(BJDArenaArray(&search->space->arena, count, &ranks));
+  PetscCall(BJDArenaArray(&search->space->context->arena, count, order));
+  PetscCall(BJDArenaArray(&search->space->context->arena, count, &ranks));
   for (PetscInt i = 0; i < count; i++) {
     (*order)[i] = search->deflated + i;
     ranks[i] = search->pairs[search->deflated + i].rank;
@@ -45,7 +45,7 @@ PetscErrorCode BJDSearchCountPending(BJDSearch *search)
   PetscCall(BJDSearchOrderLocked(search, &order));
   /* A Schur form cannot always be sorted exactly. */
   PetscReal *ranks;
-  PetscCall(BJDArenaArray(&search->space->arena, search->ritz, &ranks));
+  PetscCall(BJDArenaArray(&search->space->context->arena, search->ritz, &ranks));
   for (PetscInt j = 0; j < search->ritz; j++) ranks[j] = search->pairs[search->locked + j].rank;
   PetscCall(PetscSortReal(search->ritz, ranks));
   while (done < count && done + active < nev) {

@@ -5,7 +5,7 @@ PetscErrorCode BJDPolicyCheckSettings(const BJDPolicy *policy)
 {
   const BJDProblem *problem = &policy->search->problem;
   const BJDInner inner = policy->settings->inner;
-  const MPI_Comm comm = problem->space->comm;
+  const MPI_Comm comm = problem->space->context->comm;
 
   PetscFunctionBegin;
   PetscCheck(inner != BJD_INNER_MINRES || problem->hermitian, comm, PETSC_ERR_ARG_INCOMP,
@@ -122,7 +122,8 @@ PetscErrorCode BJDPolicySetMethod(BJDPolicy *policy)
   BJDSearch *search = policy->search;
   BJDMethod *method = &search->method;
   const BJDSpace *space = search->space;
-  const double column = (double)sizeof(PetscScalar) * (double)space->globalRows / space->ranks;
+  const double column =
+      (double)sizeof(PetscScalar) * (double)space->globalRows / space->context->ranks;
   const double arrays = 2 + (search->problem.B != NULL) + search->petrov;
   const double spare = policy->memory / column - (arrays - 1) * (double)search->problem.nev;
 

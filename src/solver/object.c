@@ -68,6 +68,7 @@ PetscErrorCode BJDForgetSetUp(BJD bjd)
   PetscCall(BJDOperatorDestroy(&bjd->operatorA));
   PetscCall(BJDOperatorDestroy(&bjd->operatorB));
   PetscCall(BJDSpaceDestroy(&bjd->space));
+  PetscCall(BJDContextDestroy(&bjd->context));
   bjd->arrangement = (BJDArrangement){0};
   bjd->isSetUp = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -76,6 +77,7 @@ PetscErrorCode BJDForgetSetUp(BJD bjd)
 PetscErrorCode BJDSetUp(BJD bjd)
 {
   PetscObjectState stateOfA, stateOfB = 0;
+  PetscLayout layout;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
@@ -86,10 +88,12 @@ PetscErrorCode BJDSetUp(BJD bjd)
   /* A change to the entries may have been made on some ranks only. */
   PetscBool stale =
       (PetscBool)(!bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB);
-  if (bjd->isSetUp) PetscCall(BJDSpaceAny(bjd->space, &stale));
+  if (bjd->isSetUp) PetscCall(BJDAny(bjd->context, &stale));
   if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDForgetSetUp(bjd));
-  PetscCall(BJDSpaceCreate(bjd->A, bjd->settings.device, &bjd->space));
+  PetscCall(BJDContextCreate(bjd->A, bjd->settings.device, &bjd->context));
+  PetscCall(MatGetLayouts(bjd->A, &layout, NULL));
+  PetscCall(BJDSpaceCreate(bjd->context, layout, &bjd->space));
   PetscCall(BJDOperatorCreate(bjd->space, bjd->A, &bjd->operatorA));
   if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));

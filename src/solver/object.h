@@ -41,6 +41,7 @@ struct _p_BJD {
 
   /* From BJDSetUp(), valid while the matrices keep these states. */
   PetscBool isSetUp;
+  BJDContext *context;
   BJDSpace *space;
   BJDOperator *operatorA, *operatorB;
   PetscObjectState stateOfA, stateOfB;

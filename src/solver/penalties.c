@@ -66,8 +66,8 @@ static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscIn
     sums[UNFIT] += gap * (rows->sumsA[i] - size) > 2 * size;
     sums[COUPLED] += rows->sumsB[i] > PetscAbsScalar(rows->b[i]);
   }
-  PetscCall(BJDSpaceReduce(problem->space, sums, SUMS, MPI_SUM));
-  PetscCall(BJDSpaceReduce(problem->space, largest, 2, MPI_MAX));
+  PetscCall(BJDReduce(problem->space->context, sums, SUMS, MPI_SUM));
+  PetscCall(BJDReduce(problem->space->context, largest, 2, MPI_MAX));
   const PetscInt leading = PetscMin((PetscInt)sums[LEADING], nev);
   const PetscInt returned = PetscMax(leading, nev + deflated - (PetscInt)sums[OTHERS]);
   /* A penalty's eigenvector is a unit vector unless B couples its row. */
@@ -95,7 +95,7 @@ static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDPenalt
     struct {
       double rank;
       int owner;
-    } best = {INFINITY, space->rank};
+    } best = {INFINITY, space->context->rank};
     *pair = (BJDPenaltyPair){.row = -1};
     for (PetscInt i = 0; i < space->rows; i++) {
       /* An eigenvalue that the problem takes for infinite still has its place. */
@@ -105,9 +105,10 @@ static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDPenalt
       best.rank = rank;
       *pair = (BJDPenaltyPair){rows->a[i] / rows->b[i], i, 1 / sqrt(PetscAbsScalar(rows->b[i]))};
     }
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MINLOC, space->comm));
-    PetscCallMPI(MPI_Bcast(&pair->value, 2, MPI_DOUBLE, best.owner, space->comm));
-    if (best.owner == space->rank) rows->sumsA[pair->row] = 0;
+    PetscCallMPI(
+        MPI_Allreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MINLOC, space->context->comm));
+    PetscCallMPI(MPI_Bcast(&pair->value, 2, MPI_DOUBLE, best.owner, space->context->comm));
+    if (best.owner == space->context->rank) rows->sumsA[pair->row] = 0;
     else pair->row = -1;
   }
   if (penalties->returned && count > penalties->returned) {

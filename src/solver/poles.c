@@ -69,11 +69,11 @@ static PetscBool AtHermitianEnd(const BJDProblem *problem)
 static PetscErrorCode Assemble(const BJDProblem *problem, PetscScalar pole, Mat *matrix)
 {
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(problem->space, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(problem->space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(
       BJDPencilAssemble(BJDProblemPencil(problem, pole, BJDProblemSide(problem, pole)), matrix));
   if (problem->hermitian) PetscCall(MatSetOption(*matrix, MAT_HERMITIAN, PETSC_TRUE));
-  PetscCall(BJDPhaseEnd(problem->space));
+  PetscCall(BJDPhaseEnd(problem->space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,7 +132,7 @@ static PetscErrorCode UsePC(BJDPolicy *policy, PC pc, const char **failure)
     PetscCall(MatSetVecType(matrix, type));
   }
   const double seconds =
-      (policy->strongPC ? 8e-9 : 2e-9) * problem->A->nonzeros / search->space->ranks;
+      (policy->strongPC ? 8e-9 : 2e-9) * problem->A->nonzeros / search->space->context->ranks;
   PetscCall(BJDPreconditionerSetPC(&search->method.K, search->space, pc, matrix, 2e-5 + seconds,
                                    failure));
   PetscCall(MatDestroy(&matrix));
@@ -155,16 +155,16 @@ PetscErrorCode BJDUseUserPC(BJDPolicy *policy)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PCGetType(pc, &type));
-  if (policy->search->space->ranks > 1 && (!strcmp(type, PCILU) || !strcmp(type, PCICC))) {
+  if (policy->search->space->context->ranks > 1 && (!strcmp(type, PCILU) || !strcmp(type, PCICC))) {
     MatSolverType package;
     PetscCall(PCFactorGetMatSolverType(pc, &package));
-    PetscCheck(package && strcmp(package, MATSOLVERPETSC) != 0, policy->search->space->comm,
-               PETSC_ERR_SUP,
+    PetscCheck(package && strcmp(package, MATSOLVERPETSC) != 0,
+               policy->search->space->context->comm, PETSC_ERR_SUP,
                "PETSc's %s runs on one rank only: use -bjd_pc_type bjacobi -bjd_sub_pc_type %s",
                type, type);
   }
   PetscCall(UsePC(policy, pc, &failure));
-  PetscCheck(!failure, policy->search->space->comm, PETSC_ERR_MAT_LU_ZRPVT,
+  PetscCheck(!failure, policy->search->space->context->comm, PETSC_ERR_MAT_LU_ZRPVT,
              "The preconditioner %s %s: choose another -bjd_pc_type, or none", type, failure);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

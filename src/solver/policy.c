@@ -203,7 +203,7 @@ static PetscBool WantedValuesCluster(const BJDSearch *search)
 
 static PetscBool Pays(const BJDPolicy *policy, double seconds, PetscBool desperate)
 {
-  const double spent = policy->search->space->account.work -
+  const double spent = policy->search->space->context->account.work -
                        (policy->search->method.K.factor ? policy->progress.startWork : 0);
   return (PetscBool)(desperate || (policy->progress.remaining > 2 * seconds + negligibleSeconds &&
                                    spent > 0.25 * seconds));
@@ -220,8 +220,8 @@ static PetscErrorCode ConsiderNewPole(BJDPolicy *policy, PetscBool desperate, Pe
     PetscFunctionReturn(PETSC_SUCCESS);
   if (cabs(BJDChoosePole(search) - value) > 0.3 * cabs(former - value))
     PetscFunctionReturn(PETSC_SUCCESS);
-  const double iteration =
-      (search->space->account.work - policy->progress.startWork) / (double)policy->progress.count;
+  const double iteration = (search->space->context->account.work - policy->progress.startWork) /
+                           (double)policy->progress.count;
   if (!desperate && policy->progress.remaining < 2 * policy->factor->seconds + 10 * iteration)
     PetscFunctionReturn(PETSC_SUCCESS);
   if (policy->poleMoves++ > 10 + 2 * search->locked) PetscFunctionReturn(PETSC_SUCCESS);
@@ -240,7 +240,7 @@ static PetscErrorCode ConsiderPreconditioner(BJDPolicy *policy, PetscBool desper
   const double nonzeros = problem->A->nonzeros, remaining = policy->progress.remaining;
   /* Its set-up, and some thirty applications to each wanted column. */
   const double incomplete =
-      nonzeros * (6e-7 + 2.4e-7 * (double)(search->pending + 4)) / search->space->ranks;
+      nonzeros * (6e-7 + 2.4e-7 * (double)(search->pending + 4)) / search->space->context->ranks;
 
   PetscFunctionBegin;
   if (MayFactor(policy) && !policy->factor &&
@@ -320,7 +320,7 @@ static PetscErrorCode ConsiderInner(BJDPolicy *policy, PetscBool *changed)
   const char *change = NULL;
 
   PetscFunctionBegin;
-  PetscCheck(automatic || !policy->userPC || !method->brokeDown, search->space->comm,
+  PetscCheck(automatic || !policy->userPC || !method->brokeDown, search->space->context->comm,
              PETSC_ERR_ARG_INCOMP,
              "MINRES needs a positive definite preconditioner: use -bjd_inner gmres, or another "
              "-bjd_pc_type");

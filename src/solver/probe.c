@@ -42,7 +42,7 @@ static PetscErrorCode LookAround(BJDSearch *search)
 {
   BJDMethod *method = &search->method;
   const BJDMethod usual = *method;
-  const double deadline = 2 * search->space->account.work;
+  const double deadline = 2 * search->space->context->account.work;
   PetscBool resolved = PETSC_FALSE;
 
   PetscFunctionBegin;
@@ -52,7 +52,7 @@ static PetscErrorCode LookAround(BJDSearch *search)
   method->maxActive = ARNOLDI_LENGTH;
   PetscCall(BJDSearchSeedArnoldi(search));
   for (PetscInt cycle = 0;
-       !resolved && (cycle < MIN_ARNOLDI_CYCLES || search->space->account.work < deadline);
+       !resolved && (cycle < MIN_ARNOLDI_CYCLES || search->space->context->account.work < deadline);
        cycle++) {
     PetscCall(BJDSearchExpandArnoldi(search, ARNOLDI_LENGTH));
     PetscCall(BJDSearchExtract(search));

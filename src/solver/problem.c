@@ -30,7 +30,7 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
     sumsA[i] = sumsB[i] > 0;
     sumsB[i] = mass > 0 ? 1 / sqrt(mass * problem->B->scale) : 0;
   }
-  PetscCall(BJDSpaceReduce(space, largest, 4, MPI_MAX));
+  PetscCall(BJDReduce(space->context, largest, 4, MPI_MAX));
   PetscCall(BJDSpaceTakeWeights(space, sumsB, &problem->massWeights));
   if (problem->B->profile.hasEmptyRows)
     PetscCall(BJDSpaceTakeWeights(space, sumsA, &problem->massMask));
@@ -69,7 +69,7 @@ static PetscErrorCode ClassifyMass(BJDProblem *problem, PetscBool *semidefinite)
   BJDSpectrum spectrum;
 
   PetscFunctionBegin;
-  PetscCheck(B->profile.norm > 0, problem->space->comm, PETSC_ERR_ARG_WRONG,
+  PetscCheck(B->profile.norm > 0, problem->space->context->comm, PETSC_ERR_ARG_WRONG,
              "The mass matrix is zero, so no eigenvalue is finite");
   problem->ratios[1] = problem->A->profile.norm / B->profile.norm;
   problem->ratios[0] = -problem->ratios[1];
@@ -146,7 +146,7 @@ PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt de
 
   PetscFunctionBegin;
   problem->nev = BJDProblemCount(problem, nev, deflated);
-  PetscCheck(problem->nev <= available, problem->space->comm, PETSC_ERR_ARG_OUTOFRANGE,
+  PetscCheck(problem->nev <= available, problem->space->context->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues%s",
              problem->nev, available, deflated ? " after deflation" : "");
@@ -157,7 +157,7 @@ PetscErrorCode BJDProblemSetCount(BJDProblem *problem, PetscInt nev, PetscInt de
 
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
 {
-  const MPI_Comm comm = problem->space->comm;
+  const MPI_Comm comm = problem->space->context->comm;
   PetscBool semidefinite = PETSC_TRUE;
 
   PetscFunctionBegin;

@@ -2,7 +2,7 @@
 
 void BJDProgressRestart(BJDProgress *progress, const BJDSearch *search)
 {
-  *progress = (BJDProgress){.startWork = search->space->account.work,
+  *progress = (BJDProgress){.startWork = search->space->context->account.work,
                             .markedDigits = INFINITY,
                             .markedRank = INFINITY,
                             .markedLocked = search->locked,
@@ -36,7 +36,7 @@ static PetscErrorCode DigitsToGo(BJDSearch *search, PetscReal *digits)
 PetscErrorCode BJDProgressRecord(BJDProgress *progress, BJDSearch *search)
 {
   const BJDPair *first = search->window ? &search->pairs[search->locked] : NULL;
-  const double work = search->space->account.work;
+  const double work = search->space->context->account.work;
   PetscReal digits;
 
   PetscFunctionBegin;

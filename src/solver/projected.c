@@ -2,6 +2,7 @@
 #include "block/operator.h"
 
 typedef struct {
+  BJDContext *context;
   BJDSpace *space;
   BJDOperator *A;
   BJDBlock V, x, y;
@@ -33,6 +34,7 @@ static PetscErrorCode Destroy(Mat shell)
   PetscCall(BJDBlockDestroy(&p->y));
   PetscCall(BJDOperatorDestroy(&p->A));
   PetscCall(BJDSpaceDestroy(&p->space));
+  PetscCall(BJDContextDestroy(&p->context));
   PetscCall(PetscFree(p));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -43,6 +45,7 @@ PetscErrorCode BJDMatCreateProjected(Mat A, PetscScalar shift, PetscInt count, V
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
   PetscInt rows, columns, localRows;
   PetscBool copyable;
+  PetscLayout layout;
   VecType type;
   Projected *p;
   Mat own = A;
@@ -64,7 +67,9 @@ PetscErrorCode BJDMatCreateProjected(Mat A, PetscScalar shift, PetscInt count, V
   PetscCall(copyable ? MatDuplicate(A, MAT_COPY_VALUES, &own)
                      : PetscObjectReference((PetscObject)A));
   PetscCall(
-      BJDSpaceCreate(own, strstr(type, "cuda") ? BJD_DEVICE_AUTO : BJD_DEVICE_CPU, &p->space));
+      BJDContextCreate(own, strstr(type, "cuda") ? BJD_DEVICE_AUTO : BJD_DEVICE_CPU, &p->context));
+  PetscCall(MatGetLayouts(own, &layout, NULL));
+  PetscCall(BJDSpaceCreate(p->context, layout, &p->space));
   PetscCall(BJDOperatorCreate(p->space, own, &p->A));
   PetscCall(MatDestroy(&own));
   PetscCall(BJDBlockCreate(p->space, count, PETSC_FALSE, &p->V));

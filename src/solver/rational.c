@@ -86,7 +86,7 @@ static PetscErrorCode Seed(Filter *filter)
 
 static double Budget(const BJDSearch *search)
 {
-  return PetscMax(search->space->account.work, leastBudget);
+  return PetscMax(search->space->context->account.work, leastBudget);
 }
 
 /* A solve with so few columns mostly pays for the walk through the elimination tree. */

@@ -14,7 +14,7 @@ static PetscErrorCode Residuals(BJDSearch *search, BJDDense coordinates, PetscSc
   BJDDense scaled;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseDuplicate(&search->space->arena, coordinates, &scaled));
+  PetscCall(BJDDenseDuplicate(&search->space->context->arena, coordinates, &scaled));
   BJDDenseScale(scaled, value);
   PetscCall(BJDBlockCombine(BJDColumns(search->AV, search->locked, search->size), coordinates,
                             residuals));
@@ -38,11 +38,11 @@ PetscErrorCode BJDSearchRefine(BJDSearch *search, PetscScalar value, PetscInt co
   for (PetscInt pass = 0; pass < 2; pass++) {
     PetscCall(Residuals(search, singular, value, residuals));
     PetscCall(BJDBlockGram(residuals, residuals, &gram));
-    PetscCall(BJDDenseEigenHermitian(space, gram, (PetscBool)pass, &squares, &rotation));
-    PetscCall(BJDDenseMultiply(&space->arena, singular, PETSC_FALSE, rotation, &singular));
+    PetscCall(BJDDenseEigenHermitian(space->context, gram, (PetscBool)pass, &squares, &rotation));
+    PetscCall(BJDDenseMultiply(&space->context->arena, singular, PETSC_FALSE, rotation, &singular));
   }
   PetscCall(BJDBlockDestroy(&residuals));
   BJDDenseCopy(BJDDensePart(singular, 0, 0, singular.rows, count), coordinates);
-  PetscCall(BJDDenseOrthonormalize(space, coordinates));
+  PetscCall(BJDDenseOrthonormalize(space->context, coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -30,7 +30,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   BJDSpace *space = bjd->space;
 
   PetscFunctionBegin;
-  PetscCall(BJDAccountSettle(space));
+  PetscCall(BJDAccountSettle(space->context));
   PetscCall(PetscStrncpy(bjd->pcName, BJDPreconditionerName(&method->K), sizeof bjd->pcName));
   for (PetscInt i = 0; i < search->warnings.count; i++)
     bjd->warningLines[i] = search->warnings.lines[i];
@@ -49,22 +49,22 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .inner = BJDInners[method->inner],
       .innerPrecision = BJDPrecisions[method->single ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE],
       .pc = bjd->pcName,
-      .device = BJDDevices[space->device],
-      .kernels = space->kernels->name,
+      .device = BJDDevices[space->context->device],
+      .kernels = space->context->kernels->name,
       .format = A->aij ? BJDFormats[storage->format] : "shell",
       .blockSize = method->blockSize,
-      .ranks = space->ranks,
-      .threads = space->threads,
+      .ranks = space->context->ranks,
+      .threads = space->context->threads,
       .padding = storage->padding,
       .phaseCount = BJD_PHASE_COUNT,
       .phaseNames = BJDPhaseNames,
-      .phaseSeconds = space->account.seconds,
+      .phaseSeconds = space->context->account.seconds,
       .partition = bjd->arrangement.partition,
       .reorder = bjd->arrangement.reorder,
       .imbalance = bjd->arrangement.imbalance,
       .haloRows = (PetscInt64)bjd->arrangement.haloRows,
-      .haloExchanges = space->account.haloExchanges,
-      .reductions = space->account.reductions};
+      .haloExchanges = space->context->account.haloExchanges,
+      .reductions = space->context->account.reductions};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,9 +78,9 @@ PetscErrorCode BJDCallMonitors(BJD bjd)
   PetscFunctionBegin;
   if (!bjd->monitorCount) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDUpdateSummary(bjd));
-  PetscCall(BJDArenaArray(&search->space->arena, count, &real));
-  PetscCall(BJDArenaArray(&search->space->arena, count, &imaginary));
-  PetscCall(BJDArenaArray(&search->space->arena, count, &residuals));
+  PetscCall(BJDArenaArray(&search->space->context->arena, count, &real));
+  PetscCall(BJDArenaArray(&search->space->context->arena, count, &imaginary));
+  PetscCall(BJDArenaArray(&search->space->context->arena, count, &residuals));
   for (PetscInt i = 0; i < count; i++) {
     const BJDPair *pair = &search->pairs[search->deflated + i];
     real[i] = BJDScalarFromComplex(pair->value * search->problem.unit);

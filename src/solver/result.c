@@ -23,7 +23,7 @@ static PetscErrorCode TrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBl
     PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = x, .y = r, .ofX = shifts}));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(BJDDenseCreate(&problem->space->arena, x.width, x.width, &Lambda));
+  PetscCall(BJDDenseCreate(&problem->space->context->arena, x.width, x.width, &Lambda));
   for (PetscInt j = 0; j < x.width; j++) {
     BJD_AT(Lambda, j, j) = BJDScalarFromComplex(pairs[j].value);
     if (pairs[j].part)
@@ -72,7 +72,8 @@ static PetscErrorCode TestColumns(BJDSearch *search, BJDBlock x, BJDPair pairs[]
   if (search->deflated) PetscCall(RemoveConstraintForces(search, r, lengths, pairs, constrained));
   PetscCall(BJDBlockNorms(r, NULL, norms));
   for (PetscInt j = 0; j < x.width; j++)
-    PetscCheck(!isnan(norms[j]), search->space->comm, PETSC_ERR_FP, "The operator gave NaN");
+    PetscCheck(!isnan(norms[j]), search->space->context->comm, PETSC_ERR_FP,
+               "The operator gave NaN");
   if (problem->hermitian && problem->massWeights)
     PetscCall(BJDBlockNorms(r, problem->massWeights, scaled));
   for (PetscInt j = 0; j < x.width; j++) {
@@ -112,7 +113,7 @@ static PetscErrorCode TestAll(BJDSearch *search, BJDBlock vectors, BJDPair pairs
   BJDEigenpair *all;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&search->space->arena, vectors.width, &all));
+  PetscCall(BJDArenaArray(&search->space->context->arena, vectors.width, &all));
   for (PetscInt begin = 0, end; begin < vectors.width; begin = end) {
     end = BJDBlockRunEnd(vectors, begin, vectors.width);
     end += pairs[end - 1].part == 1;
@@ -147,7 +148,7 @@ static PetscErrorCode Decouple(BJDSearch *search)
 
   PetscFunctionBegin;
   PetscCall(BJDProjectLocked(search, Q, &H));
-  PetscCall(BJDDenseEigenHermitian(search->space, H, PETSC_TRUE, &values, &rotation));
+  PetscCall(BJDDenseEigenHermitian(search->space->context, H, PETSC_TRUE, &values, &rotation));
   PetscCall(BJDBlockCombine(Q, rotation, Q));
   if (search->problem.B) {
     const BJDBlock BQ = BJDColumns(search->BV, search->deflated, search->locked);
@@ -192,7 +193,7 @@ static PetscErrorCode SetPenaltyVector(const BJDPenaltyPair *pair, BJDBlock x)
   PetscScalar *column;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&x.space->arena, x.space->rows, &column));
+  PetscCall(BJDArenaArray(&x.space->context->arena, x.space->rows, &column));
   if (pair->row >= 0) column[pair->row] = pair->entry;
   PetscCall(BJDBlockFromHost(column, x));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -230,7 +231,7 @@ static PetscErrorCode RestorePenalties(BJDSearch *search, BJDResult *result)
 
   PetscFunctionBegin;
   result->count = count + penalties->returned;
-  PetscCall(BJDArenaArray(&search->space->arena, result->count, &pairs));
+  PetscCall(BJDArenaArray(&search->space->context->arena, result->count, &pairs));
   PetscCall(BJDBlockCreate(search->space, result->count, PETSC_FALSE, &vectors));
   for (PetscInt i = 0; i < penalties->returned; i++) {
     const PetscInt j = i < penalties->leading ? i : i + count;

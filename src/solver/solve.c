@@ -16,7 +16,7 @@ static PetscErrorCode CheckLimits(BJD bjd)
                                            MPI_Wtime() - bjd->startTime >= settings->maxSeconds};
 
   PetscFunctionBegin;
-  PetscCall(BJDSpaceReduce(bjd->space, flags, 2, MPI_MAX));
+  PetscCall(BJDReduce(bjd->context, flags, 2, MPI_MAX));
   if (settings->maxIterations &&
       bjd->search.iteration - bjd->checkpoint.resumedAt >= settings->maxIterations)
     bjd->reason = BJD_DIVERGED_ITS;
@@ -130,7 +130,7 @@ static PetscErrorCode Iterate(BJD bjd)
   PetscFunctionBegin;
   while (!bjd->reason) {
     PetscBool resumed = PETSC_FALSE, stagnated = PETSC_FALSE;
-    PetscCall(BJDArenaRewind(&search->space->arena, NULL));
+    PetscCall(BJDArenaRewind(&search->space->context->arena, NULL));
     search->iteration++;
     PetscCall(BJDSearchExtract(search)); /* Rayleigh-Ritz and restart */
     PetscCall(BJDSearchLock(search));    /* residuals, and the convergence test */
@@ -184,9 +184,9 @@ PetscErrorCode BJDSolve(BJD bjd)
   PetscCall(BJDSetUp(bjd));
   PetscCall(BJDForgetSolve(bjd));
   PetscCall(BJDDistribute(bjd));
-  PetscCall(BJDAccountReset(bjd->space));
-  bjd->space->account.seconds[BJD_PHASE_SETUP] = MPI_Wtime() - bjd->startTime;
-  const int threads = BJDQuietBlasThreads(bjd->space);
+  PetscCall(BJDAccountReset(bjd->context));
+  bjd->context->account.seconds[BJD_PHASE_SETUP] = MPI_Wtime() - bjd->startTime;
+  const int threads = BJDQuietBlasThreads(bjd->context);
   const PetscErrorCode error = Solve(bjd);
   BJDSetBlasThreads(threads);
   bjd->interrupted = 0;

@@ -54,7 +54,7 @@ static PetscErrorCode AppendWholeSpace(BJDSearch *search)
   BJDBlock room;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->arena, space->rows, space->globalRows, &identity));
+  PetscCall(BJDDenseCreate(&space->context->arena, space->rows, space->globalRows, &identity));
   for (PetscInt i = 0; i < space->rows; i++) BJD_AT(identity, i, space->firstRow + i) = 1;
   PetscCall(BJDSearchReserve(search, space->globalRows, &room));
   PetscCall(BJDBlockFromHost(identity.data, room));
@@ -71,8 +71,8 @@ static PetscErrorCode Classify(BJD bjd)
   PetscFunctionBegin;
   if (bjd->pc) PetscCall(PCGetType(bjd->pc, &type));
   bjd->settings.pc = type ? bjd->pc : NULL;
-  space->seed = (uint32_t)bjd->settings.seed;
-  space->stream = 0;
+  space->context->seed = (uint32_t)bjd->settings.seed;
+  space->context->stream = 0;
   bjd->operatorA->wanted = bjd->settings.storage;
   if (bjd->B) bjd->operatorB->wanted = bjd->settings.storage;
   search->space = space;
@@ -92,9 +92,9 @@ PetscErrorCode BJDStartSearch(BJD bjd)
   const BJDMethod *method = &search->method;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(bjd->space, BJD_PHASE_SETUP));
+  PetscCall(BJDPhaseBegin(bjd->context, BJD_PHASE_SETUP));
   PetscCall(Classify(bjd));
-  PetscCall(BJDPhaseEnd(bjd->space));
+  PetscCall(BJDPhaseEnd(bjd->context));
   PetscCall(BJDPolicyStart(&bjd->policy, search, &bjd->settings));
   for (PetscInt j = 0; j < search->size; j++) search->pairs[j] = (BJDPair){.mass = 1};
   PetscCall(BJDSearchLockColumns(search, search->size));

@@ -18,7 +18,7 @@ static PetscReal DistanceFromValues(const BJDSearch *search, BJDComplex point, P
 static PetscErrorCode EstimateCondition(BJDSearch *search, PetscReal *condition)
 {
   const BJDProblem *problem = &search->problem;
-  const double affordable = PetscMax(0.1 * search->space->account.work, 0.05);
+  const double affordable = PetscMax(0.1 * search->space->context->account.work, 0.05);
   BJDFactor *factor;
   BJDPair last;
   Mat matrix;

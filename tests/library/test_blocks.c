@@ -222,6 +222,8 @@ static PetscErrorCode CheckAll(Kind kind, PetscInt size, PetscBool emptyRank)
   PetscInt device = BJD_DEVICE_AUTO;
   Stage stage = {0};
   Trial *t = &stage.trial;
+  BJDContext *context;
+  PetscLayout layout;
 
   PetscFunctionBegin;
   PetscCall(TrialBegin(kind, size, "", t));
@@ -229,7 +231,9 @@ static PetscErrorCode CheckAll(Kind kind, PetscInt size, PetscBool emptyRank)
   PetscCall(Pose(&t->problem, t->bjd));
   PetscCall(BJDGetOperators(t->bjd, &t->A, &t->B));
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-bjd_device", devices, 4, &device, NULL));
-  PetscCall(BJDSpaceCreate(t->A, (BJDDevice)device, &stage.space));
+  PetscCall(BJDContextCreate(t->A, (BJDDevice)device, &context));
+  PetscCall(MatGetLayouts(t->A, &layout, NULL));
+  PetscCall(BJDSpaceCreate(context, layout, &stage.space));
   PetscCall(BJDOperatorCreate(stage.space, t->A, &stage.A));
   if (t->B) PetscCall(BJDOperatorCreate(stage.space, t->B, &stage.B));
   for (size_t i = 0; i < 2 * PETSC_STATIC_ARRAY_LENGTH(widths); i++) {
@@ -241,6 +245,7 @@ static PetscErrorCode CheckAll(Kind kind, PetscInt size, PetscBool emptyRank)
   PetscCall(BJDOperatorDestroy(&stage.A));
   PetscCall(BJDOperatorDestroy(&stage.B));
   PetscCall(BJDSpaceDestroy(&stage.space));
+  PetscCall(BJDContextDestroy(&context));
   PetscCall(TrialEnd(t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -136,7 +136,7 @@ PetscErrorCode FinishDensely(InverseRun *run)
   BJDDense B, C;
 
   PetscFunctionBegin;
-  (void)BJDSetBlasThreads(run->space->threads);
+  (void)BJDSetBlasThreads(run->context->threads);
   PetscCall(BJDDenseCreate(&arena, size, size, &B));
   PetscCall(BJDDenseCreate(&arena, size, size, &C));
   PetscCall(Expand(run, B, C));

@@ -20,6 +20,7 @@ typedef struct {
   Mat distributed, B;
   PetscInt rowCount, *rows; /* those wanted, ascending */
   BJDTransitions transitions;
+  BJDContext *context;
   BJDSpace *space;
   bool dense;
 

@@ -184,6 +184,7 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 
   PetscCall(BJDRowListDestroy(&run.C));
   PetscCall(BJDSpaceDestroy(&run.space));
+  PetscCall(BJDContextDestroy(&run.context));
   PetscCall(BJDTransitionsDestroy(&run.transitions));
   PetscCall(PetscFree(run.rows));
   PetscCall(MatDestroy(&run.B));

@@ -105,8 +105,8 @@ void PrintInverseResult(const InverseRun *run)
     printf("Chains      %.0f for each row, cut off at %g\n", run->chains, run->error);
     printf(
         "Walks       %.3g steps in %.3g s, %.3g steps per second (ranks %d, threads %d, GPUs %d)\n",
-        run->steps, run->walkSeconds, run->steps / run->walkSeconds, run->space->ranks,
-        run->space->threads, run->gpus);
+        run->steps, run->walkSeconds, run->steps / run->walkSeconds, run->context->ranks,
+        run->context->threads, run->gpus);
     if (run->dense)
       printf("Dense steps %.3g s, %d refinements\n", run->denseSeconds, run->refinements);
   }
@@ -153,7 +153,7 @@ PetscErrorCode WriteInverseReport(const InverseRun *run)
   const BJDTransitions *t = &run->transitions;
   json_t *method =
       json_pack("{ss si si si}", "device", BJDDevices[run->device], "ranks", PetscGlobalSize,
-                "threads", run->space ? run->space->threads : 0, "gpus", run->gpus);
+                "threads", run->space ? run->context->threads : 0, "gpus", run->gpus);
 
   PetscFunctionBegin;
   /* clang-format off */

@@ -56,23 +56,35 @@ static PetscErrorCode SampleStepsPerRow(const Rounds *rounds, double *steps)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StartOn(InverseRun *run, BJDDevice device)
+{
+  PetscLayout layout;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSpaceDestroy(&run->space));
+  PetscCall(BJDContextDestroy(&run->context));
+  PetscCall(BJDContextCreate(run->distributed, device, &run->context));
+  PetscCall(MatGetLayouts(run->distributed, &layout, NULL));
+  PetscCall(BJDSpaceCreate(run->context, layout, &run->space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Leaves the CPU space of the sample for the devices that were asked for, or that pay off. */
 static PetscErrorCode ChooseDevices(InverseRun *run, double steps)
 {
   PetscFunctionBegin;
   if (run->device == BJD_DEVICE_AUTO) {
-    double threads = run->space->threads;
-    PetscCall(BJDSpaceReduce(run->space, &threads, 1, MPI_SUM));
+    double threads = run->context->threads;
+    PetscCall(BJDReduce(run->context, &threads, 1, MPI_SUM));
     /* Starting CUDA takes about a second. */
     PetscBool stay = (PetscBool)(steps < coreRate * threads || !BJDKernelsCudaDeviceCount());
-    PetscCall(BJDSpaceAny(run->space, &stay));
-    run->device = stay                    ? BJD_DEVICE_CPU
-                  : run->space->ranks > 1 ? BJD_DEVICE_HYBRID
-                                          : BJD_DEVICE_CUDA;
+    PetscCall(BJDAny(run->context, &stay));
+    run->device = stay                      ? BJD_DEVICE_CPU
+                  : run->context->ranks > 1 ? BJD_DEVICE_HYBRID
+                                            : BJD_DEVICE_CUDA;
   }
   if (run->device == BJD_DEVICE_CPU) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDSpaceDestroy(&run->space));
-  PetscCall(BJDSpaceCreate(run->distributed, run->device, &run->space));
+  PetscCall(StartOn(run, run->device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,9 +94,9 @@ static PetscErrorCode SharePaces(Rounds *rounds, Pace *sum)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, rounds->paces,
-                             sizeof(Pace) / sizeof(double), MPI_DOUBLE, space->comm));
+                             sizeof(Pace) / sizeof(double), MPI_DOUBLE, space->context->comm));
   *sum = (Pace){0};
-  for (int rank = 0; rank < space->ranks; rank++) {
+  for (int rank = 0; rank < space->context->ranks; rank++) {
     sum->rowsPerSecond += rounds->paces[rank].rowsPerSecond;
     sum->threads += rounds->paces[rank].threads;
     sum->gpus += rounds->paces[rank].gpus;
@@ -143,7 +155,7 @@ static int DealRows(Rounds *rounds, Pace sum)
 
   if (1.5 * total > left) total = left;
   total = ceil(PetscMin(total, mostEntriesOfARound / rounds->walker.walk.keep));
-  for (int rank = 0; rank < rounds->run->space->ranks; rank++) {
+  for (int rank = 0; rank < rounds->run->context->ranks; rank++) {
     before += rounds->paces[rank].rowsPerSecond;
     rounds->starts[rank] = start;
     rounds->rows[rank] = (int)round(total * (before / sum.rowsPerSecond)) - start;
@@ -157,7 +169,7 @@ static PetscErrorCode Collect(Rounds *rounds, size_t row, size_t entry)
 {
   const BJDSpace *space = rounds->run->space;
   BJDRowList *C = &rounds->run->C;
-  const int rank = space->rank, last = space->ranks - 1;
+  const int rank = space->context->rank, last = space->context->ranks - 1;
   const size_t rows = (size_t)rounds->starts[last] + (size_t)rounds->rows[last];
   int entries = 0;
 
@@ -167,14 +179,14 @@ static PetscErrorCode Collect(Rounds *rounds, size_t row, size_t entry)
     PetscCall(BJDRowListReserve(C, row + rows - C->count, entry + (size_t)entries - C->entries));
   PetscCallMPI(MPI_Gatherv(rank ? C->lengths : MPI_IN_PLACE, rounds->rows[rank], MPIU_INT,
                            rank ? NULL : C->lengths + row, rounds->rows, rounds->starts, MPIU_INT,
-                           0, space->comm));
+                           0, space->context->comm));
   for (int r = 0; r < last; r++) rounds->starts[r + 1] = rounds->starts[r] + rounds->entries[r];
   PetscCallMPI(MPI_Gatherv(rank ? C->columns : MPI_IN_PLACE, rounds->entries[rank], MPIU_INT,
                            rank ? NULL : C->columns + entry, rounds->entries, rounds->starts,
-                           MPIU_INT, 0, space->comm));
+                           MPIU_INT, 0, space->context->comm));
   PetscCallMPI(MPI_Gatherv(rank ? C->values : MPI_IN_PLACE, rounds->entries[rank], MPIU_SCALAR,
                            rank ? NULL : C->values + entry, rounds->entries, rounds->starts,
-                           MPIU_SCALAR, 0, space->comm));
+                           MPIU_SCALAR, 0, space->context->comm));
   C->count = rank ? 0 : row + rows;
   C->entries = rank ? 0 : entry + (size_t)entries;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -182,7 +194,7 @@ static PetscErrorCode Collect(Rounds *rounds, size_t row, size_t entry)
 
 static PetscErrorCode WalkInRounds(Rounds *rounds, Pace sum)
 {
-  const int rank = rounds->run->space->rank;
+  const int rank = rounds->run->context->rank;
   BJDRowList *C = &rounds->run->C;
   Pace *own = &rounds->paces[rank];
 
@@ -220,15 +232,15 @@ PetscErrorCode RunWalks(InverseRun *run)
   PetscCall(PetscCalloc5(rounds.count, &rounds.states, ranks, &rounds.paces, ranks, &rounds.rows,
                          ranks, &rounds.entries, ranks, &rounds.starts));
   for (PetscInt i = 0; i < rounds.count; i++) rounds.states[i] = run->dense ? i : run->rows[i];
-  PetscCall(BJDSpaceCreate(run->distributed, BJD_DEVICE_CPU, &run->space));
+  PetscCall(StartOn(run, BJD_DEVICE_CPU));
   PetscCall(SampleStepsPerRow(&rounds, &stepsPerRow));
   PetscCall(ChooseDevices(run, stepsPerRow * (double)rounds.count));
 
   BJDSpace *space = run->space;
-  const bool gpu = space->kernels->onDevice;
-  rounds.paces[space->rank] =
-      (Pace){.rowsPerSecond = (gpu ? gpuRate : coreRate * space->threads) / stepsPerRow,
-             .threads = space->threads,
+  const bool gpu = space->context->kernels->onDevice;
+  rounds.paces[space->context->rank] =
+      (Pace){.rowsPerSecond = (gpu ? gpuRate : coreRate * space->context->threads) / stepsPerRow,
+             .threads = space->context->threads,
              .gpus = gpu};
   PetscCall(SharePaces(&rounds, &sum));
   run->gpus = (int)sum.gpus;
@@ -238,8 +250,8 @@ PetscErrorCode RunWalks(InverseRun *run)
              "-max_seconds, or lower -chains or -max_norm",
              run->chains, run->transitions.norm, Duration(expected, text));
   PetscCall(BJDSpaceFreeMemory(space, &rounds.freeBytes));
-  rounds.freeBytes *= space->ranksOnNode; /* rank 0 alone holds the result */
-  PetscCallMPI(MPI_Bcast(&rounds.freeBytes, 1, MPI_DOUBLE, 0, space->comm));
+  rounds.freeBytes *= space->context->ranksOnNode; /* rank 0 alone holds the result */
+  PetscCallMPI(MPI_Bcast(&rounds.freeBytes, 1, MPI_DOUBLE, 0, space->context->comm));
   PetscCall(RequireMemory(&rounds, 0));
 
   const double start = MPI_Wtime();
@@ -247,7 +259,7 @@ PetscErrorCode RunWalks(InverseRun *run)
   PetscCall(WalkInRounds(&rounds, sum));
   run->walkSeconds = MPI_Wtime() - start;
   run->steps = rounds.walker.steps;
-  PetscCall(BJDSpaceReduce(space, &run->steps, 1, MPI_SUM));
+  PetscCall(BJDReduce(space->context, &run->steps, 1, MPI_SUM));
   PetscCall(BJDWalkerDestroy(&rounds.walker));
   PetscCall(PetscFree5(rounds.states, rounds.paces, rounds.rows, rounds.entries, rounds.starts));
   PetscFunctionReturn(PETSC_SUCCESS);

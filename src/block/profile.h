@@ -1,0 +1,17 @@
+/* What BJDOperatorSurvey() found, over all ranks and times the operator's scale. */
+#ifndef BJD_PROFILE_H
+#define BJD_PROFILE_H
+
+#include "petsc_compat.h"
+
+typedef struct {
+  PetscBool hermitian;
+  PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */
+  PetscReal smallestSum;  /* the smallest column sum that is not 0 */
+  PetscReal skew;         /* an estimate of |A - A^H| / 2 */
+  PetscReal lower, upper; /* bounds on the real parts of the eigenvalues; may be infinite */
+  PetscReal smallestDiagonal, largestDiagonal;
+  PetscBool hasEmptyRows;
+} BJDProfile;
+
+#endif
