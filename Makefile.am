@@ -94,6 +94,7 @@ print-%:
 
 include src/kernels/Makefile.inc
 include src/kernels/cuda/Makefile.inc
+include src/base/Makefile.inc
 include src/block/Makefile.inc
 include src/precond/Makefile.inc
 include src/solver/Makefile.inc

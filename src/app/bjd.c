@@ -186,8 +186,9 @@ static PetscErrorCode FetchResult(SolveRun *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode StreamVectors(const SolveRun *run, FILE *stream)
+static PetscErrorCode StreamVectors(const void *content, FILE *stream)
 {
+  const SolveRun *run = content;
   VectorWriter writer = {stream, run->vectorFormat, PetscDefined(USE_COMPLEX)};
   Vec realPart, imaginaryPart = NULL;
 
@@ -208,24 +209,12 @@ static PetscErrorCode StreamVectors(const SolveRun *run, FILE *stream)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WriteVectors(const SolveRun *run)
-{
-  Output output;
-
-  PetscFunctionBegin;
-  PetscCall(OutputBegin(run->vectorsPath, &output));
-  const PetscErrorCode status = StreamVectors(run, output.stream);
-  if (status) OutputDiscard(&output);
-  PetscCall(status);
-  PetscCall(OutputCommit(&output));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A full disk for the eigenvectors, which all ranks learn of, does not cost the report. */
 static PetscErrorCode WriteFiles(const SolveRun *run)
 {
   PetscFunctionBegin;
-  const PetscErrorCode status = run->vectorsPath ? WriteVectors(run) : PETSC_SUCCESS;
+  const PetscErrorCode status =
+      run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
   if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
     PetscCall(WriteSolveReport(run, status != PETSC_SUCCESS));
   PetscCall(status);

@@ -58,10 +58,15 @@ static PetscInt64 PeakResidentBytes(void)
   return 1024 * kilobytes;
 }
 
+static PetscErrorCode StreamLine(const void *text, FILE *stream)
+{
+  if (stream) (void)fprintf(stream, "%s\n", (const char *)text);
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode ReportWrite(const char *path, const char *kind, json_t *fields)
 {
   PetscInt64 peak = PeakResidentBytes();
-  Output output;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPIU_INT64, MPI_MAX, PETSC_COMM_WORLD));
@@ -71,10 +76,8 @@ PetscErrorCode ReportWrite(const char *path, const char *kind, json_t *fields)
   char *text = json_object_update_new(report, fields) ? NULL : json_dumps(report, JSON_INDENT(1));
   json_decref(report);
   PetscCheck(text || PetscGlobalRank, PETSC_COMM_SELF, PETSC_ERR_MEM, "while building the report");
-  const PetscErrorCode status = OutputBegin(path, &output);
-  if (!status && output.stream) (void)fprintf(output.stream, "%s\n", text);
+  const PetscErrorCode status = OutputWrite(path, StreamLine, text);
   free(text);
   PetscCall(status);
-  PetscCall(OutputCommit(&output));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -137,15 +137,15 @@ static void StreamInverse(const InverseRun *run, FILE *stream)
   ProgressClear();
 }
 
+static PetscErrorCode StreamOnRankZero(const void *run, FILE *stream)
+{
+  if (stream) StreamInverse(run, stream);
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode WriteInverse(const InverseRun *run)
 {
-  Output output;
-
-  PetscFunctionBegin;
-  PetscCall(OutputBegin(run->outputPath, &output));
-  if (output.stream) StreamInverse(run, output.stream);
-  PetscCall(OutputCommit(&output));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return OutputWrite(run->outputPath, StreamOnRankZero, run);
 }
 
 PetscErrorCode WriteInverseReport(const InverseRun *run)

@@ -1,0 +1,10 @@
+# These are compiled once per scalar type, into libbjd and libbjd_complex.
+library_files += \
+  src/base/file.c \
+  src/base/file.h \
+  src/base/path.c \
+  src/base/path.h \
+  src/base/permissions.c \
+  src/base/permissions.h \
+  src/base/writer.c \
+  src/base/writer.h

@@ -1,0 +1,75 @@
+#include "base/file.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void BJDFileRecord(BJDFile *file, bool failed)
+{
+  if (failed && !file->error) file->error = errno;
+}
+
+void BJDFileOpen(BJDFile *file, const char *path, int flags)
+{
+  if (file->error) return;
+  /* Without O_NONBLOCK, a pipe given by mistake would hang here. */
+  file->descriptor = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666);
+  BJDFileRecord(file, file->descriptor < 0);
+}
+
+void BJDFileClose(BJDFile *file)
+{
+  if (file->descriptor >= 0) BJDFileRecord(file, close(file->descriptor) != 0);
+  file->descriptor = -1;
+}
+
+uint64_t BJDFileSize(BJDFile *file)
+{
+  struct stat status = {0};
+
+  if (!file->error) BJDFileRecord(file, fstat(file->descriptor, &status) != 0);
+  return S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+/* The bytes that a call of pread() or pwrite() has moved. */
+static size_t Moved(BJDFile *file, ssize_t count)
+{
+  if (!count) file->error = EIO;
+  BJDFileRecord(file, count < 0 && errno != EINTR);
+  return count > 0 ? (size_t)count : 0;
+}
+
+void BJDFileRead(BJDFile *file, void *data, size_t bytes, uint64_t offset)
+{
+  for (size_t done = 0; done < bytes && !file->error;)
+    done += Moved(
+        file, pread(file->descriptor, (char *)data + done, bytes - done, (off_t)(offset + done)));
+}
+
+void BJDFileWrite(BJDFile *file, const void *data, size_t bytes, uint64_t offset)
+{
+  for (size_t done = 0; done < bytes && !file->error;)
+    done += Moved(file, pwrite(file->descriptor, (const char *)data + done, bytes - done,
+                               (off_t)(offset + done)));
+}
+
+PetscErrorCode BJDFileShareError(MPI_Comm comm, BJDFile *file)
+{
+  PetscMPIInt rank, size, first;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  first = file->error ? rank : size;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm));
+  if (first == size) PetscFunctionReturn(PETSC_SUCCESS);
+  if (rank == first && !*file->cause) {
+    char host[128];
+    PetscCall(PetscGetHostName(host, sizeof host));
+    (void)snprintf(file->cause, sizeof file->cause, rank ? "%s, for rank %d on %s" : "%s",
+                   strerror(file->error), rank, host);
+  }
+  PetscCallMPI(MPI_Bcast(&file->error, 1, MPI_INT, first, comm));
+  PetscCallMPI(MPI_Bcast(file->cause, sizeof file->cause, MPI_CHAR, first, comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
