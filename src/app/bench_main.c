@@ -28,32 +28,27 @@ static const char options[] =
 enum { MAX_LIST = 32, MAX_BASIS = 1024, PRECISION_BOTH = 2 };
 
 typedef struct {
-  int count, values[MAX_LIST];
+  int count;
+  double values[MAX_LIST];
 } List;
 
 typedef struct {
-  List m, k, rounds, streamSize, chunk, window;
+  List m, k;
+  double rounds, streamSize, chunk, window;
   int precision, device, format;
   const char *reportPath;
 } Settings;
 
-/* Up to `longest` numbers from 1 to `most`, with commas. An absent option leaves the list alone. */
-static PetscErrorCode GetList(const char *option, int longest, long most, List *list)
+/* An absent option leaves the list alone. */
+static PetscErrorCode GetColumnsOption(const char *option, int most, List *list)
 {
-  const char *expected = longest == 1 ? "a whole number" : "a short list of whole numbers";
   const char *text;
-  char *end;
 
   PetscFunctionBegin;
   PetscCall(GetTextOption(option, &text));
-  if (text) list->count = 0;
-  for (const char *at = text; at; at = *end ? end + 1 : NULL) {
-    const long value = strtol(at, &end, 10);
-    const bool valid = value >= 1 && value <= most && (!*end || *end == ',');
-    PetscCheck(valid && list->count < longest, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-               "%s takes %s from 1 to %ld, not '%s'", option, expected, most, text);
-    list->values[list->count++] = (int)value;
-  }
+  if (text)
+    PetscCall(BJDParseNumbers(PETSC_COMM_WORLD, option, text, BJD_WHOLE(1, most), MAX_LIST,
+                              &list->count, list->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -62,14 +57,14 @@ static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix,
   static const char *const precisions[] = {"double", "single", "both", NULL};
 
   PetscFunctionBegin;
-  *s = (Settings){.m = {1, {20}}, .k = {1, {4}}, .rounds = {1, {7}}, .streamSize = {1, {512}}};
+  *s = (Settings){.m = {1, {20}}, .k = {1, {4}}, .rounds = 7, .streamSize = 512};
   PetscCall(MatrixChoiceFromOptions(line, matrix));
-  PetscCall(GetList("-m", MAX_LIST, MAX_BASIS, &s->m));
-  PetscCall(GetList("-k", MAX_LIST, BJD_MAX_BLOCK, &s->k));
-  PetscCall(GetList("-rounds", 1, MAX_ROUNDS, &s->rounds));
-  PetscCall(GetList("-stream_size", 1, 1 << 16, &s->streamSize));
-  PetscCall(GetList("-bjd_sell_c", 1, 1024, &s->chunk));
-  PetscCall(GetList("-bjd_sell_sigma", 1, INT32_MAX, &s->window));
+  PetscCall(GetColumnsOption("-m", MAX_BASIS, &s->m));
+  PetscCall(GetColumnsOption("-k", BJD_MAX_BLOCK, &s->k));
+  PetscCall(GetNumberOption("-rounds", BJD_WHOLE(1, MAX_ROUNDS), &s->rounds));
+  PetscCall(GetNumberOption("-stream_size", BJD_WHOLE(1, 1 << 16), &s->streamSize));
+  PetscCall(GetNumberOption("-bjd_sell_c", BJD_WHOLE(1, 1024), &s->chunk));
+  PetscCall(GetNumberOption("-bjd_sell_sigma", BJD_WHOLE(1, INT32_MAX), &s->window));
   PetscCall(GetChoiceOption("-precision", precisions, &s->precision));
   PetscCall(GetChoiceOption("-bjd_device", BJDDevices, &s->device));
   PetscCall(GetChoiceOption("-bjd_format", BJDFormats, &s->format));
@@ -110,7 +105,7 @@ static PetscErrorCode ListCases(const Settings *s, Bench *bench)
     for (int i = 0; i < s->m.count; i++)
       for (int j = 0; j < s->k.count; j++)
         bench->cases[bench->caseCount++] =
-            (Case){.m = s->m.values[i], .k = s->k.values[j], .single = (PetscBool)single};
+            (Case){.m = (int)s->m.values[i], .k = (int)s->k.values[j], .single = (PetscBool)single};
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -121,9 +116,9 @@ static PetscErrorCode Measure(const Settings *s, Bench *bench)
   Timing machine[MACHINE_TIMINGS];
 
   PetscFunctionBegin;
-  PetscCall(MachineStart(bench->op->space, s->streamSize.values[0], &bench->machine, machine));
+  PetscCall(MachineStart(bench->op->space, (int)s->streamSize, &bench->machine, machine));
   for (int i = 0; i < bench->caseCount; i++) {
-    PetscCall(CaseRun(bench->op, s->rounds.values[0], i ? NULL : machine, &bench->cases[i]));
+    PetscCall(CaseRun(bench->op, (int)s->rounds, i ? NULL : machine, &bench->cases[i]));
     if (i == 0) {
       PetscCall(MachineFinish(&bench->machine));
       PrintMatrixAndMachine(bench);
@@ -151,9 +146,8 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
   PetscCall(BJDOperatorCreate(space, A, &bench.op));
   PetscCheck(bench.op->aij, PETSC_COMM_WORLD, PETSC_ERR_SUP,
              "the kernels cannot read a matrix of this -mat_type");
-  bench.op->wanted = (BJDStorage){.format = (BJDStorageFormat)s.format,
-                                  .chunk = s.chunk.values[0],
-                                  .window = s.window.values[0]};
+  bench.op->wanted = (BJDStorage){
+      .format = (BJDStorageFormat)s.format, .chunk = (int)s.chunk, .window = (int)s.window};
   PetscCall(BJDOperatorSurvey(bench.op));
   PetscCall(MeasureRows(&bench));
   PetscCall(ListCases(&s, &bench));

@@ -59,6 +59,16 @@ PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GetNumberOption(const char *option, BJDRange range, double *value)
+{
+  const char *text;
+
+  PetscFunctionBegin;
+  PetscCall(GetTextOption(option, &text));
+  if (text) PetscCall(BJDParseNumber(PETSC_COMM_WORLD, option, text, range, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given)
 {
   const BJDOption wanted = {.name = option, .kind = BJD_FLAG, .value = flag};

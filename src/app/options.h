@@ -9,6 +9,8 @@
 PetscErrorCode GetTextOption(const char *option, const char **value);
 /* The place of the value in a list that ends in NULL. An absent option leaves *choice alone. */
 PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], int *choice);
+/* An absent option leaves *value alone. */
+PetscErrorCode GetNumberOption(const char *option, BJDRange range, double *value);
 /* True if the option stands alone. An absent option leaves *flag alone. */
 PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given);
 /* The file of a PETSc viewer, [TYPE]:FILE[:FORMAT]; empty if it has none. */

@@ -2,6 +2,8 @@
 library_files += \
   src/base/file.c \
   src/base/file.h \
+  src/base/option.c \
+  src/base/option.h \
   src/base/path.c \
   src/base/path.h \
   src/base/permissions.c \

@@ -1,5 +1,6 @@
 #include "matrix/header.h"
 #include "matrix/market.h"
+#include "matrix/number.h"
 #include <petscmat.h>
 
 enum { CLASSID_SPAN = 64 }; /* PETSc's file class ids lie within this of a Mat's */
@@ -115,8 +116,11 @@ static bool ParseNpyShape(const char *shape, FileHeader *header, Fault *fault)
   int64_t sizes[2] = {0, 1};
   int count = 0;
   const char *p = shape + strspn(shape, "( ");
-  for (char *end; count < 2 && *p >= '0' && *p <= '9'; p = end + strspn(end, "L, "))
-    sizes[count++] = strtoll(p, &end, 10);
+  for (; count < 2 && IsDecimalDigit(*p); p += strspn(p, "L, ")) {
+    double size;
+    p = ScanDecimal(p, &size);
+    sizes[count++] = (int64_t)fmin(size, 0x1p62);
+  }
   header->rows = sizes[0];
   header->columns = sizes[1];
   return (count && *p == ')') || FaultSet(fault, 0, "the array must have one or two dimensions");

@@ -1,4 +1,5 @@
 /* The model problems. Each rank generates its own rows. */
+#include "base/option.h"
 #include "bjd.h"
 #include "matrix/matrix.h"
 #include <Random123/philox.h>
@@ -121,14 +122,16 @@ static int64_t GenerateCube(ModelKind kind, PetscInt side, LocalCsr *csr)
 static bool ParseModel(const char *model, ModelKind *kind, long *size, Fault *fault)
 {
   const size_t length = strcspn(model, ":");
-  char *end = NULL;
+  double number = 0;
 
   for (*kind = 0; *kind < MODEL_COUNT; ++*kind)
     if (strlen(modelNames[*kind]) == length && !strncmp(model, modelNames[*kind], length)) break;
   if (*kind == MODEL_COUNT)
     return FaultSet(fault, 0, "unknown model; use spin:L, laplace3d:N, convdiff3d:N or anderson:N");
-  *size = model[length] ? strtol(model + length + 1, &end, 10) : 0;
-  if (*size < 1 || *end)
+  const char *end =
+      model[length] ? BJDScanNumber(model + length + 1, BJD_WHOLE(1, INFINITY), &number) : NULL;
+  *size = (long)fmin(number, 0x1p62);
+  if (!end || *end)
     return FaultSet(fault, 0, "the model's size must be a positive whole number, as in %s:20",
                     modelNames[*kind]);
   if (*kind == MODEL_SPIN && *size > MAX_SITES)

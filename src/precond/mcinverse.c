@@ -1,4 +1,5 @@
 /* The PETSc preconditioner mcinverse: a product with a sparse Monte Carlo inverse. */
+#include "base/option.h"
 #include "block/operator.h"
 #include "precond/montecarlo.h"
 
@@ -187,34 +188,42 @@ static PetscErrorCode ApplyTranspose(PC pc, Vec x, Vec y)
 
 static PetscErrorCode SetFromOptions(PC pc, BJDOptionItems PetscOptionsObject)
 {
-  McInverse *mc = pc->data, new = *mc;
-  MPI_Comm comm = PetscObjectComm((PetscObject)pc);
+  McInverse *mc = pc->data;
+  const BJDRange counts = BJD_WHOLE(1, BJD_LARGEST_INTEGER);
+  const struct {
+    const char *name, *help;
+    BJDRange range;
+    PetscInt *whole;
+    PetscReal *real;
+  } options[] = {{"-pc_mcinverse_chains", "Chains for each row", counts, &mc->chains, NULL},
+                 {"-pc_mcinverse_cutoff",
+                  "The weight below which a chain ends",
+                  {.least = 1e-16, .most = 1, .belowMost = true},
+                  NULL,
+                  &mc->cutoff},
+                 {"-pc_mcinverse_fill", "Entries kept in a row, over the matrix's mean",
+                  BJD_ABOVE(0, INFINITY), NULL, &mc->fill},
+                 {"-pc_mcinverse_max_norm", "Shift the diagonal until |A| is this small",
+                  BJD_ABOVE(0, BJD_LARGEST_WALK_NORM), NULL, &mc->maxNorm},
+                 {"-pc_mcinverse_overlap", "Layers of other ranks' rows that chains see", counts,
+                  &mc->overlap, NULL},
+                 {"-pc_mcinverse_seed", "Seed of the random numbers",
+                  BJD_WHOLE(-BJD_LARGEST_INTEGER, BJD_LARGEST_INTEGER), &mc->seed, NULL}};
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Monte Carlo inverse options");
-  PetscCall(PetscOptionsInt("-pc_mcinverse_chains", "Chains for each row", NULL, new.chains,
-                            &new.chains, NULL));
-  PetscCall(PetscOptionsReal("-pc_mcinverse_cutoff", "The weight below which a chain ends", NULL,
-                             new.cutoff, &new.cutoff, NULL));
-  PetscCall(PetscOptionsReal("-pc_mcinverse_fill", "Entries kept in a row, over the matrix's mean",
-                             NULL, new.fill, &new.fill, NULL));
-  PetscCall(PetscOptionsReal("-pc_mcinverse_max_norm", "Shift the diagonal until |A| is this small",
-                             NULL, new.maxNorm, &new.maxNorm, NULL));
-  PetscCall(PetscOptionsInt("-pc_mcinverse_overlap", "Layers of other ranks' rows that chains see",
-                            NULL, new.overlap, &new.overlap, NULL));
-  PetscCall(PetscOptionsInt("-pc_mcinverse_seed", "Seed of the random numbers", NULL, new.seed,
-                            &new.seed, NULL));
+  for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
+    const char *name = options[i].name, *text;
+    double value;
+    PetscCall(PetscOptionsName(name, options[i].help, NULL, &(PetscBool){0}));
+    PetscCall(BJDGetOptionText((PetscObject)pc, name, &text));
+    if (!text) continue;
+    PetscCall(
+        BJDParseNumber(PetscObjectComm((PetscObject)pc), name, text, options[i].range, &value));
+    if (options[i].whole) *options[i].whole = (PetscInt)value;
+    else *options[i].real = value;
+  }
   PetscOptionsHeadEnd();
-  PetscCheck(new.chains >= 1 && new.overlap >= 1, comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "The chains and the overlap of mcinverse must be at least 1");
-  PetscCheck(new.cutoff >= 1e-16 && new.cutoff < 1, comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "The cutoff of mcinverse must be at least 1e-16 and below 1");
-  PetscCheck(new.fill > 0, comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "The fill of mcinverse must be positive");
-  PetscCheck(new.maxNorm > 0 && new.maxNorm <= BJD_LARGEST_WALK_NORM, comm,
-             PETSC_ERR_ARG_OUTOFRANGE, "The max_norm of mcinverse must be positive and at most %g",
-             BJD_LARGEST_WALK_NORM);
-  *mc = new;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -49,25 +49,20 @@ PetscErrorCode BJDWarnOfFixedRows(BJD bjd)
 PetscErrorCode BJDReadWeights(BJD bjd)
 {
   const PetscObject object = (PetscObject)bjd;
-  PetscReal *weights;
+  const char *text;
+  double *weights;
   PetscMPIInt ranks;
-  PetscBool given;
+  int count;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_weights", &given));
-  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDGetOptionText(object, "-bjd_weights", &text));
+  if (!text) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_size(PetscObjectComm(object), &ranks));
-  PetscInt count = ranks + 1;
-  PetscCall(PetscMalloc1(count, &weights));
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-  PetscErrorCode error = PetscOptionsGetRealArray(object->options, object->prefix, "-bjd_weights",
-                                                  weights, &count, NULL);
-  PetscCall(PetscPopErrorHandler());
-  const PetscBool read = (PetscBool)(!error && count);
-  if (read) error = BJDSetRankWeights(bjd, count, weights);
+  PetscCall(PetscMalloc1(ranks, &weights));
+  PetscErrorCode error = BJDParseNumbers(PetscObjectComm(object), "-bjd_weights", text,
+                                         BJD_ABOVE(0, INFINITY), ranks, &count, weights);
+  if (!error) error = BJDSetRankWeights(bjd, count, weights);
   PetscCall(PetscFree(weights));
-  PetscCheck(read, PetscObjectComm(object), PETSC_ERR_ARG_WRONG,
-             "-bjd_weights must be a list of numbers such as 20,1,1");
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

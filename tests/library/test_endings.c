@@ -200,7 +200,7 @@ static PetscErrorCode BadOptions(void)
       {HERMITIAN, "-bjd_inner chebyshev -bjd_target 5", "ends of the spectrum"},
       {HERMITIAN, "-bjd_inner chebyshev -bjd_pc_type sor", "no preconditioner"},
       {HERMITIAN, "-bjd_target 1 -bjd_which largest_real", "drop it or -bjd_which largest_real"},
-      {HERMITIAN, "-bjd_nev 0", "-bjd_nev takes a positive integer, not '0'"},
+      {HERMITIAN, "-bjd_nev 0", "-bjd_nev takes a whole number from 1 to"},
       {HERMITIAN, "-bjd_nev -1", "-bjd_nev takes"},
       {HERMITIAN, "-bjd_nev 2.5", "-bjd_nev takes"},
       {HERMITIAN, "-bjd_nev 4294967299", "-bjd_nev"},

@@ -5,8 +5,6 @@
 #include "app/signals.h"
 #include "block/operator.h"
 
-#include <ctype.h>
-
 static const char usage[] =
     "Usage: [mpirun -n P] bjd-inverse MATRIX -output FILE [options]\n"
     "Estimates the inverse of a sparse matrix by random walks.\n"
@@ -31,24 +29,6 @@ static const char options[] =
 
 static const double mostChains = 1e15;
 
-/* An absent option leaves the value alone. */
-static PetscErrorCode GetNumber(const char *option, double least, double most, bool whole,
-                                double *value)
-{
-  const char *text;
-  char *end;
-
-  PetscFunctionBegin;
-  PetscCall(GetTextOption(option, &text));
-  if (!text) PetscFunctionReturn(PETSC_SUCCESS);
-  *value = strtod(text, &end);
-  PetscCheck(!*end && *value >= least && *value <= most && (!whole || *value == floor(*value)),
-             PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-             "%s takes a %snumber from %.10g to %.10g, not '%s'", option, whole ? "whole " : "",
-             least, most, text);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ReadOptions(const CommandLine *line, InverseRun *run)
 {
   int device = BJD_DEVICE_AUTO;
@@ -58,12 +38,12 @@ static PetscErrorCode ReadOptions(const CommandLine *line, InverseRun *run)
   PetscCall(GetTextOption("-output", &run->outputPath));
   PetscCall(GetTextOption("-report", &run->reportPath));
   PetscCall(GetTextOption("-rows", &run->rowText));
-  PetscCall(GetNumber("-error", 1e-16, 1, false, &run->error));
-  PetscCall(GetNumber("-chains", 1, mostChains, true, &run->chains));
-  PetscCall(GetNumber("-seed", 0, UINT32_MAX, true, &run->seed));
-  PetscCall(GetNumber("-drop", 0, 1, false, &run->drop));
-  PetscCall(GetNumber("-max_norm", 0.001, BJD_LARGEST_WALK_NORM, false, &run->maxNorm));
-  PetscCall(GetNumber("-max_seconds", 0, INFINITY, false, &run->maxSeconds));
+  PetscCall(GetNumberOption("-error", BJD_BETWEEN(1e-16, 1), &run->error));
+  PetscCall(GetNumberOption("-chains", BJD_WHOLE(1, mostChains), &run->chains));
+  PetscCall(GetNumberOption("-seed", BJD_WHOLE(0, UINT32_MAX), &run->seed));
+  PetscCall(GetNumberOption("-drop", BJD_BETWEEN(0, 1), &run->drop));
+  PetscCall(GetNumberOption("-max_norm", BJD_BETWEEN(0.001, BJD_LARGEST_WALK_NORM), &run->maxNorm));
+  PetscCall(GetNumberOption("-max_seconds", BJD_BETWEEN(0, INFINITY), &run->maxSeconds));
   PetscCall(GetFlagOption("-refine", &run->refine, &run->refineGiven));
   PetscCall(GetChoiceOption("-bjd_device", BJDDevices, &device));
   run->device = (BJDDevice)device;
@@ -92,12 +72,6 @@ static PetscErrorCode Load(InverseRun *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* 0 if no number is there. */
-static long long ReadRowNumber(char **text)
-{
-  return isdigit((unsigned char)**text) ? strtoll(*text, text, 10) : 0;
-}
-
 static PetscErrorCode ChooseRows(InverseRun *run)
 {
   const PetscInt size = run->matrix.rows;
@@ -105,14 +79,15 @@ static PetscErrorCode ChooseRows(InverseRun *run)
   PetscFunctionBegin;
   /* First a mark for each row, then the list of the marked ones. */
   PetscCall(PetscCalloc1(size, &run->rows));
-  for (char *text = (char *)run->rowText; text; text = *text ? text + 1 : NULL) {
-    long long first = ReadRowNumber(&text), last = first;
-    if (*text == '-') text++, last = ReadRowNumber(&text);
-    PetscCheck(1 <= first && first <= last && last <= size && (!*text || *text == ','),
-               PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+  for (const char *text = run->rowText; text; text = *text ? text + 1 : NULL) {
+    double first = 0;
+    text = BJDScanNumber(text, BJD_WHOLE(1, size), &first);
+    double last = first;
+    if (text && *text == '-') text = BJDScanNumber(text + 1, BJD_WHOLE(first, size), &last);
+    PetscCheck(text && (!*text || *text == ','), PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
                "-rows takes rows from 1 to %" PetscInt_FMT " in the form 1-10,500, not '%s'", size,
                run->rowText);
-    while (first <= last) run->rows[first++ - 1] = 1;
+    for (PetscInt row = (PetscInt)first; row <= (PetscInt)last; row++) run->rows[row - 1] = 1;
   }
   for (PetscInt i = 0; i < size; i++)
     if (!run->rowText || run->rows[i]) run->rows[run->rowCount++] = i;
