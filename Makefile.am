@@ -99,7 +99,9 @@ include src/block/Makefile.inc
 include src/precond/Makefile.inc
 include src/solver/Makefile.inc
 include src/matrix/Makefile.inc
-include src/app/Makefile.inc
+include src/app/common/Makefile.inc
+include src/app/solve/Makefile.inc
+include src/app/bench/Makefile.inc
 include src/app/inverse/Makefile.inc
 include src/slepc/Makefile.inc
 include src/plot/Makefile.inc

@@ -2,7 +2,9 @@
 #ifndef BJD_MATRIX_HEADER_H
 #define BJD_MATRIX_HEADER_H
 
-#include "matrix/source.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
 
 #define NPY_MAGIC "\x93NUMPY"
 
@@ -24,9 +26,6 @@ typedef struct {
   bool bigEndian, integers, columnMajor;
   int columnGap; /* bytes between the end of a column and the start of the next */
 } FileHeader;
-
-/* Tells the format by the content. A text source is left at the line after the sizes. */
-bool ParseFileHeader(Source *source, FileHeader *header, Fault *fault);
 
 /* An integer of 4 or 8 bytes. */
 static inline int64_t DecodeInteger(const unsigned char *bytes, int width, bool bigEndian)

@@ -3,7 +3,7 @@
 #ifndef BJD_MATRIX_INPUT_H
 #define BJD_MATRIX_INPUT_H
 
-#include "matrix/header.h"
+#include "matrix/formats.h"
 #include "matrix/matrix.h"
 
 typedef struct {

@@ -3,6 +3,7 @@
 #define BJD_MATRIX_MARKET_H
 
 #include "matrix/header.h"
+#include "matrix/source.h"
 
 typedef struct {
   PetscInt row, column;

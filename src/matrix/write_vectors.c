@@ -1,6 +1,7 @@
 /* Vectors as a Matrix Market array, a NumPy array in Fortran order, or a sequence of PETSc Vecs. */
 #include "matrix/header.h"
 #include "matrix/matrix.h"
+#include "matrix/source.h"
 #include <strings.h>
 
 enum {

@@ -1,5 +1,5 @@
-/* Carries a SLEPc program's settings over to bjd, and refuses those that bjd cannot honour. */
-#include "slepc/plugin.h"
+/* Refuses the settings that bjd cannot honour, and passes on the others. */
+#include "slepc/request.h"
 
 #define COMM(eps) PetscObjectComm((PetscObject)(eps))
 #define REFUSAL "The solver 'bjd' does not support "

@@ -1,6 +1,6 @@
 /* The dense steps, each O(n^3): refinement, and taking the shift out of (B + Delta)^-1. */
+#include "app/common/progress.h"
 #include "app/inverse/inverse.h"
-#include "app/progress.h"
 
 #include <petscblaslapack.h>
 

@@ -2,9 +2,9 @@
 #ifndef BJD_APP_INVERSE_H
 #define BJD_APP_INVERSE_H
 
-#include "app/matrix_options.h"
-#include "app/options.h"
-#include "app/program.h"
+#include "app/common/matrix_options.h"
+#include "app/common/options.h"
+#include "app/common/program.h"
 #include "precond/montecarlo.h"
 
 /* Taking the shift out and refining work on dense matrices. */

@@ -1,8 +1,8 @@
 /* The bjd-inverse program: read the request, walk, finish, judge and write. */
+#include "app/common/options.h"
+#include "app/common/output.h"
+#include "app/common/signals.h"
 #include "app/inverse/inverse.h"
-#include "app/options.h"
-#include "app/output.h"
-#include "app/signals.h"
 #include "block/operator.h"
 
 static const char usage[] =

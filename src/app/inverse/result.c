@@ -1,9 +1,10 @@
 /* The verdict on an inverse, and its three outputs: the summary, the matrix and the report. */
+#include "app/common/notice.h"
+#include "app/common/output.h"
+#include "app/common/progress.h"
+#include "app/common/report.h"
+#include "app/common/scalar.h"
 #include "app/inverse/inverse.h"
-#include "app/output.h"
-#include "app/progress.h"
-#include "app/report.h"
-#include "app/scalar.h"
 
 /* A sparse row that is being summed. */
 typedef struct {

@@ -1,7 +1,8 @@
 /* The walks of all ranks. They go in rounds of up to a second, in which each rank takes rows in
    proportion to its speed so far; that is how CPUs and GPUs share the work. */
+#include "app/common/notice.h"
+#include "app/common/progress.h"
 #include "app/inverse/inverse.h"
-#include "app/progress.h"
 
 /* Nominal steps per second, until they have been measured. */
 static const double coreRate = 1e8, gpuRate = 2e10;

@@ -1,0 +1,14 @@
+/* Any PETSc error, on all ranks or on a few, ends the program with one message and status 1. */
+#ifndef BJD_APP_COMMON_FAILURE_H
+#define BJD_APP_COMMON_FAILURE_H
+
+#include "petsc_compat.h"
+
+/* From now on an error's message is kept, and no traceback is printed. */
+PetscErrorCode FailureCatchErrors(void);
+
+/* Collective on a communicator that serves nothing else. Returns only if no rank has an error. A
+   rank with an error does not wait long for ranks that may be waiting for it elsewhere. */
+void FailureExitIfAny(MPI_Comm comm, const char *program, PetscErrorCode error);
+
+#endif

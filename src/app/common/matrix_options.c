@@ -1,0 +1,53 @@
+#include "app/common/matrix_options.h"
+#include "app/common/options.h"
+#include "app/common/progress.h"
+#include "app/common/report.h"
+
+const char *const matrixOperatorNames[] = {"matrix", "transpose", "laplacian",
+                                           "normalized_laplacian", NULL};
+
+PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *choice)
+{
+  const char *model;
+  int kind = OPERATOR_MATRIX;
+
+  PetscFunctionBegin;
+  PetscCall(GetTextOption("-model", &model));
+  PetscCall(GetChoiceOption("-operator", matrixOperatorNames, &kind));
+  PetscCheck(model || line->matrix, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "no matrix given; name its file before the options, or use -model NAME:SIZE");
+  PetscCheck(!model || !line->matrix, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "both the file '%s' and -model %s are given; choose one", line->matrix, model);
+  *choice = (MatrixChoice){
+      .name = model ? model : line->matrix, .isModel = model != NULL, .kind = (MatrixOperator)kind};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void ShowReading(double fraction)
+{
+  ProgressShow("Reading the matrix: %.0f%%", 100 * fraction);
+}
+
+PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
+{
+  LocalCsr csr;
+
+  PetscFunctionBegin;
+  if (choice->isModel) PetscCall(GenerateModel(PETSC_COMM_WORLD, choice->name, &csr));
+  else PetscCall(ReadMatrixFile(PETSC_COMM_WORLD, choice->name, ShowReading, &csr));
+  PetscCall(ApplyMatrixOperator(choice->kind, choice->name, &csr));
+  choice->rows = csr.globalRows;
+  choice->nonzeros = csr.start[csr.rows];
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, &choice->nonzeros, 1, MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
+  PetscCall(LocalCsrToMat(&csr, A));
+  ProgressClear();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+json_t *MatrixChoiceJson(const MatrixChoice *choice)
+{
+  return json_pack("{so ss sI sI}", "name", JsonText(choice->name), "operator",
+                   matrixOperatorNames[choice->kind], "rows", (json_int_t)choice->rows, "nonzeros",
+                   (json_int_t)choice->nonzeros);
+}

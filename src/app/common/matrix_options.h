@@ -1,0 +1,35 @@
+/* The matrix that the command line names: a file or -model, and -operator. */
+#ifndef BJD_APP_COMMON_MATRIX_OPTIONS_H
+#define BJD_APP_COMMON_MATRIX_OPTIONS_H
+
+#include "app/common/command_line.h"
+#include "matrix/matrix.h"
+#include <jansson.h>
+
+/* For a program's -help. */
+#define MATRIX_OPTIONS_HELP                                                                        \
+  "  MATRIX            Matrix Market (plain, compressed, SuiteSparse .tar.gz) or PETSc binary\n"   \
+  "  -model NAME:SIZE  spin:L, laplace3d:N, convdiff3d:N or anderson:N instead of a file\n"        \
+  "  -operator KIND    matrix, transpose, laplacian or normalized_laplacian\n"                     \
+  "  -scalar TYPE      auto, real or complex; a complex matrix from a pipe needs complex\n"
+
+typedef struct {
+  const char *name; /* a path or a model */
+  bool isModel;
+  MatrixOperator kind;
+  /* Known once loaded. */
+  PetscInt rows;
+  PetscInt64 nonzeros;
+} MatrixChoice;
+
+extern const char *const matrixOperatorNames[];
+
+/* Call before the library reads its options: in "-bjd_monitor a.mtx" the matrix is missing, and
+   must not be overwritten. */
+PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *choice);
+/* Collective. */
+PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A);
+/* For a report; NULL if memory ran out. */
+json_t *MatrixChoiceJson(const MatrixChoice *choice);
+
+#endif

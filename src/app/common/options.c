@@ -1,0 +1,162 @@
+#include "app/common/options.h"
+#include "app/common/notice.h"
+#include <ctype.h>
+#include <strings.h>
+
+/* Prefixes of the options that PETSc reads when it builds a matrix or a preconditioner. */
+static const char *const readDuringWork[] = {"bjd_pc_",
+                                             "bjd_sub_",
+                                             "bjd_mg_",
+                                             "bjd_mat_",
+                                             "bjd_ksp_",
+                                             "bjd_fieldsplit_",
+                                             "bjd_redundant_",
+                                             "bjd_redistribute_",
+                                             "bjd_telescope_",
+                                             "bjd_view",
+                                             "mat_",
+                                             "matptap_",
+                                             "matmatmult_",
+                                             "matstash_",
+                                             "vec_",
+                                             "vecscatter_",
+                                             "sf_",
+                                             "viewer_",
+                                             "build_twosided",
+                                             NULL};
+
+/* Of those that it reads at the very end, or only on some machines. */
+static const char *const readAtTheEnd[] = {
+    "log_",      "options_",          "malloc_", "memory_view", "objects_",
+    "citations", "get_total_flops",   "mpidump", "nox",         "device_",
+    "cuda_",     "use_gpu_aware_mpi", "petsc_",  NULL};
+
+/* A slip in one of these would pass for an option that is read later. */
+static const char *const oftenTyped[] = {"bjd_pc_type", "bjd_view",     "mat_type",
+                                         "log_view",    "options_file", NULL};
+
+PetscErrorCode GetTextOption(const char *option, const char **value)
+{
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, option, value, &given));
+  if (!given) *value = NULL;
+  PetscCheck(!given || (*value && **value), PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%s needs a value", option);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], int *choice)
+{
+  const BJDOption wanted = {
+      .name = option, .kind = BJD_CHOICE, .value = choice, .choices = choices};
+  const char *text;
+
+  PetscFunctionBegin;
+  PetscCall(GetTextOption(option, &text));
+  if (text) PetscCall(BJDParseOption(PETSC_COMM_WORLD, &wanted, text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetNumberOption(const char *option, BJDRange range, double *value)
+{
+  const char *text;
+
+  PetscFunctionBegin;
+  PetscCall(GetTextOption(option, &text));
+  if (text) PetscCall(BJDParseNumber(PETSC_COMM_WORLD, option, text, range, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given)
+{
+  const BJDOption wanted = {.name = option, .kind = BJD_FLAG, .value = flag};
+  const char *text;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, option, &text, given));
+  if (*given) PetscCall(BJDParseOption(PETSC_COMM_WORLD, &wanted, text ? text : "true"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX])
+{
+  const char *value;
+  PetscBool given;
+
+  PetscFunctionBegin;
+  *path = '\0';
+  PetscCall(PetscOptionsFindPair(NULL, NULL, option, &value, &given));
+  if (!given || !value || !*value || !strcmp(value, "ascii")) PetscFunctionReturn(PETSC_SUCCESS);
+  const char *colon = strchr(value, ':');
+  PetscCheck(colon, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%s takes a file's name after a colon, as in %s :%s", option, option, value);
+  (void)snprintf(path, PATH_MAX, "%.*s", (int)strcspn(colon + 1, ":"), colon + 1);
+  if (!strcmp(path, "stdout") || !strcmp(path, "stderr")) *path = '\0';
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool HasPrefix(const char *name, const char *const prefixes[])
+{
+  for (; *prefixes; prefixes++)
+    if (!strncasecmp(name, *prefixes, strlen(*prefixes))) return true;
+  return false;
+}
+
+/* Whether so many insertions, deletions or replacements turn one name into the other. */
+static bool WithinEdits(const char *a, const char *b, int edits)
+{
+  for (; *a && tolower((unsigned char)*a) == *b; b++) a++;
+  if (!*a || !*b) return strlen(a) + strlen(b) <= (size_t)edits;
+  return edits > 0 && (WithinEdits(a + 1, b + 1, edits - 1) || WithinEdits(a + 1, b, edits - 1) ||
+                       WithinEdits(a, b + 1, edits - 1));
+}
+
+static const char *LikelyMeant(const char *name)
+{
+  for (const char *const *known = oftenTyped; *known; known++)
+    if (strcasecmp(name, *known) != 0 && WithinEdits(name, *known, 2)) return *known;
+  return NULL;
+}
+
+/* The environment and .petscrc may hold options that are meant for other programs. */
+static bool IsMeantForUs(const CommandLine *line, const char *name)
+{
+  return !strncasecmp(name, "bjd", 3) || CommandLineHas(line, name);
+}
+
+PetscErrorCode RequireKnownOptions(const char *program, const CommandLine *line)
+{
+  PetscInt count;
+  char **names, **values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsLeftGet(NULL, &count, &names, &values));
+  for (PetscInt i = 0; i < count; i++) {
+    if (!IsMeantForUs(line, names[i])) continue;
+    const char *meant = LikelyMeant(names[i]);
+    PetscCheck(!meant, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+               "unknown option -%s; did you mean -%s?", names[i], meant);
+    PetscCheck(HasPrefix(names[i], readDuringWork) || HasPrefix(names[i], readAtTheEnd),
+               PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+               "unknown option -%s; %s -help lists the options%s", names[i], program,
+               strncasecmp(names[i], "bjd", 3) ? ", and the solver's begin with -bjd_" : "");
+  }
+  PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode WarnOfUnusedOptions(const CommandLine *line)
+{
+  PetscInt count;
+  char **names, **values;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsLeftGet(NULL, &count, &names, &values));
+  for (PetscInt i = 0; i < count; i++)
+    if (IsMeantForUs(line, names[i]) && !HasPrefix(names[i], readAtTheEnd))
+      PrintNotice("warning: the option -%s was not used", names[i]);
+  PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

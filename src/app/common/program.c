@@ -1,0 +1,134 @@
+#include "app/common/program.h"
+#include "app/common/failure.h"
+#include "app/common/notice.h"
+#include "app/common/options.h"
+#include "app/common/scalar.h"
+#include "app/common/signals.h"
+#if defined(OPEN_MPI)
+#include <mpi-ext.h>
+#endif
+#if defined(BJD_HAVE_CUDA)
+#include <cuda_runtime_api.h>
+#endif
+
+static PetscErrorCode PrintVersion(const Program *program)
+{
+  char cuda[32] = "no CUDA";
+
+  PetscFunctionBegin;
+#if defined(BJD_HAVE_CUDA)
+  (void)snprintf(cuda, sizeof cuda, "CUDA %d.%d", CUDART_VERSION / 1000, CUDART_VERSION / 10 % 100);
+#endif
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD,
+                        "%s %s\nPETSc %d.%d.%d%s, " SCALAR_NAME " scalars, %d-bit indices, %s\n",
+                        program->name, PACKAGE_VERSION, PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR,
+                        PETSC_VERSION_SUBMINOR, PetscDefined(HAVE_CUDA) ? " with CUDA" : "",
+                        (int)(8 * sizeof(PetscInt)), cuda));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of PETSc's "  -name <now 1 : formerly 1>: text (Function)", keeps the name and the text. Its
+   headings and its lines on viewers are dropped. */
+static PetscErrorCode PrintOptionLine(MPI_Comm comm, const char *format, ...)
+{
+  char line[1024];
+  va_list arguments;
+
+  PetscFunctionBegin;
+  va_start(arguments, format);
+  (void)vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  if (strncmp(line, "  -", 3) != 0) PetscFunctionReturn(PETSC_SUCCESS);
+  char *name = line + 2, *nameEnd = name + strcspn(name, " :"), *values = strstr(nameEnd, ">: ");
+  if (!values && *nameEnd != ':') PetscFunctionReturn(PETSC_SUCCESS);
+  char *text = values ? values + 2 : nameEnd + 1, *function = strrchr(text, '(');
+  *nameEnd = '\0';
+  if (function && function > text) function[-1] = '\0';
+  PetscCall(PetscPrintf(comm, "  %-20s %s\n", name, text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc learns of -help only now, so it keeps its own pages of options to itself. */
+static PetscErrorCode PrintHelp(const Program *program)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s\n%s", program->usage, program->options));
+  if (!program->listLibraryOptions) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\nOptions of the library:\n"));
+  PetscHelpPrintf = PrintOptionLine;
+  PetscCall(PetscOptionsSetValue(NULL, "-help", NULL));
+  PetscCall(program->listLibraryOptions());
+  PetscCall(PetscOptionsClearValue(NULL, "-help"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The user's options are read later, and override these. */
+static PetscErrorCode SetStartupDefaults(void)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsSetValue(NULL, "-no_signal_handler", NULL));
+#if defined(PETSC_HAVE_CUDA)
+  /* PETSc aborts unless told that MPI cannot read device memory. */
+  bool gpuAware = false;
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  gpuAware = MPIX_Query_cuda_support();
+#endif
+  if (!gpuAware) PetscCall(PetscOptionsSetValue(NULL, "-use_gpu_aware_mpi", "0"));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(const Program *program, CommandLine *line, int handOverError,
+                          ExitStatus *status)
+{
+  PetscFunctionBegin;
+  PetscCall(FailureCatchErrors());
+  PetscCall(SetStartupDefaults());
+  PetscCall(PetscInitialize(&line->argc, &line->argv, NULL, NULL));
+  PetscCall(RequireScalarType(program->name, handOverError));
+  if (line->version) PetscCall(PrintVersion(program));
+  if (line->help) PetscCall(PrintHelp(program));
+  if (line->version || line->help) PetscFunctionReturn(PETSC_SUCCESS);
+  if (line->bare) {
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s", program->usage));
+    SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "no matrix given; %s -help lists the options",
+            program->name);
+  }
+  PetscCheck(!line->surplus, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "unexpected argument '%s' beside the matrix '%s'; options begin with a dash",
+             line->surplus, line->matrix);
+  PetscCall(program->run(line, status));
+  PetscCall(WarnOfUnusedOptions(line));
+  PetscCheck(!fflush(stdout) && !ferror(stdout), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE,
+             "cannot write to standard output");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int ProgramMain(const Program *program, int argc, char **argv)
+{
+  static CommandLine line; /* PETSc keeps pointers into it until the end */
+  ExitStatus status = STATUS_DONE;
+  MPI_Comm survivors;
+  int threadLevel, rank;
+
+  NoticeSetProgram(program->name);
+  if (!CommandLineRead(argc, argv, &line)) {
+    perror(program->name);
+    return STATUS_ERROR;
+  }
+  const int handOverError = HandOverIfComplex(program->name, &line, argv);
+  /* Without mpirun, Open MPI would start a daemon, which is slow and dies of our signals. */
+  (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threadLevel) ||
+      MPI_Comm_dup(MPI_COMM_WORLD, &survivors) || MPI_Comm_rank(survivors, &rank)) {
+    (void)fprintf(stderr, "%s: cannot start MPI\n", program->name);
+    return STATUS_ERROR;
+  }
+  SignalsInstall(program->name, rank == 0);
+
+  FailureExitIfAny(survivors, program->name, Run(program, &line, handOverError, &status));
+  FailureExitIfAny(survivors, program->name, PetscFinalize());
+  CommandLineFree(&line);
+  if (MPI_Comm_free(&survivors) || MPI_Finalize()) return STATUS_ERROR;
+  return (int)status;
+}

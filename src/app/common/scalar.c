@@ -1,0 +1,58 @@
+#include "app/common/scalar.h"
+#include "app/common/options.h"
+#include "matrix/matrix.h"
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+#if defined(BJD_HAVE_COMPLEX) && !defined(PETSC_USE_COMPLEX)
+static const bool hasComplexTwin = true;
+#else
+static const bool hasComplexTwin = false;
+#endif
+
+static bool NeedsComplex(const CommandLine *line)
+{
+  const char *scalar = CommandLineValue(line, "-scalar");
+  const char *target = CommandLineValue(line, "-bjd_target");
+  const char *mass = CommandLineValue(line, "-mass");
+
+  if (scalar && strcasecmp(scalar, "auto") != 0) return !strcasecmp(scalar, "complex");
+  return (target && *target && strchr("ij", target[strlen(target) - 1])) ||
+         (line->matrix && FileIsComplex(line->matrix)) || (mass && FileIsComplex(mass));
+}
+
+int HandOverIfComplex(const char *name, const CommandLine *line, char **argv)
+{
+  char self[PATH_MAX], twin[PATH_MAX];
+
+  if (!hasComplexTwin || !NeedsComplex(line)) return 0;
+  if (!realpath("/proc/self/exe", self)) return errno;
+  const int folder = (int)(strrchr(self, '/') - self);
+  if (snprintf(twin, sizeof twin, "%.*s/%s-complex", folder, self, name) >= PATH_MAX)
+    return ENAMETOOLONG;
+  execv(twin, argv);
+  return errno;
+}
+
+PetscErrorCode RequireScalarType(const char *name, int handOverError)
+{
+  static const char *const scalars[] = {"auto", "real", "complex", NULL};
+  int wanted = 0, complexRanks = PetscDefined(USE_COMPLEX);
+
+  PetscFunctionBegin;
+  PetscCheck(!handOverError, PETSC_COMM_SELF, PETSC_ERR_SYS,
+             "the problem is complex, and %s-complex, which belongs beside %s, cannot be run: %s",
+             name, name, strerror(handOverError));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &complexRanks, 1, MPI_INT, MPI_SUM, PETSC_COMM_WORLD));
+  PetscCheck(!complexRanks || complexRanks == PetscGlobalSize, PETSC_COMM_WORLD,
+             PETSC_ERR_USER_INPUT,
+             "only some ranks can see that the problem is complex; add -scalar complex");
+  PetscCall(GetChoiceOption("-scalar", scalars, &wanted));
+  if (!wanted || !strcmp(scalars[wanted], SCALAR_NAME)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCheck(!hasComplexTwin, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "-scalar complex must be on the command line");
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_SUP,
+          "-scalar %s needs a build of %s on a %s PETSc, and this one is " SCALAR_NAME,
+          scalars[wanted], name, scalars[wanted]);
+}

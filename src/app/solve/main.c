@@ -1,0 +1,264 @@
+/* The bjd program: read the question, load, solve, print and write the answer. */
+#include "app/common/options.h"
+#include "app/common/output.h"
+#include "app/common/progress.h"
+#include "app/common/signals.h"
+#include "app/solve/solve.h"
+
+static const char usage[] =
+    "Usage: [mpirun -n P] bjd MATRIX [options]\n"
+    "       [mpirun -n P] bjd -model NAME:SIZE [options]\n"
+    "Finds a few eigenpairs of a large sparse matrix by block Jacobi-Davidson.\n"
+    "\n"
+    "Examples:\n"
+    "  bjd -model laplace3d:30 -bjd_nev 10\n"
+    "  mpirun -n 4 bjd matrix.mtx.gz -bjd_which largest_real -report result.json\n"
+    "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n";
+
+static const char options[] =
+    "Options:\n" MATRIX_OPTIONS_HELP "  -mass FILE        B of A x = lambda B x\n"
+    "  -initial FILE     start vectors\n"
+    "  -deflate FILE     vectors to stay orthogonal to\n"
+    "  -vectors FILE     write the eigenvectors, as .mtx, .npy or .petsc\n"
+    "  -report FILE      write the result as JSON\n"
+    "  -version          name this build's PETSc, scalar type and CUDA\n"
+    "PETSc's options work too, such as -options_file, -log_view and -mat_type.\n"
+    "Exit status: 0 converged, 1 error, 2 more time will not help, 3 stopped by a limit or "
+    "signal.\n";
+
+static PetscErrorCode ListLibraryOptions(void)
+{
+  BJD bjd;
+
+  PetscFunctionBegin;
+  PetscCall(BJDCreate(PETSC_COMM_WORLD, &bjd));
+  PetscCall(BJDSetFromOptions(bjd));
+  PetscCall(BJDDestroy(&bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* No output may replace an input or another output. */
+static PetscErrorCode CheckOutputs(const CommandLine *line, const SolveRun *run)
+{
+  const char *checkpoint = NULL;
+  char monitor[PATH_MAX], view[PATH_MAX];
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-bjd_checkpoint", &checkpoint, &given));
+  PetscCall(GetViewerFile("-bjd_monitor", monitor));
+  PetscCall(GetViewerFile("-bjd_view", view));
+  const char *const used[] = {checkpoint,       line->matrix,     run->mass.name,  run->deflatePath,
+                              run->vectorsPath, run->initialPath, run->reportPath, monitor};
+  /* The eigenvectors may replace the start vectors, which are thereby refined. */
+  PetscCall(OutputCheck(run->vectorsPath, 4, used));
+  PetscCall(OutputCheck(run->reportPath, 6, used));
+  if (*monitor) PetscCall(OutputCheck(monitor, 7, used));
+  if (*view) PetscCall(OutputCheck(view, 8, used));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
+{
+  PetscFunctionBegin;
+  PetscCall(MatrixChoiceFromOptions(line, &run->matrix));
+  PetscCall(GetTextOption("-mass", &run->mass.name));
+  /* The transposed pencil has the same eigenvalues, and the left eigenvectors. */
+  if (run->matrix.kind == OPERATOR_TRANSPOSE) run->mass.kind = OPERATOR_TRANSPOSE;
+  PetscCall(GetTextOption("-initial", &run->initialPath));
+  PetscCall(GetTextOption("-deflate", &run->deflatePath));
+  PetscCall(GetTextOption("-report", &run->reportPath));
+  PetscCall(GetTextOption("-vectors", &run->vectorsPath));
+  PetscCheck(!run->vectorsPath || VectorFormatOfPath(run->vectorsPath, &run->vectorFormat),
+             PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "-vectors %s: the name must end in .mtx, .npy or .petsc", run->vectorsPath);
+  PetscCall(CheckOutputs(line, run)); /* before the library empties the monitor's file */
+  PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
+  PetscCall(BJDSetFromOptions(run->bjd));
+  PetscCall(RequireKnownOptions("bjd", line));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
+  /* The library opens it only after the solve, where a bad format would cost the result. */
+  PetscCall(PetscOptionsCreateViewer(PETSC_COMM_WORLD, NULL, NULL, "-bjd_view", &run->view, NULL,
+                                     &(PetscBool){0}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LoadSpace(const SolveRun *run, const char *path,
+                                PetscErrorCode (*set)(BJD, PetscInt, Vec[]))
+{
+  PetscInt count;
+  Vec *vectors;
+
+  PetscFunctionBegin;
+  if (!path) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ReadVectorFile(path, run->A, &count, &vectors));
+  PetscCall(set(run->bjd, count, vectors));
+  PetscCall(VecDestroyVecs(count, &vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TimeOfAllRanks(double *seconds)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+  *seconds = MPI_Wtime();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Load(SolveRun *run)
+{
+  double start = 0, end = 0;
+
+  PetscFunctionBegin;
+  PetscCall(TimeOfAllRanks(&start));
+  PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
+  if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));
+  PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
+  PetscCall(LoadSpace(run, run->initialPath, BJDSetInitialSpace));
+  PetscCall(LoadSpace(run, run->deflatePath, BJDSetDeflationSpace));
+  PetscCall(BJDSetUp(run->bjd));
+  PetscCall(TimeOfAllRanks(&end));
+  run->loadSeconds = end - start;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Interrupt(void *bjd)
+{
+  BJDInterrupt(bjd);
+}
+
+static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
+                              PetscScalar *imaginary, PetscReal *residuals, PetscInt count,
+                              void *context)
+{
+  SolveRun *run = context;
+
+  PetscFunctionBegin;
+  (void)real, (void)imaginary;
+  if (SignalsSeen()) BJDInterrupt(bjd); /* it may have come just before the solve began */
+  if (PetscGlobalRank) PetscFunctionReturn(PETSC_SUCCESS);
+  if (run->reportPath) PetscCall(RecordIteration(run, iteration, converged, residuals, count));
+  if (run->monitored || !count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDGetDimensions(bjd, &run->wanted, NULL, NULL));
+  ProgressShow("Solving: %" PetscInt_FMT " of %" PetscInt_FMT
+               " pairs converged, residual %.1e, %.1f s",
+               PetscMin(converged, run->wanted), run->wanted,
+               (double)residuals[PetscMin(converged, count - 1)], MPI_Wtime() - run->solveStart);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(SolveRun *run)
+{
+  double end = 0;
+
+  PetscFunctionBegin;
+  PetscCall(BJDMonitorSet(run->bjd, Monitor, run, NULL));
+  SignalsDefer(Interrupt, run->bjd);
+  PetscCall(TimeOfAllRanks(&run->solveStart));
+  const PetscErrorCode status = BJDSolve(run->bjd);
+  SignalsDefer(NULL, NULL);
+  PetscCall(status);
+  PetscCall(TimeOfAllRanks(&end));
+  run->solveSeconds = end - run->solveStart;
+  ProgressClear();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FetchResult(SolveRun *run)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));
+  PetscCall(BJDGetSummary(run->bjd, &run->summary));
+  PetscCall(BJDGetDimensions(run->bjd, &run->wanted, NULL, NULL));
+  PetscCall(BJDGetTolerances(run->bjd, &run->tolerance, NULL));
+  run->hasTarget = !strcmp(run->summary->which, "target_magnitude");
+  if (run->hasTarget) PetscCall(BJDGetTarget(run->bjd, &run->target));
+  PetscCall(BJDGetPairCount(run->bjd, &run->pairCount));
+  PetscCall(PetscMalloc1(run->pairCount + 1, &run->pairs));
+  for (PetscInt i = 0; i < run->pairCount; i++) {
+    SolvedPair *pair = &run->pairs[i];
+    PetscScalar real, imaginary;
+    PetscCall(BJDGetEigenvalue(run->bjd, i, &real, &imaginary));
+    pair->real = PetscRealPart(real);
+    pair->imaginary = PetscImaginaryPart(real) + PetscRealPart(imaginary);
+    PetscCall(BJDGetResidual(run->bjd, i, &pair->residual, &pair->converged, &pair->errorBound));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StreamVectors(const void *content, FILE *stream)
+{
+  const SolveRun *run = content;
+  VectorWriter writer = {stream, run->vectorFormat, PetscDefined(USE_COMPLEX)};
+  Vec realPart, imaginaryPart = NULL;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < run->pairCount; i++) writer.isComplex |= run->pairs[i].imaginary != 0;
+  PetscCall(MatCreateVecs(run->A, &realPart, NULL));
+  if (writer.isComplex && !PetscDefined(USE_COMPLEX))
+    PetscCall(VecDuplicate(realPart, &imaginaryPart));
+  if (stream) WriteVectorHeader(&writer, run->matrix.rows, run->pairCount);
+  for (PetscInt i = 0; i < run->pairCount; i++) {
+    PetscCall(BJDGetEigenpair(run->bjd, i, NULL, NULL, realPart, imaginaryPart));
+    PetscCall(WriteVectorColumn(&writer, realPart, imaginaryPart));
+    ProgressShow("Writing eigenvector %" PetscInt_FMT " of %" PetscInt_FMT, i + 1, run->pairCount);
+  }
+  ProgressClear();
+  PetscCall(VecDestroy(&realPart));
+  PetscCall(VecDestroy(&imaginaryPart));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A full disk for the eigenvectors, which all ranks learn of, does not cost the report. */
+static PetscErrorCode WriteFiles(const SolveRun *run)
+{
+  PetscFunctionBegin;
+  const PetscErrorCode status =
+      run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
+  if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
+    PetscCall(WriteSolveReport(run, status != PETSC_SUCCESS));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static ExitStatus StatusOfReason(BJDConvergedReason reason)
+{
+  switch (reason) {
+  case BJD_CONVERGED_TOL:
+    return STATUS_DONE;
+  case BJD_DIVERGED_ITS:
+  case BJD_DIVERGED_TIME:
+  case BJD_DIVERGED_INTERRUPTED:
+    return STATUS_STOPPED;
+  default:
+    return STATUS_HOPELESS;
+  }
+}
+
+static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
+{
+  SolveRun run = {.history = json_array()};
+
+  PetscFunctionBegin;
+  PetscCall(ReadOptions(line, &run));
+  PetscCall(Load(&run));
+  PetscCall(Solve(&run));
+  PetscCall(FetchResult(&run));
+  PrintSolveResult(&run);
+  PetscCall(WriteFiles(&run));
+  *status = StatusOfReason(run.reason);
+
+  json_decref(run.history);
+  PetscCall(PetscFree(run.pairs));
+  PetscCall(PetscViewerDestroy(&run.view));
+  PetscCall(BJDDestroy(&run.bjd));
+  PetscCall(MatDestroy(&run.A));
+  PetscCall(MatDestroy(&run.B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  static const Program program = {"bjd", usage, options, ListLibraryOptions, Run};
+  return ProgramMain(&program, argc, argv);
+}

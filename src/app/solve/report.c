@@ -1,0 +1,124 @@
+/* The fields of a solve's report; docs/files.md describes them. */
+#include "app/common/report.h"
+#include "app/solve/solve.h"
+
+PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt converged,
+                               const PetscReal *residuals, PetscInt count)
+{
+  const BJDSummary *summary;
+
+  PetscFunctionBegin;
+  PetscCall(BJDGetSummary(run->bjd, &summary));
+  json_t *list = json_array();
+  for (PetscInt i = 0; i < count; i++) list = JsonAppend(list, JsonNumber(residuals[i]));
+  run->history = JsonAppend(
+      run->history,
+      json_pack("{sI sf sI so sI sI}", "iteration", (json_int_t)iteration, "seconds",
+                MPI_Wtime() - run->solveStart, "converged", (json_int_t)converged, "residuals",
+                list, "halo_exchanges", (json_int_t)(summary->haloExchanges - run->haloExchanges),
+                "reductions", (json_int_t)(summary->reductions - run->reductions)));
+  run->haloExchanges = summary->haloExchanges;
+  run->reductions = summary->reductions;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static json_t *ComplexJson(double real, double imaginary)
+{
+  return json_pack("[oo]", JsonNumber(real), JsonNumber(imaginary));
+}
+
+static json_t *QuestionJson(const SolveRun *run)
+{
+  const BJDSummary *summary = run->summary;
+  json_t *target = run->hasTarget
+                       ? ComplexJson(PetscRealPart(run->target), PetscImaginaryPart(run->target))
+                       : json_null();
+  return json_pack("{so so ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix), "mass",
+                   run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "problem",
+                   summary->problem, "which", summary->which, "target", target, "nev",
+                   (json_int_t)run->wanted, "conv", summary->conv, "tol",
+                   JsonNumber(run->tolerance));
+}
+
+static json_t *VerdictJson(const SolveRun *run, bool vectorsFailed)
+{
+  const BJDSummary *summary = run->summary;
+  json_t *warnings = json_array();
+
+  for (PetscInt i = 0; i < summary->warningCount; i++)
+    warnings = JsonAppend(warnings, JsonText(summary->warnings[i]));
+  return json_pack("{sb ss? ss? so}", "converged", run->reason > 0 && !vectorsFailed, "reason",
+                   vectorsFailed ? "output" : summary->reason, "completeness",
+                   summary->completeness, "warnings", warnings);
+}
+
+static json_t *PairsJson(const SolveRun *run)
+{
+  json_t *values = json_array(), *residuals = json_array(), *converged = json_array();
+  json_t *bounds = json_array();
+
+  for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
+    values = JsonAppend(values, ComplexJson(pair->real, pair->imaginary));
+    residuals = JsonAppend(residuals, JsonNumber(pair->residual));
+    converged = JsonAppend(converged, json_boolean(pair->converged));
+    bounds = JsonAppend(bounds, pair->errorBound < 0 ? json_null() : JsonNumber(pair->errorBound));
+  }
+  return json_pack("{so so so so}", "eigenvalues", values, "residuals", residuals, "pair_converged",
+                   converged, "error_bounds", bounds);
+}
+
+static json_t *MethodJson(const BJDSummary *summary)
+{
+  return json_pack("{ss? ss? sI ss? ss? sI sI ss? ss? so}", "inner", summary->inner,
+                   "inner_precision", summary->innerPrecision, "block_size",
+                   (json_int_t)summary->blockSize, "pc", summary->pc, "device", summary->device,
+                   "ranks", (json_int_t)summary->ranks, "threads", (json_int_t)summary->threads,
+                   "kernels", summary->kernels, "format", summary->format, "padding",
+                   JsonNumber(summary->padding));
+}
+
+static json_t *DistributionJson(const BJDSummary *summary)
+{
+  return json_pack("{ss? ss? so sI}", "partition", summary->partition, "reorder", summary->reorder,
+                   "imbalance", JsonNumber(summary->imbalance), "halo_rows",
+                   (json_int_t)summary->haloRows);
+}
+
+static json_t *PhasesJson(const BJDSummary *summary)
+{
+  json_t *phases = json_object();
+  for (PetscInt i = 0; i < summary->phaseCount; i++) {
+    if (!json_object_set_new(phases, summary->phaseNames[i], JsonNumber(summary->phaseSeconds[i])))
+      continue;
+    json_decref(phases);
+    return NULL;
+  }
+  return phases;
+}
+
+static json_t *EffortJson(const SolveRun *run)
+{
+  const BJDSummary *summary = run->summary;
+  return json_pack("{sf sf so sI sI sI sI sI so so sO}", "load_seconds", run->loadSeconds,
+                   "solve_seconds", run->solveSeconds, "phase_seconds", PhasesJson(summary),
+                   "outer_iterations", (json_int_t)summary->outerIterations, "resumed_at",
+                   (json_int_t)summary->resumedAt, "matvecs", (json_int_t)summary->matvecs,
+                   "halo_exchanges", (json_int_t)summary->haloExchanges, "reductions",
+                   (json_int_t)summary->reductions, "method", MethodJson(summary), "distribution",
+                   DistributionJson(summary), "history", run->history);
+}
+
+PetscErrorCode WriteSolveReport(const SolveRun *run, bool vectorsFailed)
+{
+  json_t *fields = QuestionJson(run);
+
+  PetscFunctionBegin;
+  if (json_object_update_new(fields, VerdictJson(run, vectorsFailed)) ||
+      json_object_update_new(fields, PairsJson(run)) ||
+      json_object_update_new(fields, EffortJson(run))) {
+    json_decref(fields);
+    fields = NULL;
+  }
+  PetscCall(ReportWrite(run->reportPath, "solve", fields));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
