@@ -2,6 +2,7 @@
 # They are compiled once per scalar type, into libbjd and libbjd_complex.
 library_files += \
   src/block/account.c \
+  src/block/account.h \
   src/block/arrange.c \
   src/block/arrange.h \
   src/block/block.c \
@@ -19,16 +20,19 @@ library_files += \
   src/block/halo.c \
   src/block/halo.h \
   src/block/hardware.c \
+  src/block/hardware.h \
   src/block/lapack.c \
   src/block/lapack.h \
   src/block/mailbox.c \
   src/block/mailbox.h \
   src/block/memory.c \
   src/block/moves.c \
+  src/block/moves.h \
   src/block/operator.c \
   src/block/operator.h \
   src/block/orthonormalize.c \
   src/block/permute.c \
+  src/block/permute.h \
   src/block/profile.h \
   src/block/rows.c \
   src/block/rows.h \

@@ -2,6 +2,7 @@
    counts that the operator has anyway, so a good order costs next to nothing. */
 #include "block/arrange.h"
 #include "block/graph.h"
+#include "block/moves.h"
 
 enum {
   FEWEST_ROWS = 30000, /* below this a panel stays in the cache, in any order */
@@ -23,18 +24,47 @@ static const double tolerableImbalance = 0.2;
 static const double products = 150, missSeconds = 3e-9, haloSeconds = 2e-8, orderSeconds = 1e-8,
                     moveSeconds = 2.5e-8;
 
+/* Bytes per second that this rank streams while all others do so too. */
+static PetscErrorCode MeasureSpeed(BJDContext *context, double *speed)
+{
+  /* Beyond the caches of either kind of rank, and long beside a GPU's launch. */
+  const size_t count = (size_t)1 << (context->kernels->onDevice ? 24 : 21);
+  const double duration = 0.02;
+  double *x, *y, start = 0, seconds = 0, passes = -1;
+
+  PetscFunctionBegin;
+  PetscCall(BJDKernel(context, allocate, count * sizeof *x, false, (void **)&x));
+  PetscCall(BJDKernel(context, allocate, count * sizeof *y, false, (void **)&y));
+  PetscCall(BJDKernel(context, random, (int32_t)(count / BJD_PANEL_WIDTH), &(BJDRandomKey){0},
+                      (BJDPanel){x, BJD_PANEL_WIDTH, BJD_PANEL_WIDTH, false}));
+  while (passes < 1 || seconds < duration) {
+    PetscCall(BJDKernel(context, stream, BJD_STREAM_COPY, count, y, x, NULL, NULL));
+    PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
+    if (++passes == 0) { /* the first one maps the pages */
+      PetscCallMPI(MPI_Barrier(context->comm));
+      start = MPI_Wtime();
+    }
+    seconds = MPI_Wtime() - start;
+  }
+  *speed = 2 * passes * (double)(count * sizeof *x) / seconds;
+  PetscCall(BJDKernel(context, release, false, x));
+  PetscCall(BJDKernel(context, release, false, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindShares(const BJDArrangeSettings *settings, BJDSpace *space,
                                  double shares[])
 {
+  BJDContext *context = space->context;
   double own = 1, sum = 0;
 
   PetscFunctionBegin;
-  if (settings->weightCount) own = settings->weights[space->context->rank % settings->weightCount];
-  else if (space->context->device == BJD_DEVICE_HYBRID && space->context->ranks > 1)
-    PetscCall(BJDMeasureSpeed(space->context, &own));
-  PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, space->context->comm));
-  for (int r = 0; r < space->context->ranks; r++) sum += shares[r];
-  for (int r = 0; r < space->context->ranks; r++) shares[r] /= sum;
+  if (settings->weightCount) own = settings->weights[context->rank % settings->weightCount];
+  else if (context->device == BJD_DEVICE_HYBRID && context->ranks > 1)
+    PetscCall(MeasureSpeed(context, &own));
+  PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, context->comm));
+  for (int r = 0; r < context->ranks; r++) sum += shares[r];
+  for (int r = 0; r < context->ranks; r++) shares[r] /= sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -42,15 +72,16 @@ static PetscErrorCode Assess(const BJDOperator *A, const double shares[],
                              BJDArrangement *arrangement)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   const double own =
       (double)(A->local.csr.nonzeros + A->remote.csr.nonzeros) + BJD_ROW_WORK * (double)space->rows;
   const double total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows;
 
   PetscFunctionBegin;
-  arrangement->imbalance = PetscMax(own / (shares[space->context->rank] * total) - 1, 0);
+  arrangement->imbalance = PetscMax(own / (shares[context->rank] * total) - 1, 0);
   arrangement->haloRows = A->remote.csr.columns;
-  PetscCall(BJDReduce(space->context, &arrangement->imbalance, 1, MPI_MAX));
-  PetscCall(BJDReduce(space->context, &arrangement->haloRows, 1, MPI_SUM));
+  PetscCall(BJDReduce(context, &arrangement->imbalance, 1, MPI_MAX));
+  PetscCall(BJDReduce(context, &arrangement->haloRows, 1, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -79,17 +110,18 @@ static PetscErrorCode SampleScatter(const BJDOperator *A, double *scatter)
 static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool serial, PetscBool *pays)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   double scatter = 0;
 
   PetscFunctionBegin;
   /* A GPU hides its misses, and finishes before the host has looked at the matrix. */
-  if (!space->context->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
+  if (!context->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
   /* Every order touches some new pages, and leaves some halo. */
   const double misses = scatter > 0.25 ? scatter * (double)A->local.csr.nonzeros : 0;
   const double halo = PetscMax(A->remote.csr.columns - 0.5 * (double)space->rows, 0);
-  double gain = products * (misses * missSeconds / space->context->threads + halo * haloSeconds);
-  PetscCall(BJDReduce(space->context, &gain, 1, MPI_SUM));
-  const double ordering = orderSeconds * (serial ? space->context->ranks : 50);
+  double gain = products * (misses * missSeconds / context->threads + halo * haloSeconds);
+  PetscCall(BJDReduce(context, &gain, 1, MPI_SUM));
+  const double ordering = orderSeconds * (serial ? context->ranks : 50);
   *pays = (PetscBool)(gain > 2 * A->nonzeros * (ordering + moveSeconds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -156,12 +188,13 @@ static PetscErrorCode MoveInParallel(const Task *task, BJDPartition partition, P
 static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJDSpace *space,
                                    double imbalance)
 {
-  if (space->context->ranks == 1) return BJD_PARTITION_NONE;
+  BJDContext *context = space->context;
+  if (context->ranks == 1) return BJD_PARTITION_NONE;
   if (settings->partition == BJD_PARTITION_METIS &&
-      space->globalRows / space->context->ranks < ROWS_PER_PART)
+      space->globalRows / context->ranks < ROWS_PER_PART)
     return BJD_PARTITION_CONTIGUOUS;
   if (settings->partition != BJD_PARTITION_AUTO) return settings->partition;
-  return settings->weightCount || space->context->device == BJD_DEVICE_HYBRID ||
+  return settings->weightCount || context->device == BJD_DEVICE_HYBRID ||
                  settings->reorder == BJD_REORDER_BFS ||
                  (imbalance > tolerableImbalance && space->globalRows >= FEWEST_ROWS)
              ? BJD_PARTITION_CONTIGUOUS
@@ -171,22 +204,22 @@ static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJD
 static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes, const Task *task)
 {
   BJDSpace *space = (*task->A)->space;
+  BJDContext *context = space->context;
   const PetscBool mayPartition =
-      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && space->context->ranks > 1);
+      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && context->ranks > 1);
   const PetscBool forced = (PetscBool)(settings->reorder == BJD_REORDER_BFS);
   const BJDPartition plain = PlainPartition(settings, space, task->result->imbalance);
   PetscBool pays = PETSC_FALSE, serial = PETSC_FALSE, moved = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (space->context->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
+  if (context->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
   if (space->globalRows >= FEWEST_ROWS)
-    PetscCall(OrderPays(*task->A, (PetscBool)(serial || space->context->ranks == 1), &pays));
+    PetscCall(OrderPays(*task->A, (PetscBool)(serial || context->ranks == 1), &pays));
   const PetscBool reorder = (PetscBool)(forced || (settings->reorder == BJD_REORDER_AUTO && pays));
   BJDPartition partition = plain;
   if (mayPartition && pays)
-    partition = serial && reorder && space->context->ranks < RANKS_FOR_METIS
-                    ? BJD_PARTITION_CONTIGUOUS
-                    : BJD_PARTITION_METIS;
+    partition = serial && reorder && context->ranks < RANKS_FOR_METIS ? BJD_PARTITION_CONTIGUOUS
+                                                                      : BJD_PARTITION_METIS;
   if (!serial ||
       !(partition == BJD_PARTITION_METIS || (partition == BJD_PARTITION_CONTIGUOUS && reorder)))
     PetscFunctionReturn(MoveInParallel(task, partition, reorder));
@@ -195,8 +228,7 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
                         .onTrial = (PetscBool)(!forced && plain != BJD_PARTITION_METIS)};
   if (partition == BJD_PARTITION_METIS) {
     /* Asked for by name, METIS sees every row; else enough clusters to balance the parts. */
-    const PetscInt most =
-        PetscMin(space->globalRows / space->context->ranks / 100 + 1, CLUSTER_ROWS);
+    const PetscInt most = PetscMin(space->globalRows / context->ranks / 100 + 1, CLUSTER_ROWS);
     plan.cluster = mayPartition ? (int32_t)most : 1;
   }
   PetscCall(MoveSerially(task, plan, &moved));
@@ -208,17 +240,18 @@ PetscErrorCode BJDArrange(const BJDArrangeSettings *settings, PetscBool movable,
                           BJDOperator **A, BJDOperator **B, BJDArrangement *arrangement)
 {
   BJDSpace *space = (*A)->space;
-  const BJDArena mark = space->context->arena;
+  BJDContext *context = space->context;
+  const BJDArena mark = context->arena;
   double *shares;
 
   PetscFunctionBegin;
   *arrangement = (BJDArrangement){.partition = "none", .reorder = "none"};
   if (!(*A)->aij) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &shares));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &shares));
   PetscCall(FindShares(settings, space, shares));
   PetscCall(Assess(*A, shares, arrangement));
   if (movable) PetscCall(Move(settings, gigabytes, &(Task){A, B, shares, arrangement}));
   if (space->userNumbers) PetscCall(Assess(*A, shares, arrangement));
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -118,29 +118,30 @@ PetscErrorCode BJDBlockMix(PetscInt count, const BJDBlockTerm terms[], const dou
                            BJDBlock y, PetscReal norms[])
 {
   BJDSpace *space = y.space;
-  const BJDArena mark = space->context->arena;
+  BJDContext *context = space->context;
+  const BJDArena mark = context->arena;
   double *squares = NULL;
   size_t rowBytes = y.panels ? RowBytes(y, y.width) : 0;
 
   PetscFunctionBegin;
   if (!y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  if (norms) PetscCall(BJDArenaArray(&space->context->arena, y.width * BJD_PARTS, &squares));
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
+  if (norms) PetscCall(BJDArenaArray(&context->arena, y.width * BJD_PARTS, &squares));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     for (PetscInt t = 0; t < count; t++) end = BJDBlockRunEnd(terms[t].x, begin, end);
     PetscCall(MixRun(count, terms, weights, y, begin, end,
                      norms ? squares + (size_t)begin * BJD_PARTS : NULL));
   }
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
   for (PetscInt t = 0; t < count; t++) rowBytes += RowBytes(terms[t].x, y.width);
-  space->context->account.work += BJDPassSeconds(space, (double)rowBytes);
+  context->account.work += BJDPassSeconds(space, (double)rowBytes);
   if (norms) {
-    PetscCall(BJDReduce(space->context, squares, y.width * BJD_PARTS, MPI_SUM));
+    PetscCall(BJDReduce(context, squares, y.width * BJD_PARTS, MPI_SUM));
     for (PetscInt j = 0, lane = 0; j < y.width; j++, lane += BJD_PARTS)
       norms[j] = sqrt(squares[lane] + (IsComplexLane(y, lane) ? squares[lane ^ 1] : 0));
   }
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -188,9 +189,10 @@ static PetscErrorCode DotRun(PetscInt count, const BJDBlock x[], BJDBlock y, Pet
 PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDComplex dots[])
 {
   BJDSpace *space = y.space;
+  BJDContext *context = space->context;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     for (PetscInt t = 0; t < count; t++) end = BJDBlockRunEnd(x[t], begin, end);
@@ -198,28 +200,28 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
       PetscCall(DotRun(PetscMin(count - t, BJD_MAX_TERMS), x + t, y, begin, end,
                        dots + (size_t)t * (size_t)y.width));
   }
-  PetscCall(BJDPhaseEnd(space->context));
-  space->context->account.work += BJDPassSeconds(space, (double)RowBytes(y, (count + 1) * y.width));
-  PetscCall(BJDReduce(space->context, (double *)dots, 2 * count * y.width, MPI_SUM));
+  PetscCall(BJDPhaseEnd(context));
+  context->account.work += BJDPassSeconds(space, (double)RowBytes(y, (count + 1) * y.width));
+  PetscCall(BJDReduce(context, (double *)dots, 2 * count * y.width, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDBlockRandom(BJDBlock y)
 {
   BJDSpace *space = y.space;
-  BJDRandomKey key = {.seed = space->context->seed,
-                      .stream = space->context->stream++,
+  BJDContext *context = space->context;
+  BJDRandomKey key = {.seed = context->seed,
+                      .stream = context->stream++,
                       .firstRow = space->firstRow,
                       .rowNumbers = space->randomRows};
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_VECTORS));
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
     end = BJDBlockRunEnd(y, begin, y.width);
     key.firstColumn = (uint32_t)begin * BJD_PARTS;
-    PetscCall(BJDKernel(space->context, random, (int32_t)space->rows, &key,
-                        BJDBlockPanel(y, begin, end)));
+    PetscCall(BJDKernel(context, random, (int32_t)space->rows, &key, BJDBlockPanel(y, begin, end)));
   }
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -60,7 +60,7 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
 /* Uniform on (-1, 1), different at each call, the same for any number of ranks. */
 PetscErrorCode BJDBlockRandom(BJDBlock y);
 
-/* gram <- x^H y, in the space's arena. */
+/* gram <- x^H y, in the context's arena. */
 PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram);
 /* y <- x C. y may be columns of x. */
 PetscErrorCode BJDBlockCombine(BJDBlock x, BJDDense C, BJDBlock y);

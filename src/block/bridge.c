@@ -5,13 +5,14 @@ static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool in
                                PetscScalar *columns)
 {
   BJDSpace *space = block.space;
+  BJDContext *context = space->context;
   const int32_t rows = (int32_t)space->rows;
-  const PetscBool staged = (PetscBool)(!inBackend && space->context->kernels->onDevice);
+  const PetscBool staged = (PetscBool)(!inBackend && context->kernels->onDevice);
   double *staging = NULL;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_VECTORS));
-  if (space->context->device != BJD_DEVICE_CPU)
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_VECTORS));
+  if (context->device != BJD_DEVICE_CPU)
     PetscCall(BJDSpaceTake(space, (size_t)PetscMin(block.stride, block.width) * sizeof *columns,
                            &staging));
   for (PetscInt begin = 0, end; rows && begin < block.width; begin = end) {
@@ -20,18 +21,15 @@ static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool in
     const size_t bytes = (size_t)rows * (size_t)(end - begin) * sizeof *columns;
     double *run = (double *)(columns + (size_t)rows * (size_t)begin);
     if (toColumns) {
-      PetscCall(
-          BJDKernel(space->context, toColumns, rows, BJD_PARTS, panel, staged ? staging : run));
-      if (staged) PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST, bytes, staging, run));
+      PetscCall(BJDKernel(context, toColumns, rows, BJD_PARTS, panel, staged ? staging : run));
+      if (staged) PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, bytes, staging, run));
     } else {
-      if (staged)
-        PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, run, staging));
-      PetscCall(
-          BJDKernel(space->context, fromColumns, rows, BJD_PARTS, staged ? staging : run, panel));
+      if (staged) PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, run, staging));
+      PetscCall(BJDKernel(context, fromColumns, rows, BJD_PARTS, staged ? staging : run, panel));
     }
   }
   BJDSpaceReturn(space, &staging);
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

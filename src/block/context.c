@@ -1,5 +1,55 @@
 #include "block/context.h"
 
+/* Below this many rows, starting CUDA takes longer than the whole solve on a CPU. */
+enum { ROWS_WORTH_A_GPU = 100000 };
+
+/* Nominal bytes per second. */
+static const double coreBandwidth = 2e10, gpuBandwidth = 2e12;
+
+static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
+{
+  BJDBackendSettings settings = {0};
+  PetscBool onPetscGpu;
+  MPI_Comm node;
+  PetscMPIInt rankOnNode;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(A, &rows, NULL));
+  PetscCallMPI(MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_size(node, &context->ranksOnNode));
+  PetscCallMPI(MPI_Comm_rank(node, &rankOnNode));
+  PetscCall(BJDCountThreads(node, &context->threads));
+  PetscCallMPI(MPI_Comm_free(&node));
+  PetscCall(BJDAdoptPetscDevice(A, &settings, &onPetscGpu));
+
+  if (device == BJD_DEVICE_AUTO && onPetscGpu) device = BJD_DEVICE_CUDA;
+  if (device == BJD_DEVICE_AUTO && rows < ROWS_WORTH_A_GPU) device = BJD_DEVICE_CPU;
+  const int gpus = device == BJD_DEVICE_CPU ? 0 : BJDKernelsCudaDeviceCount();
+  int lacking = gpus < (device == BJD_DEVICE_AUTO ? context->ranksOnNode : 1);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &lacking, 1, MPI_INT, MPI_LOR, context->comm));
+  if (device == BJD_DEVICE_AUTO) device = lacking ? BJD_DEVICE_CPU : BJD_DEVICE_CUDA;
+  PetscCheck(device == BJD_DEVICE_CPU || !lacking, context->comm, PETSC_ERR_SUP_SYS,
+             "%s: use -bjd_device cpu",
+             BJDKernelsCuda() ? "No CUDA device was found" : "This build has no CUDA");
+
+  const PetscBool useGpu =
+      (PetscBool)(device == BJD_DEVICE_CUDA || (device == BJD_DEVICE_HYBRID && rankOnNode < gpus));
+  context->device = device;
+  context->sharesPetscDevice = (PetscBool)(useGpu && onPetscGpu);
+  context->kernels = useGpu ? BJDKernelsCuda() : BJDKernelsCpu(NULL);
+  settings.threads = context->threads;
+  if (useGpu && gpus && !onPetscGpu) settings.device = rankOnNode % gpus;
+  const int status = context->kernels->create(&settings, &context->backend);
+
+  double sums[2] = {status != 0, useGpu ? gpuBandwidth : coreBandwidth * context->threads};
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, context->comm));
+  PetscCheck(sums[0] == 0, context->comm, PETSC_ERR_LIB, "The device did not start: %s",
+             status ? context->kernels->error(context->backend) : "it failed on another rank");
+  context->bandwidth = sums[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
 {
   BJDContext *context;
@@ -10,7 +60,7 @@ PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
   PetscCallMPI(MPI_Comm_dup(PetscObjectComm((PetscObject)A), &context->comm));
   PetscCallMPI(MPI_Comm_rank(context->comm, &context->rank));
   PetscCallMPI(MPI_Comm_size(context->comm, &context->ranks));
-  PetscCall(BJDStartBackend(context, A, device));
+  PetscCall(StartBackend(context, A, device));
   PetscCall(BJDAccountReset(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -48,4 +98,55 @@ PetscErrorCode BJDAny(BJDContext *context, PetscBool *flag)
   PetscCall(BJDReduce(context, &value, 1, MPI_MAX));
   *flag = (PetscBool)(value > 0);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDAccountReset(BJDContext *context)
+{
+  return BJDAccountOpen(&context->account);
+}
+
+PetscErrorCode BJDAccountSettle(BJDContext *context)
+{
+  PetscFunctionBegin;
+  if (context->kernels->onDevice)
+    PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
+  BJDAccountBook(&context->account);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only a real change of phase waits for the device, so a run of products stays asynchronous. */
+static PetscErrorCode Switch(BJDContext *context, BJDPhase from, BJDPhase to)
+{
+  PetscFunctionBegin;
+  if (from == to) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDAccountSettle(context));
+  PetscCall(BJDLogPhaseChange(from, to));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPhaseBegin(BJDContext *context, BJDPhase phase)
+{
+  BJDAccount *account = &context->account;
+  const BJDPhase present = account->stack[account->depth];
+
+  PetscFunctionBegin;
+  if (present == BJD_PHASE_SETUP || present == BJD_PHASE_PRECONDITIONER) phase = present;
+  PetscCall(Switch(context, present, phase));
+  account->stack[++account->depth] = phase;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPhaseEnd(BJDContext *context)
+{
+  BJDAccount *account = &context->account;
+
+  PetscFunctionBegin;
+  PetscCall(Switch(context, account->stack[account->depth], account->stack[account->depth - 1]));
+  account->depth--;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int BJDQuietBlasThreads(const BJDContext *context)
+{
+  return BJDSetBlasThreads(BJDBlasUsesOpenMP() ? context->threads : 1);
 }

@@ -3,34 +3,11 @@
 #ifndef BJD_CONTEXT_H
 #define BJD_CONTEXT_H
 
+#include "block/account.h"
 #include "block/dense.h"
-#include "kernels/kernels.h"
+#include "block/hardware.h"
 
 #include <bjd.h>
-
-typedef enum {
-  BJD_PHASE_OTHER,
-  BJD_PHASE_SETUP,
-  BJD_PHASE_PRODUCTS,
-  BJD_PHASE_ORTHOGONALIZATION,
-  BJD_PHASE_VECTORS,
-  BJD_PHASE_SMALL_PROBLEM,
-  BJD_PHASE_PRECONDITIONER,
-  BJD_PHASE_COMMUNICATION,
-  BJD_PHASE_COUNT
-} BJDPhase;
-
-extern const char *const BJDPhaseNames[BJD_PHASE_COUNT];
-
-typedef struct {
-  BJDPhase stack[16];
-  int depth;
-  double since, seconds[BJD_PHASE_COUNT];
-  PetscInt64 haloExchanges, reductions;
-  /* Seconds on a nominal machine. Automatic choices go by this clock, not the real one, so that
-     they are the same on every rank and in every run. */
-  double work;
-} BJDAccount;
 
 typedef struct {
   MPI_Comm comm;
@@ -70,20 +47,15 @@ PetscErrorCode BJDReduce(BJDContext *context, double *values, PetscInt count, MP
 /* Sets *flag on all ranks if it is set on any. */
 PetscErrorCode BJDAny(BJDContext *context, PetscBool *flag);
 
-/* account.c. Time inside set-up or the preconditioner stays there, whatever phases nest in it. */
-PetscErrorCode BJDAccountReset(BJDContext *context);
+/* Time inside set-up or the preconditioner stays there, whatever phases nest in it. */
 PetscErrorCode BJDPhaseBegin(BJDContext *context, BJDPhase phase);
 PetscErrorCode BJDPhaseEnd(BJDContext *context);
+PetscErrorCode BJDAccountReset(BJDContext *context);
 /* Books the time up to now. */
 PetscErrorCode BJDAccountSettle(BJDContext *context);
 
-/* hardware.c */
-PetscErrorCode BJDStartBackend(BJDContext *context, Mat A, BJDDevice device);
-/* Bytes per second that this rank streams while all others do so too. */
-PetscErrorCode BJDMeasureSpeed(BJDContext *context, double *speed);
-/* Both return the former count. The second stops those that would spin beside the kernels' threads;
+/* Stops the BLAS threads that would spin beside the kernels', and returns their former count.
    OpenMP's are shared with the kernels and the user's operators, and stay. */
-int BJDSetBlasThreads(int threads);
 int BJDQuietBlasThreads(const BJDContext *context);
 
 #endif

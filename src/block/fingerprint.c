@@ -1,4 +1,5 @@
 #include "block/fingerprint.h"
+#include "block/permute.h"
 
 #include <Random123/philox.h>
 
@@ -31,13 +32,14 @@ static void AddEntry(BJDFingerprint *print, uint64_t row, uint64_t column, int p
 static PetscErrorCode PrintEntries(BJDOperator *op, BJDFingerprint *print)
 {
   BJDSpace *space = op->space;
-  const BJDArena mark = space->context->arena;
+  BJDContext *context = space->context;
+  const BJDArena mark = context->arena;
   PetscInt *numbers[2];
   BJDHostPart parts[2];
 
   PetscFunctionBegin;
   PetscCall(BJDOperatorGetHostParts(op, parts));
-  PetscCall(BJDUserNumbers(op, &space->context->arena, &numbers[0], &numbers[1]));
+  PetscCall(BJDUserNumbers(op, &context->arena, &numbers[0], &numbers[1]));
   for (int p = 0; p < 2 && parts[p].offsets; p++)
     for (PetscInt i = 0; i < space->rows; i++)
       for (PetscInt k = parts[p].offsets[i]; k < parts[p].offsets[i + 1]; k++) {
@@ -46,9 +48,9 @@ static PetscErrorCode PrintEntries(BJDOperator *op, BJDFingerprint *print)
         AddEntry(print, row, column, 0, PetscRealPart(parts[p].values[k]));
         AddEntry(print, row, column, 1, PetscImaginaryPart(parts[p].values[k]));
       }
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, print, sizeof *print / sizeof(uint64_t), MPI_UINT64_T,
-                             MPI_SUM, space->context->comm));
+                             MPI_SUM, context->comm));
   print->kind = BJD_PRINT_ENTRIES;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -56,15 +58,16 @@ static PetscErrorCode PrintEntries(BJDOperator *op, BJDFingerprint *print)
 /* The same vectors in every run, which leave the solve's random stream alone. */
 static PetscErrorCode CreateSamples(BJDSpace *space, BJDBlock *samples)
 {
-  const uint32_t seed = space->context->seed, stream = space->context->stream;
+  BJDContext *context = space->context;
+  const uint32_t seed = context->seed, stream = context->stream;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockCreate(space, BJD_PRINT_SUMS, PETSC_FALSE, samples));
-  space->context->seed = 0;
-  space->context->stream = UINT32_MAX;
+  context->seed = 0;
+  context->stream = UINT32_MAX;
   const PetscErrorCode error = BJDBlockRandom(*samples);
-  space->context->seed = seed;
-  space->context->stream = stream;
+  context->seed = seed;
+  context->stream = stream;
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

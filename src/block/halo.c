@@ -17,7 +17,7 @@ typedef struct {
 } Message;
 
 struct BJDHalo {
-  BJDSpace *space;
+  BJDContext *context;
   PetscSF graph;
   PetscInt sendCount, receiveCount, sentRows, ghostRows;
   Message *sends, *receives;
@@ -43,7 +43,7 @@ static PetscBool MpiReadsDeviceMemory(void)
 
 static PetscErrorCode ListMessages(BJDHalo *halo)
 {
-  BJDSpace *space = halo->space;
+  BJDContext *context = halo->context;
   const PetscMPIInt *owners, *readers;
   const PetscInt *ownerOffsets, *readerOffsets, *rows;
   BJDSFRankCount ownerCount, readerCount;
@@ -75,9 +75,8 @@ static PetscErrorCode ListMessages(BJDHalo *halo)
   const size_t bytes = (size_t)halo->sentRows * sizeof *list;
   PetscCall(PetscMalloc1(halo->sentRows, &list));
   for (PetscInt i = 0; i < halo->sentRows; i++) list[i] = (int32_t)rows[i];
-  PetscCall(BJDKernel(space->context, allocate, bytes + 1, false, (void **)&halo->sendList));
-  if (bytes)
-    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND, bytes, list, halo->sendList));
+  PetscCall(BJDKernel(context, allocate, bytes + 1, false, (void **)&halo->sendList));
+  if (bytes) PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, list, halo->sendList));
   PetscCall(PetscFree(list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -98,34 +97,34 @@ static PetscBool HearsFromAllReaders(const BJDHalo *halo)
 
 static PetscErrorCode OpenMailbox(BJDHalo *halo)
 {
-  BJDSpace *space = halo->space;
+  BJDContext *context = halo->context;
   PetscBool large = (PetscBool)(halo->ghostRows >= ROWS_WORTH_A_MAILBOX);
   MPI_Request *request = halo->requests;
 
   PetscFunctionBegin;
-  PetscCall(BJDAny(space->context, &large));
+  PetscCall(BJDAny(context, &large));
   if (!large) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxCreate(
-      space, (PetscBool)(!space->context->kernels->onDevice && HearsFromAllReaders(halo)),
-      2 * BufferBytes(halo->ghostRows), &halo->mailbox));
+  PetscCall(BJDMailboxCreate(context,
+                             (PetscBool)(!context->kernels->onDevice && HearsFromAllReaders(halo)),
+                             2 * BufferBytes(halo->ghostRows), &halo->mailbox));
   if (!halo->mailbox) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxFind(halo->mailbox, space->context->rank, &halo->ghostBuffer));
+  PetscCall(BJDMailboxFind(halo->mailbox, context->rank, &halo->ghostBuffer));
   for (Message *m = halo->sends; m < halo->sends + halo->sendCount; m++) {
     PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
     if (m->mailbox)
-      PetscCallMPI(MPI_Irecv(m->place, 2, MPIU_INT, m->rank, 0, space->context->comm, request++));
+      PetscCallMPI(MPI_Irecv(m->place, 2, MPIU_INT, m->rank, 0, context->comm, request++));
   }
   for (Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++) {
     PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
     m->place[0] = m->offset, m->place[1] = halo->ghostRows;
     if (m->mailbox)
-      PetscCallMPI(MPI_Isend(m->place, 2, MPIU_INT, m->rank, 0, space->context->comm, request++));
+      PetscCallMPI(MPI_Isend(m->place, 2, MPIU_INT, m->rank, 0, context->comm, request++));
   }
   PetscCallMPI(MPI_Waitall((int)(request - halo->requests), halo->requests, MPI_STATUSES_IGNORE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const PetscInt ghosts[],
+PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const PetscInt ghosts[],
                              BJDHalo **created)
 {
   PetscLayout columns;
@@ -134,7 +133,7 @@ PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const Petsc
   PetscFunctionBegin;
   PetscCall(PetscNew(&halo));
   *created = halo;
-  halo->space = space;
+  halo->context = context;
   halo->ghostRows = count;
   PetscCall(MatGetLayouts(A, NULL, &columns));
   PetscCall(PetscSFCreate(PetscObjectComm((PetscObject)A), &halo->graph));
@@ -145,12 +144,12 @@ PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const Petsc
   PetscCall(OpenMailbox(halo));
 
   const size_t sendBytes = BufferBytes(halo->sentRows), ghostBytes = BufferBytes(count);
-  PetscCall(BJDKernel(space->context, allocate, sendBytes, false, (void **)&halo->sendBuffer));
+  PetscCall(BJDKernel(context, allocate, sendBytes, false, (void **)&halo->sendBuffer));
   if (!halo->mailbox)
-    PetscCall(BJDKernel(space->context, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
-  if (space->context->kernels->onDevice && !MpiReadsDeviceMemory()) {
-    PetscCall(BJDKernel(space->context, allocate, sendBytes, true, (void **)&halo->sendStaging));
-    PetscCall(BJDKernel(space->context, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
+    PetscCall(BJDKernel(context, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
+  if (context->kernels->onDevice && !MpiReadsDeviceMemory()) {
+    PetscCall(BJDKernel(context, allocate, sendBytes, true, (void **)&halo->sendStaging));
+    PetscCall(BJDKernel(context, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -161,12 +160,12 @@ PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
 
   PetscFunctionBegin;
   if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDKernel(halo->space->context, release, false, halo->sendList));
-  PetscCall(BJDKernel(halo->space->context, release, false, halo->sendBuffer));
-  if (!halo->mailbox) PetscCall(BJDKernel(halo->space->context, release, false, halo->ghostBuffer));
+  PetscCall(BJDKernel(halo->context, release, false, halo->sendList));
+  PetscCall(BJDKernel(halo->context, release, false, halo->sendBuffer));
+  if (!halo->mailbox) PetscCall(BJDKernel(halo->context, release, false, halo->ghostBuffer));
   PetscCall(BJDMailboxDestroy(&halo->mailbox));
-  PetscCall(BJDKernel(halo->space->context, release, true, halo->sendStaging));
-  PetscCall(BJDKernel(halo->space->context, release, true, halo->ghostStaging));
+  PetscCall(BJDKernel(halo->context, release, true, halo->sendStaging));
+  PetscCall(BJDKernel(halo->context, release, true, halo->ghostStaging));
   PetscCall(PetscFree3(halo->receives, halo->sends, halo->requests));
   PetscCall(PetscSFDestroy(&halo->graph));
   PetscCall(PetscFree(*destroyed));
@@ -182,7 +181,7 @@ static size_t PanelRowBytes(BJDPanel panel)
 static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel packed,
                            MPI_Request *request)
 {
-  BJDSpace *space = halo->space;
+  BJDContext *context = halo->context;
   const size_t rowBytes = PanelRowBytes(packed), offset = (size_t)m->offset * rowBytes;
   const PetscBool inPlace = (PetscBool)(!m->mailbox && m->run >= 0 && x.stride == packed.stride);
 
@@ -193,30 +192,26 @@ static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel
   else if (inPlace) packed.data = (char *)x.data + (size_t)m->run * rowBytes;
   else packed.data = halo->sendBuffer + offset;
   if (!inPlace)
-    PetscCall(BJDKernel(space->context, gather, (int32_t)m->count, halo->sendList + m->offset, x,
-                        packed));
+    PetscCall(BJDKernel(context, gather, (int32_t)m->count, halo->sendList + m->offset, x, packed));
   void *outbox = halo->sendStaging ? halo->sendStaging + offset : packed.data;
   if (halo->sendStaging)
-    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes,
-                        packed.data, outbox));
+    PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes, packed.data,
+                        outbox));
   else if (m->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
-  else
-    PetscCall(BJDCheckKernel(space->context,
-                             space->context->kernels->synchronize(space->context->backend)));
+  else PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
   PetscCallMPI(MPI_Isend(outbox, m->mailbox ? 0 : (int)m->count * packed.stride,
-                         x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->context->comm,
-                         request));
+                         x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, context->comm, request));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
 {
-  BJDSpace *space = halo->space;
+  BJDContext *context = halo->context;
   BJDPanel packed = {.stride = 1, .width = x.width, .single = x.single};
   MPI_Request *request = halo->requests;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_COMMUNICATION));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   while (packed.stride < x.width) packed.stride *= 2;
   if (halo->mailbox) halo->turn = 1 - halo->turn;
   halo->ghosts = packed;
@@ -225,29 +220,29 @@ PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
   for (const Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++)
     PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * PanelRowBytes(packed),
                            m->mailbox ? 0 : (int)m->count * packed.stride,
-                           x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, space->context->comm,
+                           x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, context->comm,
                            request++));
   for (const Message *m = halo->sends; m < halo->sends + halo->sendCount; m++)
     PetscCall(Send(halo, m, x, packed, request++));
-  space->context->account.haloExchanges++;
-  PetscCall(BJDPhaseEnd(space->context));
+  context->account.haloExchanges++;
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDHaloEnd(BJDHalo *halo, BJDPanel *ghosts)
 {
-  BJDSpace *space = halo->space;
-  const PetscBool onDevice = (PetscBool)space->context->kernels->onDevice;
+  BJDContext *context = halo->context;
+  const PetscBool onDevice = (PetscBool)context->kernels->onDevice;
 
   PetscFunctionBegin;
   /* A change of phase would wait for the device, which is meant to work meanwhile. */
-  if (!onDevice) PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_COMMUNICATION));
+  if (!onDevice) PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   PetscCallMPI(MPI_Waitall((int)(halo->receiveCount + halo->sendCount), halo->requests,
                            MPI_STATUSES_IGNORE));
   if (halo->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
-  if (!onDevice) PetscCall(BJDPhaseEnd(space->context));
+  if (!onDevice) PetscCall(BJDPhaseEnd(context));
   if (halo->ghostStaging && halo->ghostRows)
-    PetscCall(BJDKernel(space->context, copy, BJD_COPY_TO_BACKEND,
+    PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND,
                         (size_t)halo->ghostRows * PanelRowBytes(halo->ghosts), halo->ghostStaging,
                         halo->ghostBuffer));
   *ghosts = halo->ghosts;

@@ -7,7 +7,7 @@
 typedef struct BJDHalo BJDHalo;
 
 /* ghosts are the ascending global numbers of the rows that this rank needs from others. */
-PetscErrorCode BJDHaloCreate(BJDSpace *space, Mat A, PetscInt count, const PetscInt ghosts[],
+PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const PetscInt ghosts[],
                              BJDHalo **halo);
 PetscErrorCode BJDHaloDestroy(BJDHalo **halo);
 

@@ -15,7 +15,7 @@ static double FreeSharedBytes(void)
   return statvfs("/dev/shm", &status) ? 0 : (double)status.f_bavail * (double)status.f_frsize;
 }
 
-static PetscErrorCode Open(BJDSpace *space, MPI_Comm node, size_t bytes, BJDMailbox *mailbox)
+static PetscErrorCode Open(BJDContext *context, MPI_Comm node, size_t bytes, BJDMailbox *mailbox)
 {
   MPI_Info hints;
   char *own;
@@ -27,12 +27,12 @@ static PetscErrorCode Open(BJDSpace *space, MPI_Comm node, size_t bytes, BJDMail
       MPI_Win_allocate_shared((MPI_Aint)bytes, 1, hints, node, (void *)&own, &mailbox->window));
   PetscCallMPI(MPI_Info_free(&hints));
   PetscCallMPI(MPI_Win_lock_all(MPI_MODE_NOCHECK, mailbox->window));
-  PetscCallMPI(MPI_Comm_group(space->context->comm, &mailbox->all));
+  PetscCallMPI(MPI_Comm_group(context->comm, &mailbox->all));
   PetscCallMPI(MPI_Comm_group(node, &mailbox->node));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDMailboxCreate(BJDSpace *space, PetscBool willing, size_t bytes,
+PetscErrorCode BJDMailboxCreate(BJDContext *context, PetscBool willing, size_t bytes,
                                 BJDMailbox **mailbox)
 {
   double needed = willing ? (double)bytes : INFINITY;
@@ -40,14 +40,13 @@ PetscErrorCode BJDMailboxCreate(BJDSpace *space, PetscBool willing, size_t bytes
 
   PetscFunctionBegin;
   *mailbox = NULL;
-  PetscCallMPI(
-      MPI_Comm_split_type(space->context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &needed, 1, MPI_DOUBLE, MPI_SUM, node));
   /* The file is sparse until it is written, so room is left for other operators and programs. */
-  int fits = space->context->ranksOnNode > 1 && 4 * needed < FreeSharedBytes();
+  int fits = context->ranksOnNode > 1 && 4 * needed < FreeSharedBytes();
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, node));
   if (fits) PetscCall(PetscNew(mailbox));
-  if (fits) PetscCall(Open(space, node, bytes, *mailbox));
+  if (fits) PetscCall(Open(context, node, bytes, *mailbox));
   PetscCallMPI(MPI_Comm_free(&node));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,16 +3,16 @@
 #ifndef BJD_MAILBOX_H
 #define BJD_MAILBOX_H
 
-#include "block/space.h"
+#include "block/context.h"
 
 typedef struct BJDMailbox BJDMailbox;
 
 /* Collective. Leaves *mailbox NULL on a whole node if one of its ranks is not `willing`, or if
  * shared memory is short. */
-PetscErrorCode BJDMailboxCreate(BJDSpace *space, PetscBool willing, size_t bytes,
+PetscErrorCode BJDMailboxCreate(BJDContext *context, PetscBool willing, size_t bytes,
                                 BJDMailbox **mailbox);
 PetscErrorCode BJDMailboxDestroy(BJDMailbox **mailbox);
-/* The buffer of a rank of the space, or NULL if it is on another node. */
+/* The buffer of a rank of the context, or NULL if it is on another node. */
 PetscErrorCode BJDMailboxFind(const BJDMailbox *mailbox, PetscMPIInt rank, char **buffer);
 /* To be called after writing and before reading, with a message in between. */
 PetscErrorCode BJDMailboxSynchronize(const BJDMailbox *mailbox);

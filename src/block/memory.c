@@ -35,6 +35,7 @@ PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes)
 
 PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
 {
+  BJDContext *context = space->context;
   /* Unlike sysconf(), this counts the page cache as free. */
   FILE *file = fopen("/proc/meminfo", "r");
   const char key[] = "MemAvailable:";
@@ -42,13 +43,13 @@ PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
   char line[128];
 
   PetscFunctionBegin;
-  PetscCall(BJDMemoryLimit(space->context->comm, bytes));
+  PetscCall(BJDMemoryLimit(context->comm, bytes));
   PetscCall(PetscMemoryGetCurrentUsage(&used));
   *bytes = PetscMax(*bytes - used, 0.05 * *bytes);
   while (file && fgets(line, sizeof line, file))
     if (!strncmp(line, key, strlen(key)))
-      *bytes = fmin(*bytes, 1024 * strtod(line + strlen(key), NULL) / space->context->ranksOnNode);
+      *bytes = fmin(*bytes, 1024 * strtod(line + strlen(key), NULL) / context->ranksOnNode);
   PetscCheck(!file || !fclose(file), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot close /proc/meminfo");
-  PetscCall(BJDReduce(space->context, bytes, 1, MPI_MIN));
+  PetscCall(BJDReduce(context, bytes, 1, MPI_MIN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

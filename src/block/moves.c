@@ -1,6 +1,6 @@
-/* The ways to plan a move of the rows. */
-#include "block/arrange.h"
+#include "block/moves.h"
 #include "block/graph.h"
+#include "block/permute.h"
 
 static PetscInt RowWork(const BJDHostPart parts[2], PetscInt row)
 {
@@ -26,29 +26,29 @@ static int32_t Cut(Cutter *cutter, double work)
 /* Turns move->numbers from ranks into row numbers; the rows of a rank keep their order. */
 static PetscErrorCode NumberByRank(BJDSpace *space, BJDMove *move)
 {
+  BJDContext *context = space->context;
   PetscInt *counts, *totals, *next;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &counts));
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &totals));
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &next));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &counts));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &totals));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &next));
   for (PetscInt i = 0; i < space->rows; i++) counts[move->numbers[i]]++;
-  PetscCallMPI(MPI_Allreduce(counts, totals, space->context->ranks, MPIU_INT, MPI_SUM,
-                             space->context->comm));
-  PetscCallMPI(
-      MPI_Scan(counts, next, space->context->ranks, MPIU_INT, MPI_SUM, space->context->comm));
-  for (PetscInt r = 0, first = 0; r < space->context->ranks; first += totals[r++])
+  PetscCallMPI(MPI_Allreduce(counts, totals, context->ranks, MPIU_INT, MPI_SUM, context->comm));
+  PetscCallMPI(MPI_Scan(counts, next, context->ranks, MPIU_INT, MPI_SUM, context->comm));
+  for (PetscInt r = 0, first = 0; r < context->ranks; first += totals[r++])
     next[r] += first - counts[r];
   for (PetscInt i = 0; i < space->rows; i++) move->numbers[i] = next[move->numbers[i]]++;
-  move->rows = totals[space->context->rank];
+  move->rows = totals[context->rank];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJDMove *move)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   Cutter cutter = {.shares = shares,
-                   .ranks = space->context->ranks,
+                   .ranks = context->ranks,
                    .total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows};
   BJDHostPart parts[2];
   double own = 0;
@@ -56,9 +56,9 @@ PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJ
   PetscFunctionBegin;
   PetscCall(BJDOperatorGetHostParts(A, parts));
   for (PetscInt i = 0; i < space->rows; i++) own += (double)RowWork(parts, i);
-  PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, space->context->comm));
+  PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, context->comm));
   cutter.done -= own;
-  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
   for (PetscInt i = 0; i < space->rows; i++)
     move->numbers[i] = Cut(&cutter, (double)RowWork(parts, i));
   PetscCall(NumberByRank(space, move));
@@ -93,14 +93,15 @@ static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph
 PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   BJDGraph graph;
   int32_t *order;
 
   PetscFunctionBegin;
   PetscCall(GetPattern(A, PETSC_FALSE, &graph));
-  PetscCall(BJDArenaArray(&space->context->arena, space->rows + 1, &order));
-  PetscCall(BJDGraphBreadthFirst(graph, &space->context->arena, order));
-  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&context->arena, space->rows + 1, &order));
+  PetscCall(BJDGraphBreadthFirst(graph, &context->arena, order));
+  PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
   for (PetscInt k = 0; k < space->rows; k++) move->numbers[order[k]] = space->firstRow + k;
   move->rows = space->rows;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -123,6 +124,7 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
                                  BJDMove *move)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   /* The partitioners sum the weights in 32 bits. */
   const double unit = ceil((A->nonzeros + BJD_ROW_WORK * (double)space->globalRows) / 1e9);
   MatPartitioning partitioning;
@@ -148,11 +150,11 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
   for (PetscInt i = 0; i < space->rows; i++)
     work[i] = (PetscInt)ceil((double)RowWork(parts, i) / unit);
   PetscCall(MatPartitioningSetVertexWeights(partitioning, work));
-  PetscCall(PetscMalloc1(space->context->ranks, &targets));
-  PetscCall(PetscArraycpy(targets, shares, space->context->ranks));
+  PetscCall(PetscMalloc1(context->ranks, &targets));
+  PetscCall(PetscArraycpy(targets, shares, context->ranks));
   PetscCall(MatPartitioningSetPartitionWeights(partitioning, targets));
   PetscCall(MatPartitioningApply(partitioning, &result));
-  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
+  PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
   PetscCall(ISGetIndices(result, &ranks));
   PetscCall(PetscArraycpy(move->numbers, ranks, space->rows));
   PetscCall(ISRestoreIndices(result, &ranks));
@@ -171,32 +173,34 @@ typedef struct {
 static PetscErrorCode Gather(BJDSpace *space, int count, const int32_t own[], int32_t all[],
                              Spread *spread)
 {
+  BJDContext *context = space->context;
+
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &spread->counts));
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks + 1, &spread->starts));
-  PetscCallMPI(MPI_Gather(&count, 1, MPI_INT, spread->counts, 1, MPI_INT, 0, space->context->comm));
-  for (int r = 0; r < space->context->ranks; r++)
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &spread->counts));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks + 1, &spread->starts));
+  PetscCallMPI(MPI_Gather(&count, 1, MPI_INT, spread->counts, 1, MPI_INT, 0, context->comm));
+  for (int r = 0; r < context->ranks; r++)
     spread->starts[r + 1] = spread->starts[r] + spread->counts[r];
   PetscCallMPI(MPI_Gatherv(own, count, MPI_INT32_T, all, spread->counts, spread->starts,
-                           MPI_INT32_T, 0, space->context->comm));
+                           MPI_INT32_T, 0, context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode GatherPattern(const BJDOperator *A, BJDGraph *all, Spread *rows)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   Spread entries;
   BJDGraph own;
 
   PetscFunctionBegin;
   PetscCall(GetPattern(A, PETSC_TRUE, &own));
-  all->rows = space->context->rank ? 0 : (int32_t)space->globalRows;
-  PetscCall(BJDArenaArray(&space->context->arena, all->rows + 1, &all->offsets));
-  PetscCall(
-      BJDArenaArray(&space->context->arena, space->context->rank ? 0 : A->nonzeros, &all->columns));
+  all->rows = context->rank ? 0 : (int32_t)space->globalRows;
+  PetscCall(BJDArenaArray(&context->arena, all->rows + 1, &all->offsets));
+  PetscCall(BJDArenaArray(&context->arena, context->rank ? 0 : A->nonzeros, &all->columns));
   PetscCall(Gather(space, own.rows, own.offsets + 1, all->offsets + 1, rows));
   PetscCall(Gather(space, own.offsets[own.rows], own.columns, all->columns, &entries));
-  for (int r = 0; r < space->context->ranks; r++)
+  for (int r = 0; r < context->ranks; r++)
     for (int i = rows->starts[r]; i < rows->starts[r + 1]; i++)
       all->offsets[i + 1] += entries.starts[r];
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -206,33 +210,34 @@ static PetscErrorCode GatherPattern(const BJDOperator *A, BJDGraph *all, Spread 
 static PetscErrorCode NumberSerially(BJDSpace *space, BJDGraph graph, const double shares[],
                                      BJDSerialPlan plan, PetscInt numbers[], PetscInt counts[])
 {
+  BJDContext *context = space->context;
   Cutter cutter = {.shares = shares,
-                   .ranks = space->context->ranks,
+                   .ranks = context->ranks,
                    .total = graph.offsets[graph.rows] + BJD_ROW_WORK * (double)graph.rows};
   PetscBool helps = PETSC_TRUE;
   int32_t *order, *parts;
   PetscInt *next;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->context->arena, graph.rows + 1, &order));
-  PetscCall(BJDArenaArray(&space->context->arena, graph.rows, &parts));
-  PetscCall(BJDGraphBreadthFirst(graph, &space->context->arena, order));
-  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &space->context->arena, &helps));
+  PetscCall(BJDArenaArray(&context->arena, graph.rows + 1, &order));
+  PetscCall(BJDArenaArray(&context->arena, graph.rows, &parts));
+  PetscCall(BJDGraphBreadthFirst(graph, &context->arena, order));
+  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &context->arena, &helps));
   if (!helps) {
-    for (int r = 0; r < space->context->ranks; r++) counts[r] = -1;
+    for (int r = 0; r < context->ranks; r++) counts[r] = -1;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (plan.cluster)
-    PetscCall(BJDGraphPartition(graph, order, plan.cluster, space->context->ranks, shares,
-                                &space->context->arena, parts));
+    PetscCall(BJDGraphPartition(graph, order, plan.cluster, context->ranks, shares, &context->arena,
+                                parts));
   for (int32_t k = 0; k < graph.rows; k++) {
     const int32_t i = order[k];
     if (!plan.cluster)
       parts[i] = Cut(&cutter, graph.offsets[i + 1] - graph.offsets[i] + BJD_ROW_WORK);
     counts[parts[i]]++;
   }
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &next));
-  for (int r = 1; r < space->context->ranks; r++) next[r] = next[r - 1] + counts[r - 1];
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &next));
+  for (int r = 1; r < context->ranks; r++) next[r] = next[r - 1] + counts[r - 1];
   for (int32_t k = 0; k < graph.rows; k++) {
     const int32_t i = plan.reorder ? order[k] : k;
     numbers[i] = next[parts[i]]++;
@@ -244,22 +249,23 @@ PetscErrorCode BJDPlanOnOneRank(const BJDOperator *A, const double shares[], BJD
                                 BJDMove *move)
 {
   BJDSpace *space = A->space;
+  BJDContext *context = space->context;
   PetscInt *numbers, *counts;
   BJDGraph graph = {0};
   Spread rows = {0};
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->context->arena, space->rows, &move->numbers));
-  const BJDArena mark = space->context->arena;
+  PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
+  const BJDArena mark = context->arena;
   PetscCall(GatherPattern(A, &graph, &rows));
-  PetscCall(BJDArenaArray(&space->context->arena, graph.rows, &numbers));
-  PetscCall(BJDArenaArray(&space->context->arena, space->context->ranks, &counts));
-  if (!space->context->rank) PetscCall(NumberSerially(space, graph, shares, plan, numbers, counts));
-  PetscCallMPI(MPI_Scatter(counts, 1, MPIU_INT, &move->rows, 1, MPIU_INT, 0, space->context->comm));
+  PetscCall(BJDArenaArray(&context->arena, graph.rows, &numbers));
+  PetscCall(BJDArenaArray(&context->arena, context->ranks, &counts));
+  if (!context->rank) PetscCall(NumberSerially(space, graph, shares, plan, numbers, counts));
+  PetscCallMPI(MPI_Scatter(counts, 1, MPIU_INT, &move->rows, 1, MPIU_INT, 0, context->comm));
   if (move->rows < 0) move->numbers = NULL;
   else
     PetscCallMPI(MPI_Scatterv(numbers, rows.counts, rows.starts, MPIU_INT, move->numbers,
-                              (int)space->rows, MPIU_INT, 0, space->context->comm));
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+                              (int)space->rows, MPIU_INT, 0, context->comm));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -102,20 +102,20 @@ static PetscErrorCode DescribeOnDevice(BJDOperatorPart *part)
 /* Turns a failure of this rank's kernels, mostly a lack of memory, into an error on all ranks. */
 static PetscErrorCode CheckTogether(BJDSpace *space, int status)
 {
+  BJDContext *context = space->context;
   PetscBool failed = (PetscBool)(status != 0);
 
   PetscFunctionBegin;
-  PetscCall(BJDAny(space->context, &failed));
-  PetscCheck(!failed, space->context->comm, PETSC_ERR_MEM,
-             "Cannot store the matrix for the kernels: %s",
-             status ? space->context->kernels->error(space->context->backend)
-                    : "another rank lacks the memory");
+  PetscCall(BJDAny(context, &failed));
+  PetscCheck(!failed, context->comm, PETSC_ERR_MEM, "Cannot store the matrix for the kernels: %s",
+             status ? context->kernels->error(context->backend) : "another rank lacks the memory");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PlaceEntries(BJDOperator *op)
 {
   BJDSpace *space = op->space;
+  BJDContext *context = space->context;
   PetscBool distributed;
 
   PetscFunctionBegin;
@@ -123,20 +123,19 @@ static PetscErrorCode PlaceEntries(BJDOperator *op)
   op->local.mat = op->aij;
   if (distributed)
     PetscCall(MatMPIAIJGetSeqAIJ(op->aij, &op->local.mat, &op->remote.mat, &op->ghosts));
-  if (space->context->sharesPetscDevice) PetscCall(DescribeOnDevice(&op->local));
+  if (context->sharesPetscDevice) PetscCall(DescribeOnDevice(&op->local));
   if (!op->local.csr.onDevice) PetscCall(DescribeOnHost(&op->local, PETSC_FALSE));
-  int status = space->context->kernels->createMatrix(space->context->backend, &op->local.csr,
-                                                     &op->local.sparse);
-  if (space->context->ranks > 1) {
+  int status = context->kernels->createMatrix(context->backend, &op->local.csr, &op->local.sparse);
+  if (context->ranks > 1) {
     PetscCall(DescribeOnHost(&op->remote, PETSC_TRUE));
-    PetscCall(BJDHaloCreate(space, op->aij, op->remote.csr.columns, op->ghosts, &op->halo));
+    PetscCall(BJDHaloCreate(context, op->aij, op->remote.csr.columns, op->ghosts, &op->halo));
     if (!status && op->remote.csr.rows)
-      status = space->context->kernels->createMatrix(space->context->backend, &op->remote.csr,
-                                                     &op->remote.sparse);
+      status =
+          context->kernels->createMatrix(context->backend, &op->remote.csr, &op->remote.sparse);
   }
   PetscCall(CheckTogether(space, status));
   op->nonzeros = (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros);
-  PetscCall(BJDReduce(space->context, &op->nonzeros, 1, MPI_SUM));
+  PetscCall(BJDReduce(context, &op->nonzeros, 1, MPI_SUM));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -186,19 +185,20 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
 static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
 {
   BJDSpace *space = op->space;
+  BJDContext *context = space->context;
   BJDStorage remote = {.format = BJD_STORAGE_CSR};
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SETUP));
   op->storage[single] = op->wanted;
-  int status = space->context->kernels->prepareMatrix(space->context->backend, op->local.sparse,
-                                                      single, op->scale, &op->storage[single]);
+  int status = context->kernels->prepareMatrix(context->backend, op->local.sparse, single,
+                                               op->scale, &op->storage[single]);
   if (!status && op->remote.sparse)
-    status = space->context->kernels->prepareMatrix(space->context->backend, op->remote.sparse,
-                                                    single, op->scale, &remote);
+    status = context->kernels->prepareMatrix(context->backend, op->remote.sparse, single, op->scale,
+                                             &remote);
   PetscCall(CheckTogether(space, status));
   op->prepared[single] = PETSC_TRUE;
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -255,13 +255,13 @@ static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
 
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
 {
-  BJDSpace *space = op->space;
+  BJDContext *context = op->space->context;
   const PetscInt width = step->y.width;
 
   PetscFunctionBegin;
   if (!width) PetscFunctionReturn(PETSC_SUCCESS);
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRODUCTS));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
   if (!op->aij) PetscCall(StepThroughPetsc(op, step));
   for (PetscInt begin = 0, end; op->aij && begin < width; begin = end) {
     end = BJDBlockRunEnd(step->x, begin, BJDBlockRunEnd(step->y, begin, width));
@@ -270,9 +270,9 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   }
   PetscCall(PetscLogFlops(2.0 * BJD_PARTS * BJD_PARTS * (double)width *
                           (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros)));
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
   op->products += width;
-  space->context->account.work += BJDOperatorSeconds(op, width, step->y.single);
+  context->account.work += BJDOperatorSeconds(op, width, step->y.single);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -73,7 +73,8 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
                                       BJDOrthogonality *orthogonality, PetscInt *newWidth)
 {
   BJDSpace *space = block.space;
-  const BJDArena mark = space->context->arena;
+  BJDContext *context = space->context;
+  const BJDArena mark = context->arena;
   BJDOrthogonality strictest = {0};
   if (!orthogonality) orthogonality = &strictest;
   const PetscReal before = PetscMax(orthogonality->loss, 4 * PETSC_MACHINE_EPSILON);
@@ -83,7 +84,7 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
   Standing *standing;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&space->context->arena, block.width - fixed, &standing));
+  PetscCall(BJDArenaArray(&context->arena, block.width - fixed, &standing));
   if (B && block.width > fixed)
     PetscCall(BJDBlockCreate(space, block.width - fixed, PETSC_FALSE, &image));
   for (PetscInt pass = 0; pass < 6 && loss > allowed && block.width > fixed; pass++) {
@@ -92,9 +93,9 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
     BJDDense gram, update;
     if (B) PetscCall(BJDOperatorApply(B, T, BT));
     PetscCall(BJDBlockGram(block, BT, &gram));
-    PetscCheck(BJDDenseIsFinite(gram), space->context->comm, PETSC_ERR_FP,
+    PetscCheck(BJDDenseIsFinite(gram), context->comm, PETSC_ERR_FP,
                "The operator, the preconditioner or a start vector gave NaN or infinity");
-    PetscCall(Factor(&space->context->arena, gram, standing, &update, &growth, &inheritance));
+    PetscCall(Factor(&context->arena, gram, standing, &update, &growth, &inheritance));
     loss = PetscMax(PETSC_MACHINE_EPSILON * growth, before * inheritance);
     PetscCall(BJDBlockCombine(block, update, BJDColumns(T, 0, update.columns)));
     block.width = fixed + update.columns;
@@ -102,6 +103,6 @@ PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperato
   if (loss <= allowed) orthogonality->loss = PetscMax(before, loss);
   *newWidth = block.width;
   PetscCall(BJDBlockDestroy(&image));
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,4 @@
-/* A symmetric permutation of a distributed matrix, in one exchange and without MatSetValues(). */
-#include "block/rows.h"
+#include "block/permute.h"
 
 enum { SHORT_ROW = 48, LANES = 8 };
 
@@ -91,6 +90,7 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
                            BJDArena *arena, Parcel *out)
 {
   const BJDSpace *space = op->space;
+  BJDContext *context = space->context;
   BJDHostPart parts[2];
   PetscMPIInt *owners;
   PetscInt *ghostNumbers;
@@ -100,15 +100,15 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
   PetscCall(BJDArenaArray(arena, op->remote.csr.columns, &ghostNumbers));
   if (op->halo) PetscCall(BJDHaloFetchNumbers(op->halo, numbers, ghostNumbers));
   PetscCall(BJDArenaArray(arena, space->rows, &owners));
-  PetscCall(CreateCounts(space->context->ranks, arena, out));
+  PetscCall(CreateCounts(context->ranks, arena, out));
   for (PetscInt i = 0; i < space->rows; i++) {
     PetscCall(PetscLayoutFindOwner(layout, numbers[i], &owners[i]));
     out->headCounts[owners[i]] += 2;
     out->entryCounts[owners[i]] += (int)(BJDRowLength(parts, i) + BJDRowLength(parts + 1, i));
   }
-  PetscCall(Reserve(space->context->ranks, arena, out));
-  PetscCall(PetscArrayzero(out->headCounts, space->context->ranks));
-  PetscCall(PetscArrayzero(out->entryCounts, space->context->ranks));
+  PetscCall(Reserve(context->ranks, arena, out));
+  PetscCall(PetscArrayzero(out->headCounts, context->ranks));
+  PetscCall(PetscArrayzero(out->entryCounts, context->ranks));
   for (PetscInt i = 0; i < space->rows; i++) {
     const PetscMPIInt r = owners[i];
     PetscInt *head = out->heads + out->headStarts[r] + out->headCounts[r], length = 0;
@@ -132,13 +132,14 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
 static PetscErrorCode Exchange(const BJDSpace *space, const Parcel *out, BJDArena *arena,
                                Parcel *in)
 {
-  const MPI_Comm comm = space->context->comm;
+  BJDContext *context = space->context;
+  const MPI_Comm comm = context->comm;
 
   PetscFunctionBegin;
-  PetscCall(CreateCounts(space->context->ranks, arena, in));
+  PetscCall(CreateCounts(context->ranks, arena, in));
   PetscCallMPI(MPI_Alltoall(out->headCounts, 1, MPI_INT, in->headCounts, 1, MPI_INT, comm));
   PetscCallMPI(MPI_Alltoall(out->entryCounts, 1, MPI_INT, in->entryCounts, 1, MPI_INT, comm));
-  PetscCall(Reserve(space->context->ranks, arena, in));
+  PetscCall(Reserve(context->ranks, arena, in));
   PetscCallMPI(MPI_Alltoallv(out->heads, out->headCounts, out->headStarts, MPIU_INT, in->heads,
                              in->headCounts, in->headStarts, MPIU_INT, comm));
   PetscCallMPI(MPI_Alltoallv(out->columns, out->entryCounts, out->entryStarts, MPIU_INT,

@@ -1,4 +1,5 @@
 #include "block/rows.h"
+#include "block/permute.h"
 
 PetscErrorCode BJDUserNumbers(const BJDOperator *op, BJDArena *arena, PetscInt **own,
                               PetscInt **ghosts)

@@ -43,18 +43,19 @@ PetscErrorCode BJDSpaceDestroy(BJDSpace **destroyed)
 
 static PetscErrorCode GrowPool(BJDSpace *space, size_t rowBytes)
 {
+  BJDContext *context = space->context;
   BJDPoolEntry entry = {.rowBytes = rowBytes};
   const size_t bytes = rowBytes * (size_t)PetscMax(space->rows, 1);
-  PetscBool failed = (PetscBool)(space->context->kernels->allocate(space->context->backend, bytes,
-                                                                   false, &entry.memory) != 0);
+  PetscBool failed =
+      (PetscBool)(context->kernels->allocate(context->backend, bytes, false, &entry.memory) != 0);
   const PetscBool failedHere = failed;
 
   PetscFunctionBegin;
-  PetscCall(BJDAny(space->context, &failed));
-  if (failed && !failedHere) PetscCall(BJDKernel(space->context, release, false, entry.memory));
-  PetscCheck(!failed, space->context->comm, PETSC_ERR_MEM,
+  PetscCall(BJDAny(context, &failed));
+  if (failed && !failedHere) PetscCall(BJDKernel(context, release, false, entry.memory));
+  PetscCheck(!failed, context->comm, PETSC_ERR_MEM,
              "Out of %s memory for the search space: use more ranks or a smaller -bjd_block_size",
-             space->context->device == BJD_DEVICE_CPU ? "host" : "GPU");
+             context->device == BJD_DEVICE_CPU ? "host" : "GPU");
   PetscCall(PetscRealloc((size_t)(space->poolSize + 1) * sizeof entry, &space->pool));
   space->pool[space->poolSize++] = entry;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -129,7 +129,7 @@ static PetscErrorCode SurveyColumns(BJDOperator *op)
 
 static PetscErrorCode SurveyEntries(BJDOperator *op)
 {
-  BJDSpace *space = op->space;
+  BJDContext *context = op->space->context;
   BJDSurvey own;
   uint64_t asymmetry = 0;
 
@@ -144,10 +144,9 @@ static PetscErrorCode SurveyEntries(BJDOperator *op)
                   (double)own.emptyRows,
                   (double)own.nonFiniteRows,
                   own.asymmetry != 0};
-  PetscCall(BJDReduce(space->context, all, (PetscInt)(sizeof all / sizeof *all), MPI_MAX));
-  PetscCallMPI(
-      MPI_Allreduce(MPI_IN_PLACE, &asymmetry, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
-  PetscCheck(all[7] == 0, space->context->comm, PETSC_ERR_FP,
+  PetscCall(BJDReduce(context, all, (PetscInt)(sizeof all / sizeof *all), MPI_MAX));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &asymmetry, 1, MPI_UINT64_T, MPI_SUM, context->comm));
+  PetscCheck(all[7] == 0, context->comm, PETSC_ERR_FP,
              "The matrix holds NaN or infinity, or entries whose sum overflows");
   op->profile = (BJDProfile){.hermitian = PETSC_TRUE,
                              .norm = all[0],

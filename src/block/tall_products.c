@@ -28,23 +28,23 @@ static PetscErrorCode Charge(BJDBlock x, BJDBlock y)
 PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
 {
   BJDSpace *space = y.space;
+  BJDContext *context = space->context;
   BJDPanel *left, *right;
   int leftCount, rightCount;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->context->arena, x.width, y.width, gram));
+  PetscCall(BJDDenseCreate(&context->arena, x.width, y.width, gram));
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  const BJDArena mark = space->context->arena;
+  const BJDArena mark = context->arena;
   double *real = (double *)gram->data;
-  if (BJD_PARTS == 2)
-    PetscCall(BJDArenaArray(&space->context->arena, 4 * x.width * y.width, &real));
+  if (BJD_PARTS == 2) PetscCall(BJDArenaArray(&context->arena, 4 * x.width * y.width, &real));
   PetscCall(ListPanels(x, &leftCount, &left));
   PetscCall(ListPanels(y, &rightCount, &right));
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_ORTHOGONALIZATION));
-  PetscCall(BJDKernel(space->context, gram, (int32_t)space->rows, leftCount, left, rightCount,
-                      right, real));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_ORTHOGONALIZATION));
+  PetscCall(
+      BJDKernel(context, gram, (int32_t)space->rows, leftCount, left, rightCount, right, real));
   PetscCall(Charge(x, y));
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPhaseEnd(context));
 #if defined(PETSC_USE_COMPLEX)
   for (PetscInt j = 0; j < y.width; j++) {
     const double *withRe = real + (size_t)4 * j * x.width, *withIm = withRe + (size_t)2 * x.width;
@@ -52,16 +52,16 @@ PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
       BJD_AT(*gram, i, j) = CMPLX(withRe[re] + withIm[re + 1], withIm[re] - withRe[re + 1]);
   }
 #endif
-  PetscCall(
-      BJDReduce(space->context, (double *)gram->data, x.width * y.width * BJD_PARTS, MPI_SUM));
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDReduce(context, (double *)gram->data, x.width * y.width * BJD_PARTS, MPI_SUM));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlock y)
 {
   BJDSpace *space = y.space;
-  const BJDArena mark = space->context->arena;
+  BJDContext *context = space->context;
+  const BJDArena mark = context->arena;
   const size_t lead = (size_t)x.width * BJD_PARTS;
   BJDPanel *in, *out;
   int inCount, outCount;
@@ -69,7 +69,7 @@ static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlo
 
   PetscFunctionBegin;
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDArenaArray(&space->context->arena, lead * (size_t)y.width * BJD_PARTS, &real));
+  PetscCall(BJDArenaArray(&context->arena, lead * (size_t)y.width * BJD_PARTS, &real));
   for (PetscInt j = 0; j < y.width; j++)
     for (PetscInt i = 0; i < x.width; i++) {
       const PetscScalar c = subtract ? -BJD_AT(C, i, j) : BJD_AT(C, i, j);
@@ -83,12 +83,12 @@ static PetscErrorCode Combine(BJDBlock x, BJDDense C, PetscBool subtract, BJDBlo
     }
   PetscCall(ListPanels(x, &inCount, &in));
   PetscCall(ListPanels(y, &outCount, &out));
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_ORTHOGONALIZATION));
-  PetscCall(BJDKernel(space->context, combine, (int32_t)space->rows, inCount, in, real, subtract,
-                      outCount, out));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_ORTHOGONALIZATION));
+  PetscCall(BJDKernel(context, combine, (int32_t)space->rows, inCount, in, real, subtract, outCount,
+                      out));
   PetscCall(Charge(x, y));
-  PetscCall(BJDPhaseEnd(space->context));
-  PetscCall(BJDArenaRewind(&space->context->arena, mark));
+  PetscCall(BJDPhaseEnd(context));
+  PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
