@@ -100,7 +100,9 @@ PetscErrorCode BJDOperatorFingerprint(BJDOperator *op, BJDFingerprint *print)
 {
   PetscFunctionBegin;
   *print = (BJDFingerprint){0};
-  if (op) PetscCall(op->aij ? PrintEntries(op, print) : PrintProducts(op, print));
+  if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDOperatorCheckOneSpace(op, "fingerprint"));
+  PetscCall(op->aij ? PrintEntries(op, print) : PrintProducts(op, print));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

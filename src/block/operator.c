@@ -73,18 +73,18 @@ static PetscErrorCode DescribeOnDevice(BJDOperatorPart *part)
 #if defined(PETSC_HAVE_CUDA) && !defined(PETSC_USE_64BIT_INDICES)
   const int *offsets, *indices;
   const PetscScalar *values;
-  PetscInt rows;
+  PetscInt rows, columns;
   PetscBool isCusparse;
   MatInfo info;
 
   PetscCall(PetscObjectTypeCompare((PetscObject)part->mat, MATSEQAIJCUSPARSE, &isCusparse));
   PetscCall(MatGetInfo(part->mat, MAT_LOCAL, &info));
   if (!isCusparse || info.nz_used == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetSize(part->mat, &rows, NULL));
+  PetscCall(MatGetSize(part->mat, &rows, &columns));
   PetscCall(MatSeqAIJCUSPARSEGetIJ(part->mat, PETSC_FALSE, &offsets, &indices));
   PetscCall(MatSeqAIJCUSPARSEGetArrayRead(part->mat, &values));
   part->csr = (BJDCsr){.rows = rows,
-                       .columns = rows,
+                       .columns = columns,
                        .nonzeros = (int64_t)info.nz_used,
                        .offsets = offsets,
                        .indices = indices,
@@ -139,20 +139,56 @@ static PetscErrorCode PlaceEntries(BJDOperator *op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created)
+static PetscErrorCode CheckLayouts(const BJDSpace *from, const BJDSpace *to, Mat mat)
 {
-  BJDOperator *op;
+  PetscInt rows, columns;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&op));
-  *created = op;
-  op->space = space;
-  op->scale = 1;
-  op->nonzeros = 20.0 * (double)space->globalRows; /* a guess at a matrix-free operator's cost */
+  PetscCheck(from->context == to->context, to->context->comm, PETSC_ERR_ARG_INCOMP,
+             "The two spaces of an operator must share their context");
+  PetscCall(MatGetLocalSize(mat, &rows, &columns));
+  PetscBool differ = (PetscBool)(rows != to->rows || columns != from->rows);
+  PetscCall(BJDAny(to->context, &differ));
+  PetscCheck(!differ, to->context->comm, PETSC_ERR_ARG_SIZ,
+             "The rows and columns of a matrix are not laid out like the vectors that it maps");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateEmpty(BJDSpace *from, BJDSpace *to, BJDOperator **op)
+{
+  /* A guess at a matrix-free operator's cost. */
+  const double nonzeros = 20.0 * (double)PetscMax(from->globalRows, to->globalRows);
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(op));
+  **op = (BJDOperator){.space = to, .from = from, .scale = 1, .nonzeros = nonzeros};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat,
+                                        BJDOperator **created)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckLayouts(from, to, mat));
+  PetscCall(CreateEmpty(from, to, created));
+  BJDOperator *op = *created;
   PetscCall(PetscObjectReference((PetscObject)mat));
   op->mat = mat;
   PetscCall(BJDMatGetAij(mat, &op->aij));
   if (op->aij) PetscCall(PlaceEntries(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created)
+{
+  return BJDOperatorCreateBetween(space, space, mat, created);
+}
+
+PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *property)
+{
+  PetscFunctionBegin;
+  PetscCheck(op->from == op->space, op->space->context->comm, PETSC_ERR_ARG_WRONG,
+             "An operator between two spaces has no %s", property);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -253,6 +289,17 @@ static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckStep(const BJDOperator *op, const BJDStep *step)
+{
+  PetscFunctionBegin;
+  if (step->ofX) PetscCall(BJDOperatorCheckOneSpace(op, "shift: x cannot be added to its image"));
+  PetscCheck(step->x.space == op->from && step->y.space == op->space &&
+                 (!step->ofZ || step->z.space == op->space),
+             op->space->context->comm, PETSC_ERR_ARG_INCOMP,
+             "A block is not of the space that the operator takes or gives");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
 {
   BJDContext *context = op->space->context;
@@ -260,6 +307,7 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
 
   PetscFunctionBegin;
   if (!width) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CheckStep(op, step));
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
   if (!op->aij) PetscCall(StepThroughPetsc(op, step));
@@ -286,5 +334,8 @@ double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool singl
   const double scalar = (double)(BJD_PARTS * BJDRealBytes(single));
   const double passes = op->aij ? ceil((double)width * BJD_PARTS / BJD_PANEL_WIDTH) : (double)width;
   const double perRow = op->nonzeros / (double)op->space->globalRows;
-  return BJDPassSeconds(op->space, passes * perRow * (scalar + 4) + 4 * (double)width * scalar);
+  /* x is read, y is read and written, and z is read. */
+  const double blocks = (double)op->from->globalRows / (double)op->space->globalRows + 3;
+  return BJDPassSeconds(op->space,
+                        passes * perRow * (scalar + 4) + blocks * (double)width * scalar);
 }

@@ -16,7 +16,7 @@ typedef struct {
 } BJDOperatorPart;
 
 typedef struct {
-  BJDSpace *space;
+  BJDSpace *space, *from; /* of the result and of the argument; mostly the same */
   Mat mat;
   Mat aij;         /* the same matrix in AIJ form, or NULL if it has no entries to offer */
   BJDArena arrays; /* of a matrix that was permuted for this operator */
@@ -37,7 +37,8 @@ typedef struct {
 } BJDOperator;
 
 /* y_j <- ofProduct[j] (A x)_j + ofX[j] x_j + ofY[j] y_j + ofZ[j] z_j, in one pass.
-   NULL drops a term, but means 1 for ofProduct, which must be real, as must ofY and ofZ. */
+   NULL drops a term, but means 1 for ofProduct, which must be real, as must ofY and ofZ.
+   y overlaps neither x nor z. Between two spaces there is no ofX. */
 typedef struct {
   BJDBlock x, y, z;
   const BJDComplex *ofProduct, *ofX, *ofY, *ofZ;
@@ -45,10 +46,14 @@ typedef struct {
 
 /* Places the matrix on the device. The scale is 1 until a survey sets it. */
 PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **op);
+/* The columns of the matrix are laid out like `from` and its rows like `to`, on one context. */
+PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat, BJDOperator **op);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
 /* y <- A x. A NULL operator is the identity. */
 PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y);
+/* Fails for an operator between two spaces, saying that it has no such `property`. */
+PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *property);
 /* Nominal seconds of one fused step on so many columns. */
 double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single);
 

@@ -167,6 +167,7 @@ PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscBool *hermitian)
   PetscReal norms[2];
 
   PetscFunctionBegin;
+  PetscCall(BJDOperatorCheckOneSpace(op, "symmetry"));
   PetscCall(BJDBlockCreate(op->space, 2, PETSC_FALSE, &x));
   PetscCall(BJDBlockCreateLike(x, &image));
   PetscCall(BJDBlockRandom(x));
@@ -227,6 +228,7 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   BJDProfile *p = &op->profile;
 
   PetscFunctionBegin;
+  PetscCall(BJDOperatorCheckOneSpace(op, "spectrum to survey"));
   BJDSpaceReturn(op->space, &op->columnSums);
   op->products = 0;
   PetscCall(op->aij ? SurveyEntries(op) : SurveyProducts(op));

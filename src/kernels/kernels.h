@@ -80,8 +80,9 @@ typedef struct {
 /* y_j <- ofProduct[j] (s A x)_j + ofX[j] x_j + ofPartner[j] x_(j^1) + ofY[j] y_j + ofZ[j] z_j.
    With it a shifted product, a Lanczos step or a Chebyshev step is one pass over memory.
    A NULL coefficient array drops its term, whose panel is then not read; ofProduct is never NULL.
-   The panels share one width and precision, and y overlaps neither x nor z. A matrix with targets
-   ignores all but ofProduct, and adds: y_j <- y_j + ofProduct[j] (s A x)_j. */
+   The panels share one width and precision, and y overlaps neither x nor z. Only a square matrix
+   takes ofX and ofPartner. A matrix with targets ignores all but ofProduct, and adds:
+   y_j <- y_j + ofProduct[j] (s A x)_j. */
 typedef struct {
   BJDPanel x, y, z;
   const double *ofProduct, *ofX, *ofPartner, *ofY, *ofZ;

@@ -107,8 +107,10 @@ void TryProduct(Trial *trial)
   Matrix a = {0};
 
   a.csr.rows = a.targetRows = DrawRows(trial);
-  /* More columns than a short index reaches. */
-  a.csr.columns = square ? a.csr.rows : trial->seed % 8 == 2 ? 70000 : Draw(trial, 500);
+  /* More columns than a short index reaches, or hardly any, as on a rank without coarse rows. */
+  a.csr.columns = square                 ? a.csr.rows
+                  : trial->seed % 8 == 2 ? 70000
+                                         : Draw(trial, trial->seed % 8 == 3 ? 2 : 500);
   a.csr.isComplex = Draw(trial, 3) == 0;
   DrawEntries(trial, &a, 1 / s);
   if (targets) DrawTargets(trial, &a);

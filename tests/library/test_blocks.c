@@ -1,12 +1,15 @@
 /* Distributed blocks against PETSc's Vec and Mat operations. */
-#include "block/operator.h"
+#include "block/fingerprint.h"
 #include "trial.h"
 
 typedef struct {
   Trial trial;
+  BJDContext *context;
   BJDSpace *space;
   BJDOperator *A, *B;
 } Stage;
+
+static const PetscInt widths[] = {1, 2, 4, 7, 16, 35};
 
 /* A block, which starts inside a panel, and the same columns as vectors. */
 typedef struct {
@@ -14,38 +17,42 @@ typedef struct {
   Vec *columns;
 } Twin;
 
-static PetscErrorCode Download(const Stage *stage, BJDBlock block, Vec **columns)
+static PetscErrorCode Download(BJDBlock block, Vec **columns)
 {
+  const BJDSpace *space = block.space;
+
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(block.width, columns));
   for (PetscInt j = 0; j < block.width; j++) {
-    PetscCall(MatCreateVecs(stage->trial.A, &(*columns)[j], NULL));
+    PetscCall(VecCreate(PETSC_COMM_WORLD, &(*columns)[j]));
+    PetscCall(VecSetSizes((*columns)[j], space->rows, space->globalRows));
+    PetscCall(VecSetType((*columns)[j], space->context->sharesPetscDevice ? VECCUDA : VECSTANDARD));
     PetscCall(BJDBlockToVec(BJDColumns(block, j, j + 1), (*columns)[j]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TwinCreate(const Stage *stage, PetscInt width, PetscBool single, Twin *twin)
+static PetscErrorCode TwinCreate(BJDSpace *space, PetscInt width, PetscBool single, Twin *twin)
 {
   const PetscInt offset = width % 3;
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockCreate(stage->space, offset + width, single, &twin->owner));
+  PetscCall(BJDBlockCreate(space, offset + width, single, &twin->owner));
   PetscCall(BJDBlockRandom(twin->owner));
   twin->block = BJDColumns(twin->owner, offset, offset + width);
-  PetscCall(Download(stage, twin->block, &twin->columns));
+  PetscCall(Download(twin->block, &twin->columns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Expects that both halves are still the same, and destroys them. */
-static PetscErrorCode TwinEnd(const Stage *stage, const char *operation, Twin *twin)
+static PetscErrorCode TwinEnd(const char *operation, Twin *twin)
 {
   const PetscInt width = twin->block.width;
   PetscReal error, size;
   Vec *found;
 
   PetscFunctionBegin;
-  PetscCall(Download(stage, twin->block, &found));
+  PetscCall(Download(twin->block, &found));
   for (PetscInt j = 0; j < width; j++) {
     PetscCall(VecAXPY(found[j], -1, twin->columns[j]));
     PetscCall(VecNorm(found[j], NORM_2, &error));
@@ -59,33 +66,42 @@ static PetscErrorCode TwinEnd(const Stage *stage, const char *operation, Twin *t
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckStep(const Stage *stage, PetscInt width, PetscBool single)
+enum { OF_PRODUCT = 1, OF_X = 2, OF_Y = 4, OF_Z = 8, ALL_TERMS = 15 };
+
+/* Expects op to act like op->scale times the matrix. */
+static PetscErrorCode CheckStep(BJDOperator *op, Mat matrix, int terms, PetscInt width,
+                                PetscBool single)
 {
   BJDComplex ofProduct[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], ofY[BJD_MAX_WIDTH], ofZ[BJD_MAX_WIDTH];
   Twin x, y, z;
+  Vec product;
 
   PetscFunctionBegin;
-  PetscCall(TwinCreate(stage, width, single, &x));
-  PetscCall(TwinCreate(stage, width, single, &y));
-  PetscCall(TwinCreate(stage, width, single, &z));
+  PetscCall(TwinCreate(op->from, width, single, &x));
+  PetscCall(TwinCreate(op->space, width, single, &y));
+  PetscCall(TwinCreate(op->space, width, single, &z));
+  PetscCall(VecDuplicate(y.columns[0], &product));
   for (PetscInt j = 0; j < width; j++) {
-    ofProduct[j] = 1 + sin(j) / 2, ofY[j] = cos(j), ofZ[j] = sin(3 * j + 1);
+    ofProduct[j] = terms & OF_PRODUCT ? 1 + sin(j + 1) / 2 : 1;
     ofX[j] = (PetscScalar)cexp(2 * I * j);
-    PetscCall(VecAXPBYPCZ(y.columns[j], ofX[j] / ofProduct[j], ofZ[j] / ofProduct[j],
-                          ofY[j] / ofProduct[j], x.columns[j], z.columns[j]));
-    PetscCall(MatMultAdd(stage->trial.A, x.columns[j], y.columns[j], y.columns[j]));
-    PetscCall(VecScale(y.columns[j], ofProduct[j]));
+    ofY[j] = terms & OF_Y ? cos(j) : 0;
+    ofZ[j] = terms & OF_Z ? sin(3 * j + 1) : 0;
+    PetscCall(MatMult(matrix, x.columns[j], product));
+    PetscCall(
+        VecAXPBYPCZ(y.columns[j], op->scale * ofProduct[j], ofZ[j], ofY[j], product, z.columns[j]));
+    if (terms & OF_X) PetscCall(VecAXPY(y.columns[j], ofX[j], x.columns[j]));
   }
-  PetscCall(BJDOperatorStep(stage->A, &(BJDStep){.x = x.block,
-                                                 .y = y.block,
-                                                 .z = z.block,
-                                                 .ofProduct = ofProduct,
-                                                 .ofX = ofX,
-                                                 .ofY = ofY,
-                                                 .ofZ = ofZ}));
-  PetscCall(TwinEnd(stage, "step, x", &x));
-  PetscCall(TwinEnd(stage, "step, y", &y));
-  PetscCall(TwinEnd(stage, "step, z", &z));
+  PetscCall(VecDestroy(&product));
+  PetscCall(BJDOperatorStep(op, &(BJDStep){.x = x.block,
+                                           .y = y.block,
+                                           .z = z.block,
+                                           .ofProduct = terms & OF_PRODUCT ? ofProduct : NULL,
+                                           .ofX = terms & OF_X ? ofX : NULL,
+                                           .ofY = terms & OF_Y ? ofY : NULL,
+                                           .ofZ = terms & OF_Z ? ofZ : NULL}));
+  PetscCall(TwinEnd("step, x", &x));
+  PetscCall(TwinEnd("step, y", &y));
+  PetscCall(TwinEnd("step, z", &z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,9 +114,9 @@ static PetscErrorCode CheckColumnwise(const Stage *stage, PetscInt width, PetscB
   Twin x, y, exact;
 
   PetscFunctionBegin;
-  PetscCall(TwinCreate(stage, width, single, &x));
-  PetscCall(TwinCreate(stage, width, single, &y));
-  PetscCall(TwinCreate(stage, width, PETSC_FALSE, &exact));
+  PetscCall(TwinCreate(stage->space, width, single, &x));
+  PetscCall(TwinCreate(stage->space, width, single, &y));
+  PetscCall(TwinCreate(stage->space, width, PETSC_FALSE, &exact));
   for (PetscInt j = 0; j < width; j++) factors[j] = (PetscScalar)cexp(I * j);
   PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x.block, factors}, {exact.block, NULL}}, NULL, y.block,
                         norms));
@@ -112,9 +128,9 @@ static PetscErrorCode CheckColumnwise(const Stage *stage, PetscInt width, PetscB
     Expect(fabs(norm - norms[j]) <= noise && cabs(dot - dots[j]) <= noise,
            "norm or dot product %d of %d", (int)j, (int)width);
   }
-  PetscCall(TwinEnd(stage, "mix, x", &x));
-  PetscCall(TwinEnd(stage, "mix, y", &y));
-  PetscCall(TwinEnd(stage, "mix, double", &exact));
+  PetscCall(TwinEnd("mix, x", &x));
+  PetscCall(TwinEnd("mix, y", &y));
+  PetscCall(TwinEnd("mix, double", &exact));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -127,9 +143,9 @@ static PetscErrorCode CheckTallProducts(const Stage *stage, PetscInt width, Pets
   Twin v, y, z;
 
   PetscFunctionBegin;
-  PetscCall(TwinCreate(stage, 2 * width + 3, single, &v));
-  PetscCall(TwinCreate(stage, width, single, &y));
-  PetscCall(TwinCreate(stage, width, single, &z));
+  PetscCall(TwinCreate(stage->space, 2 * width + 3, single, &v));
+  PetscCall(TwinCreate(stage->space, width, single, &y));
+  PetscCall(TwinCreate(stage->space, width, single, &z));
   PetscCall(BJDBlockGram(v.block, y.block, &gram));
   for (PetscInt j = 0; j < width; j++) {
     PetscCall(VecMDot(y.columns[j], gram.rows, v.columns, dots));
@@ -146,22 +162,21 @@ static PetscErrorCode CheckTallProducts(const Stage *stage, PetscInt width, Pets
   PetscCall(BJDBlockSubtract(v.block, gram, y.block));
   PetscCall(BJDBlockCombine(v.block, gram, BJDColumns(v.block, 0, width)));
   for (PetscInt j = 0; j < width; j++) PetscCall(VecCopy(z.columns[j], v.columns[j]));
-  PetscCall(TwinEnd(stage, "subtract", &y));
-  PetscCall(TwinEnd(stage, "combine", &z));
-  PetscCall(TwinEnd(stage, "combine in place", &v));
+  PetscCall(TwinEnd("subtract", &y));
+  PetscCall(TwinEnd("combine", &z));
+  PetscCall(TwinEnd("combine in place", &v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Expects a B-orthonormal basis that spans the given vectors, which it overwrites. */
-static PetscErrorCode ExpectBasis(const Stage *stage, Mat B, BJDBlock basis, PetscInt count,
-                                  Vec given[])
+static PetscErrorCode ExpectBasis(Mat B, BJDBlock basis, PetscInt count, Vec given[])
 {
   PetscScalar dots[BJD_MAX_WIDTH];
   PetscReal before, after;
   Vec *q, image;
 
   PetscFunctionBegin;
-  PetscCall(Download(stage, basis, &q));
+  PetscCall(Download(basis, &q));
   PetscCall(VecDuplicate(q[0], &image));
   for (PetscInt j = 0; j < basis.width; j++) {
     PetscCall(B ? MatMult(B, q[j], image) : VecCopy(q[j], image));
@@ -194,7 +209,7 @@ static PetscErrorCode CheckOrthonormalization(const Stage *stage, PetscBool with
   Twin x;
 
   PetscFunctionBegin;
-  PetscCall(TwinCreate(stage, WIDTH, PETSC_FALSE, &x));
+  PetscCall(TwinCreate(stage->space, WIDTH, PETSC_FALSE, &x));
   Vec *c = x.columns;
   PetscCall(VecSet(c[4], 0));
   PetscCall(VecCopy(c[5], c[6]));
@@ -209,44 +224,58 @@ static PetscErrorCode CheckOrthonormalization(const Stage *stage, PetscBool with
   /* The rounding errors of a dependent column may stay as a direction. */
   Expect(width >= PetscMin(n, WIDTH - 3) && width <= PetscMin(n, WIDTH - 1), "%d columns are left",
          (int)width);
-  PetscCall(ExpectBasis(stage, B ? stage->trial.B : NULL, BJDColumns(x.block, 0, width), WIDTH, c));
+  PetscCall(ExpectBasis(B ? stage->trial.B : NULL, BJDColumns(x.block, 0, width), WIDTH, c));
   PetscCall(VecDestroyVecs(WIDTH, &x.columns));
   PetscCall(BJDBlockDestroy(&x.owner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckAll(Kind kind, PetscInt size, PetscBool emptyRank)
+static PetscErrorCode StageBegin(Kind kind, PetscInt size, PetscBool emptyRank, Stage *stage)
 {
   static const char *const devices[] = {"auto", "cpu", "cuda", "hybrid"};
-  static const PetscInt widths[] = {1, 2, 4, 7, 16, 35};
   PetscInt device = BJD_DEVICE_AUTO;
-  Stage stage = {0};
-  Trial *t = &stage.trial;
-  BJDContext *context;
+  Trial *t = &stage->trial;
   PetscLayout layout;
 
   PetscFunctionBegin;
+  *stage = (Stage){0};
   PetscCall(TrialBegin(kind, size, "", t));
   t->problem.emptyRank = emptyRank;
   PetscCall(Pose(&t->problem, t->bjd));
   PetscCall(BJDGetOperators(t->bjd, &t->A, &t->B));
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-bjd_device", devices, 4, &device, NULL));
-  PetscCall(BJDContextCreate(t->A, (BJDDevice)device, &context));
+  PetscCall(BJDContextCreate(t->A, (BJDDevice)device, &stage->context));
   PetscCall(MatGetLayouts(t->A, &layout, NULL));
-  PetscCall(BJDSpaceCreate(context, layout, &stage.space));
-  PetscCall(BJDOperatorCreate(stage.space, t->A, &stage.A));
-  if (t->B) PetscCall(BJDOperatorCreate(stage.space, t->B, &stage.B));
+  PetscCall(BJDSpaceCreate(stage->context, layout, &stage->space));
+  PetscCall(BJDOperatorCreate(stage->space, t->A, &stage->A));
+  if (t->B) PetscCall(BJDOperatorCreate(stage->space, t->B, &stage->B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StageEnd(Stage *stage)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorDestroy(&stage->A));
+  PetscCall(BJDOperatorDestroy(&stage->B));
+  PetscCall(BJDSpaceDestroy(&stage->space));
+  PetscCall(BJDContextDestroy(&stage->context));
+  PetscCall(TrialEnd(&stage->trial));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckAll(Kind kind, PetscInt size, PetscBool emptyRank)
+{
+  Stage stage;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(kind, size, emptyRank, &stage));
   for (size_t i = 0; i < 2 * PETSC_STATIC_ARRAY_LENGTH(widths); i++) {
-    PetscCall(CheckStep(&stage, widths[i / 2], (PetscBool)(i % 2)));
+    PetscCall(CheckStep(stage.A, stage.trial.A, ALL_TERMS, widths[i / 2], (PetscBool)(i % 2)));
     PetscCall(CheckColumnwise(&stage, widths[i / 2], (PetscBool)(i % 2)));
     PetscCall(CheckTallProducts(&stage, widths[i / 2], (PetscBool)(i % 2)));
   }
-  PetscCall(CheckOrthonormalization(&stage, (PetscBool)(t->B != NULL)));
-  PetscCall(BJDOperatorDestroy(&stage.A));
-  PetscCall(BJDOperatorDestroy(&stage.B));
-  PetscCall(BJDSpaceDestroy(&stage.space));
-  PetscCall(BJDContextDestroy(&context));
-  PetscCall(TrialEnd(t));
+  PetscCall(CheckOrthonormalization(&stage, (PetscBool)(stage.B != NULL)));
+  PetscCall(StageEnd(&stage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -263,7 +292,125 @@ static PetscErrorCode EmptyRank(void)
   return CheckAll(DEFINITE, 5, PETSC_TRUE);
 }
 
+/* Each row has three entries, which are far apart and so on several ranks. */
+static PetscErrorCode CreateRectangle(const BJDSpace *from, const BJDSpace *to, Mat *matrix)
+{
+  PetscFunctionBegin;
+  PetscCall(MatCreate(PETSC_COMM_WORLD, matrix));
+  PetscCall(MatSetSizes(*matrix, to->rows, from->rows, to->globalRows, from->globalRows));
+  PetscCall(MatSetType(*matrix, to->context->sharesPetscDevice ? MATAIJCUSPARSE : MATAIJ));
+  PetscCall(MatSeqAIJSetPreallocation(*matrix, 3, NULL));
+  PetscCall(MatMPIAIJSetPreallocation(*matrix, 3, NULL, 3, NULL));
+  for (PetscInt i = to->firstRow; i < to->firstRow + to->rows; i++)
+    for (PetscInt k = 0; k < 3; k++)
+      PetscCall(MatSetValue(*matrix, i, (7 * i + k * from->globalRows / 3) % from->globalRows,
+                            (PetscScalar)cexp(I * (i + k)), ADD_VALUES));
+  PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckBetween(BJDSpace *from, BJDSpace *to)
+{
+  Wrapper wrapper = {0};
+  BJDOperator *assembled, *matrixFree;
+  Mat shell;
+
+  PetscFunctionBegin;
+  PetscCall(CreateRectangle(from, to, &wrapper.matrix));
+  PetscCall(WrapAsShell(&wrapper, PETSC_FALSE, &shell));
+  PetscCall(BJDOperatorCreateBetween(from, to, wrapper.matrix, &assembled));
+  PetscCall(BJDOperatorCreateBetween(from, to, shell, &matrixFree));
+  Expect(assembled->aij && !matrixFree->aij, "the wrong one has entries");
+  for (size_t i = 0; i < 2 * PETSC_STATIC_ARRAY_LENGTH(widths); i++) {
+    const int terms = i % 3 ? ALL_TERMS & ~OF_X : 0;
+    PetscCall(CheckStep(assembled, wrapper.matrix, terms, widths[i / 2], (PetscBool)(i % 2)));
+    PetscCall(CheckStep(matrixFree, wrapper.matrix, terms, widths[i / 2], (PetscBool)(i % 2)));
+  }
+  PetscCall(BJDOperatorDestroy(&assembled));
+  PetscCall(BJDOperatorDestroy(&matrixFree));
+  PetscCall(MatDestroy(&shell));
+  PetscCall(MatDestroy(&wrapper.matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateSpace(BJDContext *context, PetscInt localRows, BJDSpace **space)
+{
+  PetscLayout layout;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutCreateFromSizes(PETSC_COMM_WORLD, localRows, PETSC_DECIDE, 1, &layout));
+  PetscCall(BJDSpaceCreate(context, layout, space));
+  PetscCall(PetscLayoutDestroy(&layout));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BetweenSpaces(void)
+{
+  /* Spread out; all on rank 0, which has no fine rows; a halo that is worth a mailbox. */
+  const PetscInt fineRows[] = {50 + PetscGlobalRank,
+                               PetscGlobalRank || PetscGlobalSize == 1 ? 60 : 0, 3100};
+  const PetscInt coarseRows[] = {9 - PetscGlobalRank % 3, PetscGlobalRank ? 0 : 5, 1500};
+  BJDSpace *fine, *coarse;
+  Stage stage;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(GENERAL, 3, PETSC_FALSE, &stage));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(fineRows); i++) {
+    PetscCall(CreateSpace(stage.context, fineRows[i], &fine));
+    PetscCall(CreateSpace(stage.context, coarseRows[i], &coarse));
+    PetscCall(CheckBetween(fine, coarse));
+    PetscCall(CheckBetween(coarse, fine));
+    PetscCall(BJDSpaceDestroy(&fine));
+    PetscCall(BJDSpaceDestroy(&coarse));
+  }
+  PetscCall(StageEnd(&stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MisuseBetweenSpaces(void)
+{
+  const BJDComplex one = 1;
+  BJDOperator *op, *refused;
+  BJDSpace *coarse, *other;
+  BJDFingerprint print;
+  PetscBool hermitian;
+  BJDBlock x, y;
+  Stage stage;
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(GENERAL, 3, PETSC_FALSE, &stage));
+  PetscCall(CreateSpace(stage.context, 2, &coarse));
+  PetscCall(CreateSpace(stage.context, PetscGlobalRank ? 2 : 3, &other));
+  PetscCall(CreateRectangle(stage.space, coarse, &matrix));
+  PetscCall(BJDOperatorCreateBetween(stage.space, coarse, matrix, &op));
+  PetscCall(BJDBlockCreate(stage.space, 1, PETSC_FALSE, &x));
+  PetscCall(BJDBlockCreate(coarse, 1, PETSC_FALSE, &y));
+  PetscCall(ExpectError(Catch() || BJDOperatorCreateBetween(stage.space, other, matrix, &refused),
+                        "not laid out"));
+  PetscCall(ExpectError(Catch() || BJDOperatorStep(op, &(BJDStep){.x = x, .y = y, .ofX = &one}),
+                        "no shift"));
+  PetscCall(ExpectError(Catch() || BJDOperatorApply(op, y, x), "not of the space"));
+  PetscCall(ExpectError(Catch() || BJDOperatorSurvey(op), "no spectrum"));
+  PetscCall(ExpectError(Catch() || BJDOperatorLooksHermitian(op, &hermitian), "no symmetry"));
+  PetscCall(ExpectError(Catch() || BJDOperatorFingerprint(op, &print), "no fingerprint"));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  PetscCall(BJDOperatorDestroy(&op));
+  PetscCall(MatDestroy(&matrix));
+  PetscCall(BJDSpaceDestroy(&coarse));
+  PetscCall(BJDSpaceDestroy(&other));
+  PetscCall(StageEnd(&stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  return RunTests(argc, argv, (Test[]){{"even", EvenRows}, {"empty-rank", EmptyRank}, {0}});
+  return RunTests(argc, argv,
+                  (Test[]){{"even", EvenRows},
+                           {"empty-rank", EmptyRank},
+                           {"between", BetweenSpaces},
+                           {"misuse", MisuseBetweenSpaces},
+                           {0}});
 }

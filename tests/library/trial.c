@@ -172,14 +172,14 @@ static PetscErrorCode MultiplyBlock(Mat shell, Mat X, Mat Y, PETSC_UNUSED void *
 
 PetscErrorCode WrapAsShell(Wrapper *wrapper, PetscBool withBlockProduct, Mat *shell)
 {
-  PetscInt rows;
+  PetscInt rows, columns;
   VecType type;
 
   PetscFunctionBegin;
-  PetscCall(MatGetLocalSize(wrapper->matrix, &rows, NULL));
+  PetscCall(MatGetLocalSize(wrapper->matrix, &rows, &columns));
   PetscCall(MatGetVecType(wrapper->matrix, &type));
-  PetscCall(MatCreateShell(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, wrapper,
-                           shell));
+  PetscCall(MatCreateShell(PETSC_COMM_WORLD, rows, columns, PETSC_DETERMINE, PETSC_DETERMINE,
+                           wrapper, shell));
   PetscCall(MatShellSetVecType(*shell, type));
   PetscCall(MatShellSetOperation(*shell, MATOP_MULT, (void (*)(void))MultiplyAsShell));
   const MatType dense = strstr(type, "cuda") ? MATDENSECUDA : MATDENSE;
