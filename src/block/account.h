@@ -17,10 +17,12 @@ typedef enum {
   BJD_PHASE_COUNT
 } BJDPhase;
 
+enum { BJD_PHASE_DEPTH = 64 }; /* phases nest, as callbacks apply other operators */
+
 extern const char *const BJDPhaseNames[BJD_PHASE_COUNT];
 
 typedef struct {
-  BJDPhase stack[16];
+  BJDPhase stack[BJD_PHASE_DEPTH];
   int depth;
   double since, seconds[BJD_PHASE_COUNT];
   PetscInt64 haloExchanges, reductions;

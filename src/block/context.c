@@ -130,6 +130,8 @@ PetscErrorCode BJDPhaseBegin(BJDContext *context, BJDPhase phase)
   const BJDPhase present = account->stack[account->depth];
 
   PetscFunctionBegin;
+  PetscCheck(account->depth + 1 < BJD_PHASE_DEPTH, context->comm, PETSC_ERR_PLIB,
+             "Operators are nested too deeply");
   if (present == BJD_PHASE_SETUP || present == BJD_PHASE_PRECONDITIONER) phase = present;
   PetscCall(Switch(context, present, phase));
   account->stack[++account->depth] = phase;

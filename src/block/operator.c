@@ -184,6 +184,15 @@ PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created
   return BJDOperatorCreateBetween(space, space, mat, created);
 }
 
+PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, void *data,
+                                         PetscBool hermitian, BJDOperator **created)
+{
+  PetscFunctionBegin;
+  PetscCall(CreateEmpty(space, space, created));
+  (*created)->callback = (BJDCallback){.apply = apply, .data = data, .hermitian = hermitian};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *property)
 {
   PetscFunctionBegin;
@@ -239,8 +248,8 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
 }
 
 /* Columns [begin, end) of a step; the halo travels while the local part is multiplied. */
-static PetscErrorCode StepOnKernels(BJDOperator *op, const BJDStep *step, PetscInt begin,
-                                    PetscInt end)
+static PetscErrorCode StepOnPanel(BJDOperator *op, const BJDStep *step, PetscInt begin,
+                                  PetscInt end)
 {
   BJDRealFactors ofProduct, ofX, ofY, ofZ;
 
@@ -265,13 +274,38 @@ static PetscErrorCode StepOnKernels(BJDOperator *op, const BJDStep *step, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StepOnKernels(BJDOperator *op, const BJDStep *step)
+{
+  const PetscInt width = step->y.width;
+
+  PetscFunctionBegin;
+  for (PetscInt begin = 0, end; begin < width; begin = end) {
+    end = BJDBlockRunEnd(step->x, begin, BJDBlockRunEnd(step->y, begin, width));
+    if (step->ofZ) end = BJDBlockRunEnd(step->z, begin, end);
+    PetscCall(StepOnPanel(op, step, begin, end));
+  }
+  PetscCall(PetscLogFlops(2.0 * BJD_PARTS * BJD_PARTS * (double)width *
+                          (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* y <- the product, plus the other terms of the step. */
+static PetscErrorCode AddTerms(const BJDStep *step, BJDBlockTerm product)
+{
+  BJDBlockTerm terms[4] = {product};
+  PetscInt count = 1;
+
+  if (step->ofX) terms[count++] = (BJDBlockTerm){step->x, step->ofX};
+  if (step->ofY) terms[count++] = (BJDBlockTerm){step->y, step->ofY};
+  if (step->ofZ) terms[count++] = (BJDBlockTerm){step->z, step->ofZ};
+  return BJDBlockMix(count, terms, NULL, step->y, NULL);
+}
+
 /* MatMatMult() takes the matrix's block product if it has one, and else goes column by column. */
 static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
 {
   BJDBridge *bridge = &op->bridge;
-  BJDBlockTerm terms[4];
   BJDBlock product;
-  PetscInt count = 1;
 
   PetscFunctionBegin;
   PetscCall(BJDBridgeSend(bridge, op->mat, step->x));
@@ -280,12 +314,33 @@ static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
   PetscCall(MatScale(bridge->out, op->scale));
   PetscCall(BJDBlockCreateLike(step->y, &product));
   PetscCall(BJDBridgeReceive(bridge, product));
-  terms[0] = (BJDBlockTerm){product, step->ofProduct};
-  if (step->ofX) terms[count++] = (BJDBlockTerm){step->x, step->ofX};
-  if (step->ofY) terms[count++] = (BJDBlockTerm){step->y, step->ofY};
-  if (step->ofZ) terms[count++] = (BJDBlockTerm){step->z, step->ofZ};
-  PetscCall(BJDBlockMix(count, terms, NULL, step->y, NULL));
+  PetscCall(AddTerms(step, (BJDBlockTerm){product, step->ofProduct}));
   PetscCall(BJDBlockDestroy(&product));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The callback writes into y, unless that is a term itself. A plain product takes no other pass. */
+static PetscErrorCode StepByCallback(BJDOperator *op, const BJDStep *step)
+{
+  BJDContext *context = op->space->context;
+  const double workBefore = context->account.work;
+  const PetscInt width = step->y.width;
+  BJDBlock product = step->y;
+
+  PetscFunctionBegin;
+  if (step->ofY) PetscCall(BJDBlockCreateLike(step->y, &product));
+  PetscCall(op->callback.apply(op->callback.data, step->x, product));
+  if (op->scale != 1 || step->ofProduct || step->ofX || step->ofY || step->ofZ) {
+    const BJDArena mark = context->arena;
+    BJDComplex *factors;
+    PetscCall(BJDArenaArray(&context->arena, width, &factors));
+    for (PetscInt j = 0; j < width; j++)
+      factors[j] = op->scale * (step->ofProduct ? step->ofProduct[j] : 1);
+    PetscCall(AddTerms(step, (BJDBlockTerm){product, factors}));
+    PetscCall(BJDArenaRewind(&context->arena, mark));
+  }
+  if (step->ofY) PetscCall(BJDBlockDestroy(&product));
+  op->callback.columnSeconds[step->y.single] = (context->account.work - workBefore) / (double)width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -310,17 +365,12 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   PetscCall(CheckStep(op, step));
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
-  if (!op->aij) PetscCall(StepThroughPetsc(op, step));
-  for (PetscInt begin = 0, end; op->aij && begin < width; begin = end) {
-    end = BJDBlockRunEnd(step->x, begin, BJDBlockRunEnd(step->y, begin, width));
-    if (step->ofZ) end = BJDBlockRunEnd(step->z, begin, end);
-    PetscCall(StepOnKernels(op, step, begin, end));
-  }
-  PetscCall(PetscLogFlops(2.0 * BJD_PARTS * BJD_PARTS * (double)width *
-                          (double)(op->local.csr.nonzeros + op->remote.csr.nonzeros)));
+  if (op->aij) PetscCall(StepOnKernels(op, step));
+  else if (op->mat) PetscCall(StepThroughPetsc(op, step));
+  else PetscCall(StepByCallback(op, step));
   PetscCall(BJDPhaseEnd(context));
   op->products += width;
-  context->account.work += BJDOperatorSeconds(op, width, step->y.single);
+  if (op->mat) context->account.work += BJDOperatorSeconds(op, width, step->y.single);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -331,6 +381,8 @@ PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y)
 
 double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single)
 {
+  if (op->callback.columnSeconds[single] > 0)
+    return (double)width * op->callback.columnSeconds[single];
   const double scalar = (double)(BJD_PARTS * BJDRealBytes(single));
   const double passes = op->aij ? ceil((double)width * BJD_PARTS / BJD_PANEL_WIDTH) : (double)width;
   const double perRow = op->nonzeros / (double)op->space->globalRows;

@@ -1,5 +1,5 @@
-/* A PETSc Mat as an operator on blocks. Assembled matrices run on the kernels; any other Mat is
-   applied by PETSc. */
+/* A linear operator on blocks. An assembled matrix runs on the kernels, any other Mat is applied by
+   PETSc, and a callback works on the blocks where they are. */
 #ifndef BJD_OPERATOR_H
 #define BJD_OPERATOR_H
 
@@ -15,9 +15,21 @@ typedef struct {
   BJDSparse *sparse;
 } BJDOperatorPart;
 
+/* y <- A x, collectively, unscaled and in the blocks' precision. They do not overlap, and x must
+   not change. The nominal work is what the call adds to the account, as block operations do. */
+typedef PetscErrorCode BJDApplyFn(void *data, BJDBlock x, BJDBlock y);
+
+typedef struct {
+  BJDApplyFn *apply;
+  void *data;
+  PetscBool hermitian;
+  double columnSeconds[2]; /* nominal, of the last step in double and in single precision */
+} BJDCallback;
+
 typedef struct {
   BJDSpace *space, *from; /* of the result and of the argument; mostly the same */
-  Mat mat;
+  BJDCallback callback;
+  Mat mat;         /* NULL for a callback */
   Mat aij;         /* the same matrix in AIJ form, or NULL if it has no entries to offer */
   BJDArena arrays; /* of a matrix that was permuted for this operator */
   double nonzeros;
@@ -48,13 +60,16 @@ typedef struct {
 PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **op);
 /* The columns of the matrix are laid out like `from` and its rows like `to`, on one context. */
 PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat, BJDOperator **op);
+/* data is borrowed. */
+PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, void *data,
+                                         PetscBool hermitian, BJDOperator **op);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
 /* y <- A x. A NULL operator is the identity. */
 PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y);
 /* Fails for an operator between two spaces, saying that it has no such `property`. */
 PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *property);
-/* Nominal seconds of one fused step on so many columns. */
+/* Nominal seconds of one fused step on so many columns. A callback's go by its last step. */
 double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single);
 
 /* survey.c: fills in the scale, the profile and the column sums. */

@@ -2,6 +2,8 @@
 #include "block/operator.h"
 #include "kernels/entries.h"
 
+enum { POWER_STEPS = 6 }; /* that estimate the norm of an operator without entries */
+
 PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
 {
   PetscInt first, end;
@@ -182,8 +184,18 @@ PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscBool *hermitian)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Without entries: a few power steps, and the flag that the user set. */
-static PetscErrorCode SurveyProducts(BJDOperator *op)
+static BJDProfile ProfileWithoutEntries(PetscReal norm, PetscBool hermitian)
+{
+  return (BJDProfile){.hermitian = hermitian,
+                      .norm = norm,
+                      .smallestSum = norm,
+                      .skew = hermitian ? 0 : norm,
+                      .lower = -INFINITY,
+                      .upper = INFINITY};
+}
+
+/* A few power steps, and the flag that the user set. */
+static PetscErrorCode SurveyShell(BJDOperator *op)
 {
   PetscBool known, hermitian;
   PetscReal norm = 0, length;
@@ -197,7 +209,7 @@ static PetscErrorCode SurveyProducts(BJDOperator *op)
   PetscCall(BJDBlockRandom(random));
   PetscCall(BJDBlockToVec(random, x));
   PetscCall(BJDBlockDestroy(&random));
-  for (PetscInt step = 0; step < 6; step++) {
+  for (PetscInt step = 0; step < POWER_STEPS; step++) {
     PetscCall(VecNormalize(x, NULL));
     PetscCall(MatMult(op->mat, x, y));
     op->products++;
@@ -214,12 +226,47 @@ static PetscErrorCode SurveyProducts(BJDOperator *op)
   }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
-  op->profile = (BJDProfile){.hermitian = (PetscBool)(known && hermitian),
-                             .norm = norm,
-                             .smallestSum = norm,
-                             .skew = known && hermitian ? 0 : norm,
-                             .lower = -INFINITY,
-                             .upper = INFINITY};
+  op->profile = ProfileWithoutEntries(norm, (PetscBool)(known && hermitian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* x <- y / |y| for one column, also where the squares of y overflow or underflow. y may change. */
+static PetscErrorCode Normalize(BJDBlock y, BJDBlock x, PetscReal *norm)
+{
+  BJDComplex factor = 1;
+  PetscReal length;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockNorms(y, NULL, &length));
+  if (length < 0x1p-450 || length > 0x1p450) {
+    factor = length < 1 ? 0x1p600 : 0x1p-600;
+    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){y, &factor}, NULL, y, &length));
+  }
+  *norm = length / creal(factor);
+  if (length > 0) PetscCall(BJDBlockScale(y, &(BJDComplex){1 / length}, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SurveyCallback(BJDOperator *op)
+{
+  PetscReal norm = 0, length;
+  BJDBlock x, y;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(op->space, 1, PETSC_FALSE, &x));
+  PetscCall(BJDBlockCreateLike(x, &y));
+  PetscCall(BJDBlockRandom(y));
+  PetscCall(Normalize(y, x, &length));
+  for (PetscInt step = 0; step < POWER_STEPS && length > 0 && isfinite(length); step++) {
+    PetscCall(BJDOperatorApply(op, x, y));
+    PetscCall(Normalize(y, x, &length));
+    norm = PetscMax(norm, length);
+  }
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  PetscCheck(isfinite(length), op->space->context->comm, PETSC_ERR_FP,
+             "The operator returned NaN or infinity");
+  op->profile = ProfileWithoutEntries(norm, op->callback.hermitian);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -231,7 +278,8 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   PetscCall(BJDOperatorCheckOneSpace(op, "spectrum to survey"));
   BJDSpaceReturn(op->space, &op->columnSums);
   op->products = 0;
-  PetscCall(op->aij ? SurveyEntries(op) : SurveyProducts(op));
+  op->scale = 1;
+  PetscCall(op->aij ? SurveyEntries(op) : op->mat ? SurveyShell(op) : SurveyCallback(op));
   if (p->norm == 0) p->smallestSum = 0;
   /* Midway between the extremes, but a stray tiny row must not push the largest towards overflow.
    */

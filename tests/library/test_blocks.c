@@ -405,6 +405,98 @@ static PetscErrorCode MisuseBetweenSpaces(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  BJDOperator *op;
+  BJDComplex factor;
+} Multiple;
+
+static PetscErrorCode ApplyMultiple(void *data, BJDBlock x, BJDBlock y)
+{
+  const Multiple *multiple = data;
+  BJDComplex factors[BJD_MAX_WIDTH];
+
+  for (PetscInt j = 0; j < y.width; j++) factors[j] = multiple->factor;
+  return BJDOperatorStep(multiple->op, &(BJDStep){.x = x, .y = y, .ofProduct = factors});
+}
+
+static PetscErrorCode CallbackSteps(void)
+{
+  BJDOperator *op;
+  BJDBlock x, y;
+  Stage stage;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(GENERAL, 5, PETSC_TRUE, &stage));
+  Multiple same = {stage.A, 1};
+  PetscCall(BJDOperatorCreateCallback(stage.space, ApplyMultiple, &same, PETSC_FALSE, &op));
+  for (int i = 0; i < 4 * (ALL_TERMS + 1); i++) {
+    op->scale = i % 2 ? 0.25 : 1;
+    PetscCall(CheckStep(op, stage.trial.A, i / 4, widths[i % 5 + 1], (PetscBool)(i / 2 % 2)));
+  }
+
+  /* A plain product costs what the callback does, and no more. */
+  const double inner = BJDOperatorSeconds(stage.A, 4, PETSC_TRUE);
+  op->scale = 1;
+  PetscCall(BJDBlockCreate(stage.space, 4, PETSC_TRUE, &x));
+  PetscCall(BJDBlockCreateLike(x, &y));
+  PetscCall(BJDBlockRandom(x));
+  PetscCall(BJDAccountReset(stage.context));
+  PetscCall(BJDOperatorApply(op, x, y));
+  Expect(stage.context->account.work == inner, "the work is %g, not %g",
+         stage.context->account.work, inner);
+  Expect(BJDOperatorSeconds(op, 4, PETSC_TRUE) == inner,
+         "the forecast is not the last step's work");
+
+  same.op = op;
+  PetscCall(ExpectError(Catch() || BJDOperatorApply(op, x, y), "nested too deeply"));
+  while (stage.context->account.depth) PetscCall(BJDPhaseEnd(stage.context));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  PetscCall(BJDOperatorDestroy(&op));
+  PetscCall(StageEnd(&stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A callback looks like a shell of the same matrix, at any magnitude. */
+static PetscErrorCode CallbackSurvey(void)
+{
+  static const double factors[] = {1, 1e250, 1e-250, 0};
+  BJDFingerprint expected, found;
+  BJDOperator *op, *model;
+  Stage stage;
+  Mat shell;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(DEFINITE, 4, PETSC_FALSE, &stage));
+  Wrapper wrapper = {.matrix = stage.trial.A};
+  Multiple multiple = {stage.A, 1};
+  PetscCall(WrapAsShell(&wrapper, PETSC_FALSE, &shell));
+  PetscCall(BJDOperatorCreate(stage.space, shell, &model));
+  PetscCall(BJDOperatorCreateCallback(stage.space, ApplyMultiple, &multiple, PETSC_TRUE, &op));
+  PetscCall(BJDOperatorSurvey(model));
+  PetscCall(BJDOperatorFingerprint(model, &expected));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(factors); i++) {
+    const double norm = factors[i] * model->profile.norm / model->scale;
+    multiple.factor = factors[i];
+    stage.context->stream = 0;
+    PetscCall(BJDOperatorSurvey(op));
+    Expect(fabs(op->profile.norm / op->scale - norm) <= 1e-12 * norm, "the norm is %g, not %g",
+           op->profile.norm / op->scale, norm);
+    Expect(norm == 0 || ilogb(op->profile.norm) == 0, "the scaled norm is %g", op->profile.norm);
+    Expect(op->profile.hermitian && op->profile.skew == 0, "the symmetry is lost");
+    PetscCall(BJDOperatorFingerprint(op, &found));
+    Expect(BJDFingerprintsMatch(&expected, &found, 0) == (factors[i] == 1),
+           "the fingerprint of %g A", factors[i]);
+  }
+  multiple.factor = NAN;
+  PetscCall(ExpectError(Catch() || BJDOperatorSurvey(op), "NaN or infinity"));
+  PetscCall(BJDOperatorDestroy(&op));
+  PetscCall(BJDOperatorDestroy(&model));
+  PetscCall(MatDestroy(&shell));
+  PetscCall(StageEnd(&stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   return RunTests(argc, argv,
@@ -412,5 +504,7 @@ int main(int argc, char **argv)
                            {"empty-rank", EmptyRank},
                            {"between", BetweenSpaces},
                            {"misuse", MisuseBetweenSpaces},
+                           {"callback-steps", CallbackSteps},
+                           {"callback-survey", CallbackSurvey},
                            {0}});
 }
