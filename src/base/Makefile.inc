@@ -2,6 +2,8 @@
 library_files += \
   src/base/file.c \
   src/base/file.h \
+  src/base/host_memory.c \
+  src/base/host_memory.h \
   src/base/option.c \
   src/base/option.h \
   src/base/path.c \

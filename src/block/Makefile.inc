@@ -26,6 +26,7 @@ library_files += \
   src/block/mailbox.c \
   src/block/mailbox.h \
   src/block/memory.c \
+  src/block/memory.h \
   src/block/moves.c \
   src/block/moves.h \
   src/block/operator.c \

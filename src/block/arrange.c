@@ -2,6 +2,7 @@
    counts that the operator has anyway, so a good order costs next to nothing. */
 #include "block/arrange.h"
 #include "block/graph.h"
+#include "block/memory.h"
 #include "block/moves.h"
 
 enum {
@@ -133,8 +134,9 @@ static PetscErrorCode FitsOneRank(const BJDOperator *A, double gigabytes, PetscB
 
   PetscFunctionBegin;
   if (gigabytes == 0) {
-    PetscCall(BJDSpaceFreeMemory(space, &bytes));
-    bytes *= space->context->ranksOnNode;
+    BJDBudget budget;
+    PetscCall(BJDBudgetMeasure(space->context, 0, &budget));
+    bytes = budget.host * space->context->ranksOnNode;
     PetscCall(BJDReduce(space->context, &bytes, 1, MPI_MIN));
   }
   *fits = (PetscBool)(A->nonzeros <= serialNonzeros && (double)space->globalRows <= serialRows &&

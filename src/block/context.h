@@ -21,6 +21,7 @@ typedef struct {
   double bandwidth;            /* nominal bytes per second of all ranks together */
 
   uint32_t seed, stream; /* of random vectors; each draw takes a new stream */
+  size_t idleBytes;      /* in this rank's pools, for reuse */
   BJDArena arena;
   BJDAccount account;
 } BJDContext;

@@ -1,55 +1,46 @@
-/* How much host memory a rank may take. */
-#include "block/space.h"
+#include "block/memory.h"
+#include "base/host_memory.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-static double ControlGroupLimit(void)
+/* This rank's share of its GPU's free memory, or INFINITY if it has no GPU. Collective. */
+static PetscErrorCode ShareDevice(BJDContext *context, double *bytes)
 {
-  char text[32] = "";
-  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
-  if (!file) return HUGE_VAL;
-  const double bytes = fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
-  (void)fclose(file);
-  return bytes > 0 ? bytes : HUGE_VAL;
-}
-
-PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes)
-{
-  static const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
-  MPI_Comm node;
-  PetscMPIInt neighbours;
+  const bool onDevice = context->kernels->onDevice;
+  BJDDeviceMemory memory = {0};
+  MPI_Comm node, sharers;
+  PetscMPIInt count;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_size(node, &neighbours));
+  if (onDevice) PetscCall(BJDKernel(context, deviceMemory, &memory));
+  PetscCallMPI(MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_split(node, onDevice ? memory.address : MPI_UNDEFINED, 0, &sharers));
   PetscCallMPI(MPI_Comm_free(&node));
-  const double physical = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-  *bytes = fmin(physical > 0 ? physical : HUGE_VAL, ControlGroupLimit()) / neighbours;
-  for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
-    struct rlimit limit;
-    if (!getrlimit(resources[i], &limit)) *bytes = fmin(*bytes, (double)limit.rlim_cur);
-  }
+  *bytes = INFINITY;
+  if (!onDevice) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Comm_size(sharers, &count));
+  PetscCallMPI(MPI_Comm_free(&sharers));
+  *bytes = (double)memory.freeBytes / count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes)
+PetscErrorCode BJDBudgetMeasure(BJDContext *context, double gigabytes, BJDBudget *budget)
 {
-  BJDContext *context = space->context;
-  /* Unlike sysconf(), this counts the page cache as free. */
-  FILE *file = fopen("/proc/meminfo", "r");
-  const char key[] = "MemAvailable:";
-  PetscLogDouble used;
-  char line[128];
+  enum { HOST, DEVICE };
+  double bytes[2] = {BJDHostMemoryRead("", context->ranksOnNode).available, INFINITY};
 
   PetscFunctionBegin;
-  PetscCall(BJDMemoryLimit(context->comm, bytes));
-  PetscCall(PetscMemoryGetCurrentUsage(&used));
-  *bytes = PetscMax(*bytes - used, 0.05 * *bytes);
-  while (file && fgets(line, sizeof line, file))
-    if (!strncmp(line, key, strlen(key)))
-      *bytes = fmin(*bytes, 1024 * strtod(line + strlen(key), NULL) / context->ranksOnNode);
-  PetscCheck(!file || !fclose(file), PETSC_COMM_SELF, PETSC_ERR_SYS, "Cannot close /proc/meminfo");
-  PetscCall(BJDReduce(context, bytes, 1, MPI_MIN));
+  if (context->device != BJD_DEVICE_CPU) PetscCall(ShareDevice(context, &bytes[DEVICE]));
+  bytes[context->kernels->onDevice ? DEVICE : HOST] += (double)context->idleBytes;
+  if (gigabytes > 0) {
+    bytes[HOST] = 1e9 * gigabytes;
+    if (context->kernels->onDevice) bytes[DEVICE] = fmin(bytes[DEVICE], bytes[HOST]);
+  }
+  PetscCall(BJDReduce(context, bytes, 2, MPI_MIN));
+  *budget = (BJDBudget){.host = bytes[HOST], .device = bytes[DEVICE]};
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+double BJDBudgetForVectors(const BJDContext *context, const BJDBudget *budget)
+{
+  if (context->device == BJD_DEVICE_CUDA) return budget->device;
+  return fmin(budget->host - budget->held, budget->device);
 }

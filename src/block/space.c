@@ -16,11 +16,18 @@ PetscErrorCode BJDSpaceCreate(BJDContext *context, PetscLayout layout, BJDSpace 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static size_t ArrayBytes(const BJDSpace *space, const BJDPoolEntry *entry)
+{
+  return entry->rowBytes * (size_t)PetscMax(space->rows, 1);
+}
+
 PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space)
 {
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < space->poolSize; i++)
+  for (PetscInt i = 0; i < space->poolSize; i++) {
+    if (!space->pool[i].inUse) space->context->idleBytes -= ArrayBytes(space, &space->pool[i]);
     PetscCall(BJDKernel(space->context, release, false, space->pool[i].memory));
+  }
   PetscCall(PetscFree(space->pool));
   space->poolSize = 0;
   space->randomRows = NULL;
@@ -45,7 +52,7 @@ static PetscErrorCode GrowPool(BJDSpace *space, size_t rowBytes)
 {
   BJDContext *context = space->context;
   BJDPoolEntry entry = {.rowBytes = rowBytes};
-  const size_t bytes = rowBytes * (size_t)PetscMax(space->rows, 1);
+  const size_t bytes = ArrayBytes(space, &entry);
   PetscBool failed =
       (PetscBool)(context->kernels->allocate(context->backend, bytes, false, &entry.memory) != 0);
   const PetscBool failedHere = failed;
@@ -72,7 +79,9 @@ PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer)
         (PetscBool)(entry->rowBytes >= rowBytes && entry->rowBytes <= 4 * rowBytes);
     if (!entry->inUse && fits && (!best || entry->rowBytes < best->rowBytes)) best = entry;
   }
-  if (!best) {
+  if (best) {
+    space->context->idleBytes -= ArrayBytes(space, best);
+  } else {
     PetscCall(GrowPool(space, rowBytes));
     best = &space->pool[space->poolSize - 1];
   }
@@ -83,8 +92,12 @@ PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer)
 
 void BJDSpaceReturn(BJDSpace *space, void *pointer)
 {
-  for (PetscInt i = 0; i < space->poolSize; i++)
-    if (space->pool[i].memory == *(void **)pointer) space->pool[i].inUse = PETSC_FALSE;
+  for (PetscInt i = 0; i < space->poolSize; i++) {
+    BJDPoolEntry *entry = &space->pool[i];
+    if (entry->memory != *(void **)pointer || !entry->inUse) continue;
+    entry->inUse = PETSC_FALSE;
+    space->context->idleBytes += ArrayBytes(space, entry);
+  }
   *(void **)pointer = NULL;
 }
 

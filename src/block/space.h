@@ -43,10 +43,4 @@ PetscErrorCode BJDSpaceTakeWeights(BJDSpace *space, const double *host, double *
 /* Nominal seconds of one pass that moves so many bytes per row. */
 double BJDPassSeconds(const BJDSpace *space, double rowBytes);
 
-/* memory.c */
-/* This rank's share of the node's memory, within the limits of its container and process. */
-PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
-/* What is free of that, on the rank that has least. */
-PetscErrorCode BJDSpaceFreeMemory(BJDSpace *space, double *bytes);
-
 #endif

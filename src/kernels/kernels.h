@@ -102,6 +102,11 @@ typedef struct {
   void *stream; /* CUDA: the cudaStream_t to launch on; NULL is the default stream */
 } BJDBackendSettings;
 
+typedef struct {
+  size_t freeBytes;
+  int address; /* not negative; equal in the processes of a node that use the same device */
+} BJDDeviceMemory;
+
 typedef enum { BJD_COPY_TO_BACKEND, BJD_COPY_TO_HOST, BJD_COPY_WITHIN } BJDCopyDirection;
 
 /* STREAM's loops, and a sum that only reads. */
@@ -134,6 +139,8 @@ typedef struct {
   int (*release)(BJDBackend *backend, bool staging, void *memory);
   int (*copy)(BJDBackend *backend, BJDCopyDirection direction, size_t bytes, const void *from,
               void *to);
+  /* NULL unless onDevice. */
+  int (*deviceMemory)(BJDBackend *backend, BJDDeviceMemory *memory);
 
   /* createMatrix() only places the CSR arrays. prepareMatrix() converts them for products in one
      precision with the factor s, a power of two that brings the values into float's range. Both

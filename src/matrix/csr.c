@@ -1,5 +1,5 @@
 #include "matrix/csr.h"
-#include "block/space.h"
+#include "base/host_memory.h"
 
 #define INDEX_CURE "build bjd on a PETSc configured --with-64-bit-indices"
 

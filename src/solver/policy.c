@@ -2,6 +2,7 @@
    is also put off until a part of its cost has been spent without it, which bounds the loss from a
    wrong forecast. */
 #include "solver/policy.h"
+#include "block/memory.h"
 
 /* Nominal seconds that are not worth saving, and that are not worth hesitating over. */
 static const double negligibleSeconds = 0.03, cheapSeconds = 3;
@@ -121,11 +122,10 @@ PetscErrorCode BJDPolicyStart(BJDPolicy *policy, BJDSearch *search, const BJDSet
   PetscBool none = PETSC_TRUE, factored;
 
   PetscFunctionBegin;
-  *policy = (BJDPolicy){.settings = settings,
-                        .search = search,
-                        .masslessPivots = -1,
-                        .memory = 1e9 * settings->maxGigabytes};
-  if (policy->memory == 0) PetscCall(BJDSpaceFreeMemory(search->space, &policy->memory));
+  BJDBudget budget;
+  PetscCall(BJDBudgetMeasure(search->space->context, settings->maxGigabytes, &budget));
+  *policy = (BJDPolicy){
+      .settings = settings, .search = search, .masslessPivots = -1, .memory = budget.host};
   if (settings->pc) PetscCall(PetscObjectTypeCompare((PetscObject)settings->pc, PCNONE, &none));
   policy->userPC = (PetscBool)!none;
   PetscCall(BJDPolicyCheckSettings(policy));

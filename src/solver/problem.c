@@ -1,4 +1,5 @@
 #include "solver/problem.h"
+#include "block/memory.h"
 
 enum { DEFAULT_NEV = 6 };
 
@@ -48,14 +49,14 @@ static PetscErrorCode IsSemidefinite(const BJDOperator *B, PetscBool *semidefini
 {
   PetscReal amplification;
   PetscInt negatives;
-  double memory;
+  BJDBudget budget;
   Mat matrix;
 
   PetscFunctionBegin;
-  PetscCall(BJDSpaceFreeMemory(B->space, &memory));
+  PetscCall(BJDBudgetMeasure(B->space->context, 0, &budget));
   PetscCall(BJDPencilAssemble((BJDPencil){NULL, B->aij, 1e-13 * B->profile.smallestSum, B->scale},
                               &matrix));
-  PetscCall(BJDCountNegative(B->space, matrix, 0.5 * memory, &negatives, &amplification));
+  PetscCall(BJDCountNegative(B->space, matrix, 0.5 * budget.host, &negatives, &amplification));
   *semidefinite = (PetscBool)(negatives == 0);
   if (amplification * B->profile.smallestSum > 1e10) *singular = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);

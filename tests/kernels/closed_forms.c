@@ -166,6 +166,18 @@ static int CheckLargeCopies(Trial *trial)
   return Expect(trial, "error of large copies", total, 0, 0);
 }
 
+/* Other programs may use the device meanwhile, so the figure itself is not known. */
+static int CheckDeviceMemory(Trial *trial)
+{
+  const BJDKernels *k = trial->kernels;
+  BJDDeviceMemory memory = {.address = -1};
+
+  if (!k->onDevice)
+    return Expect(trial, "device memory on the host", k->deviceMemory != NULL, 0, 0);
+  Check(trial, k->deviceMemory(trial->backend, &memory));
+  return Expect(trial, "device memory", memory.freeBytes > 0 && memory.address >= 0, 1, 0);
+}
+
 int CheckClosedForms(Trial *trial)
 {
   int failures = CheckDense(trial);
@@ -174,6 +186,7 @@ int CheckClosedForms(Trial *trial)
   failures += CheckRing(trial, 0.3, 0.4);
   failures += CheckLongFloatSums(trial);
   failures += CheckLargeCopies(trial);
+  failures += CheckDeviceMemory(trial);
   EndTrial(trial);
   return failures;
 }

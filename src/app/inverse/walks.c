@@ -3,6 +3,7 @@
 #include "app/common/notice.h"
 #include "app/common/progress.h"
 #include "app/inverse/inverse.h"
+#include "block/memory.h"
 
 /* Nominal steps per second, until they have been measured. */
 static const double coreRate = 1e8, gpuRate = 2e10;
@@ -250,8 +251,9 @@ PetscErrorCode RunWalks(InverseRun *run)
              "%.3g chains for each row, with |A| = %.4g, would take about %s; raise -error or "
              "-max_seconds, or lower -chains or -max_norm",
              run->chains, run->transitions.norm, Duration(expected, text));
-  PetscCall(BJDSpaceFreeMemory(space, &rounds.freeBytes));
-  rounds.freeBytes *= space->context->ranksOnNode; /* rank 0 alone holds the result */
+  BJDBudget budget;
+  PetscCall(BJDBudgetMeasure(space->context, 0, &budget));
+  rounds.freeBytes = budget.host * space->context->ranksOnNode; /* rank 0 alone holds the result */
   PetscCallMPI(MPI_Bcast(&rounds.freeBytes, 1, MPI_DOUBLE, 0, space->context->comm));
   PetscCall(RequireMemory(&rounds, 0));
 

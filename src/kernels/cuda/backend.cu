@@ -103,4 +103,20 @@ void Copy(Backend &backend, BJDCopyDirection direction, size_t bytes, const void
   if (direction != BJD_COPY_WITHIN) Synchronize(backend);
 }
 
+/* Device numbers depend on which GPUs a process is shown; the place on the PCI bus does not. */
+void DeviceMemory(Backend &backend, BJDDeviceMemory *memory)
+{
+  const auto query = [&](cudaDeviceAttr attribute) {
+    int value;
+    Check(cudaDeviceGetAttribute(&value, attribute, backend.device), "querying the GPU");
+    return value;
+  };
+  size_t total;
+
+  Check(cudaMemGetInfo(&memory->freeBytes, &total), "querying the GPU");
+  /* PCI has 8 bits for the bus and 5 for the device. */
+  memory->address = (query(cudaDevAttrPciDomainId) & 0x3ffff) << 13 |
+                    query(cudaDevAttrPciBusId) << 5 | query(cudaDevAttrPciDeviceId);
+}
+
 } // namespace bjd

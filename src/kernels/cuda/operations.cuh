@@ -13,6 +13,7 @@ void Synchronize(Backend &backend);
 void Allocate(Backend &backend, size_t bytes, bool staging, void **memory);
 void Release(Backend &backend, bool staging, void *memory);
 void Copy(Backend &backend, BJDCopyDirection direction, size_t bytes, const void *from, void *to);
+void DeviceMemory(Backend &backend, BJDDeviceMemory *memory);
 
 /* matrix.cu */
 void CreateMatrix(Backend &backend, const BJDCsr *csr, BJDSparse **matrix);

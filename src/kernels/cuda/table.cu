@@ -60,6 +60,7 @@ BJDKernels Table()
   table.allocate = Guarded<Allocate>;
   table.release = Guarded<Release>;
   table.copy = Guarded<Copy>;
+  table.deviceMemory = Guarded<DeviceMemory>;
   table.createMatrix = Guarded<CreateMatrix>;
   table.prepareMatrix = Guarded<PrepareMatrix>;
   table.destroyMatrix = Guarded<DestroyMatrix>;

@@ -1,0 +1,19 @@
+/* How much of the host's memory a rank may take, in bytes. */
+#ifndef BJD_HOST_MEMORY_H
+#define BJD_HOST_MEMORY_H
+
+#include "petsc_compat.h"
+
+typedef struct {
+  double limit;
+  double available; /* of the limit; the page cache counts, since it gives way */
+} BJDHostMemory;
+
+/* This rank's share of the node's memory and of its control groups', within its resource limits.
+   /proc and /sys are looked for in `root`, which is "" for the running system. */
+BJDHostMemory BJDHostMemoryRead(const char *root, int ranksOnNode);
+
+/* The limit on the running system. Collective, but the result is this rank's. */
+PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
+
+#endif
