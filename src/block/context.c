@@ -42,11 +42,13 @@ static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
   if (useGpu && gpus && !onPetscGpu) settings.device = rankOnNode % gpus;
   const int status = context->kernels->create(&settings, &context->backend);
 
-  double sums[2] = {status != 0, useGpu ? gpuBandwidth : coreBandwidth * context->threads};
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, context->comm));
+  double sums[3] = {status != 0, useGpu ? gpuBandwidth : coreBandwidth * context->threads,
+                    context->threads};
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 3, MPI_DOUBLE, MPI_SUM, context->comm));
   PetscCheck(sums[0] == 0, context->comm, PETSC_ERR_LIB, "The device did not start: %s",
              status ? context->kernels->error(context->backend) : "it failed on another rank");
   context->bandwidth = sums[1];
+  context->totalThreads = (int)sums[2];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

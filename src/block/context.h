@@ -10,11 +10,13 @@
 #include <bjd.h>
 
 typedef struct {
+  /* rank, ranksOnNode, threads, the kernels and the memory differ from rank to rank. They must not
+     steer a collective call or enter the nominal work. */
   MPI_Comm comm;
   PetscMPIInt rank, ranks, ranksOnNode;
 
-  BJDDevice device; /* of the whole solve; never BJD_DEVICE_AUTO */
-  int threads;
+  BJDDevice device;          /* of the whole solve; never BJD_DEVICE_AUTO */
+  int threads, totalThreads; /* of this rank, and of all together */
   const BJDKernels *kernels;
   BJDBackend *backend;
   PetscBool sharesPetscDevice; /* the arrays of PETSc's CUDA objects can be used in place */

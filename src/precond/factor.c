@@ -196,8 +196,7 @@ static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, 
   if (!factor->distributed) PetscCall(AnalyzeGathered(factor, &flops));
 
   const double rows = (double)space->globalRows, parts = BJD_PARTS;
-  const double cores =
-      factor->distributed ? pow(space->context->ranks * space->context->threads, 0.7) : 1;
+  const double cores = factor->distributed ? pow(space->context->totalThreads, 0.7) : 1;
   const double rate = factor->distributed ? supernodalFlops : scalarFlops;
   factor->seconds =
       2e-3 + (parts * parts * flops / rate + 2e-8 * factor->entries + 1e-6 * rows) / cores;

@@ -44,7 +44,14 @@ class Program:
         self.folder = folder
 
     def command(self, *arguments, ranks=1):
-        launcher = [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", ranks]
+        """ranks is a count, or a list of each rank's threads."""
+        mpiexec = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))
+        if isinstance(ranks, list):
+            words = []
+            for threads in ranks:
+                words += [":", "-n", 1, "env", f"OMP_NUM_THREADS={threads}", self.path, *arguments]
+            return [str(word) for word in [*mpiexec, *words[1:]]]
+        launcher = [*mpiexec, "-n", ranks]
         return [str(word) for word in [*(launcher if ranks > 1 else []), self.path, *arguments]]
 
     def start(self, *arguments, ranks=1, **popen):

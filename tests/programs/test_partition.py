@@ -77,6 +77,18 @@ def test_a_shuffled_matrix_is_put_in_order(bjd, write_matrix):
     assert 5 * max(halos["auto"], halos["metis"]) < halos["none"]
 
 
+def test_ranks_with_unequal_threads_decide_alike(bjd, write_matrix):
+    """The factors fill in, so that whether they pay depends on the number of cores."""
+    size = 2200
+    scatter = sp.random(size, size, 5 / size, random_state=4)
+    scatter.data = 0.4 * scatter.data - 0.2
+    matrix = scatter + sp.diags(1 + 20 / np.arange(1.0, size + 1))
+    arguments = (write_matrix(matrix), "-bjd_nev", 2, "-bjd_max_memory", 1)
+    even, uneven = (bjd.solve(*arguments, ranks=ranks) for ranks in ([3, 3], [1, 5]))
+    np.testing.assert_allclose(uneven.values, even.values, rtol=1e-8)
+    assert residuals(uneven, matrix).max() < 1e-6
+
+
 def test_a_good_order_is_left_alone(bjd):
     report = bjd.solve("-model", "laplace3d:34", "-bjd_max_it", 1, ranks=2, status=3).report
     assert report["distribution"] == {
