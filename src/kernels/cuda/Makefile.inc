@@ -6,7 +6,8 @@ cuda_files = src/kernels/cuda/backend.cu src/kernels/cuda/backend.cuh \
   src/kernels/cuda/matrix.cu src/kernels/cuda/matrix.cuh src/kernels/cuda/operations.cuh \
   src/kernels/cuda/product.cu src/kernels/cuda/roofline.cu src/kernels/cuda/sell.cu \
   src/kernels/cuda/staging.cuh src/kernels/cuda/survey.cu src/kernels/cuda/table.cu
-cuda_files += src/kernels/cuda/walk.cu
+cuda_files += src/kernels/cuda/reduction.cu src/kernels/cuda/reduction.cuh \
+  src/kernels/cuda/resources.cu src/kernels/cuda/walk.cu
 no_cuda_files = src/kernels/no_cuda.c
 
 if HAVE_CUDA

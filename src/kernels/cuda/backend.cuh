@@ -77,6 +77,8 @@ struct Backend {
   char error[256] = "";
 };
 
+void Synchronize(Backend &backend);
+
 /* CUDA loads a kernel at its first launch. This list lets create() load them all instead. */
 struct KernelListing {
   explicit KernelListing(const void *function) : kernel(function), next(first)
@@ -118,10 +120,6 @@ template <auto kernel> size_t ResidentBlocks(const Backend &backend)
         "sizing a kernel");
   return size_t(blocks) * backend.multiprocessors;
 }
-
-/* Waits for the sums of partials[r * parts + p] over p, each taken in a fixed order. They stay
-   valid until the next reduction. */
-const double *SumPartials(Backend &backend, int results, size_t parts, const double *partials);
 
 __host__ __device__ constexpr size_t DivideUp(size_t count, size_t by)
 {

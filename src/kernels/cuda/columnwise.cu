@@ -1,6 +1,7 @@
 /* Sums and inner products in which each column stands alone, or with its partner. */
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/reduction.cuh"
 
 namespace bjd
 {

@@ -4,6 +4,7 @@
    each tile. That serves any mixture of strides, widths and offsets at the same speed. */
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/reduction.cuh"
 
 namespace bjd
 {

@@ -7,9 +7,8 @@
 namespace bjd
 {
 
-/* backend.cu */
+/* resources.cu; Synchronize() is in backend.cuh */
 void Start(Backend &backend, const BJDBackendSettings *settings);
-void Synchronize(Backend &backend);
 void Allocate(Backend &backend, size_t bytes, bool staging, void **memory);
 void Release(Backend &backend, bool staging, void *memory);
 void Copy(Backend &backend, BJDCopyDirection direction, size_t bytes, const void *from, void *to);

@@ -1,6 +1,7 @@
 /* The GPU's ceilings: memory bandwidth and flop rate. */
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/reduction.cuh"
 
 namespace bjd
 {
