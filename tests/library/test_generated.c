@@ -12,7 +12,10 @@ static const char help[] =
     "  -slow S             also print the problems that take longer than this\n"
     "  -lapack N           check constructed spectra of up to N rows by LAPACK (default: 200)\n";
 
-typedef enum { RIGHT, STAGNATED, STOPPED, WRONG, FAILED, OUTCOMES } Outcome;
+/* UNPROVED and UNCHECKED are right answers with less completeness than was due. */
+typedef enum { RIGHT, UNPROVED, UNCHECKED, STAGNATED, STOPPED, WRONG, FAILED, OUTCOMES } Outcome;
+
+enum { REMARK_SIZE = 2 * FAULT_SIZE };
 
 typedef struct {
   PetscInt first, count, lapackRows;
@@ -66,18 +69,36 @@ static PetscErrorCode PrintAnswer(const Problem *problem, const Answer *answer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *options, BJD bjd,
-                                    Outcome *outcome, char remark[FAULT_SIZE])
+/* Verification is asked only of Hermitian problems, all of them assembled and small enough to
+   factor. So nothing excuses a missing proof. */
+static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
+                                   const char *completeness, Outcome *outcome,
+                                   char fault[FAULT_SIZE])
 {
+  const char *due = problem->verify ? "proved" : "probed";
+
+  PetscFunctionBegin;
+  PetscCall(Judge(problem, answer, fault));
+  if (*fault) *outcome = WRONG;
+  else if (!strcmp(completeness, due)) *outcome = RIGHT;
+  else if (!strcmp(completeness, "unchecked")) *outcome = UNCHECKED;
+  else *outcome = problem->verify && !strcmp(completeness, "probed") ? UNPROVED : WRONG;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *options, BJD bjd,
+                                    Outcome *outcome, char remark[REMARK_SIZE])
+{
+  char fault[FAULT_SIZE] = "";
   BJDConvergedReason reason;
   const BJDSummary *summary;
   PetscInt converged;
   Answer answer;
 
   PetscFunctionBegin;
-  if (problem->n <= options->lapackRows) PetscCall(CompareWithLapack(problem, remark));
-  PetscCheck(!*remark, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The generator disagrees with LAPACK: %s",
-             remark);
+  if (problem->n <= options->lapackRows) PetscCall(CompareWithLapack(problem, fault));
+  PetscCheck(!*fault, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The generator disagrees with LAPACK: %s",
+             fault);
   PetscCall(Pose(problem, bjd));
   PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
   PetscCall(BJDSetFromOptions(bjd));
@@ -89,22 +110,24 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
   PetscCall(ReadAnswer(problem, bjd, &answer));
   if (options->verbose) PetscCall(BJDView(bjd, PETSC_VIEWER_STDOUT_WORLD));
   if (options->verbose) PetscCall(PrintAnswer(problem, &answer));
-  if (reason == BJD_CONVERGED_TOL) PetscCall(Judge(problem, &answer, remark));
-  if (reason == BJD_CONVERGED_TOL) *outcome = *remark ? WRONG : RIGHT;
+  if (reason == BJD_CONVERGED_TOL)
+    PetscCall(JudgeSuccess(problem, &answer, summary->completeness, outcome, fault));
   else *outcome = reason <= BJD_DIVERGED_STAGNATION ? STAGNATED : STOPPED;
-  if (!*remark)
-    PetscCall(PetscSNPrintf(remark, FAULT_SIZE,
-                            "%s with %d pairs after %d iterations, by %s and pc %s",
-                            summary->reason, (int)converged, (int)summary->outerIterations,
-                            summary->inner, summary->pc));
+  PetscCall(PetscSNPrintf(remark, REMARK_SIZE,
+                          "%s%s%s with %d pairs after %d iterations and %" PetscInt64_FMT
+                          " products, by %s and pc %s, completeness %s",
+                          fault, *fault ? "; " : "", summary->reason, (int)converged,
+                          (int)summary->outerIterations, summary->matvecs, summary->inner,
+                          summary->pc, summary->completeness));
   PetscCall(AnswerDestroy(&answer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcome)
 {
-  static const char *const words[] = {"right", "STATUS2", "STATUS3", "WRONG", "ERROR"};
-  char remark[FAULT_SIZE] = "", message[FAULT_SIZE] = "";
+  static const char *const words[] = {"right",   "UNPROVED", "UNCHECKED", "STATUS2",
+                                      "STATUS3", "WRONG",    "ERROR"};
+  char remark[REMARK_SIZE] = "", message[FAULT_SIZE] = "";
   Problem problem;
   BJD bjd;
 
@@ -153,11 +176,10 @@ int main(int argc, char **argv)
     tally[outcome]++;
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
-                        "%d problems: %d right, %d status 2, %d status 3, %d wrong, %d errors\n",
+                        "%d problems: %d right, %d status 2, %d status 3, %d wrong, %d errors, "
+                        "%d unproved, %d unchecked\n",
                         (int)options.count, tally[RIGHT], tally[STAGNATED], tally[STOPPED],
-                        tally[WRONG], tally[FAILED]));
+                        tally[WRONG], tally[FAILED], tally[UNPROVED], tally[UNCHECKED]));
   PetscCall(PetscFinalize());
-  /* One in 200 may fail to converge, rounded up. */
-  return tally[WRONG] || tally[FAILED] ||
-         tally[STAGNATED] + tally[STOPPED] > (options.count + 198) / 200;
+  return tally[RIGHT] != options.count;
 }
