@@ -7,8 +7,10 @@ program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py
 program_tests += tests/programs/test_inverse.py tests/programs/test_spectra.py
 program_tests += tests/programs/test_layers.py tests/programs/test_outputs.py
+program_tests += tests/programs/test_choices.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
 EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
+EXTRA_DIST += tests/programs/choice_matrices.py tests/programs/choice_problems.py
 EXTRA_DIST += tests/programs/version1.checkpoint
