@@ -162,6 +162,12 @@ def with_close_start(pencil, count):
     return replace(pencil, initial=vectors + 1e-10 * random_numbers(0).normal(size=vectors.shape))
 
 
+def with_exact_start(pencil, target, place):
+    """Starts from the eigenvector that is at this place by distance from the target."""
+    values, vectors = np.linalg.eigh(pencil.a.toarray())
+    return replace(pencil, initial=vectors[:, [np.argsort(abs(values - target))[place]]])
+
+
 def side_by_side(*pencils):
     values = np.concatenate([pencil.values for pencil in pencils])
     return Pencil(sp.block_diag([pencil.a for pencil in pencils]), values)

@@ -42,10 +42,10 @@ def assert_best_eigenvalues(problem, found, known):
     np.testing.assert_allclose(np.sort(badness(problem, found)), best, rtol=0, atol=tolerance)
 
 
-def assert_in_order(phrases, choices):
-    remaining = iter(choices)
+def assert_in_order(phrases, lines):
+    remaining = iter(lines)
     for phrase in phrases:
-        assert any(phrase in choice for choice in remaining), f"no '{phrase}' in {choices}"
+        assert any(phrase in line for line in remaining), f"no '{phrase}' in {lines}"
 
 
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda problem: problem.name)
@@ -60,6 +60,8 @@ def test_choices(bjd, request, problem):
     if converges:
         assert_best_eigenvalues(problem, result.values, pencil.values)
     assert result.report["completeness"] == problem.completeness
+    if problem.warning:
+        assert_in_order([problem.warning], result.report["warnings"])
     assert method_of(result) == problem.method
     assert_in_order(problem.choices, choices_of(result))
     assert result.report["matvecs"] <= problem.products
