@@ -4,6 +4,8 @@ library_files += \
   src/base/file.h \
   src/base/host_memory.c \
   src/base/host_memory.h \
+  src/base/metis_calls.c \
+  src/base/metis_calls.h \
   src/base/option.c \
   src/base/option.h \
   src/base/path.c \

@@ -1,6 +1,5 @@
 #include "block/graph.h"
-
-#include <metis.h>
+#include "base/metis_calls.h"
 
 enum { LOOKAHEAD = 8, SAMPLED_ROWS = 4096 };
 
@@ -156,7 +155,7 @@ PetscErrorCode BJDGraphPartition(BJDGraph graph, const int32_t order[], int32_t 
                                  int partCount, const double shares[], BJDArena *scratch,
                                  int32_t parts[])
 {
-  idx_t *work, *clusterParts, constraints = 1, wanted = partCount, cut;
+  idx_t *work, *clusterParts;
   Quotient directed, symmetric;
   Clusters clusters = {0};
   real_t *targets;
@@ -179,9 +178,9 @@ PetscErrorCode BJDGraphPartition(BJDGraph graph, const int32_t order[], int32_t 
   PetscCall(BJDArenaArray(scratch, partCount, &targets));
   PetscCall(BJDArenaArray(scratch, count, &clusterParts));
   for (int p = 0; p < partCount; p++) targets[p] = (real_t)shares[p];
-  const int status =
-      METIS_PartGraphKway(&count, &constraints, symmetric.offsets, symmetric.columns, work, NULL,
-                          symmetric.weights, &wanted, targets, NULL, NULL, &cut, clusterParts);
+  const BJDMetisGraph weighted = {count, symmetric.offsets, symmetric.columns, work,
+                                  symmetric.weights};
+  const int status = BJDMetisPartition(weighted, partCount, targets, clusterParts);
   PetscCheck(status == METIS_OK, PETSC_COMM_SELF, PETSC_ERR_LIB,
              "METIS failed with status %d: use -bjd_partition contiguous", status);
   for (int32_t i = 0; i < graph.rows; i++) parts[i] = (int32_t)clusterParts[clusters.ofRow[i]];

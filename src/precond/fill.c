@@ -1,6 +1,5 @@
+#include "base/metis_calls.h"
 #include "precond/factor.h"
-
-#include <metis.h>
 
 /* Row i of the factor is the union of the paths from its entries up the elimination tree to i.
    Counting stops once no machine could hold the result. */
@@ -45,8 +44,9 @@ PetscErrorCode BJDOrderForFactor(Mat matrix, IS *ordering, double *entries, doub
       if (columns[k] != i) neighbours[offsets[i + 1]++] = (idx_t)columns[k];
   }
   PetscCall(MatRestoreRowIJ(matrix, 0, PETSC_TRUE, PETSC_FALSE, &rows, &starts, &columns, &done));
-  PetscCheck(METIS_NodeND(&n, offsets, neighbours, NULL, NULL, order, place) == METIS_OK,
-             PETSC_COMM_SELF, PETSC_ERR_LIB, "METIS could not order the matrix");
+  const BJDMetisGraph graph = {.vertices = n, .offsets = offsets, .neighbours = neighbours};
+  PetscCheck(BJDMetisOrder(graph, order, place) == METIS_OK, PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "METIS could not order the matrix");
   PetscCall(CountFill(n, offsets, neighbours, order, place, entries, flops));
   PetscCall(PetscMalloc1(n, &indices));
   for (idx_t i = 0; i < n; i++) indices[i] = order[i];

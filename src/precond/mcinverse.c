@@ -221,7 +221,7 @@ static PetscErrorCode SetFromOptions(PC pc, BJDOptionItems PetscOptionsObject)
     PetscCall(
         BJDParseNumber(PetscObjectComm((PetscObject)pc), name, text, options[i].range, &value));
     if (options[i].whole) *options[i].whole = (PetscInt)value;
-    else *options[i].real = value;
+    if (options[i].real) *options[i].real = value;
   }
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,7 +2,7 @@
 # on 1, 2 and 3 ranks (77 means skip).
 library_tests =
 library_tests += tests/library/test_load.c tests/library/test_numbers.c
-library_tests += tests/library/test_mcinverse.c tests/library/test_memory.c
+library_tests += tests/library/test_mcinverse.c tests/library/test_metis.c tests/library/test_memory.c
 library_tests += tests/library/test_blocks.c tests/library/test_endings.c
 library_tests += tests/library/test_generated.c tests/library/test_object.c
 library_tests += tests/library/test_operators.c tests/library/test_solver.c
