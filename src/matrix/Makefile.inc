@@ -4,6 +4,8 @@ library_files += \
   src/matrix/assembly.h \
   src/matrix/csr.c \
   src/matrix/csr.h \
+  src/matrix/ending.c \
+  src/matrix/ending.h \
   src/matrix/fault.c \
   src/matrix/fault.h \
   src/matrix/formats.c \

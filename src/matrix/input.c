@@ -1,13 +1,12 @@
 #include "matrix/input.h"
+#include "base/file.h"
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static bool IsRegularFile(const char *path, int64_t *size)
+static bool IsRegularFile(const char *path)
 {
   struct stat status;
-  if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
-  *size = status.st_size;
-  return true;
+  return !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
 bool FileIsComplex(const char *path)
@@ -15,9 +14,8 @@ bool FileIsComplex(const char *path)
   Source source;
   FileHeader header;
   Fault leftToReader = {0};
-  int64_t size;
 
-  if (!IsRegularFile(path, &size)) return false;
+  if (!IsRegularFile(path)) return false;
   const bool isComplex = SourceOpen(path, &source, &leftToReader) &&
                          ParseFileHeader(&source, &header, &leftToReader) && header.parts == 2;
   SourceClose(&source);
@@ -31,10 +29,55 @@ PetscErrorCode InputRaiseFault(const Input *input)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  struct stat status;
+  char boot[36]; /* tells one running kernel from another */
+} Identity;
+
+static bool Identify(int fd, Identity *identity)
+{
+  BJDFile boot = BJD_CLOSED_FILE;
+
+  BJDFileOpen(&boot, "/proc/sys/kernel/random/boot_id", O_RDONLY);
+  BJDFileRead(&boot, identity->boot, sizeof identity->boot, 0);
+  BJDFileClose(&boot);
+  return !fstat(fd, &identity->status);
+}
+
+static bool IsSameTime(struct timespec a, struct timespec b)
+{
+  return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+/* Each kernel numbers the devices in its own way. No copy keeps the time of the inode's change. */
+static bool IsSameFile(const Identity *a, const Identity *b)
+{
+  const struct stat *x = &a->status, *y = &b->status;
+
+  if (!memcmp(a->boot, b->boot, sizeof a->boot) && x->st_dev != y->st_dev) return false;
+  return x->st_ino == y->st_ino && x->st_size == y->st_size && IsSameTime(x->st_mtim, y->st_mtim) &&
+         IsSameTime(x->st_ctim, y->st_ctim);
+}
+
+/* The ranks read for themselves only if all see the very file of rank 0: a copy may be stale. */
+static PetscErrorCode Share(Input *input)
+{
+  Identity own = {0};
+
+  PetscFunctionBegin;
+  if (input->rank && IsRegularFile(input->path))
+    input->source.fd = open(input->path, O_RDONLY | O_CLOEXEC);
+  const bool opened = Identify(input->source.fd, &own);
+  Identity first = own;
+  PetscCallMPI(MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, input->comm));
+  input->shared = opened && IsSameFile(&own, &first);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &input->shared, 1, MPI_C_BOOL, MPI_LAND, input->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input)
 {
   Source *source = &input->source;
-  int64_t size;
 
   PetscFunctionBegin;
   *input = (Input){.comm = MPI_COMM_NULL, .path = path, .source.fd = -1};
@@ -49,10 +92,7 @@ PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input)
   PetscCallMPI(MPI_Bcast(&source->plain, 1, MPI_C_BOOL, 0, input->comm));
   PetscCallMPI(MPI_Bcast(&source->size, 1, MPI_INT64_T, 0, input->comm));
 
-  if (input->rank && source->plain && IsRegularFile(path, &size) && size == source->size)
-    source->fd = open(path, O_RDONLY | O_CLOEXEC);
-  input->shared = source->plain && source->fd >= 0;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &input->shared, 1, MPI_C_BOOL, MPI_LAND, input->comm));
+  if (source->plain) PetscCall(Share(input));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

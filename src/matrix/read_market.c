@@ -2,6 +2,7 @@
    to their owners. Memory beyond a rank's own rows is that of one piece, and the order of repeated
    entries and the line of a fault do not depend on the number of ranks. */
 #include "matrix/assembly.h"
+#include "matrix/ending.h"
 #include "matrix/input.h"
 
 enum {
@@ -20,6 +21,7 @@ typedef struct {
   MarketPiece piece;
   int64_t lines, dataLines; /* of all earlier rounds */
   int64_t firstInTriangle[2];
+  Ending ending; /* on rank 0 */
   Assembly assembly;
 } Reader;
 
@@ -79,6 +81,7 @@ static PetscErrorCode FetchStreamedPiece(Reader *reader)
     const char *text = "";
     size_t length = 0;
     if (!input->fault.found) (void)SourceNextPiece(&input->source, &text, &length, &input->fault);
+    EndingAppend(&reader->ending, text, length);
     if (rank) PetscCallMPI(MPI_Send(text, (int)length, MPI_BYTE, rank, input->tag, input->comm));
     else memcpy(reader->text, text, reader->length = length);
   }
@@ -152,6 +155,22 @@ static PetscErrorCode ReadRound(Reader *reader)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool CheckEnding(Reader *reader)
+{
+  Input *input = reader->input;
+  Ending *ending = &reader->ending;
+  const int64_t size = input->source.size;
+
+  if (input->shared) {
+    const int64_t length = PetscMin(size - input->header.dataOffset, ENDING_BYTES);
+    ending->length = (size_t)length;
+    if (!ReadFileRange(input->source.fd, size - length, ending->length, ending->text,
+                       &input->fault))
+      return false;
+  }
+  return EndingCheck(ending, reader->lines, &input->fault);
+}
+
 static PetscErrorCode ReadRounds(Reader *reader)
 {
   Input *input = reader->input;
@@ -170,6 +189,7 @@ static PetscErrorCode ReadRounds(Reader *reader)
              "too few entries: the file ends after %" PRId64 ", and line %" PRId64
              " declares %" PRId64,
              reader->dataLines, header->sizeLine, header->entries);
+  if (!input->rank && header->parts) (void)CheckEnding(reader);
   PetscCall(InputRaiseFault(input));
   PetscCall(AssemblyFinish(&reader->assembly, input->path));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,14 +6,25 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { BLOCK_BYTES = 1 << 16 };
+
+/* libarchive skips the checksum of gzip, so zlib reads first. It passes other content through. */
+struct Gunzip {
+  gzFile file;
+  char block[BLOCK_BYTES];
+};
 
 typedef enum { MEMBER_OTHER, MEMBER_MATRIX, MEMBER_NAMED } MemberKind;
 
 static bool FaultArchive(const Source *source, Fault *fault)
 {
-  const char *cause = archive_error_string(source->archive);
+  int error;
+  const char *cause = gzerror(source->gunzip->file, &error);
+  /* zlib puts "<fd:N>: " in front. */
+  if (!error) cause = archive_error_string(source->archive);
+  else if (strchr(cause, ' ') && *cause == '<') cause = strchr(cause, ' ') + 1;
   return FaultSet(fault, 0, "the file is truncated or damaged (%s)",
                   cause ? cause : "its compressed data end early");
 }
@@ -87,6 +98,27 @@ static bool Fill(Source *source, Fault *fault)
   return true;
 }
 
+static la_ssize_t ReadBlock(struct archive *archive, void *context, const void **block)
+{
+  struct Gunzip *gunzip = context;
+  const int count = gzread(gunzip->file, gunzip->block, BLOCK_BYTES);
+  int error;
+
+  (void)archive, (void)gzerror(gunzip->file, &error);
+  *block = gunzip->block;
+  return error ? ARCHIVE_FATAL : count;
+}
+
+static bool OpenGunzip(Source *source)
+{
+  source->gunzip = calloc(1, sizeof *source->gunzip);
+  const int fd = source->gunzip ? fcntl(source->fd, F_DUPFD_CLOEXEC, 0) : -1;
+  if (fd < 0) return false;
+  source->gunzip->file = gzdopen(fd, "rb");
+  if (!source->gunzip->file) (void)close(fd);
+  return source->gunzip->file && !gzbuffer(source->gunzip->file, BLOCK_BYTES / 2);
+}
+
 static bool OpenArchive(Source *source, Fault *fault)
 {
   static int (*const supports[])(struct archive *) = {
@@ -97,7 +129,11 @@ static bool OpenArchive(Source *source, Fault *fault)
 
   for (size_t i = 0; i < sizeof supports / sizeof *supports; i++)
     if (supports[i](source->archive) < ARCHIVE_WARN) return FaultArchive(source, fault);
-  return archive_read_open_fd(source->archive, source->fd, BLOCK_BYTES) == ARCHIVE_OK ||
+  /* The checksum of a compressed tar file lies beyond the mark at which the reader would stop. */
+  return (archive_read_set_format_option(source->archive, "tar", "read_concatenated_archives",
+                                         "1") == ARCHIVE_OK &&
+          archive_read_open(source->archive, source->gunzip, NULL, ReadBlock, NULL) ==
+              ARCHIVE_OK) ||
          FaultArchive(source, fault);
 }
 
@@ -112,13 +148,14 @@ bool SourceOpen(const char *path, Source *source, Fault *fault)
   if (S_ISDIR(status.st_mode)) return FaultSet(fault, 0, "this is a directory, not a file");
   source->archive = archive_read_new();
   source->buffer = calloc(PIECE_BYTES + TEXT_PADDING, 1);
-  if (!source->archive || !source->buffer) return FaultSet(fault, 0, "out of memory");
+  if (!source->archive || !source->buffer || !OpenGunzip(source))
+    return FaultSet(fault, 0, "out of memory");
   if (!OpenArchive(source, fault) || !NextMember(source, &kind, fault)) return false;
   if (kind == MEMBER_OTHER && IsArchive(source))
     return FaultSet(fault, 0, "the archive holds no matrix in a .mtx file");
   source->ended = kind == MEMBER_OTHER;
   source->named = kind == MEMBER_NAMED;
-  source->plain = S_ISREG(status.st_mode) && !IsArchive(source) &&
+  source->plain = S_ISREG(status.st_mode) && !IsArchive(source) && gzdirect(source->gunzip->file) &&
                   archive_filter_code(source->archive, 0) == ARCHIVE_FILTER_NONE;
   source->size = status.st_size;
   return Fill(source, fault);
@@ -128,6 +165,8 @@ void SourceClose(Source *source)
 {
   /* Nothing was written, so closing loses nothing. */
   if (source->archive) (void)archive_read_free(source->archive);
+  if (source->gunzip) (void)gzclose(source->gunzip->file);
+  free(source->gunzip);
   if (source->fd >= 0) (void)close(source->fd);
   free(source->buffer);
   *source = (Source){.fd = -1};

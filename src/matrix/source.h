@@ -11,6 +11,7 @@ enum { TEXT_PADDING = 16 };
 
 typedef struct {
   struct archive *archive;
+  struct Gunzip *gunzip; /* feeds the archive */
   int fd;
   bool plain;   /* a regular file that holds the bytes as they are */
   int64_t size; /* known if the file is plain or spooled */

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import resource
+import subprocess
 import tarfile
 import threading
 import zipfile
@@ -37,9 +38,9 @@ def market(matrix, kind="coordinate real general", number="{:g}"):
     return "\n".join([f"%%MatrixMarket matrix {kind}", sizes, *lines, ""]).encode()
 
 
-def tar(members):
+def tar(members, mode="w:gz"):
     content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+    with tarfile.open(fileobj=content, mode=mode) as archive:
         for name, data in members.items():
             member = tarfile.TarInfo(name)
             member.size = len(data)
@@ -64,6 +65,18 @@ UPPER = b"%%MatrixMarket matrix coordinate real symmetric\n4 4 8\n" + (
 )
 OTHER = market(SKEW)
 BINARY = petsc_sparse(GENERAL)
+SCIENTIFIC = market(GENERAL, number="{:.6e}")
+PADDED = market(GENERAL, number="{:.6f}")
+# Level 0 leaves the text as it is, and the last digit 1 in it is that of the value 10.
+STORED = gzip.compress(CLEAN, 0)
+# Nothing makes a reader of tar go on through this padding to the checksum.
+LONG_TAR = tar({"m/m.mtx": CLEAN}, "w") + bytes(1 << 20)
+
+
+def flipped(content, at):
+    damaged = bytearray(content)
+    damaged[at] ^= 2
+    return bytes(damaged)
 
 
 def last_line(text):
@@ -85,6 +98,10 @@ SPELLINGS = {
     "blank lines": (b"\n" + CLEAN.replace(b"\n", b" \n\n \t\n  "), GENERAL),
     "comments": (CLEAN.replace(b"\n", "\n% Poincaré 行列\n".encode() + b"%\xe9\n"), GENERAL),
     "no final newline": (CLEAN[:-1], GENERAL),
+    "no newline after an exponent": (SCIENTIFIC[:-1], GENERAL),
+    "no newline after padding": (PADDED[:-1], GENERAL),
+    "short last value": (SCIENTIFIC.replace(b"1.000000e+01\n", b"10\n"), GENERAL),
+    "short last value by hand": (market(GENERAL, number="{:.2f}")[:-4], GENERAL),
     "indices as floats": (last_line(b"4.0 4.000e+00 10 % note"), GENERAL),
     "upper triangle": (UPPER, SYMMETRIC),
     "repeated entries": (sizes(b"4 4 14") + b"2 1 8\n2 1 -8\n", GENERAL),
@@ -100,6 +117,7 @@ SPELLINGS = {
     "array skew": (market(SKEW, "array real skew-symmetric"), SKEW),
     "array hermitian": (market(HERMITIAN, "array complex hermitian"), HERMITIAN),
     "gzip": (gzip.compress(CLEAN), GENERAL),
+    "gzip in two members": (gzip.compress(CLEAN[:70]) + gzip.compress(CLEAN[70:]), GENERAL),
     "bzip2": (bz2.compress(CLEAN), GENERAL),
     "xz": (lzma.compress(CLEAN), GENERAL),
     "zip": (zipped({"readme.html": b"x", "a.mtx": CLEAN}), GENERAL),
@@ -149,6 +167,21 @@ FAULTS = {
     "not square": (sizes(b"4 5 12"), "line 2: the matrix is not square"),
     "truncated gzip": (gzip.compress(CLEAN)[:-20], "truncated"),
     "truncated tar": (tar({"m/m.mtx": CLEAN})[:-30], "truncated"),
+    "changed gzip": (flipped(STORED, STORED.rindex(b"10\n")), "damaged (incorrect data check)"),
+    "gzip without checksum": (STORED[:-8], "truncated"),
+    "checksum of tar.gz": (flipped(gzip.compress(LONG_TAR), -6), "damaged"),
+    "checksum of tar.bz2": (flipped(bz2.compress(LONG_TAR), -3), "damaged"),
+    "checksum of tar.xz": (flipped(lzma.compress(LONG_TAR), -30), "damaged"),
+    "checksum of zip": (flipped(zipped({"a.mtx": CLEAN}), 15), "damaged"),
+    "cut in the exponent": (SCIENTIFIC[:-2], "line 14: the file seems truncated"),
+    "cut before the exponent": (SCIENTIFIC[:-5], "stops in the value '1.000000'"),
+    "cut at the point": (SCIENTIFIC[:-11], "stops in the value '1.'"),
+    "cut, then compressed": (gzip.compress(SCIENTIFIC[:-12]), "stops in the value '1'"),
+    "cut in a padded value": (PADDED[:-9], "stops in the value '1'"),
+    "cut in a long file": (
+        BANNER + b"\n4 4 2000\n" + 1999 * b"1 2 -1.5D+00\r\n" + b"2 1 2.5",
+        "line 2002: the file seems truncated",
+    ),
     "two matrices": (tar({"a.mtx": CLEAN, "b.mtx": OTHER}), "several .mtx files"),
     "truncated PETSc": (BINARY[:-4], "truncated"),
     "PETSc row lengths": (BINARY[:28] + pack(2, ">i4") + BINARY[32:], "row lengths"),
@@ -226,6 +259,21 @@ def test_file_of_many_pieces(bjd, tmp_path, long_text, ranks, compressed):
 def test_more_ranks_than_rows(bjd, tmp_path):
     (tmp_path / "a.mtx").write_bytes(market(GENERAL[:2, :2]))
     assert_spectrum_of(GENERAL[:2, :2], bjd.solve("a.mtx", ranks=3))
+
+
+@pytest.mark.parametrize("save", [market, petsc_sparse])
+def test_a_stale_copy_on_another_node_is_not_read(bjd, tmp_path, save):
+    for folder, matrix in ("first", GENERAL), ("second", GENERAL.T):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "m").write_bytes(save(matrix))
+        os.utime(tmp_path / folder / "m", (0, 0))
+    launch = bjd.command(ranks=2)[:-3]
+    for folder in ("first", "second"):
+        launch += ["-n", "1", "-wdir", tmp_path / folder, bjd.path, "m", "-vectors", "x.npy", ":"]
+    subprocess.run(launch[:-1], stdin=subprocess.DEVNULL, check=True, timeout=120)
+    x = np.load(tmp_path / "first/x.npy")
+    diagonalized = np.linalg.solve(x, GENERAL @ x)
+    assert np.allclose(diagonalized, np.diag(np.diag(diagonalized)), rtol=0, atol=1e-6)
 
 
 def feed_pipe(path, content):
