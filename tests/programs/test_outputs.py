@@ -84,3 +84,57 @@ def test_longest_name_and_link_to_a_file_yet_to_be_made(bjd):
     (bjd.folder / "link.npy").symlink_to(name)
     assert write(bjd, "-vectors", "link.npy").is_symlink()
     assert np.load(bjd.folder / name).shape == (27, 6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "victim"),
+    [
+        ("-bjd_monitor :link", "a.mtx"),
+        ("-log_view :a.mtx", "a.mtx"),
+        ("-log_view :a.mtx::append", "a.mtx"),
+        ("-mat_view binary:link", "a.mtx"),
+        ("-options_view :link", "a.mtx"),
+        ("-citations a.mtx", "a.mtx"),
+        ("-history link", "a.mtx"),
+        ("-bjd_view :${STEM}.mtx", "a.mtx"),
+        ("-bjd_view :.\\a.mtx", "a.mtx"),
+        ("-bjd_monitor :a.mtx.gz", "a.mtx"),
+        ("-mass binaryoutput -mat_view binary", "binaryoutput"),
+        ("-mass r.partial -report r", "r.partial"),
+        ("-mass r.partial -bjd_checkpoint r", "r.partial"),
+        ("-options_file o -report o", "o"),
+        ("-options_file outer -bjd_monitor :o", "o"),
+        ("-options_file ${STEM}.yaml -report a.yaml", "a.yaml"),
+        ("-options_file_yaml a.yaml -report a.yaml", "a.yaml"),
+        ("-report petscrc", "petscrc"),
+    ],
+)
+def test_no_output_destroys_an_input(bjd, write_matrix, arguments, victim):
+    os.link(write_matrix(np.eye(3)), bjd.folder / "link")
+    texts = {"o": "-bjd_nev 1", "outer": "-options_file o", "a.yaml": "bjd_nev: 1", "petscrc": "#"}
+    texts |= dict.fromkeys(["binaryoutput", "r.partial"], (bjd.folder / "a.mtx").read_text())
+    for name, text in texts.items():
+        (bjd.folder / name).write_text(text + "\n")
+    before = (bjd.folder / victim).read_bytes()
+    assert "would overwrite" in bjd.refusal("a.mtx", *arguments.split(), env={"STEM": "a"})
+    assert (bjd.folder / victim).read_bytes() == before
+
+
+def test_a_colon_in_a_viewers_name_empties_nothing(bjd):
+    (bjd.folder / "a").write_text("kept")
+    assert "'b.log' is no format" in bjd.refusal(*SMALL, "-bjd_monitor", ":a:b.log")
+    assert (bjd.folder / "a").read_text() == "kept"
+
+
+def test_a_view_may_be_appended_to_another(bjd):
+    bjd.solve(*SMALL, "-bjd_monitor", ":log", "-log_view", ":log::append", ranks=2)
+    assert all(word in (bjd.folder / "log").read_text() for word in ("residual", "MatAssembly"))
+
+
+@pytest.mark.parametrize("option", ["-bjd_monitor", "-bjd_view", "-mat_view", "-log_view"])
+def test_a_failed_view_gives_status_1_and_keeps_the_result(bjd, option):
+    result = bjd.solve(*SMALL, "-bjd_nev", 1, option, ":/dev/full", status=1, ranks=2)
+    assert result.stderr == "bjd: /dev/full: cannot write the file: No space left on device\n"
+    assert result.report["pair_converged"] == [True]
+    if option != "-log_view":  # which follows the report
+        assert result.report["reason"] == "output"

@@ -1,7 +1,7 @@
 /* The bjd-bench program: how close the solver's kernels come to the machine's limits. */
 #include "app/bench/bench.h"
+#include "app/common/collisions.h"
 #include "app/common/options.h"
-#include "app/common/output.h"
 #include "app/common/program.h"
 
 static const char usage[] =
@@ -70,7 +70,7 @@ static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix,
   PetscCall(GetChoiceOption("-bjd_format", BJDFormats, &s->format));
   PetscCall(GetTextOption("-report", &s->reportPath));
   PetscCall(RequireKnownOptions("bjd-bench", line));
-  PetscCall(OutputCheck(s->reportPath, 1, &line->matrix));
+  PetscCall(CheckFiles(line, 1, &(ProgramFile){s->reportPath, USE_OUTPUT}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

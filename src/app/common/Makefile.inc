@@ -3,16 +3,22 @@
 
 # What all programs share.
 app_files = \
+  src/app/common/collisions.c \
+  src/app/common/collisions.h \
   src/app/common/command_line.c \
   src/app/common/command_line.h \
   src/app/common/failure.c \
   src/app/common/failure.h \
+  src/app/common/file_list.c \
+  src/app/common/file_list.h \
   src/app/common/matrix_options.c \
   src/app/common/matrix_options.h \
   src/app/common/notice.c \
   src/app/common/notice.h \
   src/app/common/options.c \
   src/app/common/options.h \
+  src/app/common/options_files.c \
+  src/app/common/options_files.h \
   src/app/common/output.c \
   src/app/common/output.h \
   src/app/common/program.c \
@@ -25,4 +31,6 @@ app_files = \
   src/app/common/scalar.h \
   src/app/common/signals.c \
   src/app/common/signals.h \
-  src/app/common/status.h
+  src/app/common/status.h \
+  src/app/common/viewers.c \
+  src/app/common/viewers.h

@@ -26,7 +26,7 @@ static bool AddWords(CommandLine *line, const char *text, int depth)
   return true;
 }
 
-/* A pipe is left for PETSc to read, and PETSc reports a file that cannot be read. */
+/* A pipe is left for rank 0 to read, and PETSc reports a file that cannot be read. */
 static bool AddFile(CommandLine *line, const char *path, int depth)
 {
   struct stat status;
@@ -84,6 +84,23 @@ bool CommandLineRead(int argc, char **argv, CommandLine *line)
     }
   }
   return true;
+}
+
+bool CommandLineAdd(CommandLine *line, const char *option)
+{
+  return AddWord(line, option, strlen(option), MAX_FILE_DEPTH);
+}
+
+bool CommandLineReplace(CommandLine *line, int index, const char *path)
+{
+  size_t i = line->firstOwn;
+
+  while (strcmp(line->words[i], line->argv[index]) != 0) i++;
+  char *copy = strdup(path);
+  if (!copy) return false;
+  free(line->words[i]);
+  line->words[i] = line->argv[index] = copy;
+  return AddFile(line, path, 1);
 }
 
 void CommandLineFree(CommandLine *line)

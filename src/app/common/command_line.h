@@ -16,8 +16,12 @@ typedef struct {
   size_t wordCount, firstOwn;
 } CommandLine;
 
-/* False if memory ran out. */
+/* These three return false if memory ran out. */
 bool CommandLineRead(int argc, char **argv, CommandLine *line);
+/* Adds an option that came through the arguments in a way that only PETSc can read. */
+bool CommandLineAdd(CommandLine *line, const char *option);
+/* Puts another file in the place of the options file argv[index]. */
+bool CommandLineReplace(CommandLine *line, int index, const char *path);
 void CommandLineFree(CommandLine *line);
 
 /* The last value of an option such as "-mass", or NULL. */

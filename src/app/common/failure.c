@@ -29,6 +29,16 @@ PetscErrorCode FailureCatchErrors(void)
   return PetscPushErrorHandler(KeepMessage, NULL);
 }
 
+PetscErrorCode FailureRaise(PetscErrorCode error, const char *format, ...)
+{
+  va_list arguments;
+
+  va_start(arguments, format);
+  (void)vsnprintf(lastMessage, sizeof lastMessage, format, arguments);
+  va_end(arguments);
+  return error;
+}
+
 static void PrintMessage(const char *program, PetscErrorCode error)
 {
   const char *text = NULL;

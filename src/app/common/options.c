@@ -80,28 +80,16 @@ PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *giv
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX])
-{
-  const char *value;
-  PetscBool given;
-
-  PetscFunctionBegin;
-  *path = '\0';
-  PetscCall(PetscOptionsFindPair(NULL, NULL, option, &value, &given));
-  if (!given || !value || !*value || !strcmp(value, "ascii")) PetscFunctionReturn(PETSC_SUCCESS);
-  const char *colon = strchr(value, ':');
-  PetscCheck(colon, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-             "%s takes a file's name after a colon, as in %s :%s", option, option, value);
-  (void)snprintf(path, PATH_MAX, "%.*s", (int)strcspn(colon + 1, ":"), colon + 1);
-  if (!strcmp(path, "stdout") || !strcmp(path, "stderr")) *path = '\0';
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static bool HasPrefix(const char *name, const char *const prefixes[])
 {
   for (; *prefixes; prefixes++)
     if (!strncasecmp(name, *prefixes, strlen(*prefixes))) return true;
   return false;
+}
+
+bool IsReadLater(const char *name)
+{
+  return HasPrefix(name, readDuringWork) || HasPrefix(name, readAtTheEnd);
 }
 
 /* Whether so many insertions, deletions or replacements turn one name into the other. */
@@ -120,7 +108,36 @@ static const char *LikelyMeant(const char *name)
   return NULL;
 }
 
-/* The environment and .petscrc may hold options that are meant for other programs. */
+/* PETSc reads the ambient options again, without the arguments. All that differs came through
+   those, from whatever kind of file. */
+PetscErrorCode NoteGivenOptions(CommandLine *line)
+{
+  char *words[] = {line->argv[0], "-skip_petscrc", NULL}, **argv = words, **names, **values;
+  PetscBool skips = PETSC_FALSE;
+  PetscOptions ambient;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  if (CommandLineHas(line, words[1] + 1))
+    PetscCall(PetscOptionsGetBool(NULL, NULL, words[1], &skips, NULL));
+  PetscCall(PetscOptionsCreate(&ambient));
+  PetscCall(PetscOptionsInsert(ambient, &(int){skips ? 2 : 1}, &argv, NULL));
+  PetscCall(PetscOptionsLeftGet(NULL, &count, &names, &values));
+  for (PetscInt i = 0; i < count; i++) {
+    char option[PETSC_MAX_OPTION_NAME + 1];
+    const char *value = NULL;
+    PetscBool found, same;
+    (void)snprintf(option, sizeof option, "-%s", names[i]);
+    PetscCall(PetscOptionsFindPair(ambient, NULL, option, &value, &found));
+    PetscCall(PetscStrcmp(value, values[i], &same));
+    PetscCheck((found && same) || CommandLineAdd(line, option), PETSC_COMM_SELF, PETSC_ERR_MEM,
+               "while reading the options");
+  }
+  PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, &values));
+  PetscCall(PetscOptionsDestroy(&ambient));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static bool IsMeantForUs(const CommandLine *line, const char *name)
 {
   return !strncasecmp(name, "bjd", 3) || CommandLineHas(line, name);
@@ -138,8 +155,7 @@ PetscErrorCode RequireKnownOptions(const char *program, const CommandLine *line)
     const char *meant = LikelyMeant(names[i]);
     PetscCheck(!meant, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
                "unknown option -%s; did you mean -%s?", names[i], meant);
-    PetscCheck(HasPrefix(names[i], readDuringWork) || HasPrefix(names[i], readAtTheEnd),
-               PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+    PetscCheck(IsReadLater(names[i]), PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
                "unknown option -%s; %s -help lists the options%s", names[i], program,
                strncasecmp(names[i], "bjd", 3) ? ", and the solver's begin with -bjd_" : "");
   }

@@ -13,9 +13,13 @@ PetscErrorCode GetChoiceOption(const char *option, const char *const choices[], 
 PetscErrorCode GetNumberOption(const char *option, BJDRange range, double *value);
 /* True if the option stands alone. An absent option leaves *flag alone. */
 PetscErrorCode GetFlagOption(const char *option, PetscBool *flag, PetscBool *given);
-/* The file of a PETSc viewer, [TYPE]:FILE[:FORMAT]; empty if it has none. */
-PetscErrorCode GetViewerFile(const char *option, char path[PATH_MAX]);
 
+/* Whether PETSc may read an option, named without its dash, during the work or at its end. */
+bool IsReadLater(const char *name);
+
+/* Collective, as soon as PETSc has started. Notes which options were given to this run: the
+   environment and .petscrc may hold others, which are meant for other programs. */
+PetscErrorCode NoteGivenOptions(CommandLine *line);
 /* Call once all options have been read, before long work. An option that nothing has read, and that
    PETSc will not read later either, is an error. */
 PetscErrorCode RequireKnownOptions(const char *program, const CommandLine *line);

@@ -4,8 +4,8 @@
 
 #include "petsc_compat.h"
 
-/* Before long work: the path can be written, and is none of the others. Any may be NULL. */
-PetscErrorCode OutputCheck(const char *path, size_t otherCount, const char *const others[]);
+/* Before long work: the path can be written. */
+PetscErrorCode OutputTry(const char *path);
 
 /* Called on all ranks. The stream is NULL beyond rank 0, and its errors need no check. */
 typedef PetscErrorCode OutputFn(const void *content, FILE *stream);

@@ -1,9 +1,12 @@
 #include "app/common/program.h"
+#include "app/common/collisions.h"
 #include "app/common/failure.h"
 #include "app/common/notice.h"
 #include "app/common/options.h"
+#include "app/common/options_files.h"
 #include "app/common/scalar.h"
 #include "app/common/signals.h"
+#include "app/common/viewers.h"
 #if defined(OPEN_MPI)
 #include <mpi-ext.h>
 #endif
@@ -78,13 +81,23 @@ static PetscErrorCode SetStartupDefaults(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(const Program *program, CommandLine *line, int handOverError,
-                          ExitStatus *status)
+static PetscErrorCode PrepareForPetsc(CommandLine *line, int rank)
 {
   PetscFunctionBegin;
   PetscCall(FailureCatchErrors());
   PetscCall(SetStartupDefaults());
+  if (!rank) PetscCall(CopyOptionsPipes(line));
+  if (!rank) PetscCall(CheckHistoryFile(line));
+  WatchViewerWrites();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(const Program *program, CommandLine *line, int handOverError,
+                          ExitStatus *status)
+{
+  PetscFunctionBegin;
   PetscCall(PetscInitialize(&line->argc, &line->argv, NULL, NULL));
+  PetscCall(NoteGivenOptions(line));
   PetscCall(RequireScalarType(program->name, handOverError));
   if (line->version) PetscCall(PrintVersion(program));
   if (line->help) PetscCall(PrintHelp(program));
@@ -99,9 +112,14 @@ static PetscErrorCode Run(const Program *program, CommandLine *line, int handOve
              line->surplus, line->matrix);
   PetscCall(program->run(line, status));
   PetscCall(WarnOfUnusedOptions(line));
-  PetscCheck(!fflush(stdout) && !ferror(stdout), PETSC_COMM_SELF, PETSC_ERR_FILE_WRITE,
-             "cannot write to standard output");
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RequireAllWritten(void)
+{
+  const char *failure =
+      fflush(stdout) || ferror(stdout) ? "cannot write to standard output" : FailedViewerWrite();
+  return failure ? FailureRaise(PETSC_ERR_FILE_WRITE, "%s", failure) : PETSC_SUCCESS;
 }
 
 int ProgramMain(const Program *program, int argc, char **argv)
@@ -126,8 +144,10 @@ int ProgramMain(const Program *program, int argc, char **argv)
   }
   SignalsInstall(program->name, rank == 0);
 
+  FailureExitIfAny(survivors, program->name, PrepareForPetsc(&line, rank));
   FailureExitIfAny(survivors, program->name, Run(program, &line, handOverError, &status));
   FailureExitIfAny(survivors, program->name, PetscFinalize());
+  FailureExitIfAny(survivors, program->name, RequireAllWritten());
   CommandLineFree(&line);
   if (MPI_Comm_free(&survivors) || MPI_Finalize()) return STATUS_ERROR;
   return (int)status;

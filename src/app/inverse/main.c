@@ -1,6 +1,6 @@
 /* The bjd-inverse program: read the request, walk, finish, judge and write. */
+#include "app/common/collisions.h"
 #include "app/common/options.h"
-#include "app/common/output.h"
 #include "app/common/signals.h"
 #include "app/inverse/inverse.h"
 #include "block/operator.h"
@@ -50,9 +50,8 @@ static PetscErrorCode ReadOptions(const CommandLine *line, InverseRun *run)
   PetscCall(RequireKnownOptions("bjd-inverse", line));
   PetscCheck(run->outputPath, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "name the file for the inverse with -output FILE");
-  const char *const used[] = {line->matrix, run->outputPath};
-  PetscCall(OutputCheck(run->outputPath, 1, used));
-  PetscCall(OutputCheck(run->reportPath, 2, used));
+  const ProgramFile files[] = {{run->outputPath, USE_OUTPUT}, {run->reportPath, USE_OUTPUT}};
+  PetscCall(CheckFiles(line, 2, files));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

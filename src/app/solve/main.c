@@ -1,9 +1,12 @@
 /* The bjd program: read the question, load, solve, print and write the answer. */
+#include "app/common/collisions.h"
 #include "app/common/options.h"
 #include "app/common/output.h"
 #include "app/common/progress.h"
 #include "app/common/signals.h"
+#include "app/common/viewers.h"
 #include "app/solve/solve.h"
+#include "base/path.h"
 
 static const char usage[] =
     "Usage: [mpirun -n P] bjd MATRIX [options]\n"
@@ -37,24 +40,22 @@ static PetscErrorCode ListLibraryOptions(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* No output may replace an input or another output. */
-static PetscErrorCode CheckOutputs(const CommandLine *line, const SolveRun *run)
+static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *run)
 {
   const char *checkpoint = NULL;
-  char monitor[PATH_MAX], view[PATH_MAX];
-  PetscBool given;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsFindPair(NULL, NULL, "-bjd_checkpoint", &checkpoint, &given));
-  PetscCall(GetViewerFile("-bjd_monitor", monitor));
-  PetscCall(GetViewerFile("-bjd_view", view));
-  const char *const used[] = {checkpoint,       line->matrix,     run->mass.name,  run->deflatePath,
-                              run->vectorsPath, run->initialPath, run->reportPath, monitor};
+  PetscCall(PetscOptionsFindPair(NULL, NULL, "-bjd_checkpoint", &checkpoint, &(PetscBool){0}));
   /* The eigenvectors may replace the start vectors, which are thereby refined. */
-  PetscCall(OutputCheck(run->vectorsPath, 4, used));
-  PetscCall(OutputCheck(run->reportPath, 6, used));
-  if (*monitor) PetscCall(OutputCheck(monitor, 7, used));
-  if (*view) PetscCall(OutputCheck(view, 8, used));
+  const bool refines =
+      run->initialPath && run->vectorsPath && BJDPathsMeet(run->initialPath, run->vectorsPath);
+  const ProgramFile files[] = {{run->mass.name, USE_INPUT},
+                               {run->deflatePath, USE_INPUT},
+                               {refines ? NULL : run->initialPath, USE_INPUT},
+                               {checkpoint, USE_CHECKPOINT},
+                               {run->vectorsPath, USE_OUTPUT},
+                               {run->reportPath, USE_OUTPUT}};
+  PetscCall(CheckFiles(line, sizeof files / sizeof *files, files));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,7 +73,7 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCheck(!run->vectorsPath || VectorFormatOfPath(run->vectorsPath, &run->vectorFormat),
              PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "-vectors %s: the name must end in .mtx, .npy or .petsc", run->vectorsPath);
-  PetscCall(CheckOutputs(line, run)); /* before the library empties the monitor's file */
+  PetscCall(CheckSolveFiles(line, run));
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(RequireKnownOptions("bjd", line));
@@ -216,7 +217,7 @@ static PetscErrorCode WriteFiles(const SolveRun *run)
   const PetscErrorCode status =
       run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
   if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
-    PetscCall(WriteSolveReport(run, status != PETSC_SUCCESS));
+    PetscCall(WriteSolveReport(run, status || FailedViewerWrite()));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -40,16 +40,16 @@ static json_t *QuestionJson(const SolveRun *run)
                    JsonNumber(run->tolerance));
 }
 
-static json_t *VerdictJson(const SolveRun *run, bool vectorsFailed)
+static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
 {
   const BJDSummary *summary = run->summary;
   json_t *warnings = json_array();
 
   for (PetscInt i = 0; i < summary->warningCount; i++)
     warnings = JsonAppend(warnings, JsonText(summary->warnings[i]));
-  return json_pack("{sb ss? ss? so}", "converged", run->reason > 0 && !vectorsFailed, "reason",
-                   vectorsFailed ? "output" : summary->reason, "completeness",
-                   summary->completeness, "warnings", warnings);
+  return json_pack("{sb ss? ss? so}", "converged", run->reason > 0 && !outputFailed, "reason",
+                   outputFailed ? "output" : summary->reason, "completeness", summary->completeness,
+                   "warnings", warnings);
 }
 
 static json_t *PairsJson(const SolveRun *run)
@@ -108,12 +108,12 @@ static json_t *EffortJson(const SolveRun *run)
                    DistributionJson(summary), "history", run->history);
 }
 
-PetscErrorCode WriteSolveReport(const SolveRun *run, bool vectorsFailed)
+PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed)
 {
   json_t *fields = QuestionJson(run);
 
   PetscFunctionBegin;
-  if (json_object_update_new(fields, VerdictJson(run, vectorsFailed)) ||
+  if (json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
       json_object_update_new(fields, EffortJson(run))) {
     json_decref(fields);

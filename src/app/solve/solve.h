@@ -41,6 +41,6 @@ void PrintSolveResult(const SolveRun *run);
 PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt converged,
                                const PetscReal *residuals, PetscInt count);
 /* Collective. */
-PetscErrorCode WriteSolveReport(const SolveRun *run, bool vectorsFailed);
+PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed);
 
 #endif
