@@ -25,4 +25,5 @@ library_files += \
   src/matrix/read_market.c \
   src/matrix/source.c \
   src/matrix/source.h \
+  src/matrix/symmetrize.c \
   src/matrix/write_vectors.c

@@ -119,3 +119,23 @@ PetscErrorCode AssemblyDestroy(Assembly *assembly)
   *assembly = (Assembly){.csr = assembly->csr};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode AssemblyRebuild(LocalCsr *from, MatrixEntry (*map)(MatrixEntry), Mirror mirror,
+                               const char *name, LocalCsr *to)
+{
+  const PetscInt count = from->start[from->rows];
+  Assembly assembly = {.csr = to};
+  MatrixEntry *entries;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1((size_t)count + 1, &entries));
+  for (PetscInt i = 0; i < from->rows; i++)
+    for (PetscInt k = from->start[i]; k < from->start[i + 1]; k++)
+      entries[k] = map((MatrixEntry){from->firstRow + i, from->column[k], from->value[k]});
+  if (to == from) PetscCall(LocalCsrDestroy(from));
+  PetscCall(LocalCsrCreate(from->comm, from->globalRows, from->globalColumns, to));
+  PetscCall(AssemblyAdd(&assembly, entries, (size_t)count, mirror));
+  PetscCall(PetscFree(entries));
+  PetscCall(AssemblyFinish(&assembly, name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

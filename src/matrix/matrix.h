@@ -16,6 +16,15 @@ PetscErrorCode GenerateModel(MPI_Comm comm, const char *model, LocalCsr *csr);
    answers no for a file that cannot be read. */
 bool FileIsComplex(const char *path);
 
+/* Collective. Whether there is a nonzero below the diagonal, and one above it. */
+PetscErrorCode FindTriangles(const LocalCsr *csr, bool *below, bool *above);
+
+typedef enum { SYMMETRIZE_NONE, SYMMETRIZE_MEAN, SYMMETRIZE_MIRROR } Symmetrization;
+
+/* Collective. Replaces A by (A + A^H) / 2, or fills its empty triangle. Errors begin with the name.
+ */
+PetscErrorCode Symmetrize(Symmetrization how, const char *name, LocalCsr *csr);
+
 typedef enum {
   OPERATOR_MATRIX,
   OPERATOR_TRANSPOSE,

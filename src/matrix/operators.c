@@ -3,23 +3,9 @@
 #include "matrix/matrix.h"
 #include <petscsf.h>
 
-static PetscErrorCode Transpose(const char *name, LocalCsr *csr)
+static MatrixEntry Transposed(MatrixEntry entry)
 {
-  const PetscInt count = csr->start[csr->rows];
-  Assembly assembly = {.csr = csr};
-  MatrixEntry *entries;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1((size_t)count + 1, &entries));
-  for (PetscInt i = 0; i < csr->rows; i++)
-    for (PetscInt k = csr->start[i]; k < csr->start[i + 1]; k++)
-      entries[k] = (MatrixEntry){csr->column[k], csr->firstRow + i, csr->value[k]};
-  PetscCall(LocalCsrDestroy(csr));
-  PetscCall(LocalCsrCreate(csr->comm, csr->globalColumns, csr->globalRows, csr));
-  PetscCall(AssemblyAdd(&assembly, entries, (size_t)count, MIRROR_NONE));
-  PetscCall(PetscFree(entries));
-  PetscCall(AssemblyFinish(&assembly, name));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return (MatrixEntry){entry.column, entry.row, entry.value};
 }
 
 /* L = D - W, where D holds the row sums of W without its diagonal. That entry ends each row. */
@@ -111,7 +97,8 @@ PetscErrorCode ApplyMatrixOperator(MatrixOperator kind, const char *name, LocalC
   Fault fault = {0};
 
   PetscFunctionBegin;
-  if (kind == OPERATOR_TRANSPOSE) PetscCall(Transpose(name, csr));
+  if (kind == OPERATOR_TRANSPOSE)
+    PetscCall(AssemblyRebuild(csr, Transposed, MIRROR_NONE, name, csr));
   if (kind == OPERATOR_MATRIX || kind == OPERATOR_TRANSPOSE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FormLaplacian(csr, &fault));
   PetscCall(FaultRaise(csr->comm, PETSC_ERR_ARG_WRONG, name, &fault));

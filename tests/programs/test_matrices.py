@@ -43,6 +43,60 @@ def test_transpose_applies_to_the_pencil(bjd, write_matrix):
     assert_eigenpairs(bjd.solve(*files, "-operator", "transpose", ranks=2), a.T, b.T)
 
 
+@pytest.mark.parametrize("operator", ["laplacian", "normalized_laplacian"])
+def test_a_directed_graphs_laplacian_gives_its_low_end(bjd, write_matrix, operator):
+    question = [write_matrix(abs(random_matrix(1))), "-operator", operator, "-bjd_nev", 1]
+    assert abs(bjd.solve(*question).values[0]) < 1e-8
+    assert abs(bjd.solve(*question, "-bjd_which", "largest_magnitude").values[0]) > 1
+    assert abs(bjd.solve(*question, "-bjd_target", 20).values[0]) > 1
+
+
+@pytest.mark.parametrize("scalar", [float, complex])
+@pytest.mark.parametrize("how", ["mean", "mirror"])
+def test_symmetrize_applies_to_the_pencil(bjd, write_matrix, request, how, scalar):
+    a, b = random_matrix(2), random_matrix(3) + 9 * np.eye(N)
+    if scalar is complex:
+        request.getfixturevalue("needs_complex")
+        a = a + 1j * random_matrix(4)
+    pencil = [(m + m.conj().T) / 2 for m in (a, b)]
+    if how == "mirror":
+        a, b = sp.tril(pencil[0]), sp.triu(pencil[1])
+    files = [write_matrix(a), "-mass", write_matrix(b, "b.mtx")]
+    result = bjd.solve(*files, "-symmetrize", how, ranks=3)
+    assert (result.report["problem"], result.report["mass"]["symmetrize"]) == ("hermitian", how)
+    assert np.allclose(result.values, scipy.linalg.eigvalsh(*pencil)[:6], rtol=1e-8)
+
+
+def test_mirror_precedes_the_operator_and_leaves_a_whole_matrix_alone(bjd, write_matrix):
+    edges, b = np.triu(abs(random_matrix(2)), 1), np.ones((N, N)) + np.eye(N)
+    files = [write_matrix(edges), "-mass", write_matrix(b, "b.mtx")]
+    result = bjd.solve(*files, "-operator", "laplacian", "-symmetrize", "mirror", ranks=2)
+    assert_eigenpairs(result, laplacian(edges + edges.T), b)
+
+
+def test_mirror_refuses_what_it_cannot_make_hermitian(bjd, write_matrix, request):
+    a = np.ones((N, N))
+    a[7, 5] = 2
+    assert "row 6, column 8" in bjd.refusal(write_matrix(a), "-symmetrize", "mirror", ranks=2)
+    request.getfixturevalue("needs_complex")
+    path = write_matrix(1j * np.tril(a))
+    assert "diagonal is complex in row 1" in bjd.refusal(path, "-symmetrize", "mirror")
+
+
+def test_one_triangle_is_ambiguous(bjd, write_matrix):
+    lower = write_matrix(sp.coo_matrix(np.diag([1.0, 2, 3]) + np.eye(3, k=-2)))
+    diagonal = write_matrix(np.eye(3), "diagonal.mtx")
+    for arguments in (
+        [lower, "-bjd_which", "largest_real"],
+        [lower, "-operator", "laplacian"],
+        [diagonal, "-mass", lower],
+    ):
+        message = bjd.refusal(*arguments, ranks=2)
+        assert "a.mtx: the file holds only the lower triangle" in message
+        assert "-symmetrize mirror" in message and "-bjd_problem general" in message
+    assert np.allclose(bjd.solve(lower, "-bjd_problem", "general").values, [3, 2, 1])
+
+
 @pytest.mark.parametrize("suffix", ["mtx", "petsc"])
 @pytest.mark.parametrize("kind", ["real", "conjugate pairs", "complex"])
 def test_vector_formats(bjd, write_matrix, tmp_path, request, kind, suffix):

@@ -138,7 +138,8 @@ def test_large_halos(bjd, write_matrix, mutual):
     n = 6000
     coupling = sp.eye(n, k=n // 3) * 0.5
     a = (sp.diags(1 / np.arange(1.0, n + 1)) * 100 + coupling + mutual * coupling.T).tocsr()
-    result = bjd.solve(write_matrix(a), "-bjd_which", "largest_real", "-bjd_nev", 3, ranks=3)
+    question = ["-bjd_which", "largest_real", "-bjd_problem", "auto" if mutual else "general"]
+    result = bjd.solve(write_matrix(a), *question, "-bjd_nev", 3, ranks=3)
     blocks = (a[i :: n // 3, i :: n // 3].toarray() for i in range(3))
     np.testing.assert_allclose(result.values, [max(np.linalg.eigvals(b)) for b in blocks])
     assert result.report["distribution"]["halo_rows"] >= 4000

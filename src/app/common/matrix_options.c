@@ -5,27 +5,44 @@
 
 const char *const matrixOperatorNames[] = {"matrix", "transpose", "laplacian",
                                            "normalized_laplacian", NULL};
+const char *const symmetrizationNames[] = {"none", "mean", "mirror", NULL};
 
 PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *choice)
 {
   const char *model;
-  int kind = OPERATOR_MATRIX;
+  int kind = OPERATOR_MATRIX, symmetrization = SYMMETRIZE_NONE;
 
   PetscFunctionBegin;
   PetscCall(GetTextOption("-model", &model));
+  PetscCall(GetChoiceOption("-symmetrize", symmetrizationNames, &symmetrization));
   PetscCall(GetChoiceOption("-operator", matrixOperatorNames, &kind));
   PetscCheck(model || line->matrix, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "no matrix given; name its file before the options, or use -model NAME:SIZE");
   PetscCheck(!model || !line->matrix, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "both the file '%s' and -model %s are given; choose one", line->matrix, model);
-  *choice = (MatrixChoice){
-      .name = model ? model : line->matrix, .isModel = model != NULL, .kind = (MatrixOperator)kind};
+  *choice = (MatrixChoice){.name = model ? model : line->matrix,
+                           .isModel = model != NULL,
+                           .symmetrization = (Symmetrization)symmetrization,
+                           .kind = (MatrixOperator)kind};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static void ShowReading(double fraction)
 {
   ProgressShow("Reading the matrix: %.0f%%", 100 * fraction);
+}
+
+static PetscErrorCode RefuseTriangle(const char *name, const LocalCsr *csr)
+{
+  bool below = false, above = false;
+
+  PetscFunctionBegin;
+  PetscCall(FindTriangles(csr, &below, &above));
+  PetscCheck(below == above, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%s: the file holds only the %s triangle; add -symmetrize mirror if that is half of a "
+             "symmetric matrix, or -bjd_problem general if the matrix is triangular",
+             name, below ? "lower" : "upper");
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
@@ -35,6 +52,8 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
   PetscFunctionBegin;
   if (choice->isModel) PetscCall(GenerateModel(PETSC_COMM_WORLD, choice->name, &csr));
   else PetscCall(ReadMatrixFile(PETSC_COMM_WORLD, choice->name, ShowReading, &csr));
+  PetscCall(Symmetrize(choice->symmetrization, choice->name, &csr));
+  if (choice->refusesTriangle && !choice->isModel) PetscCall(RefuseTriangle(choice->name, &csr));
   PetscCall(ApplyMatrixOperator(choice->kind, choice->name, &csr));
   choice->rows = csr.globalRows;
   choice->nonzeros = csr.start[csr.rows];
@@ -47,7 +66,8 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
 
 json_t *MatrixChoiceJson(const MatrixChoice *choice)
 {
-  return json_pack("{so ss sI sI}", "name", JsonText(choice->name), "operator",
-                   matrixOperatorNames[choice->kind], "rows", (json_int_t)choice->rows, "nonzeros",
-                   (json_int_t)choice->nonzeros);
+  return json_pack("{so ss* ss sI sI}", "name", JsonText(choice->name), "symmetrize",
+                   choice->symmetrization ? symmetrizationNames[choice->symmetrization] : NULL,
+                   "operator", matrixOperatorNames[choice->kind], "rows", (json_int_t)choice->rows,
+                   "nonzeros", (json_int_t)choice->nonzeros);
 }

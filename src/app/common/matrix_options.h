@@ -1,4 +1,4 @@
-/* The matrix that the command line names: a file or -model, and -operator. */
+/* The matrix that the command line names: a file or -model, -symmetrize and -operator. */
 #ifndef BJD_APP_COMMON_MATRIX_OPTIONS_H
 #define BJD_APP_COMMON_MATRIX_OPTIONS_H
 
@@ -10,19 +10,23 @@
 #define MATRIX_OPTIONS_HELP                                                                        \
   "  MATRIX            Matrix Market (plain, compressed, SuiteSparse .tar.gz) or PETSc binary\n"   \
   "  -model NAME:SIZE  spin:L, laplace3d:N, convdiff3d:N or anderson:N instead of a file\n"        \
+  "  -symmetrize HOW   none, mean of the matrix and its adjoint, or mirror of its one triangle\n"  \
   "  -operator KIND    matrix, transpose, laplacian or normalized_laplacian\n"                     \
   "  -scalar TYPE      auto, real or complex; a complex matrix from a pipe needs complex\n"
 
 typedef struct {
   const char *name; /* a path or a model */
   bool isModel;
+  Symmetrization symmetrization;
   MatrixOperator kind;
+  bool refusesTriangle; /* which may be half of a Hermitian matrix */
   /* Known once loaded. */
   PetscInt rows;
   PetscInt64 nonzeros;
 } MatrixChoice;
 
 extern const char *const matrixOperatorNames[];
+extern const char *const symmetrizationNames[];
 
 /* Call before the library reads its options: in "-bjd_monitor a.mtx" the matrix is missing, and
    must not be overwritten. */

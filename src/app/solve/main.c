@@ -59,13 +59,41 @@ static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *r
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
+static PetscErrorCode ChooseMatrices(const CommandLine *line, SolveRun *run)
 {
+  int problem = BJD_PROBLEM_AUTO;
+
   PetscFunctionBegin;
   PetscCall(MatrixChoiceFromOptions(line, &run->matrix));
   PetscCall(GetTextOption("-mass", &run->mass.name));
+  PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
+  run->matrix.refusesTriangle = run->mass.refusesTriangle = problem != BJD_PROBLEM_GENERAL;
+  run->mass.symmetrization = run->matrix.symmetrization;
   /* The transposed pencil has the same eigenvalues, and the left eigenvectors. */
   if (run->matrix.kind == OPERATOR_TRANSPOSE) run->mass.kind = OPERATOR_TRANSPOSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The low end of a Laplacian is the one that tells of the graph, even of a directed one. */
+static PetscErrorCode ChooseDefaultEnd(const SolveRun *run)
+{
+  const MatrixOperator kind = run->matrix.kind;
+  int which = BJD_WHICH_AUTO;
+  PetscBool hasTarget;
+
+  PetscFunctionBegin;
+  PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
+  if ((kind == OPERATOR_LAPLACIAN || kind == OPERATOR_NORMALIZED_LAPLACIAN) &&
+      which == BJD_WHICH_AUTO && !hasTarget)
+    PetscCall(BJDSetWhichEigenpairs(run->bjd, BJD_SMALLEST_REAL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
+{
+  PetscFunctionBegin;
+  PetscCall(ChooseMatrices(line, run));
   PetscCall(GetTextOption("-initial", &run->initialPath));
   PetscCall(GetTextOption("-deflate", &run->deflatePath));
   PetscCall(GetTextOption("-report", &run->reportPath));
@@ -76,6 +104,7 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(CheckSolveFiles(line, run));
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
+  PetscCall(ChooseDefaultEnd(run));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
   /* The library opens it only after the solve, where a bad format would cost the result. */

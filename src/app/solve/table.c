@@ -11,6 +11,8 @@ static void PrintMatrix(const char *label, const MatrixChoice *matrix)
 {
   printf("%-8s", label);
   if (matrix->kind != OPERATOR_MATRIX) printf("%s of ", matrixOperatorNames[matrix->kind]);
+  if (matrix->symmetrization)
+    printf("symmetric %s of ", symmetrizationNames[matrix->symmetrization]);
   printf("%s: %" PetscInt_FMT " row%s, %" PetscInt64_FMT " nonzero%s\n", matrix->name, matrix->rows,
          Plural(matrix->rows), matrix->nonzeros, Plural(matrix->nonzeros));
 }
