@@ -12,5 +12,6 @@ library_files += \
   src/base/path.h \
   src/base/permissions.c \
   src/base/permissions.h \
+  src/base/tuning.h \
   src/base/writer.c \
   src/base/writer.h

@@ -155,6 +155,11 @@ PetscErrorCode BJDBlockCopy(BJDBlock x, BJDBlock y)
   return BJDBlockScale(x, NULL, y);
 }
 
+PetscErrorCode BJDBlockWeigh(BJDBlock x, const double *weights, BJDBlock y)
+{
+  return BJDBlockMix(1, &(BJDBlockTerm){x, NULL}, weights, y, NULL);
+}
+
 PetscErrorCode BJDBlockNorms(BJDBlock x, const double *weights, PetscReal norms[])
 {
   BJDBlock nowhere = x;

@@ -53,6 +53,8 @@ PetscErrorCode BJDBlockMix(PetscInt count, const BJDBlockTerm terms[], const dou
 /* y_j <- factors[j] x_j */
 PetscErrorCode BJDBlockScale(BJDBlock x, const BJDComplex factors[], BJDBlock y);
 PetscErrorCode BJDBlockCopy(BJDBlock x, BJDBlock y);
+/* y <- diag(weights) x */
+PetscErrorCode BJDBlockWeigh(BJDBlock x, const double *weights, BJDBlock y);
 /* norms[j] <- |diag(weights) x_j| */
 PetscErrorCode BJDBlockNorms(BJDBlock x, const double *weights, PetscReal norms[]);
 /* dots[t * width + j] <- x[t]_j^H y_j, in one reduction. */

@@ -1,12 +1,5 @@
 #include "precond/factor.h"
-
-/* Nominal rates of one core. */
-static const double supernodalFlops = 2e10, scalarFlops = 2e9, secondsPerEntry = 1e-9;
-
-double BJDFactorAnalysisSeconds(double nonzeros)
-{
-  return 5e-3 + 1e-6 * nonzeros;
-}
+#include "precond/fill.h"
 
 static MatFactorType FactorType(const BJDFactor *factor)
 {
@@ -39,7 +32,7 @@ static PetscErrorCode FactorNumeric(BJDFactor *factor, Mat matrix, PetscBool *fa
   if (factor->symmetric) PetscCall(MatCholeskyFactorNumeric(factor->factors, matrix, &info));
   else PetscCall(MatLUFactorNumeric(factor->factors, matrix, &info));
   PetscCall(MatFactorGetError(factor->factors, &error));
-  *failed = (PetscBool)(error != MAT_FACTOR_NOERROR);
+  *failed = error != MAT_FACTOR_NOERROR;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,7 +52,7 @@ static PetscErrorCode AnalyzeDistributed(BJDFactor *factor, double *flops)
   PetscCall(MatMumpsGetInfog(factor->factors, 20, &entries)); /* negative counts are millions */
   PetscCall(MatMumpsGetRinfog(factor->factors, 1, flops));
   factor->entries = entries < 0 ? -1e6 * (double)entries : (double)entries;
-  factor->bytes = status < 0 ? INFINITY : 1e6 * (double)megabytes;
+  factor->cost.bytes = status < 0 ? INFINITY : 1e6 * (double)megabytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -74,8 +67,7 @@ static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
     PetscCall(FactorNumeric(factor, factor->matrix, failed));
     PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
     if (status >= 0) break;
-    const PetscBool cramped =
-        (PetscBool)(status == -8 || status == -9 || status == -17 || status == -20);
+    const PetscBool cramped = status == -8 || status == -9 || status == -17 || status == -20;
     PetscCall(MatMumpsGetIcntl(factor->factors, 14, &room));
     PetscCall(MatDestroy(&factor->factors));
     PetscCall(AnalyzeDistributed(factor, &(double){0}));
@@ -113,7 +105,7 @@ static PetscErrorCode AnalyzeGathered(BJDFactor *factor, double *flops)
     PetscCall(BJDOrderForFactor(*factor->gathered, &factor->ordering, &counts[0], &counts[1]));
   PetscCall(BJDReduce(factor->space->context, counts, 2, MPI_MAX));
   factor->entries = counts[0] * (factor->symmetric ? 1 : 2);
-  factor->bytes = 2 * factor->entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
+  factor->cost.bytes = 2 * factor->entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
   *flops = counts[1] * (factor->symmetric ? 1 : 2);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -174,14 +166,14 @@ static PetscErrorCode SolveGathered(BJDFactor *factor, PetscInt width, PetscScal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, BJDFactor **created)
+PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool symmetric,
+                                BJDFactor **created)
 {
   BJDFactor *factor;
   double flops = 0;
   MatInfo info;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(PetscNew(&factor));
   *created = factor;
   *factor = (BJDFactor){.space = space, .matrix = matrix, .symmetric = symmetric};
@@ -196,21 +188,40 @@ static PetscErrorCode Analyze(BJDSpace *space, Mat matrix, PetscBool symmetric, 
   if (!factor->distributed) PetscCall(AnalyzeGathered(factor, &flops));
 
   const double rows = (double)space->globalRows, parts = BJD_PARTS;
-  const double cores = factor->distributed ? pow(space->context->totalThreads, 0.7) : 1;
+  const double cores = factor->distributed ? pow(space->context->totalThreads, factorScaling) : 1;
   const double rate = factor->distributed ? supernodalFlops : scalarFlops;
-  factor->seconds =
-      2e-3 + (parts * parts * flops / rate + 2e-8 * factor->entries + 1e-6 * rows) / cores;
-  factor->columnSeconds = 5e-5 + (secondsPerEntry * parts * factor->entries + 1e-7 * rows) / cores;
+  factor->cost.seconds =
+      factorSeconds[0] + (parts * parts * flops / rate + factorSeconds[1] * factor->entries +
+                          factorSeconds[2] * rows) /
+                             cores;
+  factor->cost.columnSeconds =
+      solveSeconds[0] +
+      (solveSeconds[1] * parts * factor->entries + solveSeconds[2] * rows) / cores;
   PetscCall(MatGetInfo(matrix, MAT_GLOBAL_SUM, &info));
-  space->context->account.work += BJDFactorAnalysisSeconds(info.nz_used);
-  PetscCall(BJDPhaseEnd(space->context));
+  factor->nonzeros = info.nz_used;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian,
-                                BJDFactor **factor)
+static PetscErrorCode Solve(void *data, BJDBlock x, BJDBlock y)
 {
-  return Analyze(space, matrix, (PetscBool)(hermitian && BJD_PARTS == 1), factor);
+  BJDFactor *factor = data;
+  BJDBridge *bridge = &factor->bridge;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBridgeSend(bridge, factor->matrix, x));
+  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
+  if (factor->distributed) {
+    PetscCall(MatMatSolve(factor->factors, bridge->in, bridge->out));
+  } else {
+    PetscScalar *columns;
+    PetscCall(MatCopy(bridge->in, bridge->out, SAME_NONZERO_PATTERN));
+    PetscCall(MatDenseGetArray(bridge->out, &columns));
+    PetscCall(SolveGathered(factor, x.width, columns));
+    PetscCall(MatDenseRestoreArray(bridge->out, &columns));
+  }
+  PetscCall(BJDBridgeReceive(bridge, y));
+  factor->space->context->account.work += factor->cost.columnSeconds * (double)x.width;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Solves for a random right-hand side, and measures the backward error. */
@@ -226,7 +237,7 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscCall(BJDBlockCreate(factor->space, 1, PETSC_FALSE, &block));
   PetscCall(BJDBlockRandom(block));
   PetscCall(BJDBlockToVec(block, b));
-  PetscCall(BJDFactorSolve(factor, block, block));
+  PetscCall(Solve(factor, block, block));
   PetscCall(BJDBlockToVec(block, x));
   PetscCall(MatMult(factor->matrix, x, product));
   PetscCall(VecAXPY(product, -1, b));
@@ -235,7 +246,7 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscCall(VecNorm(x, NORM_2, &solution));
   PetscCall(VecNorm(product, NORM_2, &residual));
   factor->amplification = solution / given;
-  factor->sound = (PetscBool)(solution < 1e140 && residual <= 1e-9 * (norm * solution + given));
+  factor->sound = solution < 1e140 && residual <= stableSolve * (norm * solution + given);
   PetscCall(BJDBlockDestroy(&block));
   PetscCall(VecDestroy(&product));
   PetscCall(VecDestroy(&x));
@@ -243,14 +254,13 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values)
+PetscErrorCode BJDFactorCompute(BJDFactor *factor)
 {
   BJDSpace *space = factor->space;
   PetscBool failed = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
-  if (values != factor->matrix) PetscCall(MatCopy(values, factor->matrix, SAME_NONZERO_PATTERN));
+  factor->computed = PETSC_TRUE;
   factor->sound = PETSC_FALSE;
   factor->negatives = -1;
   const int threads = BJDSetBlasThreads(space->context->threads);
@@ -261,32 +271,20 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values)
   BJDSetBlasThreads(threads);
   PetscCall(BJDAny(space->context, &failed));
   if (!failed) PetscCall(TestSolve(factor));
-  space->context->account.work += factor->seconds;
-  PetscCall(BJDPhaseEnd(space->context));
+  space->context->account.work += factor->cost.seconds;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y)
+PetscErrorCode BJDPreconditionerSetFactor(BJDPreconditioner *K, BJDFactor *factor,
+                                          PetscBool definite)
 {
-  BJDSpace *space = factor->space;
-  BJDBridge *bridge = &factor->bridge;
-
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
-  PetscCall(BJDBridgeSend(bridge, factor->matrix, x));
-  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
-  if (factor->distributed) {
-    PetscCall(MatMatSolve(factor->factors, bridge->in, bridge->out));
-  } else {
-    PetscScalar *columns;
-    PetscCall(MatCopy(bridge->in, bridge->out, SAME_NONZERO_PATTERN));
-    PetscCall(MatDenseGetArray(bridge->out, &columns));
-    PetscCall(SolveGathered(factor, x.width, columns));
-    PetscCall(MatDenseRestoreArray(bridge->out, &columns));
-  }
-  PetscCall(BJDBridgeReceive(bridge, y));
-  space->context->account.work += factor->columnSeconds * (double)x.width;
-  PetscCall(BJDPhaseEnd(space->context));
+  PetscCall(BJDPreconditionerReset(K));
+  *K = (BJDPreconditioner){.apply = Solve, .data = factor};
+  K->traits = (BJDPreconditionerTraits){.name = factor->symmetric ? PCCHOLESKY : PCLU,
+                                        .quality = BJD_PC_EXACT,
+                                        .definite = definite,
+                                        .columnSeconds = factor->cost.columnSeconds};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -302,73 +300,5 @@ PetscErrorCode BJDFactorDestroy(BJDFactor **destroyed)
   PetscCall(ISDestroy(&factor->ordering));
   PetscCall(MatDestroy(&factor->matrix));
   PetscCall(PetscFree(*destroyed));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each entry a + ib becomes [[a, -b], [b, a]], which turns a Hermitian matrix into a real symmetric
-   one with every eigenvalue twice. */
-static PetscErrorCode ReplaceByRealForm(Mat *matrix)
-{
-  PetscInt first, end, *inside, *outside, length;
-  const PetscScalar *values;
-  const PetscInt *columns;
-  Mat real;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetOwnershipRange(*matrix, &first, &end));
-  const PetscInt rows = 2 * (end - first);
-  PetscCall(PetscCalloc2(rows, &inside, rows, &outside));
-  for (PetscInt i = 0; i < rows; i++) {
-    PetscCall(MatGetRow(*matrix, first + i / 2, &length, &columns, NULL));
-    for (PetscInt k = 0; k < length; k++)
-      (columns[k] >= first && columns[k] < end ? inside : outside)[i] += 2;
-    PetscCall(MatRestoreRow(*matrix, first + i / 2, &length, &columns, NULL));
-  }
-  PetscCall(MatCreateAIJ(PetscObjectComm((PetscObject)*matrix), rows, rows, PETSC_DETERMINE,
-                         PETSC_DETERMINE, 0, inside, 0, outside, &real));
-  PetscCall(PetscFree2(inside, outside));
-  for (PetscInt i = first; i < end; i++) {
-    PetscCall(MatGetRow(*matrix, i, &length, &columns, &values));
-    for (PetscInt k = 0; k < length; k++) {
-      const PetscInt j = columns[k];
-      const PetscReal a = PetscRealPart(values[k]), b = i == j ? 0 : PetscImaginaryPart(values[k]);
-      PetscCall(MatSetValues(real, 2, (PetscInt[]){2 * i, 2 * i + 1}, 2,
-                             (PetscInt[]){2 * j, 2 * j + 1}, (PetscScalar[]){a, -b, b, a},
-                             INSERT_VALUES));
-    }
-    PetscCall(MatRestoreRow(*matrix, i, &length, &columns, &values));
-  }
-  PetscCall(MatAssemblyBegin(real, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(real, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatDestroy(matrix));
-  *matrix = real;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
-                                PetscReal *amplification)
-{
-  BJDContext *context = NULL;
-  BJDSpace *doubled = NULL;
-  PetscLayout layout;
-  BJDFactor *factor;
-
-  PetscFunctionBegin;
-  if (BJD_PARTS == 2) {
-    PetscCall(ReplaceByRealForm(&matrix));
-    PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &context));
-    PetscCall(MatGetLayouts(matrix, &layout, NULL));
-    PetscCall(BJDSpaceCreate(context, layout, &doubled));
-  }
-  PetscCall(Analyze(doubled ? doubled : space, matrix, PETSC_TRUE, &factor));
-  if (factor->bytes <= memory) PetscCall(BJDFactorCompute(factor, matrix));
-  const PetscBool known =
-      (PetscBool)(factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0);
-  *count = known ? factor->negatives / BJD_PARTS : -1;
-  if (amplification)
-    *amplification = factor->bytes > memory ? 0 : factor->sound ? factor->amplification : INFINITY;
-  PetscCall(BJDFactorDestroy(&factor));
-  PetscCall(BJDSpaceDestroy(&doubled));
-  PetscCall(BJDContextDestroy(&context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,7 +3,7 @@
 #ifndef BJD_FACTOR_H
 #define BJD_FACTOR_H
 
-#include "block/bridge.h"
+#include "precond/preconditioner.h"
 
 typedef struct {
   BJDSpace *space;
@@ -14,33 +14,25 @@ typedef struct {
   IS ordering;
   BJDBridge bridge;
 
-  /* From the analysis: nominal times, and the memory on the fullest rank. */
-  double entries, seconds, columnSeconds, bytes;
+  double nonzeros, entries; /* of the matrix and of its factors */
+  BJDFactorCost cost;
+  BJDCombination holds; /* what the matrix was last assembled from */
 
   /* From the last BJDFactorCompute(). */
+  PetscBool computed;
   PetscBool sound;         /* no zero pivot, and a test solve was backward stable */
   PetscReal amplification; /* |x| / |b| in that solve */
   PetscInt negatives;      /* the count of negative eigenvalues, or -1 if unknown */
 } BJDFactor;
 
-/* Nominal seconds of the analysis of a matrix with so many nonzeros. */
-double BJDFactorAnalysisSeconds(double nonzeros);
 /* Takes over the caller's reference to the matrix. */
-PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool hermitian,
+PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool symmetric,
                                 BJDFactor **factor);
-/* Factors new values with the analyzed pattern. Failure is no error: see factor->sound. */
-PetscErrorCode BJDFactorCompute(BJDFactor *factor, Mat values);
-/* y may be x. */
-PetscErrorCode BJDFactorSolve(BJDFactor *factor, BJDBlock x, BJDBlock y);
+/* Factors the present values of factor->matrix. Failure is no error: see factor->sound. */
+PetscErrorCode BJDFactorCompute(BJDFactor *factor);
 PetscErrorCode BJDFactorDestroy(BJDFactor **factor);
-/* *count <- the negative eigenvalues of a Hermitian matrix, or -1 if no stable factorization fits
-   into so many bytes. Takes over the caller's reference. amplification may be NULL; it is 0 for
-   lack of memory, and infinite if the factors are unstable. */
-PetscErrorCode BJDCountNegative(BJDSpace *space, Mat matrix, double memory, PetscInt *count,
-                                PetscReal *amplification);
-
-/* fill.c: a nested dissection of a sequential matrix, and the entries and flops of its Cholesky
-   factor in that order. */
-PetscErrorCode BJDOrderForFactor(Mat matrix, IS *ordering, double *entries, double *flops);
+/* K borrows the factor. */
+PetscErrorCode BJDPreconditionerSetFactor(BJDPreconditioner *K, BJDFactor *factor,
+                                          PetscBool definite);
 
 #endif

@@ -1,5 +1,5 @@
+#include "precond/fill.h"
 #include "base/metis_calls.h"
-#include "precond/factor.h"
 
 /* Row i of the factor is the union of the paths from its entries up the elimination tree to i.
    Counting stops once no machine could hold the result. */

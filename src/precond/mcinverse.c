@@ -28,7 +28,7 @@ static PetscErrorCode IsHermitian(Mat aij, PetscBool *hermitian)
   PetscCall(MatNorm(difference, NORM_INFINITY, &skew));
   PetscCall(MatNorm(aij, NORM_INFINITY, &norm));
   PetscCall(MatDestroy(&difference));
-  *hermitian = (PetscBool)(skew <= 100 * PETSC_MACHINE_EPSILON * norm);
+  *hermitian = skew <= 100 * PETSC_MACHINE_EPSILON * norm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

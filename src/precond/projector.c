@@ -48,7 +48,7 @@ static PetscErrorCode UpdateOverlap(BJDProjector *projector, PetscInt from)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDProjectorUpdate(BJDProjector *projector, BJDPreconditioner *K, BJDBlock P,
+PetscErrorCode BJDProjectorUpdate(BJDProjector *projector, const BJDPreconditioner *K, BJDBlock P,
                                   BJDBlock E, PetscBool orthonormal, PetscInt lasting,
                                   PetscBool single)
 {
@@ -57,11 +57,11 @@ PetscErrorCode BJDProjectorUpdate(BJDProjector *projector, BJDPreconditioner *K,
   const PetscInt from = PetscMin(projector->lasting, P.width);
   projector->K = K;
   projector->lasting = lasting;
-  projector->orthogonal = (PetscBool)(orthonormal && BJDPreconditionerIsIdentity(K));
+  projector->orthogonal = orthonormal && !K->apply;
   PetscCall(Mirror(P, from, single, &projector->copyOfP, &projector->P));
   projector->U = projector->E = projector->P;
   if (E.panels != P.panels) PetscCall(Mirror(E, from, single, &projector->copyOfE, &projector->E));
-  if (!BJDPreconditionerIsIdentity(K)) {
+  if (K->apply) {
     PetscCall(Extend(&projector->solved, P.space, P.width, single));
     projector->U = projector->solved;
     PetscCall(BJDPreconditionerApply(K, BJDColumns(P, from, P.width),

@@ -1,7 +1,7 @@
 /* The roofline model, and the table and the report of bjd-bench. */
 #include "app/common/report.h"
 #include "app/bench/bench.h"
-#include "solver/option_values.h"
+#include "solver/api/words.h"
 
 static const char *const streamNames[STREAM_COUNT] = {"copy", "scale", "add", "triad", "load"};
 static const char *const precisionNames[] = {"double", "single"};

@@ -3,7 +3,7 @@
 #define BJD_APP_COMMON_OPTIONS_H
 
 #include "app/common/command_line.h"
-#include "solver/option_values.h"
+#include "solver/api/words.h"
 
 /* NULL if the option is absent; an error if it has no value. The database owns the text. */
 PetscErrorCode GetTextOption(const char *option, const char **value);

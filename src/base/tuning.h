@@ -1,0 +1,113 @@
+/* The constants that steer the solver. Each says where it comes from:
+     derived  from rounding errors or a probability;
+     nominal  describes the nominal machine, a present-day server core; only ratios matter;
+     trial    has no derivation. It holds on the generated problems and the benchmarks;
+     limit    only bounds the time or the memory of a hopeless case.
+   Constants of a formula stay with the comment that derives it. */
+#ifndef BJD_TUNING_H
+#define BJD_TUNING_H
+
+#include <float.h>
+
+/* Costs, in seconds or per second; all nominal. */
+static const double analysisLatency = 5e-3, analysisSecondsPerNonzero = 1e-6;
+static const double supernodalFlops = 2e10, scalarFlops = 2e9;
+static const double factorScaling = 0.7; /* the power of the threads that it gains */
+static const double factorSeconds[] = {2e-3, 2e-8, 1e-6}; /* fixed, per entry, per row */
+static const double solveSeconds[] = {5e-5, 1e-9, 1e-7};  /* the same, for one column */
+static const double narrowSolveSeconds = 5e-7;            /* per row, whatever the width */
+static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9}; /* rough, strong */
+static const double incompleteSeconds[] = {6e-7, 2.4e-7}; /* per nonzero: set-up, and a pair */
+static const double qzSeconds = 2e-8;                     /* per cube of the order */
+
+/* What is worth its time, in nominal seconds or as ratios; all trial. */
+static const double negligibleSeconds = 0.03, cheapSeconds = 3, massSeconds = 60, dearSeconds = 600;
+static const double leastFilterSeconds = 0.5; /* that any solve can spare for its probe */
+static const double forecastMargin = 2;       /* by which a forecast must win */
+static const double spentShare = 0.25;        /* of a step's cost, to be spent before it */
+static const double solvesPerPair = 12;       /* with a factorization */
+static const double directPreference = 5;     /* by which it may be dearer than an inexact one */
+static const double factorShare = 0.8;        /* of the memory, for all factors together */
+static const double shortestCheckpointSeconds = 1, secondsPerSavingSecond = 20;
+
+/* Kinds of problem */
+static const double gradedRatio = 100;   /* trial: of the largest rows to the wanted ones */
+static const double diagonalRatio = 30;  /* trial: from which the diagonal is worth a try */
+static const double stiffRatio = 1e12;   /* derived: eps times it leaves four digits */
+static const double penaltyGap = 1e14;   /* derived: what is cut is below the rounding level */
+static const double slightSkew = 0.03;   /* trial: of the norm, for an interval to hold */
+static const double deepMargin = 0.05;   /* trial: of the spectrum's width, from its ends */
+static const double clusterShare = 0.15; /* trial: of that width, which one shift serves */
+static const double infiniteRatio = 1e7; /* derived: a double infinite value splits to eps^-1/2 */
+static const double distantShiftRatio = 1e5; /* trial: between the finite values and those */
+static const double singularMassCondition[] = {1e10, 1e12}; /* trial: of B lifted, and of B */
+static const double impureGrowth = 1e5; /* trial: of a vector's 2-norm beside its B-norm */
+
+/* Accuracy. Arrays of two are for double and single precision. */
+static const double roundingFactor = 100 * DBL_EPSILON; /* trial: of the rounding level */
+static const double stableSolve = 1e-9;                 /* trial: its backward error */
+static const double headroom[] = {1e12, 1e6};           /* derived: growth that leaves digits */
+static const double chebyshevGain[] = {1e7, 1e4};       /* trial: of one correction */
+static const double shiftOffsets[][2] = {{1e-7, 1e-11}, {1e-4, 1e-7}}; /* derived: about eps^1/2 */
+/* trial: Hermitian, nearly so, other. An eigenvalue errs by its residual times a condition. */
+static const double strictness[] = {0.8, 0.2, 0.01}, repairTightening = 5;
+static const double innerReduction[] = {2e-2, 1e-2}; /* trial: inexact and exact preconditioner */
+static const double settledFraction = 0.05;  /* trial: of the distance, for a value to be a shift */
+static const double harmonicDistance = 0.02; /* trial: of the mean spacing, from the target */
+static const double nearerShift = 0.3;   /* trial: of the distance, to be worth a factorization */
+static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding level */
+static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see complete/probe.c */
+
+/* Progress, in digits of residual; all trial. */
+static const double headwayDigits = 0.3, unseenDigits = 12, leastGain = 0.02;
+
+/* Sizes; all trial. Blocks: {size, up to so many pairs, size, up to so many, size} for the fused
+   kernels, for a factorization, and for all else. */
+static const int blockSizes[][5] = {{8, 4, 16, 12, 32}, {4, 6, 8, 48, 16}, {8, 6, 8, 48, 16}};
+static const int storedSteps[][2] = {{15, 100}, {6, 30}}; /* first and most; inexact and exact */
+static const int purifyingAges[] = {2, 4, 8}; /* after a breakdown, a stall, or without a minimum */
+enum {
+  WHOLE_SPACE_ROWS = 100,
+  WIDEST_BLOCK = 64,
+  GUARDS = 2,            /* where each column costs */
+  MOST_KEPT_WANTED = 32, /* a restart keeps so many wanted vectors, and the spare ones */
+  MINIMIZING_SPARE = 4,
+  GENERAL_SPARE = 12,
+  ARNOLDI_SPARE = 16,
+  GENERAL_STEPS = 24, /* columns between restarts */
+  ARNOLDI_STEPS = 32,
+  FIRST_INNER_STEPS = 30,
+  SINGLE_STEPS = 500, /* beyond which single precision has lost its digits */
+  SECOND_BLOCK_DEGREE = 50,
+  START_FILTER_DEGREE = 60,
+  END_LANCZOS_STEPS = 10,
+  BOUND_LANCZOS_STEPS = 20,
+  MASS_LANCZOS_STEPS = 100,
+  FIRST_LOOK_LENGTH = 30,
+  LOOK_AROUND_LENGTH = 48,
+  LOOK_AROUND_KEEP = 20,
+  LOOK_AROUND_CYCLES = 4,
+  FILTER_SEED_STEPS = 12
+};
+
+/* Outer iterations; all trial. Those without headway are a stall. */
+enum {
+  PROGRESS_MEMORY = 32,
+  ROTATIONS_BETWEEN_REFRESHES = 40,
+  SHIFT_ITERATIONS = 4,
+  TRIAL_ITERATIONS = 8,
+  LONG_SEARCH = 40,
+  STALL_FOR_DOUBLE = 4,
+  STALL_FOR_NO_POLYNOMIAL = 6,
+  STALL_FOR_DETOUR = 8,
+  STALL_AT_LIMIT = 12,
+  STALL_FOR_WIDENING = 25,
+  STALL = 60
+};
+
+/* All limit. */
+enum { MAX_INNER_STEPS = 2000, MAX_KRYLOV_STEPS = 50, FILTER_STAGES = 7, FILTER_STEPS = 600 };
+enum { MAX_WIDENINGS = 2, MAX_DETOURS = 4, MAX_REPAIRS = 4, MAX_FRUITLESS_PROBES = 5 };
+enum { UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
+
+#endif

@@ -1,0 +1,17 @@
+/* Linear combinations of the two matrices of a pencil. */
+#ifndef BJD_COMBINATION_H
+#define BJD_COMBINATION_H
+
+#include "petsc_compat.h"
+#include <petscmat.h>
+
+/* ofA A + ofB B, for AIJ matrices. A NULL matrix is the identity. */
+typedef struct {
+  Mat A, B;
+  PetscScalar ofA, ofB;
+} BJDCombination;
+
+/* A host AIJ matrix, with a full diagonal and a pattern that does not depend on the factors. */
+PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix);
+
+#endif

@@ -1,0 +1,116 @@
+/* Any PC of PETSc's as a preconditioner on blocks. */
+#include "precond/montecarlo.h"
+#include "precond/preconditioner.h"
+
+typedef struct {
+  PC pc;
+  BJDOperator *inverse; /* the matrix of an mcinverse PC, which the kernels apply in its place */
+  BJDBridge bridge;
+  double columnSeconds;
+} Wrapper;
+
+static PetscErrorCode ApplyPC(void *data, BJDBlock x, BJDBlock y)
+{
+  Wrapper *own = data;
+  BJDBridge *bridge = &own->bridge;
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(own->pc, NULL, &matrix));
+  PetscCall(BJDBridgeSend(bridge, matrix, x));
+  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
+  PetscCall(PCMatApply(own->pc, bridge->in, bridge->out));
+  PetscCall(BJDBridgeReceive(bridge, y));
+  x.space->context->account.work += own->columnSeconds * (double)x.width;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A product needs two separate blocks of one precision. */
+static PetscErrorCode ApplyInverse(void *data, BJDBlock x, BJDBlock y)
+{
+  BJDOperator *inverse = ((Wrapper *)data)->inverse;
+  BJDBlock copy;
+
+  PetscFunctionBegin;
+  if (x.panels != y.panels && x.single == y.single)
+    PetscFunctionReturn(BJDOperatorApply(inverse, x, y));
+  PetscCall(BJDBlockCreateLike(y, &copy));
+  PetscCall(BJDBlockCopy(x, copy));
+  PetscCall(BJDOperatorApply(inverse, copy, y));
+  PetscCall(BJDBlockDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Destroy(void *data)
+{
+  Wrapper *own = data;
+
+  PetscFunctionBegin;
+  PetscCall(PCDestroy(&own->pc));
+  PetscCall(BJDOperatorDestroy(&own->inverse));
+  PetscCall(BJDBridgeReset(&own->bridge));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp(BJDPreconditioner *K, BJDSpace *space, Mat matrix)
+{
+  Wrapper *own = K->data;
+  Mat inverse;
+
+  PetscFunctionBegin;
+  PetscCall(PCSetOperators(own->pc, matrix, matrix));
+  PetscCall(PCGetType(own->pc, &K->traits.name));
+  if (!strcmp(K->traits.name, BJD_PCMCINVERSE)) {
+    K->apply = ApplyInverse;
+    PetscCall(BJDMcInverseBuild(own->pc, space, matrix, &inverse));
+    PetscCall(BJDOperatorCreate(space, inverse, &own->inverse));
+    PetscCall(MatDestroy(&inverse));
+  } else {
+    PetscCall(PCSetUp(own->pc));
+    PetscCall(PCSetUpOnBlocks(own->pc));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A, PC pc, Mat matrix,
+                                      PetscBool definite, const char **failure)
+{
+  BJDContext *context = A->space->context;
+  PCFailedReason reason;
+  PetscReal norm = 0;
+  PetscBool strong;
+  BJDBlock trial;
+  Wrapper *own;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
+  PetscCall(PetscObjectReference((PetscObject)pc));
+  PetscCall(BJDPreconditionerReset(K));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &strong, PCLU, PCCHOLESKY, PCGAMG, PCHYPRE,
+                                      PCML, PCMG, ""));
+  PetscCall(PetscNew(&own));
+  own->pc = pc;
+  own->columnSeconds = pcLatency + pcSecondsPerNonzero[strong] * A->nonzeros / context->ranks;
+  *K = (BJDPreconditioner){.apply = ApplyPC, .destroy = Destroy, .data = own, .pc = pc};
+  K->traits = (BJDPreconditionerTraits){.quality = strong ? BJD_PC_STRONG : BJD_PC_ROUGH,
+                                        .definite = definite,
+                                        .columnSeconds = own->columnSeconds};
+  PetscCall(SetUp(K, A->space, matrix));
+  PetscCall(PCGetFailedReason(pc, &reason));
+  PetscBool failed = reason != PC_NOERROR;
+  PetscCall(BJDAny(context, &failed));
+  if (!failed) {
+    PetscCall(BJDBlockCreate(A->space, 1, PETSC_FALSE, &trial));
+    PetscCall(BJDBlockRandom(trial));
+    PetscCall(BJDPreconditionerApply(K, trial, trial));
+    PetscCall(BJDBlockNorms(trial, NULL, &norm));
+    PetscCall(BJDBlockDestroy(&trial));
+  }
+  *failure = failed            ? "could not be set up, as after a zero pivot"
+             : !isfinite(norm) ? "returned NaN or infinity"
+                               : NULL;
+  if (*failure) PetscCall(BJDPreconditionerReset(K));
+  PetscCall(BJDPhaseEnd(context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,38 @@
+/* The one owner of factorizations of ofA A + ofB B, and of the memory budget that they share with
+   the vectors. All functions are collective. */
+#ifndef BJD_SHIFTED_H
+#define BJD_SHIFTED_H
+
+#include "block/memory.h"
+#include "precond/factor.h"
+
+/* A factor of B, one to precondition, and one for a check. */
+enum { BJD_MAX_FACTORS = 3 };
+
+typedef struct {
+  BJDSpace *space;
+  BJDBudget budget;
+  BJDFactor *factors[BJD_MAX_FACTORS];
+} BJDShifted;
+
+/* Before each solve. gigabytes is the user's limit, or 0. */
+PetscErrorCode BJDShiftedBegin(BJDShifted *shifted, BJDSpace *space, double gigabytes);
+PetscErrorCode BJDShiftedReset(BJDShifted *shifted);
+
+/* Lends an analysed factor for all matrices of this pattern. */
+PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
+                                 BJDFactor **factor);
+/* Whether it may be computed beside the others. */
+PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor);
+/* Failure is no error: see factor->sound. */
+PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum);
+/* *factor may be NULL. */
+PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
+
+/* inertia.c: *count <- the negative eigenvalues of a Hermitian combination, or -1 if no stable
+   factorization fits. amplification may be NULL; it is 0 for lack of memory, and infinite if the
+   factors are unstable. */
+PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *count,
+                                       PetscReal *amplification);
+
+#endif

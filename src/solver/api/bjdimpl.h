@@ -1,0 +1,74 @@
+/* The inside of the public object. */
+#ifndef BJD_IMPL_H
+#define BJD_IMPL_H
+
+#include "solver/api/words.h"
+#include "solver/drive/driver.h"
+
+#include <petsc/private/petscimpl.h>
+#include <signal.h>
+
+enum { BJD_MAX_MONITORS = 8 };
+#define BJD_DEFAULT_TOL 1e-8
+
+typedef struct {
+  BJDMonitorFn *function;
+  void *context;
+  PetscErrorCode (*destroy)(void **context);
+} BJDMonitor;
+
+struct BJDOperations {
+  PetscErrorCode (*unused)(void);
+};
+
+struct _p_BJD {
+  PETSCHEADER(struct BJDOperations);
+  BJDSettings settings;
+  Mat A, B;
+  BJDVectorList initial, deflation;
+  BJDMonitor monitors[BJD_MAX_MONITORS];
+  PetscInt monitorCount;
+  volatile sig_atomic_t interrupted;
+
+  /* From BJDSetUp(), valid while the matrices keep these states. */
+  PetscBool isSetUp;
+  BJDContext *context;
+  BJDSpace *space;
+  BJDOperator *operatorA, *operatorB;
+  PetscObjectState stateOfA, stateOfB;
+
+  /* From the first BJDSolve() after that; the words are NULL before. */
+  BJDArrangement arrangement;
+  PetscBool wasMovable;
+
+  /* From BJDSolve(). */
+  BJDShifted shifted; /* outlives solves and set-ups */
+  BJDDriver driver;
+  double startTime;
+  BJDSummary summary;
+  const char *warningLines[BJD_NOTES];
+  char pcName[64];
+};
+
+extern PetscClassId BJD_CLASSID;
+extern PetscLogEvent BJD_Solve;
+
+/* object.c: forgets the last solve; and that as well as the set-up. */
+PetscErrorCode BJDForgetSolve(BJD bjd);
+PetscErrorCode BJDForgetSetUp(BJD bjd);
+PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors[]);
+
+/* distribute.c */
+/* Partitions and reorders the rows, once per set-up. */
+PetscErrorCode BJDDistribute(BJD bjd);
+PetscErrorCode BJDWarnOfFixedRows(BJD bjd);
+
+/* view.c */
+PetscErrorCode BJDUpdateSummary(BJD bjd);
+
+/* monitor.c */
+PetscErrorCode BJDCallMonitors(void *bjd);
+/* The context is a viewer. */
+BJDMonitorFn BJDMonitorLine;
+
+#endif

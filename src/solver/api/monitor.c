@@ -1,0 +1,77 @@
+/* Monitors, and the one that -bjd_monitor sets. */
+#include "solver/api/bjdimpl.h"
+
+PetscErrorCode BJDMonitorSet(BJD bjd, BJDMonitorFn *monitor, void *context,
+                             PetscErrorCode (*destroy)(void **context))
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(bjd->monitorCount < BJD_MAX_MONITORS, PetscObjectComm((PetscObject)bjd),
+             PETSC_ERR_ARG_OUTOFRANGE, "There can be at most %d monitors", BJD_MAX_MONITORS);
+  bjd->monitors[bjd->monitorCount++] = (BJDMonitor){monitor, context, destroy};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMonitorCancel(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  while (bjd->monitorCount) {
+    BJDMonitor *monitor = &bjd->monitors[--bjd->monitorCount];
+    if (monitor->destroy) PetscCall(monitor->destroy(&monitor->context));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCallMonitors(void *object)
+{
+  const BJD bjd = object;
+  const BJDSearch *search = &bjd->driver.search;
+  const PetscInt converged = search->basis.found.count, count = converged + search->ritz.measured;
+  PetscScalar *real, *imaginary;
+  PetscReal *residuals;
+
+  PetscFunctionBegin;
+  if (!bjd->monitorCount) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDUpdateSummary(bjd));
+  PetscCall(BJDArenaArray(&bjd->context->arena, count, &real));
+  PetscCall(BJDArenaArray(&bjd->context->arena, count, &imaginary));
+  PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
+  for (PetscInt i = 0; i < count; i++) {
+    const BJDPair *pair =
+        i < converged ? &search->basis.found.pairs[i] : &search->ritz.pairs[i - converged];
+    real[i] = BJDScalarFromComplex(pair->value * search->problem->unit);
+    imaginary[i] = BJD_PARTS == 1 ? cimag(pair->value) * search->problem->unit : 0;
+    residuals[i] = pair->residual / search->problem->A->scale;
+  }
+  for (const BJDMonitor *m = bjd->monitors; m < bjd->monitors + bjd->monitorCount; m++)
+    PetscCall(m->function(bjd, search->ritz.iteration, converged, real, imaginary, residuals, count,
+                          m->context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
+                              PetscScalar *imaginary, PetscReal *residuals, PetscInt count,
+                              void *context)
+{
+  const PetscViewer viewer = context;
+  const PetscInt shown = PetscMin(converged, count - 1);
+  char estimate[96] = "";
+
+  PetscFunctionBegin;
+  if (count) {
+    const BJDComplex value = real[shown] + CMPLX(0, PetscRealPart(imaginary[shown]));
+    char tail[32] = "";
+    if (cimag(value) != 0) PetscCall(PetscSNPrintf(tail, sizeof tail, "%+.6ei", cimag(value)));
+    PetscCall(PetscSNPrintf(estimate, sizeof estimate, "  next %.10e%s  residual %.2e",
+                            creal(value), tail, residuals[shown]));
+  }
+  PetscCall(PetscViewerASCIIPrintf(viewer,
+                                   "%4" PetscInt_FMT " BJD  converged %" PetscInt_FMT
+                                   "%s  products %" PetscInt64_FMT "  %.3f s%s\n",
+                                   iteration, converged, estimate, bjd->summary.matvecs,
+                                   MPI_Wtime() - bjd->startTime,
+                                   bjd->driver.search.ritz.pending ? "" : "  probing"));
+  PetscCall(PetscViewerFlush(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

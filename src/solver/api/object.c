@@ -1,0 +1,121 @@
+/* The life cycle of the public object. */
+#include "solver/api/bjdimpl.h"
+
+PetscClassId BJD_CLASSID;
+PetscLogEvent BJD_Solve;
+
+static PetscErrorCode ForgetClass(void)
+{
+  BJD_CLASSID = 0;
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode RegisterClass(void)
+{
+  PetscFunctionBegin;
+  if (BJD_CLASSID) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscClassIdRegister("Block Jacobi-Davidson", &BJD_CLASSID));
+  PetscCall(PetscLogEventRegister("BJDSolve", BJD_CLASSID, &BJD_Solve));
+  PetscCall(BJDRegisterPCs());
+  PetscCall(PetscRegisterFinalize(ForgetClass));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCreate(MPI_Comm comm, BJD *created)
+{
+  BJD bjd;
+
+  PetscFunctionBegin;
+  PetscCheck(created, comm, PETSC_ERR_ARG_NULL, "BJDCreate() needs a place for the object");
+  PetscCall(RegisterClass());
+  PetscCall(PetscHeaderCreate(bjd, BJD_CLASSID, "BJD", "Block Jacobi-Davidson eigensolver", "BJD",
+                              comm, BJDDestroy, BJDView));
+  bjd->settings.tol = BJD_DEFAULT_TOL;
+  *created = bjd;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors[])
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < count; i++) PetscCall(PetscObjectReference((PetscObject)vectors[i]));
+  for (PetscInt i = 0; i < list->count; i++) PetscCall(VecDestroy(&list->vectors[i]));
+  PetscCall(PetscFree(list->vectors));
+  list->count = count;
+  if (count) PetscCall(PetscMalloc1(count, &list->vectors));
+  for (PetscInt i = 0; i < count; i++) list->vectors[i] = vectors[i];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDForgetSolve(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDDriverReset(&bjd->driver));
+  bjd->summary = (BJDSummary){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDForgetSetUp(BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDForgetSolve(bjd));
+  PetscCall(BJDOperatorDestroy(&bjd->operatorA));
+  PetscCall(BJDOperatorDestroy(&bjd->operatorB));
+  PetscCall(BJDSpaceDestroy(&bjd->space));
+  PetscCall(BJDContextDestroy(&bjd->context));
+  bjd->arrangement = (BJDArrangement){0};
+  bjd->isSetUp = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetUp(BJD bjd)
+{
+  PetscObjectState stateOfA, stateOfB = 0;
+  PetscLayout layout;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(bjd->A, PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_WRONGSTATE,
+             "Call BJDSetOperators() first");
+  PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &stateOfA));
+  if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &stateOfB));
+  /* A change to the entries may have been made on some ranks only. */
+  PetscBool stale = !bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB;
+  if (bjd->isSetUp) PetscCall(BJDAny(bjd->context, &stale));
+  if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(BJDContextCreate(bjd->A, bjd->settings.device, &bjd->context));
+  PetscCall(MatGetLayouts(bjd->A, &layout, NULL));
+  PetscCall(BJDSpaceCreate(bjd->context, layout, &bjd->space));
+  PetscCall(BJDOperatorCreate(bjd->space, bjd->A, &bjd->operatorA));
+  if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
+  PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));
+  bjd->stateOfB = 0;
+  if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &bjd->stateOfB));
+  bjd->isSetUp = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDestroy(BJD *destroyed)
+{
+  BJD bjd = *destroyed;
+
+  PetscFunctionBegin;
+  if (!bjd) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  *destroyed = NULL;
+  if (--((PetscObject)bjd)->refct > 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDForgetSetUp(bjd));
+  PetscCall(BJDShiftedReset(&bjd->shifted));
+  PetscCall(BJDMonitorCancel(bjd));
+  PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
+  PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
+  PetscCall(PCDestroy(&bjd->settings.pc));
+  PetscCall(PetscFree(bjd->settings.arrange.weights));
+  PetscCall(PetscFree(bjd->settings.checkpoint));
+  PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
+  PetscCall(MatDestroy(&bjd->A));
+  PetscCall(MatDestroy(&bjd->B));
+  PetscCall(PetscHeaderDestroy(&bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,109 @@
+/* What the solver tells about itself: the summary and the view. */
+#include "solver/api/bjdimpl.h"
+
+static const char *ReasonWord(BJDConvergedReason reason)
+{
+  static const char *const words[] = {"converged",   "iterating",  "iterations", "time",
+                                      "interrupted", "stagnation", "rounding"};
+  return words[BJD_CONVERGED_TOL - reason];
+}
+
+PetscErrorCode BJDUpdateSummary(BJD bjd)
+{
+  const BJDDriver *driver = &bjd->driver;
+  const BJDProblem *problem = driver->problem;
+  const BJDPlan *plan = &driver->search.plan;
+  const BJDOperator *A = problem->A;
+  const BJDStorage *storage = &A->storage[A->prepared[1] && plan->single];
+  BJDContext *context = bjd->context;
+
+  PetscFunctionBegin;
+  PetscCall(BJDAccountSettle(context));
+  PetscCall(PetscStrncpy(bjd->pcName, driver->equipment.K.traits.name, sizeof bjd->pcName));
+  for (PetscInt i = 0; i < driver->warnings.count; i++)
+    bjd->warningLines[i] = driver->warnings.lines[i];
+  bjd->summary = (BJDSummary){
+      .problem = BJDProblemTypes[problem->hermitian ? BJD_PROBLEM_HERMITIAN : BJD_PROBLEM_GENERAL],
+      .which = BJDWhichs[problem->asked],
+      .conv = BJDConvs[problem->conv],
+      .reason = ReasonWord(bjd->driver.reason),
+      .completeness = driver->completeness ? driver->completeness : "unchecked",
+      .warningCount = driver->warnings.count,
+      .warnings = bjd->warningLines,
+      .outerIterations = driver->search.ritz.iteration,
+      .resumedAt = driver->checkpoint.resumedAt,
+      .matvecs = A->products + (problem->parent ? bjd->operatorA->products : 0),
+      .inner = bjd->settings.inner ? BJDInners[bjd->settings.inner] : plan->expansion->name,
+      .innerPrecision = BJDPrecisions[plan->single ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE],
+      .pc = bjd->pcName,
+      .device = BJDDevices[context->device],
+      .kernels = context->kernels->name,
+      .format = A->aij ? BJDFormats[storage->format] : "shell",
+      .blockSize = plan->blockSize,
+      .ranks = context->ranks,
+      .threads = context->threads,
+      .padding = storage->padding,
+      .phaseCount = BJD_PHASE_COUNT,
+      .phaseNames = BJDPhaseNames,
+      .phaseSeconds = context->account.seconds,
+      .partition = bjd->arrangement.partition,
+      .reorder = bjd->arrangement.reorder,
+      .imbalance = bjd->arrangement.imbalance,
+      .haloRows = (PetscInt64)bjd->arrangement.haloRows,
+      .haloExchanges = context->account.haloExchanges,
+      .reductions = context->account.reductions};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
+{
+  const BJDSummary *s = &bjd->summary;
+  const BJDNotes *choices = &bjd->driver.choices;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer, "problem: %s%s, %" PetscInt_FMT " rows, %" PetscInt_FMT " pairs, %s\n", s->problem,
+      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->driver.requested, s->which));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "extraction: %s\n",
+                                   bjd->driver.search.plan.extraction.ofA != 0 ? "harmonic"
+                                   : bjd->driver.search.plan.extraction.petrov ? "generalized Schur"
+                                                                               : "Rayleigh-Ritz"));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer, "correction: %s in %s precision, block size %" PetscInt_FMT ", preconditioner %s\n",
+      s->inner, s->innerPrecision, s->blockSize, s->pc));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer,
+      "device: %s, %s kernels, %s storage with %.1f%% padding, %" PetscInt_FMT
+      " rank(s) of %" PetscInt_FMT " thread(s)\n",
+      s->device, s->kernels, s->format, 100 * s->padding, s->ranks, s->threads));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer,
+      "rows: partition %s, reorder %s, imbalance %.1f%%, halo of %" PetscInt64_FMT " rows\n",
+      s->partition, s->reorder, 100 * s->imbalance, s->haloRows));
+  for (PetscInt i = 0; i < choices->count; i++)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "chosen: %s\n", choices->lines[i]));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer, "ended: %s after %" PetscInt_FMT " iteration(s), completeness %s\n", s->reason,
+      s->outerIterations, s->completeness));
+  if (bjd->driver.equipment.K.pc) PetscCall(PCView(bjd->driver.equipment.K.pc, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDView(BJD bjd, PetscViewer viewer)
+{
+  PetscBool ascii;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (!viewer) PetscCall(PetscViewerASCIIGetStdout(PetscObjectComm((PetscObject)bjd), &viewer));
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPrintf(viewer, "BJD Object: block Jacobi-Davidson\n"));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "tolerance: %g, test %s\n", bjd->settings.tol,
+                                   BJDConvs[bjd->settings.conv]));
+  if (bjd->summary.reason) PetscCall(ViewSolve(bjd, viewer));
+  else PetscCall(PetscViewerASCIIPrintf(viewer, "not solved yet\n"));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

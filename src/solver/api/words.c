@@ -1,0 +1,20 @@
+#include "solver/api/words.h"
+#include "solver/expand/table.h"
+
+#define WORD(word, name) word,
+
+const char *const BJDProblemTypes[] = {"auto", "hermitian", "general", NULL};
+const char *const BJDWhichs[] = {"auto",
+                                 "smallest_real",
+                                 "largest_real",
+                                 "smallest_magnitude",
+                                 "largest_magnitude",
+                                 "target_magnitude",
+                                 NULL};
+const char *const BJDConvs[] = {"rel", "abs", "norm", NULL};
+const char *const BJDInners[] = {"auto", BJD_EXPANSIONS(WORD) NULL};
+const char *const BJDPrecisions[] = {"auto", "single", "double", NULL};
+const char *const BJDDevices[] = {"auto", "cpu", "cuda", "hybrid", NULL};
+const char *const BJDFormats[] = {"auto", "csr", "sell", NULL};
+const char *const BJDPartitions[] = {"auto", "none", "contiguous", "metis", NULL};
+const char *const BJDReorders[] = {"auto", "none", "bfs", NULL};

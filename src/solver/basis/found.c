@@ -1,0 +1,56 @@
+#include "solver/basis/found.h"
+
+PetscErrorCode BJDFoundSort(const BJDFound *found, PetscInt **order)
+{
+  BJDArena *arena = &found->Q.space->context->arena;
+  PetscReal *keys;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(arena, found->count, order));
+  PetscCall(BJDArenaArray(arena, found->count, &keys));
+  for (PetscInt i = 0; i < found->count; i++) (*order)[i] = i, keys[i] = found->pairs[i].key;
+  PetscCall(PetscSortRealWithArrayInt(found->count, keys, *order));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFoundLast(const BJDFound *found, PetscInt count, BJDPair *pair)
+{
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  *pair = found->pairs[order[count - 1]];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFoundProject(const BJDFound *found, BJDOperator *A, BJDDense *projection)
+{
+  const BJDBlock Q = BJDFoundColumns(found, found->Q);
+  BJDBlock image;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(&Q.space->context->arena, Q.width, Q.width, projection));
+  PetscCall(BJDBlockCreate(Q.space, Q.stride, PETSC_FALSE, &image));
+  for (PetscInt begin = 0, end; begin < Q.width; begin = end) {
+    BJDDense part;
+    end = BJDBlockRunEnd(Q, begin, Q.width);
+    const BJDBlock run = BJDColumns(image, 0, end - begin);
+    PetscCall(BJDOperatorApply(A, BJDColumns(Q, begin, end), run));
+    PetscCall(BJDBlockGram(BJDFoundColumns(found, found->dual), run, &part));
+    BJDDenseCopy(part, BJDDensePart(*projection, 0, begin, Q.width, end - begin));
+  }
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner *K, PetscInt active,
+                                 PetscBool single, BJDProjector *projector)
+{
+  const PetscInt fixed = found->Q.width;
+  const PetscBool orthonormal =
+      found->BQ.panels == found->Q.panels && found->inner.panels == found->Q.panels;
+
+  return BJDProjectorUpdate(projector, K, BJDColumns(found->BQ, 0, fixed + active),
+                            BJDColumns(found->inner, 0, fixed + active), orthonormal, fixed,
+                            single);
+}

@@ -1,0 +1,50 @@
+/* Is any wanted eigenvalue missing? All of this comes once the search has nothing pending. */
+#ifndef BJD_COMPLETE_H
+#define BJD_COMPLETE_H
+
+#include "solver/search/search.h"
+
+typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeStage;
+
+typedef struct {
+  BJDProbeStage stage;
+  PetscInt foundAtStart; /* while it runs */
+  PetscBool stalled;
+  PetscBool local;    /* it has seen only the surroundings of the values found */
+  PetscBool refuted;  /* the inertia has shown that a filter missed a value */
+  PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
+} BJDProbe;
+
+/* Whether the active columns stem from the probe's random vectors, and nothing better came up. */
+static inline PetscBool BJDProbeIsRunning(const BJDProbe *probe, const BJDSearch *search)
+{
+  return probe->stage == BJD_PROBE_RUNNING && search->basis.found.count == probe->foundAtStart;
+}
+
+/* The worst of the wanted pairs. */
+static inline PetscErrorCode BJDLastWanted(const BJDSearch *search, BJDPair *pair)
+{
+  const BJDFound *found = &search->basis.found;
+  return BJDFoundLast(found, search->plan.goal.count ? search->plan.goal.count : found->count,
+                      pair);
+}
+
+/* probe.c: advances the stage; *restarted says that the active space was replaced. */
+PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
+/* The residual at which the leading pair is known to be unwanted. */
+PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
+
+/* chebyshev_test.c: whether filtered random vectors show that nothing is missing. */
+PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean);
+
+/* rational_test.c: filters random vectors, if the problem is not Hermitian and can be factored.
+   Unless they show that nothing is missing, they replace the active space. */
+typedef enum { BJD_FILTER_UNFIT, BJD_FILTER_SEEDED, BJD_FILTER_CLEAN } BJDFilterOutcome;
+PetscErrorCode BJDRationalTest(BJDSearch *search, BJDFilterOutcome *outcome);
+
+/* inertia_test.c: *missing is how many wanted eigenvalues the inertia shows beyond the found ones.
+ *obstacle is NULL, or says why it cannot tell. */
+PetscErrorCode BJDInertiaTest(const BJDProblem *problem, const BJDGoal *goal, const BJDFound *found,
+                              PetscInt *missing, const char **obstacle);
+
+#endif

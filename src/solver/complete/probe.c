@@ -1,0 +1,108 @@
+/* The search for a missed eigenvalue. A block method sees only as many copies of a multiple value
+   as it has had random vectors, so once the wanted pairs are found it starts again from fresh ones,
+   and goes on until their best value is clearly no better than the last wanted one. */
+#include "solver/complete/complete.h"
+
+/* A missed eigenvector makes up at most uncertainty / distance of the best vector, though the
+   iteration favours it. That needs it to be as rare in each of the random vectors. */
+static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, PetscReal *threshold)
+{
+  const BJDPair *best = search->ritz.pairs;
+  const PetscReal fraction = PetscMin(pow(probeRarity, 1 / (double)columns), probeFraction);
+  BJDPair last;
+
+  PetscFunctionBegin;
+  PetscCall(BJDLastWanted(search, &last));
+  const PetscReal distance =
+      PetscMin(best->key, BJDGoalKey(&search->plan.goal, best->value)) - last.key;
+  *threshold =
+      PetscMax(fraction * distance * best->mass, PetscMax(best->tolerance, best->rounding));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscInt Columns(const BJDSearch *search)
+{
+  return search->plan.expansion->sequence ? 1 : BJDSearchWidth(search, 1);
+}
+
+PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold)
+{
+  return Threshold(search, Columns(search), threshold);
+}
+
+static PetscErrorCode IsResolved(const BJDSearch *search, PetscInt columns, PetscBool *resolved)
+{
+  PetscReal threshold = 0;
+
+  PetscFunctionBegin;
+  if (search->ritz.measured) PetscCall(Threshold(search, columns, &threshold));
+  *resolved = search->ritz.measured && search->ritz.pairs->residual <= threshold;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Corrections find what lies near their shifts. Where the wanted values may lie far apart, on a
+   curve in the plane, Arnoldi looks all round the spectrum first. */
+static PetscErrorCode LookAround(BJDSearch *search, PetscBool *resolved)
+{
+  const BJDRestart restart = {.keep = LOOK_AROUND_KEEP, .limit = LOOK_AROUND_LENGTH};
+  const double *work = &search->problem->context->account.work, deadline = 2 * *work;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArnoldiSeed(&search->expander));
+  for (PetscInt cycle = 0; !*resolved && (cycle < LOOK_AROUND_CYCLES || *work < deadline);
+       cycle++) {
+    PetscCall(BJDArnoldiExtend(&search->expander, restart.limit));
+    PetscCall(BJDSearchExtract(search, &restart));
+    PetscCall(BJDSearchMeasure(search));
+    PetscCall(IsResolved(search, 1, resolved));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seeded)
+{
+  const BJDPlan *plan = &search->plan;
+  PetscBool resolved = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  probe->stage = BJD_PROBE_RUNNING;
+  probe->foundAtStart = search->basis.found.count;
+  probe->local = PETSC_FALSE;
+  if (!seeded) BJDSearchDropActive(search);
+  if (plan->expansion->sequence)
+    PetscFunctionReturn(seeded ? BJDArnoldiExtend(&search->expander, plan->restart.limit)
+                               : BJDSearchExpand(search));
+  if (seeded) PetscFunctionReturn(PETSC_SUCCESS);
+  if (plan->looksAround) PetscCall(LookAround(search, &resolved));
+  probe->local = !resolved && !plan->expansion->polynomial && !search->problem->hermitian &&
+                 BJDGoalIsEnd(&plan->goal);
+  PetscCall(BJDExpandRandom(&search->expander, Columns(search)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *restarted)
+{
+  const PetscBool running = BJDProbeIsRunning(probe, search);
+  PetscBool clean = BJDBasisRoom(&search->basis) <= 0;
+  BJDFilterOutcome filtered = BJD_FILTER_UNFIT;
+
+  PetscFunctionBegin;
+  *restarted = PETSC_FALSE;
+  if (probe->stage == BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!clean && running) PetscCall(IsResolved(search, Columns(search), &clean));
+  else if (!clean && !probe->refuted && search->plan.filtersStart)
+    PetscCall(BJDChebyshevTest(search, &clean));
+  if (!clean && !running && !search->plan.expansion->polynomial)
+    PetscCall(BJDRationalTest(search, &filtered));
+  if (filtered == BJD_FILTER_CLEAN) clean = PETSC_TRUE, probe->local = PETSC_FALSE;
+  if (!clean && !running) {
+    PetscCall(Restart(probe, search, filtered == BJD_FILTER_SEEDED));
+    /* With a singular B there may be no further finite eigenvalue to find. */
+    clean = search->basis.size == search->basis.fixed;
+    *restarted = !clean;
+  }
+  if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
+  probe->stage = BJD_PROBE_PASSED;
+  if (search->ritz.count) probe->runnerUp = search->ritz.pairs->key;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

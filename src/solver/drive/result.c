@@ -1,0 +1,199 @@
+#include "solver/drive/result.h"
+#include "block/lapack.h"
+
+PetscErrorCode BJDResultReset(BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(result->pairs));
+  PetscCall(BJDBlockDestroy(&result->vectors));
+  *result = (BJDResult){.improvable = -1};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Vectors that are no eigenvectors turn the problem into a constrained one. Its residual lacks the
+   constraint forces, which lie in B times those vectors. */
+static PetscErrorCode RemoveConstraintForces(const BJDFound *found, BJDBlock r,
+                                             const PetscReal lengths[], const BJDPair pairs[],
+                                             PetscBool *constrained)
+{
+  PetscReal norms[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockNorms(r, NULL, norms));
+  for (PetscInt j = 0; j < r.width; j++)
+    if (norms[j] > 1e3 * pairs[j].tolerance * lengths[j]) *constrained = PETSC_TRUE;
+  PetscCall(BJDBlockProjectOut(BJDColumns(found->range, 0, found->deflated),
+                               BJDColumns(found->dual, 0, found->deflated), r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tests up to a panel of eigenvectors. */
+static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *found, BJDBlock x,
+                                  BJDPair pairs[], BJDEigenpair out[], PetscBool *constrained)
+{
+  PetscReal lengths[BJD_MAX_WIDTH], norms[BJD_MAX_WIDTH], scaled[BJD_MAX_WIDTH],
+      inherited[BJD_MAX_WIDTH];
+  BJDBlock r, image = {0};
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &r));
+  if (problem->B) PetscCall(BJDBlockCreateLike(x, &image));
+  if (problem->B) PetscCall(BJDOperatorApply(problem->B, x, image));
+  PetscCall(BJDTrueResiduals(problem, x, problem->B ? image : x, pairs, r));
+  for (PetscInt j = 0; j < x.width; j++) inherited[j] = problem->hermitian ? 0 : pairs[j].rounding;
+  PetscCall(BJDMeasureColumns(problem, x, image, PETSC_FALSE, pairs, lengths));
+  if (found->deflated) PetscCall(RemoveConstraintForces(found, r, lengths, pairs, constrained));
+  PetscCall(BJDBlockNorms(r, NULL, norms));
+  for (PetscInt j = 0; j < x.width; j++)
+    PetscCheck(!isnan(norms[j]), problem->context->comm, PETSC_ERR_FP, "The operator gave NaN");
+  if (problem->hermitian && problem->mass.weights)
+    PetscCall(BJDBlockNorms(r, problem->mass.weights, scaled));
+  for (PetscInt j = 0; j < x.width; j++) {
+    BJDPair *pair = &pairs[j];
+    const PetscInt other = pair->part == 1 ? j + 1 : j - 1;
+    if (inherited[j] > pair->rounding)
+      BJDSetTolerance(problem, inherited[j] / roundingFactor, pair);
+    pair->residual = hypot(norms[j], pair->part ? norms[other] : 0) / lengths[j];
+    out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
+                            .residual = pair->residual / problem->A->scale,
+                            .rounding = pair->rounding / problem->A->scale,
+                            .errorBound = -1,
+                            .converged = pair->residual <= pair->tolerance,
+                            .column = x.first + j - (pair->part == 2),
+                            .sign = pair->part == 2 ? -1 : pair->part,
+                            .factor = problem->hermitian && problem->B ? sqrt(problem->B->scale)
+                                                                       : 1 / lengths[j]};
+    /* An eigenvalue lies within |r|_(B^-1) / |x|_B, plus the error in r itself. */
+    const PetscReal noise = 0.1 * pair->rounding / pair->mass;
+    if (problem->hermitian && !problem->B)
+      out[j].errorBound = (pair->residual + noise) * problem->unit;
+    else if (problem->hermitian && problem->mass.floor > 0)
+      out[j].errorBound =
+          ((problem->mass.weights ? scaled : norms)[j] / sqrt(problem->mass.floor) + noise) *
+          problem->unit;
+  }
+  PetscCall(BJDBlockDestroy(&r));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tests all the vectors, and keeps the result->count that `order` names (NULL: the first ones). */
+static PetscErrorCode TestAll(const BJDProblem *problem, const BJDFound *found, BJDBlock vectors,
+                              BJDPair pairs[], const PetscInt order[], BJDResult *result)
+{
+  PetscBool constrained = PETSC_FALSE;
+  BJDEigenpair *all;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&problem->context->arena, vectors.width, &all));
+  for (PetscInt begin = 0, end; begin < vectors.width; begin = end) {
+    end = BJDBlockRunEnd(vectors, begin, vectors.width);
+    end += pairs[end - 1].part == 1;
+    PetscCall(TestColumns(problem, found, BJDColumns(vectors, begin, end), pairs + begin,
+                          all + begin, &constrained));
+  }
+  PetscCall(PetscFree(result->pairs));
+  PetscCall(PetscMalloc1(result->count, &result->pairs));
+  result->converged = PETSC_TRUE;
+  result->improvable = -1;
+  result->constrained = constrained;
+  for (PetscInt i = 0; i < result->count; i++) {
+    const PetscInt j = order ? order[i] : i;
+    const PetscInt column = found->deflated + (order ? j : 0);
+    result->pairs[i] = all[j];
+    if (all[j].converged) continue;
+    result->converged = PETSC_FALSE;
+    if (pairs[j].residual > pairs[j].rounding &&
+        (result->improvable < 0 || column < result->improvable))
+      result->improvable = column;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A pair that was locked loosely leaves its error in the residuals of later ones. Rayleigh-Ritz
+   over the found columns takes that out. */
+static PetscErrorCode Decouple(BJDBasis *basis, const BJDGoal *goal)
+{
+  const BJDFound *found = &basis->found;
+  BJDDense H, rotation;
+  PetscReal *values;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundProject(found, basis->problem->A, &H));
+  PetscCall(BJDDenseEigenHermitian(basis->problem->context, H, PETSC_TRUE, &values, &rotation));
+  PetscCall(BJDBasisRotateFound(basis, rotation));
+  for (PetscInt j = 0; j < found->count; j++) {
+    found->pairs[j].value = values[j];
+    found->pairs[j].key = BJDGoalFoundKey(goal, values[j]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TestFound(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
+{
+  const BJDProblem *problem = basis->problem;
+  const BJDFound *found = &basis->found;
+  BJDPairList list;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  if (!problem->hermitian) {
+    PetscCall(BJDFoundEigenvectors(found, problem, goal, &list));
+    result->vectors = list.vectors;
+    result->count = list.vectors.width;
+    PetscFunctionReturn(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+  }
+  result->count = PetscMin(found->count, goal->count);
+  for (PetscInt attempt = 0; attempt < 2 && (!attempt || result->improvable >= 0); attempt++) {
+    if (attempt) PetscCall(Decouple(basis, goal));
+    PetscCall(BJDFoundSort(found, &order));
+    PetscCall(
+        TestAll(problem, found, BJDFoundColumns(found, found->Q), found->pairs, order, result));
+  }
+  /* The test basis no longer matches the rotated columns one by one. */
+  if (result->improvable >= 0 && basis->extraction.petrov) result->improvable = found->deflated;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Takes the result back along the chain, and tests it on the user's problem. */
+static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
+{
+  const BJDProblem *problem = basis->problem;
+  const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
+  const PetscBool converged = result->converged || problem->aside.suffice;
+  const PetscInt improvable = result->improvable;
+  BJDPairList list;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&problem->context->arena, result->count, &list.pairs));
+  PetscCall(BJDBlockCreate(problem->space, result->count, PETSC_FALSE, &list.vectors));
+  for (PetscInt i = 0; i < result->count; i++) {
+    const BJDEigenpair *pair = &result->pairs[i];
+    const PetscInt column = pair->column + (pair->sign < 0);
+    list.pairs[i] = (BJDPair){.value = pair->value / problem->unit,
+                              .part = pair->sign < 0 ? 2 : pair->sign,
+                              .rounding = pair->rounding * problem->A->scale};
+    PetscCall(
+        BJDBlockCopy(BJDColumns(columns, column, column + 1), BJDColumns(list.vectors, i, i + 1)));
+  }
+  PetscCall(BJDBlockDestroy(&result->vectors));
+  PetscCall(BJDProblemRestore(problem, &list));
+  result->vectors = list.vectors;
+  result->count = list.vectors.width;
+  PetscCall(
+      TestAll(BJDProblemRoot(problem), &basis->found, list.vectors, list.pairs, NULL, result));
+  result->converged = result->converged && converged;
+  result->improvable = improvable;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDResultReset(result));
+  if (!basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TestFound(basis, goal, result));
+  if (result->count < goal->count) result->converged = PETSC_FALSE;
+  if (basis->problem->parent) PetscCall(TestOnRoot(basis, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

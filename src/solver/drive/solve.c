@@ -1,0 +1,141 @@
+/* What follows each outer iteration, and how a solve ends. */
+#include "solver/drive/driver.h"
+
+/* Sends the search back to the probe if the inertia shows a missed eigenvalue. */
+static PetscErrorCode Verify(BJDDriver *driver)
+{
+  const BJDFound *found = &driver->search.basis.found;
+  const char *obstacle;
+  PetscInt missing;
+
+  PetscFunctionBegin;
+  PetscCall(BJDInertiaTest(driver->problem, &driver->policy.goal, found, &missing, &obstacle));
+  driver->verified = !missing;
+  if (obstacle)
+    PetscFunctionReturn(
+        BJDNote(&driver->warnings, "-bjd_verify cannot count the eigenvalues: %s.", obstacle));
+  driver->completeness = missing ? NULL : "proved";
+  if (!missing) PetscFunctionReturn(PETSC_SUCCESS);
+  driver->probe.stage = BJD_PROBE_WAITING;
+  driver->probe.refuted = PETSC_TRUE;
+  driver->atSecondEnd = PETSC_FALSE;
+  if (found->count == driver->foundAtVerify && ++driver->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
+    PetscCall(BJDNote(&driver->warnings,
+                      "The inertia shows %" PetscInt_FMT " wanted eigenvalues that were not found.",
+                      missing));
+    driver->reason = BJD_DIVERGED_STAGNATION;
+  }
+  driver->foundAtVerify = found->count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The other end is searched as a probe, in which better values displace the found ones. */
+static PetscErrorCode TurnToOtherEnd(BJDDriver *driver, PetscBool *resumed)
+{
+  BJDPolicy *policy = &driver->policy;
+
+  PetscFunctionBegin;
+  driver->atSecondEnd = PETSC_TRUE;
+  driver->otherRunnerUp = driver->probe.runnerUp;
+  driver->probe.stage = BJD_PROBE_WAITING;
+  policy->goal.order =
+      policy->goal.order == BJD_SMALLEST_REAL ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
+  policy->plan.goal = policy->goal;
+  PetscCall(BJDSearchAdopt(&driver->search, &policy->plan, PETSC_FALSE));
+  *resumed = BJDBasisRoom(&driver->search.basis) <= 0;
+  if (*resumed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDDriverAim(driver, policy->goal));
+  PetscCall(BJDProbeAdvance(&driver->probe, &driver->search, resumed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* All wanted pairs are found. Ends the solve if none is missing and all pass the final test.
+ *resumed says that the active space was replaced, and needs no expansion. */
+static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
+{
+  BJDProbe *probe = &driver->probe;
+  BJDResult *result = &driver->result;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDriverEndDetour(driver));
+  PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
+  if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
+    PetscCall(TurnToOtherEnd(driver, resumed));
+  if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!driver->completeness && !probe->stalled && !probe->local) driver->completeness = "probed";
+  if (driver->task.settings->verify && !driver->verified) PetscCall(Verify(driver));
+  if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  if (probe->stage != BJD_PROBE_PASSED)
+    PetscFunctionReturn(BJDProbeAdvance(probe, &driver->search, resumed));
+  PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, result));
+  if (result->converged) {
+    driver->reason = BJD_CONVERGED_TOL;
+  } else if (result->improvable < 0 || driver->repairs++ == MAX_REPAIRS) {
+    driver->reason = result->improvable < 0 ? BJD_DIVERGED_ROUNDING : BJD_DIVERGED_STAGNATION;
+  } else {
+    *resumed = PETSC_TRUE;
+    PetscCall(BJDDriverRepair(driver, result->improvable));
+    PetscCall(BJDResultReset(result));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The policy has nothing left to try. A probe that stalls has found no sign of a missed value. */
+static PetscErrorCode GiveUp(BJDDriver *driver, PetscBool *resumed)
+{
+  if (driver->search.ritz.pending) {
+    driver->reason = BJD_DIVERGED_STAGNATION;
+    return PETSC_SUCCESS;
+  }
+  driver->probe.stage = BJD_PROBE_PASSED;
+  driver->probe.stalled = PETSC_TRUE;
+  return TryToEnd(driver, resumed);
+}
+
+static PetscErrorCode Supervise(void *context, BJDNext *next)
+{
+  BJDDriver *driver = context;
+  const BJDTask *task = &driver->task;
+  PetscBool resumed = PETSC_FALSE, stagnated = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(task->monitor(task->caller));
+  if (!driver->search.ritz.pending) PetscCall(TryToEnd(driver, &resumed));
+  if (!driver->reason) PetscCall(task->checkLimits(task->caller, &driver->reason));
+  if (!driver->reason && !resumed) PetscCall(BJDDriverReview(driver, &stagnated));
+  if (stagnated) PetscCall(GiveUp(driver, &resumed));
+  PetscCall(BJDCheckpointSave(&driver->checkpoint, &driver->search,
+                              BJDProbeIsRunning(&driver->probe, &driver->search),
+                              driver->reason != 0, &driver->warnings));
+  driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
+  *next = driver->reason ? BJD_NEXT_STOP : resumed ? BJD_NEXT_AGAIN : BJD_NEXT_EXPAND;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
+{
+  PetscFunctionBegin;
+  driver->task = *task;
+  driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
+  PetscCall(BJDDriverStart(driver));
+  driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
+  PetscCall(BJDSearchRun(&driver->search, &driver->endsEarly, Supervise, driver));
+  if (!driver->result.count) { /* after an early end the best Ritz pairs stand in for the rest */
+    PetscCall(BJDSearchLockBest(&driver->search));
+    PetscCall(BJDDriverEndDetour(driver));
+    PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &driver->result));
+  }
+  PetscCall(BJDDriverWarn(driver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverReset(BJDDriver *driver)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDResultReset(&driver->result));
+  PetscCall(BJDSearchDestroy(&driver->search));
+  PetscCall(BJDDriverUnequip(driver));
+  PetscCall(BJDProblemDestroy(&driver->problem));
+  PetscCall(PetscMemzero(driver, sizeof *driver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,171 @@
+/* The state of a solve before its first iteration. */
+#include "solver/drive/driver.h"
+
+static PetscErrorCode Enter(const BJDProblem *problem, Vec vector, BJDBlock x)
+{
+  PetscReal norm;
+  Vec scaled;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(vector, &scaled));
+  PetscCall(VecCopy(vector, scaled));
+  PetscCall(VecNorm(scaled, NORM_INFINITY, &norm));
+  if (norm > DBL_MIN) PetscCall(VecScale(scaled, 1 / norm));
+  PetscCall(BJDBlockFromUserVec(scaled, x));
+  PetscCall(BJDProblemEnter(problem, x));
+  PetscCall(VecDestroy(&scaled));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AppendVectors(BJDBasis *basis, BJDVectorList list)
+{
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  if (!list.count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBasisReserve(basis, list.count, &room));
+  for (PetscInt j = 0; j < list.count; j++)
+    PetscCall(Enter(basis->problem, list.vectors[j], BJDColumns(room, j, j + 1)));
+  PetscCall(BJDBasisAppend(basis, list.count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of a dependent vector, orthonormalization may keep the rounding errors as a new direction. That
+   is harmless in a search space, but must not become a constraint. */
+static PetscErrorCode AppendConstraint(BJDBasis *basis, Vec vector)
+{
+  const PetscInt before = basis->size;
+  const BJDBlock added = BJDColumns(basis->found.inner, before, before + 1);
+  PetscReal length, addedLength;
+  BJDComplex overlap;
+  BJDBlock given;
+
+  PetscFunctionBegin;
+  PetscCall(AppendVectors(basis, (BJDVectorList){1, &vector}));
+  if (basis->size == before) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreateLike(added, &given));
+  PetscCall(Enter(basis->problem, vector, given));
+  PetscCall(BJDBlockDots(1, &added, given, &overlap));
+  PetscCall(BJDBlockNorms(given, NULL, &length));
+  PetscCall(BJDBlockNorms(added, NULL, &addedLength));
+  PetscCall(BJDBlockDestroy(&given));
+  if (cabs(overlap) < 1e-10 * length * addedLength) BJDBasisTruncate(basis, before);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AppendWholeSpace(BJDBasis *basis)
+{
+  const BJDSpace *space = basis->V.space;
+  BJDDense identity;
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(&space->context->arena, space->rows, space->globalRows, &identity));
+  for (PetscInt i = 0; i < space->rows; i++) BJD_AT(identity, i, space->firstRow + i) = 1;
+  PetscCall(BJDBasisReserve(basis, space->globalRows, &room));
+  PetscCall(BJDBlockFromHost(identity.data, room));
+  PetscCall(BJDBasisAppend(basis, space->globalRows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildChain(BJDDriver *driver)
+{
+  const BJDTask *task = &driver->task;
+  BJDSpace *space = task->A->space;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&driver->problem));
+  *driver->problem = (BJDProblem){.context = space->context,
+                                  .space = space,
+                                  .A = task->A,
+                                  .B = task->B,
+                                  .shifted = task->shifted};
+  PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
+  PetscCall(BJDProblemClassify(driver->problem, task->settings));
+  PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
+  PetscCall(BJDPhaseEnd(space->context));
+  const BJDFacts facts = BJDDriverFacts(driver);
+  const BJDGoal *goal = &driver->problem->goal;
+  const char *refusal = BJDPolicyRefusal(&facts, goal);
+  PetscCheck(!refusal, space->context->comm, PETSC_ERR_ARG_INCOMP, "%s", refusal);
+  if (task->B && task->B->aij && BJDPolicyWantsMassInverse(&facts, goal))
+    PetscCall(BJDMassInvert(driver->problem));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Completes the iteration in which a checkpoint was saved, so that even a run of one iteration
+   makes progress. */
+static PetscErrorCode Resume(BJDDriver *driver)
+{
+  BJDSearch *search = &driver->search;
+  const BJDBasis *basis = &search->basis;
+
+  PetscFunctionBegin;
+  PetscCall(BJDNote(&driver->choices,
+                    "resumed from %" PetscInt_FMT " vectors of iteration %" PetscInt_FMT,
+                    basis->size - basis->fixed, search->ritz.iteration));
+  PetscCall(BJDSearchExtract(search, NULL));
+  PetscCall(BJDSearchLock(search, PETSC_TRUE));
+  /* The active columns of a probe stem from its random vectors, so it can go on. */
+  if (!search->ritz.pending && basis->size > basis->fixed &&
+      (uint64_t)basis->found.count == driver->checkpoint.header.probed) {
+    driver->probe.stage = BJD_PROBE_RUNNING;
+    driver->probe.foundAtStart = basis->found.count;
+    PetscCall(BJDSearchMeasure(search));
+  }
+  if (search->ritz.pending || driver->probe.stage == BJD_PROBE_RUNNING)
+    PetscCall(BJDSearchExpand(search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillBasis(BJDDriver *driver)
+{
+  BJDSearch *search = &driver->search;
+  BJDBasis *basis = &search->basis;
+  const BJDPlan *plan = &search->plan;
+
+  PetscFunctionBegin;
+  PetscCall(BJDCheckpointLoad(&driver->checkpoint, basis, driver->task.settings));
+  if (basis->size > basis->fixed || driver->task.initial.count)
+    BJDSearchResume(search, driver->checkpoint.resumedAt);
+  if (driver->policy.wholeSpace) BJDSearchDropActive(search);
+  if (basis->size > basis->fixed) PetscFunctionReturn(Resume(driver));
+  PetscCall(driver->policy.wholeSpace ? AppendWholeSpace(basis)
+                                      : AppendVectors(basis, driver->task.initial));
+  const PetscInt given = basis->size - basis->fixed;
+  if (plan->expansion->sequence && !given) PetscFunctionReturn(BJDSearchExpand(search));
+  /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */
+  if (!given && plan->looksAround && !driver->policy.graded) {
+    PetscCall(BJDArnoldiSeed(&search->expander));
+    PetscCall(BJDArnoldiExtend(&search->expander, PetscMax(plan->restart.keep, FIRST_LOOK_LENGTH)));
+  }
+  PetscCall(
+      BJDExpandRandom(&search->expander, BJDSearchWidth(search, search->ritz.pending) - given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverStart(BJDDriver *driver)
+{
+  const BJDTask *task = &driver->task;
+  BJDBasis *basis = &driver->search.basis;
+
+  PetscFunctionBegin;
+  PetscCall(BuildChain(driver));
+  const BJDProblem *problem = driver->problem;
+  PetscCall(
+      BJDSearchCreate(problem, &driver->equipment.K, &driver->policy.spectrum, &driver->search));
+  for (PetscInt j = 0; j < task->deflation.count; j++)
+    PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
+  const PetscInt deflated = basis->size, available = problem->space->globalRows - deflated;
+  driver->requested = BJDProblemCount(problem, task->settings, deflated);
+  PetscCheck(driver->requested <= available, problem->context->comm, PETSC_ERR_ARG_OUTOFRANGE,
+             "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
+             " eigenvalues%s",
+             driver->requested, available, deflated ? " after deflation" : "");
+  BJDGoal goal = problem->goal;
+  goal.count = PetscMax(driver->requested - problem->aside.returned, 1);
+  PetscCall(BJDDriverAim(driver, goal));
+  PetscCall(BJDBasisLock(basis, deflated, NULL));
+  PetscCall(FillBasis(driver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,155 @@
+/* Tells the policy how things stand, and has its decisions carried out. */
+#include "solver/drive/driver.h"
+#include "solver/expand/table.h"
+#include "solver/spectrum/lanczos.h"
+
+BJDFacts BJDDriverFacts(const BJDDriver *driver)
+{
+  const BJDProblem *problem = driver->problem;
+  const BJDSettings *settings = driver->task.settings;
+
+  return (BJDFacts){.A = problem->A->profile,
+                    .rows = (double)problem->space->globalRows,
+                    .nonzeros = problem->A->nonzeros,
+                    .ranks = problem->context->ranks,
+                    .hermitian = problem->hermitian,
+                    .assembled = problem->A->aij != NULL,
+                    .factorable = BJDProblemHasEntries(problem),
+                    .hasMass = problem->B != NULL,
+                    .singularMass = problem->mass.singular,
+                    .invertsMass = problem->mass.factor != NULL,
+                    .massNorm = problem->B ? problem->B->profile.norm : 1,
+                    .ratios = {problem->mass.ratios[0], problem->mass.ratios[1]},
+                    .expansion = BJDExpansionOf(settings->inner),
+                    .precision = settings->precision,
+                    .blockSize = settings->blockSize,
+                    .basisSize = settings->mpd ? settings->mpd : settings->ncv,
+                    .fixedPC = settings->pcType != NULL,
+                    .userPC = settings->pcType && strcmp(settings->pcType, PCNONE) != 0};
+}
+
+static BJDStatus Status(const BJDDriver *driver)
+{
+  const BJDSearch *search = &driver->search;
+  const BJDEquipment *equipment = &driver->equipment;
+  const BJDProblem *problem = driver->problem;
+
+  return (BJDStatus){.ritz = &search->ritz,
+                     .found = search->basis.found.count,
+                     .deflated = search->basis.found.deflated,
+                     .room = BJDBasisRoom(&search->basis),
+                     .feedback = search->expander.feedback,
+                     .stage = driver->probe.stage,
+                     .work = problem->context->account.work,
+                     .memory = BJDBudgetForVectors(problem->context, &problem->shifted->budget),
+                     .K = equipment->K.traits,
+                     .hasShift = equipment->hasShift,
+                     .shift = equipment->shift,
+                     .analysed = equipment->factor != NULL,
+                     .noFactor = equipment->noFactor,
+                     .factor = equipment->factor ? equipment->factor->cost : (BJDFactorCost){0}};
+}
+
+static PetscErrorCode Replan(BJDDriver *driver)
+{
+  BJDStatus status = Status(driver);
+
+  PetscFunctionBegin;
+  BJDPolicyPlan(&driver->policy, &status);
+  PetscCall(BJDSearchAdopt(&driver->search, &driver->policy.plan, PETSC_TRUE));
+  status = Status(driver);
+  BJDProgressRestart(&driver->policy.progress, &status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EstimateSpectrum(BJDDriver *driver)
+{
+  BJDPolicy *policy = &driver->policy;
+  const BJDProfile *A = &policy->facts.A;
+  const BJDStatus status = Status(driver);
+  const BJDWhich order = policy->goal.order;
+  const PetscInt far = order == BJD_SMALLEST_REAL ? 1 : order == BJD_LARGEST_REAL ? 0 : -1;
+  PetscReal *bound = policy->spectrum.bound;
+
+  PetscFunctionBegin;
+  BJDPolicyPlan(policy, &status); /* for its precision */
+  PetscCall(BJDEstimateSpectrum(driver->problem->A, NULL, policy->plan.single, BOUND_LANCZOS_STEPS,
+                                far, &policy->spectrum));
+  if (policy->facts.hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  bound[0] = PetscMax(bound[0] - A->skew, A->lower);
+  bound[1] = PetscMin(bound[1] + A->skew, A->upper);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal)
+{
+  BJDPolicy *policy = &driver->policy;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDriverUnequip(driver));
+  if (BJDPolicyBegin(policy, BJDDriverFacts(driver), goal, &driver->choices))
+    PetscCall(EstimateSpectrum(driver));
+  driver->equipment.hasShift = policy->facts.hermitian || !BJDGoalIsEnd(&goal);
+  if (driver->equipment.hasShift)
+    driver->equipment.shift = BJDPolicyShift(policy, &driver->search.ritz);
+  for (BJDDecision decision = {BJD_REPLAN, NULL}; decision.action;) {
+    const BJDStatus status = Status(driver);
+    decision = BJDPolicyOpen(policy, &status);
+    PetscCall(BJDDriverEquip(driver, decision, &status));
+  }
+  PetscCall(Replan(driver));
+  if (policy->wholeSpace)
+    PetscCall(BJDNote(&driver->choices,
+                      "the first basis is the whole space, since it has at most %d rows",
+                      WHOLE_SPACE_ROWS));
+  if (policy->plan.expansion->polynomial && !policy->facts.expansion)
+    PetscCall(BJDNote(&driver->choices,
+                      "Chebyshev corrections, the cheapest at an end of a real spectrum"));
+  if (policy->plan.expansion->sequence)
+    PetscCall(BJDNote(&driver->choices, "Arnoldi steps, which see all round a complex spectrum"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated)
+{
+  BJDPolicy *policy = &driver->policy;
+  BJDSearch *search = &driver->search;
+  BJDStatus status = Status(driver);
+  BJDDecision decision;
+
+  PetscFunctionBegin;
+  if (!search->ritz.pending && search->ritz.measured)
+    PetscCall(BJDProbeThreshold(search, &status.probeThreshold));
+  BJDProgressRecord(&policy->progress, &status,
+                    policy->facts.hermitian && !policy->plan.extraction.petrov);
+  do {
+    status = Status(driver);
+    PetscCall(BJDPolicyReview(policy, &status, &decision));
+    PetscCall(BJDDriverEquip(driver, decision, &status));
+  } while (decision.action == BJD_ANALYZE);
+  if (decision.action == BJD_DETOUR) driver->probe.stage = BJD_PROBE_WAITING;
+  *stagnated = decision.action == BJD_GIVE_UP;
+  PetscCall(decision.action >= BJD_REPLAN ? Replan(driver)
+                                          : BJDSearchAdopt(search, &policy->plan, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverEndDetour(BJDDriver *driver)
+{
+  if (!driver->policy.detourCount) return PETSC_SUCCESS;
+  driver->policy.detourCount = 0;
+  return Replan(driver);
+}
+
+PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first)
+{
+  BJDSearch *search = &driver->search;
+
+  PetscFunctionBegin;
+  driver->policy.plan.strictness /= repairTightening;
+  PetscCall(BJDSearchAdopt(search, &driver->policy.plan, PETSC_FALSE));
+  PetscCall(BJDSearchRefresh(search, first, search->basis.size));
+  const BJDStatus status = Status(driver);
+  BJDProgressRestart(&driver->policy.progress, &status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,54 @@
+/* What an expansion may see and use. */
+#ifndef BJD_EXPANDER_H
+#define BJD_EXPANDER_H
+
+#include "solver/basis/basis.h"
+#include "solver/spectrum/polynomial.h"
+
+typedef struct BJDExpander {
+  const BJDProblem *problem;
+  const BJDPlan *plan;
+  const BJDPreconditioner *K;
+  const BJDSpectrum *spectrum;
+  const BJDRitz *ritz;
+  BJDBlock *R; /* the residuals of the measured pairs */
+  BJDBasis *basis;
+
+  /* Its own state, which starts afresh with each plan. */
+  BJDFeedback feedback;
+  BJDProjector projector;
+  PetscInt foundVersion; /* that the projector has seen */
+} BJDExpander;
+
+/* Updates the projector, for K and with `active` columns deflated beside the found ones. */
+PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner *K,
+                                  PetscInt active, PetscBool single);
+/* Takes the infinite eigenvectors of a singular B out of new directions. */
+PetscErrorCode BJDExpanderKeepFinite(const BJDExpander *expander, BJDBlock x);
+/* Makes *r the owner of the residuals, in the plan's precision. */
+PetscErrorCode BJDExpanderTakeResiduals(BJDExpander *expander, BJDBlock *r);
+
+/* A second block of Ritz vectors widens the gap of a Chebyshev correction, but makes the outer
+   iteration dearer by some ten steps. */
+static inline PetscBool BJDExpanderKeepsSecondBlock(const BJDExpander *expander)
+{
+  return expander->plan->roomy && expander->plan->expansion->polynomial &&
+         expander->feedback.steps >= SECOND_BLOCK_DEGREE;
+}
+
+/* random.c: extends the basis by random vectors, smoothed as the plan allows. */
+PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width);
+
+/* arnoldi.c: extends the basis by one random vector; and by a sequence from the residuals or else
+   from its last column, up to `limit` active columns. */
+PetscErrorCode BJDArnoldiSeed(BJDExpander *expander);
+PetscErrorCode BJDArnoldiExtend(BJDExpander *expander, PetscInt limit);
+
+/* chebyshev.c: extends the basis by filtered random vectors, unless pairs have been found. */
+PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width);
+/* The interval of all values whose key is above `cut`. */
+BJDInterval BJDChebyshevInterval(const BJDExpander *expander, PetscReal cut);
+/* The fastest growth that any eigenvector may have. */
+PetscReal BJDChebyshevFastestRate(const BJDExpander *expander, BJDInterval interval);
+
+#endif

@@ -1,0 +1,26 @@
+/* The ways to expand a search space. */
+#ifndef BJD_EXPANSION_TABLE_H
+#define BJD_EXPANSION_TABLE_H
+
+#include "solver/plan.h"
+
+/* What -bjd_inner offers after "auto", in the order of BJDInner. */
+#define BJD_EXPANSIONS(ENTRY)                                                                      \
+  ENTRY("minres", BJDMinres)                                                                       \
+  ENTRY("gmres", BJDGmres)                                                                         \
+  ENTRY("chebyshev", BJDChebyshev)                                                                 \
+  ENTRY("davidson", BJDDavidson)
+
+#define BJD_DECLARE_EXPANSION(word, name) extern const BJDExpansion name;
+BJD_EXPANSIONS(BJD_DECLARE_EXPANSION)
+/* What Davidson steps, or polynomials of degree 1, come to on a complex spectrum. */
+extern const BJDExpansion BJDArnoldi;
+
+/* NULL for BJD_INNER_AUTO. */
+static inline const BJDExpansion *BJDExpansionOf(BJDInner inner)
+{
+#define BJD_POINT_TO_EXPANSION(word, name) , &(name)
+  return (const BJDExpansion *[]){NULL BJD_EXPANSIONS(BJD_POINT_TO_EXPANSION)}[inner];
+}
+
+#endif

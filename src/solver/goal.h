@@ -1,0 +1,53 @@
+/* Which eigenvalues are wanted: a region, an order, and perhaps a count. */
+#ifndef BJD_GOAL_H
+#define BJD_GOAL_H
+
+#include "solver/pair.h"
+#include <bjd.h>
+
+typedef struct {
+  BJDWhich order; /* neither BJD_WHICH_AUTO nor BJD_SMALLEST_MAGNITUDE */
+  PetscScalar target;
+  /* The order names one end of a real spectrum, but found values compete by their moduli. */
+  PetscBool eitherEnd;
+  PetscReal radius; /* values of a larger modulus count as infinite */
+  PetscReal reach;  /* the largest key of the region */
+  PetscInt count;   /* 0 for the whole region, which is done once a value beyond it is found */
+} BJDGoal;
+
+static inline PetscBool BJDGoalIsEnd(const BJDGoal *goal)
+{
+  return goal->order != BJD_TARGET_MAGNITUDE;
+}
+
+/* Smaller is better; differences are distances between eigenvalues. */
+static inline PetscReal BJDGoalKey(const void *context, BJDComplex value)
+{
+  const BJDGoal *goal = context;
+
+  if (!isfinite(cabs(value)) || cabs(value) > goal->radius) return INFINITY;
+  if (goal->order == BJD_SMALLEST_REAL) return creal(value);
+  if (goal->order == BJD_LARGEST_REAL) return -creal(value);
+  return goal->order == BJD_LARGEST_MAGNITUDE ? -cabs(value) : cabs(value - goal->target);
+}
+
+/* The same for a found value, which may come from either end. */
+static inline PetscReal BJDGoalFoundKey(const BJDGoal *goal, BJDComplex value)
+{
+  return goal->eitherEnd ? -cabs(value) : BJDGoalKey(goal, value);
+}
+
+/* The unit step from a value towards better ones, at an end of the spectrum. */
+static inline BJDComplex BJDGoalOutward(const BJDGoal *goal, BJDComplex value)
+{
+  if (goal->order == BJD_LARGEST_MAGNITUDE && value != 0) return value / cabs(value);
+  return goal->order == BJD_SMALLEST_REAL ? -1 : 1;
+}
+
+/* The sign that makes A - shift B positive definite beyond an end of a Hermitian spectrum. */
+static inline PetscReal BJDGoalSide(const BJDGoal *goal, PetscBool hermitian)
+{
+  return hermitian && goal->order == BJD_LARGEST_REAL ? -1 : 1;
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* The numbers that describe approximate eigenpairs. The same on all ranks. */
+#ifndef BJD_PAIR_H
+#define BJD_PAIR_H
+
+#include "block/dense.h"
+
+/* An approximate eigenvector or Schur vector x of length 1. */
+typedef struct {
+  BJDComplex value;
+  PetscReal key; /* its place in the goal's order */
+  /* With real scalars a conjugate pair takes two columns, parts 1 and 2; others are part 0. Its
+     eigenvector is the first column plus slope times the second. */
+  PetscInt part;
+  BJDComplex slope;
+  PetscReal residual;  /* with the found vectors deflated */
+  PetscReal threshold; /* the residual at which it is locked */
+  PetscReal tolerance; /* the residual that the user's test allows */
+  PetscReal rounding;  /* the residual that rounding errors may leave */
+  PetscReal mass;      /* |Bx| */
+} BJDPair;
+
+/* How far the value may be from an eigenvalue, if the problem is well conditioned. */
+static inline PetscReal BJDUncertainty(const BJDPair *pair)
+{
+  return pair->residual / pair->mass;
+}
+
+/* The distance within which the test cannot tell two values apart. */
+static inline PetscReal BJDResolution(const BJDPair *pair)
+{
+  return PetscMax(pair->tolerance, pair->rounding) / pair->mass;
+}
+
+/* The Ritz pairs of the leading active columns, best first. */
+typedef struct {
+  BJDPair *pairs;
+  PetscInt count;
+  PetscInt iteration;    /* of the outer loop that gave them */
+  PetscInt measured;     /* leading ones whose residuals are known, and which are corrected next */
+  PetscInt pending;      /* wanted pairs that are not found yet */
+  PetscReal beyond;      /* the key of the best value that the last restart dropped */
+  PetscReal extremes[2]; /* the lowest and highest real part of any value so far */
+} BJDRitz;
+
+/* What a few Lanczos steps show of a Hermitian spectrum. Index 0 is its low end, 1 its high end. */
+typedef struct {
+  PetscBool known;
+  PetscReal ritz[2], next[2]; /* the outermost Ritz value and its neighbour */
+  PetscReal residual[2];      /* of the outermost */
+  PetscReal bound[2];         /* no eigenvalue is expected beyond */
+} BJDSpectrum;
+
+#endif

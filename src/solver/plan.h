@@ -1,0 +1,74 @@
+/* How a search proceeds: what the policy hands to it. The same on all ranks. */
+#ifndef BJD_PLAN_H
+#define BJD_PLAN_H
+
+#include "base/tuning.h"
+#include "solver/goal.h"
+
+struct BJDExpander;
+
+/* A way to find new directions, and what the policy must know of it. */
+typedef struct {
+  const char *name; /* in reports */
+  /* Appends directions for the measured Ritz pairs, and may use up their residuals. */
+  PetscErrorCode (*expand)(struct BJDExpander *expander);
+  PetscBool iterates;      /* by inner steps, which may be in single precision */
+  PetscBool storesSteps;   /* a block for each of them */
+  PetscBool needsDefinite; /* a Hermitian problem and a definite preconditioner */
+  PetscBool polynomial;    /* damps an interval: an end, with neither B nor a preconditioner */
+  PetscBool sequence;      /* continues one Krylov sequence, a vector at a time */
+} BJDExpansion;
+
+/* What the last expansion has shown. */
+typedef struct {
+  PetscInt steps;      /* the degree of its polynomial, or the limit on the next inner steps */
+  PetscBool brokeDown; /* it does not suit the problem */
+  PetscBool impure;    /* its vectors lie mostly in the null space of B */
+} BJDFeedback;
+
+/* Rayleigh-Ritz, or Petrov-Galerkin with a test basis that spans (ofA A + ofB B) V. */
+typedef struct {
+  PetscBool petrov;
+  PetscScalar ofA, ofB;
+} BJDExtraction;
+
+/* A restart keeps `keep` Ritz vectors and `previous` of the former ones. It comes when the next
+   expansion would exceed `limit` active columns. */
+typedef struct {
+  PetscInt keep, previous, limit;
+} BJDRestart;
+
+typedef struct {
+  BJDGoal goal;
+  BJDWhich
+      heading; /* the order that the shifts of corrections lean to; the goal's but on a detour */
+  BJDExtraction extraction;
+  PetscBool refines;    /* the extraction orders equal values by their residuals */
+  PetscReal strictness; /* a pair is locked at this fraction of its tolerance */
+
+  const BJDExpansion *expansion;
+  PetscBool single;
+  PetscInt blockSize, guards; /* the latter are corrected beyond those still wanted */
+  PetscInt firstSteps, maxSteps;
+  PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
+  PetscBool purifies;   /* an inverse iteration on the Ritz vectors replaces the next expansion */
+  BJDRestart restart;
+  PetscBool roomy; /* memory allows a block more */
+
+  /* Random vectors pass a Chebyshev filter, and the preconditioner. */
+  PetscBool filtersStart, smoothsStart;
+  PetscBool
+      looksAround; /* the wanted values may lie far apart, where only Arnoldi steps find all */
+  PetscBool hasShift;
+  PetscScalar shift;    /* that of the preconditioner, or a point just beyond the wanted end */
+  PetscReal offsets[2]; /* relative and absolute */
+} BJDPlan;
+
+/* A distance from an eigenvalue at which A - shift B is still regular in the precision of the
+   corrections. */
+static inline PetscReal BJDPlanOffset(const BJDPlan *plan, BJDComplex value)
+{
+  return plan->offsets[0] * cabs(value) + plan->offsets[1];
+}
+
+#endif

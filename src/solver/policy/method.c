@@ -1,0 +1,164 @@
+/* The expansion, the precision and the sizes that go with a preconditioner. */
+#include "solver/expand/table.h"
+#include "solver/policy/policy.h"
+
+PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy)
+{
+  const BJDFacts *facts = &policy->facts;
+  return !facts->fixedPC && facts->factorable && !policy->wholeSpace &&
+         !(facts->expansion && facts->expansion->polynomial);
+}
+
+PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
+{
+  const BJDExpansion *expansion = policy->facts.expansion;
+  return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
+}
+
+static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
+                                           const BJDPreconditionerTraits *K)
+{
+  const BJDFacts *facts = &policy->facts;
+  const BJDExpansion *given = facts->expansion;
+  const PetscBool plainEnd = K->quality == BJD_PC_IDENTITY && BJDGoalIsEnd(&policy->goal);
+  const PetscBool arnoldi = plainEnd && !facts->hermitian && !policy->noArnoldi &&
+                            (!facts->hasMass || facts->invertsMass);
+
+  if (given)
+    return arnoldi && (given == &BJDDavidson || (given->polynomial && policy->noChebyshev))
+               ? &BJDArnoldi
+               : given;
+  if (plainEnd && !policy->userPCPending && !facts->hasMass && policy->nearlyHermitian &&
+      !policy->noChebyshev)
+    return &BJDChebyshev;
+  if (arnoldi) return &BJDArnoldi;
+  if (policy->wholeSpace ||
+      (K->quality >= BJD_PC_STRONG &&
+       (facts->hermitian || !BJDGoalIsEnd(&policy->goal) || policy->detourCount)))
+    return &BJDDavidson;
+  return facts->hermitian && K->definite && !policy->noMinres ? &BJDMinres : &BJDGmres;
+}
+
+/* The corrections are rough and start from the residual, so single precision costs nothing unless
+   the matrix is ill-conditioned. PETSc's operators work in double anyway. */
+static PetscBool ChooseSingle(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (!policy->plan.expansion->iterates) return PETSC_FALSE;
+  if (facts->precision != BJD_PRECISION_AUTO) return facts->precision == BJD_PRECISION_SINGLE;
+  return !policy->noSingle && facts->assembled && !facts->hasMass && K->single && !policy->graded &&
+         facts->A.norm < stiffRatio * facts->A.smallestSum && BJDGoalIsEnd(&policy->goal);
+}
+
+static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
+{
+  BJDPlan *plan = &policy->plan;
+  BJDRestart *restart = &plan->restart;
+  const BJDExpansion *expansion = plan->expansion;
+  const PetscInt nev = policy->goal.count, some = PetscMin(nev, MOST_KEPT_WANTED);
+  const PetscBool exact = K->quality == BJD_PC_EXACT;
+  const PetscBool minimizing = policy->facts.hermitian && !plan->extraction.petrov;
+  /* The fused kernels take a full panel at little more than the price of one column, and columns
+     beyond the wanted ones widen the gap. PETSc's preconditioners charge for every column. */
+  const PetscBool wide = expansion->polynomial || (K->columnSeconds == 0 && minimizing);
+  const int *sizes = blockSizes[wide ? 0 : exact ? 1 : 2];
+  PetscInt block = sizes[nev <= sizes[1] ? 0 : nev <= sizes[3] ? 2 : 4];
+
+  if (expansion->sequence) block = PetscMin(nev + 1, ARNOLDI_SPARE);
+  block = policy->facts.blockSize ? policy->facts.blockSize : PetscMin(block, widest);
+  plan->blockSize = block;
+  plan->guards =
+      wide ? block - PetscMin(nev, PetscMax(3 * block / 4, 1)) : PetscMin(block - 1, GUARDS);
+  *restart = (BJDRestart){0};
+  if (expansion->sequence) {
+    restart->keep = PetscMin(some + ARNOLDI_SPARE, 2 * widest) << policy->widenings;
+    restart->limit = restart->keep + (PetscMin(ARNOLDI_STEPS, 2 * widest) << policy->widenings);
+  } else if (wide && block >= 8 && expansion->iterates) {
+    /* Long corrections leave little for a large basis to add. */
+    restart->keep = nev + plan->guards > block ? block + block / 2 : block;
+    restart->previous = expansion->polynomial ? 0 : block;
+  } else if (minimizing && !exact) {
+    restart->keep = PetscMax(PetscMax(block, 8), wide ? 0 : some + MINIMIZING_SPARE) + 1;
+    restart->previous = block;
+    restart->limit = restart->keep + 3 * block;
+  } else {
+    restart->keep = PetscMax(some + GENERAL_SPARE, 2 * block) << policy->widenings;
+    restart->limit =
+        restart->keep + (PetscMax(4 * block, PetscMin(GENERAL_STEPS, widest)) << policy->widenings);
+  }
+  if (!policy->facts.basisSize) return;
+  restart->limit = PetscMax(policy->facts.basisSize, 2 * block + 1);
+  restart->keep = PetscMax(block + 1, restart->limit / 2);
+  restart->previous =
+      PetscMax(0, PetscMin(restart->previous, restart->limit - restart->keep - block));
+}
+
+/* Halves the block until the basis fits, and gives what is left to the inner solver. */
+static void FitMemory(BJDPolicy *policy, const BJDStatus *status)
+{
+  BJDPlan *plan = &policy->plan;
+  const BJDRestart *restart = &plan->restart;
+  const PetscBool exact = status->K.quality == BJD_PC_EXACT;
+  const double column = (double)sizeof(PetscScalar) * policy->facts.rows / policy->facts.ranks;
+  const double arrays = 2 + policy->facts.hasMass + plan->extraction.petrov;
+  const double spare = status->memory / column - (arrays - 1) * (double)policy->goal.count;
+
+  for (PetscInt widest = WIDEST_BLOCK; widest >= 2; widest /= 2) {
+    ChooseSizes(policy, &status->K, widest);
+    const PetscInt active =
+        PetscMax(restart->limit, restart->keep + restart->previous + plan->blockSize);
+    if (arrays * (double)active + 4 * (double)plan->blockSize <= spare) break;
+  }
+  plan->roomy = !restart->limit && spare >= 12 * (double)plan->blockSize;
+  plan->firstSteps = FIRST_INNER_STEPS;
+  plan->maxSteps = MAX_INNER_STEPS;
+  if (!plan->expansion->storesSteps) return;
+  plan->maxSteps =
+      (PetscInt)PetscMin(PetscMax(0.5 * spare / (double)plan->blockSize, 3), storedSteps[exact][1]);
+  plan->firstSteps = PetscMin(storedSteps[exact][0], plan->maxSteps);
+}
+
+void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
+{
+  BJDPlan *plan = &policy->plan;
+  const BJDPreconditionerTraits *K = &status->K;
+  const PetscBool exact = K->quality == BJD_PC_EXACT;
+
+  plan->hasShift = status->hasShift;
+  plan->shift = status->shift;
+  plan->expansion = ChooseExpansion(policy, K);
+  plan->single = ChooseSingle(policy, K);
+  FitMemory(policy, status);
+  plan->filtersStart =
+      plan->expansion->polynomial ||
+      (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known && !policy->noChebyshev && !exact);
+  plan->smoothsStart = exact || (policy->graded && K->quality != BJD_PC_IDENTITY);
+  plan->looksAround = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
+                      !plan->expansion->polynomial &&
+                      (!policy->facts.hasMass || policy->facts.invertsMass);
+  plan->purifies = plan->purifies && exact;
+  /* In a long search of a small problem, the QZ iteration would take most of the time. */
+  plan->krylovSteps = 0;
+  if (exact && plan->extraction.petrov && policy->widenings)
+    plan->krylovSteps = (PetscInt)PetscMin(qzSeconds * pow((double)plan->restart.limit, 3) /
+                                               ((double)plan->blockSize * K->columnSeconds),
+                                           MAX_KRYLOV_STEPS);
+
+  plan->goal = policy->goal;
+  plan->heading = policy->goal.order;
+  if (policy->detourCount) {
+    plan->goal.order = BJD_TARGET_MAGNITUDE;
+    plan->goal.target = plan->shift;
+    plan->goal.count = policy->detourCount;
+  }
+  /* Harmonic values are blind to an eigenvalue at their shift until its vector is accurate, so
+     without a factorization, which makes it so at once, the shift stands well off the target. */
+  const PetscScalar target = plan->goal.target;
+  const PetscReal distance =
+      PetscMax(BJDPlanOffset(plan, target),
+               harmonicDistance * (BJDPolicyScale(policy) / policy->facts.rows));
+  const PetscBool harmonic = plan->extraction.petrov && !BJDGoalIsEnd(&plan->goal);
+  plan->extraction.ofA = harmonic;
+  plan->extraction.ofB = !harmonic ? 1 : exact ? -plan->shift : -(target - distance);
+}

@@ -1,0 +1,103 @@
+/* All automatic choices. Numbers that all ranks share go in; a plan comes out, and actions that the
+   driver carries out. What the user sets always wins. */
+#ifndef BJD_POLICY_H
+#define BJD_POLICY_H
+
+#include "block/profile.h"
+#include "solver/notes.h"
+#include "solver/policy/progress.h"
+
+/* What holds for a whole solve. */
+typedef struct {
+  BJDProfile A;
+  double rows, nonzeros, ranks;
+  PetscBool hermitian, assembled,
+      factorable; /* the last: A - shift B, or a stand-in, has entries */
+  PetscBool hasMass, singularMass, invertsMass;
+  PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
+
+  const BJDExpansion *expansion; /* the user's, or NULL */
+  BJDPrecision precision;
+  PetscInt blockSize, basisSize;
+  PetscBool fixedPC, userPC; /* a PC has a type; and that is not none */
+} BJDFacts;
+
+typedef enum {
+  BJD_KEEP,
+  BJD_GIVE_UP,
+  BJD_REPLAN,
+  BJD_DETOUR,  /* the same, and the probe starts afresh */
+  BJD_ANALYZE, /* a factorization, and ask again */
+  /* The rest replace the preconditioner. */
+  BJD_USE_FACTOR,
+  BJD_USE_NONE,
+  BJD_USE_DIAGONAL,
+  BJD_ABANDON_FACTOR, /* for the diagonal */
+  BJD_USE_MULTIGRID,
+  BJD_USE_INCOMPLETE,
+  BJD_USE_USER_PC
+} BJDAction;
+
+typedef struct {
+  BJDAction action;
+  const char *reason; /* for a note on the new preconditioner, or NULL */
+} BJDDecision;
+
+typedef struct {
+  BJDFacts facts;
+  BJDGoal goal;
+  BJDSpectrum spectrum;
+  BJDNotes *notes;
+  BJDProgress progress;
+  BJDPlan plan;
+
+  PetscBool graded; /* the wanted values belong to rows that are far smaller than others */
+  /* Some rows are so large that one vector with a share of them would drown the wanted values in
+     rounding errors. Every vector must then pass through the preconditioner. */
+  PetscBool stiff;
+  PetscBool wholeSpace, nearlyHermitian;
+
+  /* What has been tried, and ruled out. */
+  PetscBool userPCPending, triedDiagonal, triedIncomplete;
+  PetscBool noChebyshev, noArnoldi, noMinres, noSingle;
+  PetscInt widenings, shiftMoves, detours, purifiedAt;
+  PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
+  double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
+} BJDPolicy;
+
+static inline PetscBool BJDPolicyAtHermitianEnd(const BJDPolicy *policy)
+{
+  return policy->facts.hermitian && BJDGoalIsEnd(&policy->goal);
+}
+
+/* The size of the ordinary eigenvalues. Rows far above the smallest have no say in it. */
+static inline PetscReal BJDPolicyScale(const BJDPolicy *policy)
+{
+  const BJDProfile *A = &policy->facts.A;
+  return (A->norm > 0 ? PetscMin(A->norm, 1e3 * A->smallestSum) : 1) / policy->facts.massNorm;
+}
+
+/* opening.c: NULL, or why the user's correction solver does not fit the problem. */
+const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
+/* Whether B should be factored before the search. */
+PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
+/* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */
+PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes);
+/* The first preconditioner; to be asked until the answer is BJD_KEEP. */
+BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status);
+
+/* review.c: after each outer iteration and BJDProgressRecord(). */
+PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDecision *decision);
+
+/* method.c: derives the plan from the preconditioner and what has been ruled out. */
+void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status);
+PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy);
+/* MINRES cannot use the indefinite factors of an interior shift. */
+PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy);
+
+/* shift.c: the target, or a point just beyond the wanted end. */
+PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz);
+/* The same for an inexact preconditioner. */
+PetscScalar BJDPolicyCautiousShift(const BJDPolicy *policy, const BJDStatus *status);
+
+#endif

@@ -1,0 +1,40 @@
+/* How fast a search converges, measured in digits of residual per nominal second. */
+#ifndef BJD_PROGRESS_H
+#define BJD_PROGRESS_H
+
+#include "precond/traits.h"
+#include "solver/plan.h"
+
+/* How things stand. */
+typedef struct {
+  const BJDRitz *ritz;
+  PetscInt found, deflated, room; /* the last: for more columns */
+  BJDFeedback feedback;
+  PetscInt stage;           /* of the probe; with another one the measurement starts afresh */
+  PetscReal probeThreshold; /* the residual that the best pair must reach, if none is pending */
+  double work, memory;      /* nominal seconds so far; bytes per rank for vectors */
+
+  BJDPreconditionerTraits K;
+  PetscBool hasShift;
+  PetscScalar shift;
+  PetscBool analysed, noFactor;
+  BJDFactorCost factor; /* if analysed */
+} BJDStatus;
+
+typedef struct {
+  PetscInt count; /* iterations since the method or the goal last changed */
+  double startWork, work[PROGRESS_MEMORY], digits[PROGRESS_MEMORY];
+  double remaining; /* nominal seconds to the end, at the recent rate */
+
+  /* The last iteration that made headway, and how things stood then. */
+  PetscInt markedAt, markedFound, markedStage;
+  PetscReal markedDigits, markedKey;
+  PetscInt stalled;    /* iterations since */
+  PetscBool stagnated; /* they are too many */
+} BJDProgress;
+
+void BJDProgressRestart(BJDProgress *progress, const BJDStatus *status);
+/* `minimizing` says that the best key can only fall. */
+void BJDProgressRecord(BJDProgress *progress, const BJDStatus *status, PetscBool minimizing);
+
+#endif

@@ -1,0 +1,259 @@
+/* Start cheap, watch the rate of convergence, and step up when that promises to save time. A step
+   is also put off until a part of its cost has been spent without it, which bounds the loss from a
+   wrong forecast. */
+#include "solver/policy/policy.h"
+
+typedef struct {
+  BJDPolicy *policy;
+  const BJDStatus *status;
+  BJDDecision decision;
+  char note[BJD_NOTE_LENGTH];
+} Review;
+
+static void Decide(Review *review, BJDAction action, const char *note)
+{
+  review->decision.action = action;
+  (void)snprintf(review->note, sizeof review->note, "%s", note);
+}
+
+static PetscBool IsExact(const BJDStatus *status)
+{
+  return status->K.quality == BJD_PC_EXACT;
+}
+
+/* Rayleigh-Ritz keeps the null space of B in check only where that raises the Ritz values. */
+static void ConsiderPurifying(BJDPolicy *policy, const BJDStatus *status)
+{
+  const PetscInt age = status->ritz->iteration - policy->purifiedAt;
+  const PetscBool due = status->feedback.impure ||
+                        (age > purifyingAges[0] && status->feedback.brokeDown) ||
+                        (age > purifyingAges[1] && policy->progress.stalled >= 2) ||
+                        (age > purifyingAges[2] && policy->facts.hermitian && !status->K.definite);
+
+  policy->plan.purifies =
+      due && policy->facts.singularMass && IsExact(status) && status->ritz->count;
+  if (policy->plan.purifies) policy->purifiedAt = status->ritz->iteration;
+}
+
+static void ConsiderUserPC(Review *review)
+{
+  if (review->policy->userPCPending) review->decision.action = BJD_USE_USER_PC;
+  review->policy->userPCPending = PETSC_FALSE;
+}
+
+/* An inexact preconditioner is on trial, and goes if the forecast with it is no better. */
+static void JudgeTrial(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+
+  if (IsExact(review->status)) policy->formerRemaining = 0;
+  if (policy->formerRemaining == 0 || policy->progress.count < TRIAL_ITERATIONS) return;
+  if (policy->progress.remaining > forecastMargin * policy->formerRemaining) {
+    review->decision.action =
+        policy->graded || policy->facts.hasMass ? BJD_USE_DIAGONAL : BJD_USE_NONE;
+    (void)snprintf(review->note, sizeof review->note,
+                   "preconditioner %s dropped, since it did not help", review->status->K.name);
+  }
+  policy->formerRemaining = 0;
+}
+
+static void ConsiderNewShift(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDStatus *status = review->status;
+  const BJDProgress *progress = &policy->progress;
+  const BJDComplex value = status->ritz->pairs->value;
+
+  if (!IsExact(status) || !BJDGoalIsEnd(&policy->goal) || progress->count < SHIFT_ITERATIONS ||
+      cabs(BJDPolicyShift(policy, status->ritz) - value) >
+          nearerShift * cabs(status->shift - value))
+    return;
+  const double iteration = (status->work - progress->startWork) / (double)progress->count;
+  if (!progress->stagnated &&
+      progress->remaining < forecastMargin * status->factor.seconds + 10 * iteration)
+    return;
+  if (policy->shiftMoves++ <= SHIFT_MOVES + 2 * (status->deflated + status->found))
+    review->decision =
+        (BJDDecision){BJD_USE_FACTOR, "the wanted values lie far from the last shift"};
+}
+
+/* One shift serves only values that lie close together, compared with the whole spectrum. */
+static PetscBool WantedValuesCluster(const BJDPolicy *policy, const BJDRitz *ritz)
+{
+  const PetscScalar best = BJDScalarFromComplex(ritz->pairs->value);
+
+  if (!BJDGoalIsEnd(&policy->goal) || policy->facts.hermitian || policy->stiff) return PETSC_TRUE;
+  for (PetscInt j = 0; j < PetscMin(ritz->measured, PetscMax(ritz->pending, 1)); j++)
+    if (cabs(ritz->pairs[j].value - best) > clusterShare * (ritz->extremes[1] - ritz->extremes[0]))
+      return PETSC_FALSE;
+  return PETSC_TRUE;
+}
+
+static PetscBool Pays(const Review *review, double seconds)
+{
+  const BJDProgress *progress = &review->policy->progress;
+  return progress->stagnated ||
+         (progress->remaining > forecastMargin * seconds + negligibleSeconds &&
+          review->status->work > spentShare * seconds);
+}
+
+/* Multigrid is made for the low end of a stiffness matrix. */
+static PetscBool LooksElliptic(const BJDPolicy *policy, const BJDRitz *ritz)
+{
+  return policy->facts.hermitian && policy->goal.order == BJD_SMALLEST_REAL && BJD_PARTS == 1 &&
+         policy->facts.A.smallestDiagonal > 0 &&
+         ritz->extremes[0] > -BJDPlanOffset(&policy->plan, 0);
+}
+
+static void ConsiderPreconditioner(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDFacts *facts = &policy->facts;
+  const BJDStatus *status = review->status;
+  const double columns = (double)(status->ritz->pending + 4);
+  const double incomplete =
+      facts->nonzeros * (incompleteSeconds[0] + incompleteSeconds[1] * columns) / facts->ranks;
+  const double direct =
+      status->factor.seconds + solvesPerPair * columns * status->factor.columnSeconds;
+  const PetscBool directIsClose =
+      status->analysed &&
+      (direct < directPreference * incomplete + cheapSeconds || policy->triedIncomplete);
+  BJDDecision *decision = &review->decision;
+
+  if (IsExact(status) || !BJDPolicyMayPrecondition(policy) || policy->progress.count <= 1 ||
+      !(policy->progress.stagnated || WantedValuesCluster(policy, status->ritz)))
+    return;
+  if (BJDPolicyMayUseFactors(policy) && !status->noFactor && !status->analysed &&
+      Pays(review, 2 * BJDAnalysisSeconds(facts->nonzeros))) {
+    decision->action = BJD_ANALYZE;
+    return;
+  }
+  if (directIsClose && Pays(review, direct)) {
+    *decision =
+        (BJDDecision){BJD_USE_FACTOR, policy->progress.stagnated ? "the iteration stalled"
+                                                                 : "it is forecast to be faster"};
+  } else if (policy->formerRemaining > 0 || policy->goal.order == BJD_LARGEST_MAGNITUDE ||
+             directIsClose) {
+    return;
+  } else if (!policy->triedDiagonal && facts->A.norm > diagonalRatio * facts->A.smallestSum &&
+             Pays(review, 2 * incomplete / 3)) {
+    *decision = (BJDDecision){BJD_USE_DIAGONAL, "convergence is slow"};
+  } else if (!policy->triedIncomplete && (status->noFactor || status->analysed) &&
+             BJDPolicyMayUseFactors(policy) && Pays(review, incomplete)) {
+    policy->triedIncomplete = PETSC_TRUE;
+    *decision =
+        (BJDDecision){LooksElliptic(policy, status->ritz) ? BJD_USE_MULTIGRID : BJD_USE_INCOMPLETE,
+                      "convergence is slow"};
+  }
+  if (decision->action) policy->formerRemaining = policy->progress.remaining;
+}
+
+/* Rough Ritz values of a non-normal matrix lie far beyond its spectrum, and always lead the search.
+   Harmonic ones near the shift are reliable. So some of those are found first, and the probe tells
+   whether they are the wanted ones. */
+static void ConsiderDetour(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDStatus *status = review->status;
+  const BJDPair *first = status->ritz->pairs;
+  const PetscInt found = status->found, nev = policy->goal.count;
+
+  if (policy->facts.hermitian || !BJDGoalIsEnd(&policy->plan.goal) || !IsExact(status) ||
+      policy->progress.stalled < STALL_FOR_DETOUR || policy->detours == MAX_DETOURS ||
+      BJDUncertainty(first) < 1e-3 * cabs(first->value - status->shift))
+    return;
+  policy->detours++;
+  policy->detourCount =
+      PetscMax(PetscMin(PetscMax(found, nev) + 2 + found / 2, found + status->room), nev);
+  policy->plan.extraction.petrov = PETSC_TRUE;
+  Decide(review, BJD_DETOUR, "the values near the shift first, since the Ritz values stray");
+}
+
+/* A Chebyshev polynomial for a real interval cannot sort values that lie off the axis. */
+static PetscBool RitzValuesAreComplex(const BJDRitz *ritz)
+{
+  const PetscReal gap = ritz->pairs[ritz->measured - 1].key - ritz->pairs->key;
+
+  for (PetscInt j = 0; j < ritz->measured; j++)
+    if (fabs(cimag(ritz->pairs[j].value)) > 0.5 * gap + ritz->pairs[j].residual) return PETSC_TRUE;
+  return PETSC_FALSE;
+}
+
+static void ConsiderExpansion(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDStatus *status = review->status;
+  const BJDPlan *plan = &policy->plan;
+  const PetscBool automatic = !policy->facts.expansion;
+  const PetscBool brokeDown = status->feedback.brokeDown && !plan->purifies;
+  const PetscInt stalled = policy->progress.stalled;
+
+  if (plan->single && policy->facts.precision == BJD_PRECISION_AUTO &&
+      (stalled >= STALL_FOR_DOUBLE || status->feedback.steps > SINGLE_STEPS)) {
+    policy->noSingle = PETSC_TRUE;
+    Decide(review, BJD_REPLAN, "double precision, since the corrections are long or stall");
+  } else if ((automatic || !policy->facts.hermitian) && plan->expansion->polynomial &&
+             (brokeDown || stalled >= STALL_FOR_NO_POLYNOMIAL ||
+              ((automatic || 2 * stalled >= STALL_FOR_NO_POLYNOMIAL) &&
+               RitzValuesAreComplex(status->ritz)))) {
+    policy->noChebyshev = PETSC_TRUE;
+    Decide(review, BJD_REPLAN,
+           automatic ? "no Chebyshev corrections, since one interval does not fit the spectrum"
+                     : "degree 1, or Arnoldi steps, since no interval fits the spectrum");
+  } else if (plan->expansion->needsDefinite && brokeDown && automatic) {
+    policy->noMinres = PETSC_TRUE;
+    Decide(review, BJD_REPLAN, "GMRES, since the preconditioner is indefinite");
+  } else if (plan->expansion->needsDefinite && brokeDown && status->K.columnSeconds > 0) {
+    Decide(review, BJD_ABANDON_FACTOR,
+           "diagonal preconditioner, since MINRES needs a definite one");
+  }
+}
+
+/* Restarts lose most where no minimum principle holds. */
+static void ConsiderWidening(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDProgress *progress = &policy->progress;
+  const PetscBool sequence = policy->plan.expansion->sequence;
+  const PetscBool slow = progress->stagnated || progress->stalled >= STALL_FOR_WIDENING ||
+                         ((sequence || IsExact(review->status)) && progress->count >= LONG_SEARCH);
+
+  if (!slow || policy->wholeSpace || (policy->facts.hermitian && !policy->plan.extraction.petrov))
+    return;
+  if (policy->widenings < MAX_WIDENINGS && !policy->facts.basisSize && policy->plan.restart.limit) {
+    policy->widenings++;
+    Decide(review, BJD_REPLAN, "a larger basis, since convergence is slow");
+  } else if (progress->stagnated && sequence && !policy->facts.expansion) {
+    policy->noArnoldi = PETSC_TRUE;
+    Decide(review, BJD_REPLAN, "GMRES, since Arnoldi steps stalled");
+  }
+}
+
+PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDecision *decision)
+{
+  /* The first that decides anything has its way. */
+  static void (*const rules[])(Review *) = {
+      ConsiderUserPC, JudgeTrial,        ConsiderNewShift, ConsiderPreconditioner,
+      ConsiderDetour, ConsiderExpansion, ConsiderWidening};
+  const BJDRitz *ritz = status->ritz;
+  Review review = {.policy = policy, .status = status};
+
+  PetscFunctionBegin;
+  ConsiderPurifying(policy, status);
+  if (status->K.quality != BJD_PC_IDENTITY && status->K.columnSeconds == 0)
+    policy->triedDiagonal = PETSC_TRUE;
+  if (policy->progress.stalled && ritz->measured &&
+      ritz->pairs->residual < refiningLevel * ritz->pairs->rounding)
+    policy->plan.refines = PETSC_TRUE;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(rules) && !review.decision.action; i++)
+    if (ritz->measured && status->room > 0) rules[i](&review);
+  if (!review.decision.action && policy->progress.stagnated) {
+    review.decision.action = policy->detourCount ? BJD_REPLAN : BJD_GIVE_UP;
+    policy->detourCount = 0;
+  }
+  if (*review.note)
+    PetscCall(
+        BJDNote(policy->notes, "iteration %" PetscInt_FMT ": %s", ritz->iteration, review.note));
+  *decision = review.decision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,66 @@
+/* The ways along the chain of maps. */
+#include "solver/problem/problem.h"
+
+PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *data)
+{
+  BJDProblem *parent = *problem;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(problem));
+  **problem = (BJDProblem){.context = parent->context,
+                           .space = parent->space,
+                           .shifted = parent->shifted,
+                           .parent = parent,
+                           .map = map,
+                           .mapData = data};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
+{
+  PetscFunctionBegin;
+  for (BJDProblem *link; (link = *problem);) {
+    BJDSpaceReturn(link->space, &link->mass.weights);
+    BJDSpaceReturn(link->space, &link->mass.mask);
+    BJDSpaceReturn(link->space, &link->aside.mask);
+    PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
+    PetscCall(MatDestroy(&link->entries));
+    if (link->parent) {
+      PetscCall(link->map->destroy(link));
+      PetscCall(BJDOperatorDestroy(&link->A));
+      PetscCall(BJDOperatorDestroy(&link->B));
+    }
+    *problem = link->parent;
+    PetscCall(PetscFree(link));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemEnter(const BJDProblem *problem, BJDBlock x)
+{
+  PetscFunctionBegin;
+  if (problem->parent) PetscCall(BJDProblemEnter(problem->parent, x));
+  if (problem->parent && problem->map->enter) PetscCall(problem->map->enter(problem, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x)
+{
+  for (; problem->parent; problem = problem->parent)
+    if (problem->map->leave) PetscCall(problem->map->leave(problem, x));
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list)
+{
+  PetscFunctionBegin;
+  for (const BJDProblem *parent; (parent = problem->parent); problem = parent) {
+    for (BJDPair *pair = list->pairs; pair < list->pairs + list->vectors.width; pair++) {
+      pair->value = pair->value * problem->unit / parent->unit;
+      pair->rounding = pair->rounding / problem->A->scale * parent->A->scale;
+    }
+    if (problem->map->leave) PetscCall(problem->map->leave(problem, list->vectors));
+    if (problem->map->complete) PetscCall(problem->map->complete(problem, list));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

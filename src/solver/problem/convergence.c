@@ -1,0 +1,93 @@
+/* The convergence test, and the level below which rounding errors keep a residual from falling. */
+#include "solver/problem/problem.h"
+
+static PetscReal PencilNorm(const BJDProblem *problem, BJDComplex value)
+{
+  return problem->A->profile.norm + cabs(value) * (problem->B ? problem->B->profile.norm : 1);
+}
+
+/* Rounding x changes A x by about eps |rho x|, with rho the column sums. That is far below eps |A|
+   if x avoids the large columns. The smallest column sum serves vectors on empty columns. */
+void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pair)
+{
+  const PetscReal norm = PencilNorm(problem, pair->value);
+
+  pair->rounding =
+      roundingFactor * PetscMin(PetscMax(weighted, problem->A->profile.smallestSum), norm);
+  if (problem->conv == BJD_CONV_ABS) pair->tolerance = problem->tol * problem->A->scale;
+  else if (problem->conv == BJD_CONV_NORM) pair->tolerance = problem->tol * norm;
+  else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
+}
+
+PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
+                             PetscReal norms[])
+{
+  PetscFunctionBegin;
+  PetscCall(BJDBlockNorms(x, weights, norms));
+  for (PetscInt j = 0; j < x.width; j++)
+    if (pairs[j].part == 1) norms[j] = norms[j + 1] = hypot(norms[j], norms[j + 1]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* sums[j] += factor_j |rho x_j| / lengths[j], where factor_j is |value| for B and 1 for A. */
+static PetscErrorCode AddWeightedNorms(const BJDOperator *op, PetscBool timesValue, BJDBlock x,
+                                       const BJDPair pairs[], const PetscReal lengths[],
+                                       PetscReal sums[])
+{
+  PetscReal norms[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  if (op && op->columnSums) PetscCall(BJDJointNorms(x, op->columnSums, pairs, norms));
+  for (PetscInt j = 0; j < x.width; j++) {
+    const PetscReal size = !op              ? 1
+                           : op->columnSums ? op->scale * norms[j] / lengths[j]
+                                            : op->profile.norm;
+    sums[j] += (timesValue ? cabs(pairs[j].value) : 1) * PetscMin(size, op ? op->profile.norm : 1);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
+                                 BJDPair pairs[], PetscReal lengths[])
+{
+  PetscReal masses[BJD_MAX_WIDTH], weighted[BJD_MAX_WIDTH] = {0};
+  PetscBool roundingMatters = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (!unit) PetscCall(BJDJointNorms(x, NULL, pairs, lengths));
+  if (problem->B) PetscCall(BJDJointNorms(Bx, NULL, pairs, masses));
+  for (PetscInt j = 0; j < x.width; j++) {
+    if (unit) lengths[j] = 1;
+    pairs[j].mass = problem->B ? PetscMax(masses[j] / lengths[j], 1e-150) : 1;
+    BJDSetTolerance(problem, INFINITY, &pairs[j]);
+    if (pairs[j].rounding > 1e-3 * pairs[j].tolerance) roundingMatters = PETSC_TRUE;
+  }
+  if (!roundingMatters) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(AddWeightedNorms(problem->A, PETSC_FALSE, x, pairs, lengths, weighted));
+  PetscCall(AddWeightedNorms(problem->B, PETSC_TRUE, x, pairs, lengths, weighted));
+  for (PetscInt j = 0; j < x.width; j++) BJDSetTolerance(problem, weighted[j], &pairs[j]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDTrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock Bx,
+                                const BJDPair pairs[], BJDBlock r)
+{
+  BJDComplex shifts[BJD_MAX_WIDTH];
+  BJDDense Lambda;
+
+  PetscFunctionBegin;
+  if (problem->hermitian && !problem->B) {
+    for (PetscInt j = 0; j < x.width; j++) shifts[j] = -pairs[j].value;
+    PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = x, .y = r, .ofX = shifts}));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDDenseCreate(&problem->context->arena, x.width, x.width, &Lambda));
+  for (PetscInt j = 0; j < x.width; j++) {
+    BJD_AT(Lambda, j, j) = BJDScalarFromComplex(pairs[j].value);
+    if (pairs[j].part)
+      BJD_AT(Lambda, pairs[j].part == 1 ? j + 1 : j - 1, j) = -cimag(pairs[j].value);
+  }
+  PetscCall(BJDOperatorApply(problem->A, x, r));
+  PetscCall(BJDBlockSubtract(Bx, Lambda, r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,132 @@
+/* The problem A x = value B x, in the units of the scaled operators. The user's problem is the root
+   of a chain, each link of which a reversible map has made from its parent. Searches work on the
+   last link and change none. */
+#ifndef BJD_PROBLEM_H
+#define BJD_PROBLEM_H
+
+#include "precond/shifted.h"
+#include "solver/plan.h"
+#include "solver/settings.h"
+
+typedef struct BJDProblem BJDProblem;
+
+/* Pair j belongs to column j. The pairs are in the context's arena. */
+typedef struct {
+  BJDPair *pairs;
+  BJDBlock vectors;
+} BJDPairList;
+
+/* Each function gets the link that the map has made. */
+typedef struct {
+  /* In place, from the parent's coordinates and back to them; NULL if they are the same. */
+  PetscErrorCode (*enter)(const BJDProblem *link, BJDBlock x);
+  PetscErrorCode (*leave)(const BJDProblem *link, BJDBlock x);
+  /* Completes eigenpairs that have left and are in the parent's units, and adds its own. */
+  PetscErrorCode (*complete)(const BJDProblem *link, BJDPairList *list);
+  PetscErrorCode (*destroy)(BJDProblem *link);
+} BJDMap;
+
+/* Rows that a map has cut loose, and that the search keeps out of. */
+typedef struct {
+  PetscInt rows;
+  double *mask;    /* 0 there and else 1 */
+  PetscInt finite; /* so many of them have the eigenvalue `value`, which an inertia counts */
+  PetscReal value;
+  PetscInt returned; /* wanted pairs that the map adds on the way back */
+  PetscBool suffice; /* they fill the request, and the one pair that is searched for is dropped */
+  PetscBool cutsCluster; /* the map's next pair is as good as its last */
+} BJDAside;
+
+typedef struct {
+  PetscBool singular;
+  PetscReal infinite;     /* if so, larger values are taken for infinite */
+  PetscReal largestRatio; /* of a row sum of A to that of B */
+  PetscReal ratios[2];    /* the smallest and largest a_ii / b_ii */
+  double *weights;        /* diag(B)^-1/2 */
+  PetscReal floor;        /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
+  double *mask;           /* 0 on the empty rows of B and else 1, if it has any */
+  BJDFactor *factor;      /* of B or of a regular matrix near it, or NULL */
+  BJDPreconditioner inverse;
+} BJDMass;
+
+struct BJDProblem {
+  /* All that a search needs. A is any surveyed operator, also (A - shift B)^-1 B or p(A). */
+  BJDContext *context;
+  BJDSpace *space;
+  BJDOperator *A, *B;  /* B may be NULL */
+  PetscBool hermitian; /* B is semidefinite and A Hermitian or, without B, self-adjoint in: */
+  BJDOperator *metric; /* the inner product: B if that is so and there is one; NULL is x^H y */
+  PetscReal tol;
+  BJDConv conv;
+  BJDAside aside;
+
+  BJDWhich asked; /* never BJD_WHICH_AUTO */
+  BJDGoal goal;   /* the same in its simplest terms, without a count */
+  PetscReal unit; /* the user's eigenvalue over the scaled one */
+  BJDMass mass;
+  Mat entries; /* of A or its stand-in, for preconditioners; NULL if there are none */
+  BJDShifted *shifted;
+
+  BJDProblem *parent; /* NULL in the root, which borrows its operators */
+  const BJDMap *map;
+  void *mapData;
+};
+
+static inline const BJDProblem *BJDProblemRoot(const BJDProblem *problem)
+{
+  while (problem->parent) problem = problem->parent;
+  return problem;
+}
+
+/* Whether A - shift B, or its stand-in, can be assembled. */
+static inline PetscBool BJDProblemHasEntries(const BJDProblem *problem)
+{
+  return problem->entries && (!problem->B || problem->B->aij);
+}
+
+/* side (entries - shift B), for the entries of A or of its stand-in. */
+static inline BJDCombination BJDProblemShift(const BJDProblem *problem, Mat entries,
+                                             PetscScalar shift, PetscReal side)
+{
+  const BJDOperator *B = problem->B;
+  return (BJDCombination){entries, B ? B->aij : NULL, side * problem->A->scale,
+                          -side * shift * (B ? B->scale : 1)};
+}
+
+/* classify.c: surveys the operators, and rejects a request that makes no sense. */
+PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings);
+/* The number of pairs to return. */
+PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings, PetscInt deflated);
+
+/* chain.c. Puts a new link with no operators yet at the end, to which *problem then points. */
+PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *data);
+PetscErrorCode BJDProblemDestroy(BJDProblem **problem);
+/* In place, from the root's coordinates and back to them. */
+PetscErrorCode BJDProblemEnter(const BJDProblem *problem, BJDBlock x);
+PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x);
+/* Turns eigenpairs, best first, into those of the root. */
+PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list);
+
+/* penalties.c: extends the chain if there are penalty rows. */
+PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettings *settings,
+                                           PetscInt deflated);
+
+/* mass.c: fills in problem->mass but for its inverse. */
+PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite);
+/* Factors B, or a regular matrix near it, if that is cheap. It may prove B singular. */
+PetscErrorCode BJDMassInvert(BJDProblem *problem);
+
+/* convergence.c: sets a pair's tolerance and rounding level, given its mass and
+   |rho x| + |value| |rho_B x|, where rho are the column sums. */
+void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pair);
+/* The same, and mass and length, for columns x whose values are known. */
+PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
+                                 BJDPair pairs[], PetscReal lengths[]);
+/* Column norms; the two columns of a conjugate pair both get their joint norm. */
+PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
+                             PetscReal norms[]);
+/* r <- A x - B x Lambda, where a conjugate pair a +- ib is the block [[a, b], [-b, a]]. */
+PetscErrorCode BJDTrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock Bx,
+                                const BJDPair pairs[], BJDBlock r);
+
+#endif

@@ -1,0 +1,103 @@
+/* Which pairs are wanted, and which of those are done. */
+#include "solver/search/search.h"
+
+/* The goal's count, or that of the values seen in its region and the first one beyond. */
+static PetscInt CountWanted(const BJDSearch *search)
+{
+  const BJDGoal *goal = &search->plan.goal;
+  const BJDFound *found = &search->basis.found;
+  PetscInt seen = 1;
+
+  if (goal->count && isinf(goal->reach)) return goal->count;
+  for (PetscInt j = 0; j < found->count; j++) seen += found->pairs[j].key <= goal->reach;
+  for (PetscInt j = 0; j < search->ritz.count; j++)
+    seen += search->ritz.pairs[j].key <= goal->reach;
+  return goal->count ? PetscMin(goal->count, seen) : seen;
+}
+
+/* Merges the found and the active values. An active one displaces a found one only if it is better
+   by more than the tolerance, or a large eigenspace would be locked in full. */
+static PetscErrorCode CountPending(BJDSearch *search)
+{
+  const BJDFound *found = &search->basis.found;
+  const PetscInt wanted = CountWanted(search);
+  BJDRitz *ritz = &search->ritz;
+  PetscInt *order, done = 0, active = 0;
+  PetscReal *keys;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  /* A Schur form cannot always be sorted exactly. */
+  PetscCall(BJDArenaArray(&search->problem->context->arena, ritz->count, &keys));
+  for (PetscInt j = 0; j < ritz->count; j++) keys[j] = ritz->pairs[j].key;
+  PetscCall(PetscSortReal(ritz->count, keys));
+  while (done < found->count && done + active < wanted) {
+    const BJDPair *pair = &found->pairs[order[done]];
+    if (active < ritz->count && keys[active] < pair->key - BJDResolution(pair)) active++;
+    else done++;
+  }
+  ritz->pending = wanted - done;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscInt CountConverged(const BJDSearch *search)
+{
+  PetscInt count = 0;
+
+  while (count < PetscMin(search->ritz.measured, search->ritz.pending)) {
+    const BJDPair *pair = &search->ritz.pairs[count];
+    /* Below the rounding level, a residual that has stopped falling is as good as it gets. */
+    const PetscBool stuck =
+        !count && pair->residual > 0.5 * search->lastResidual && pair->residual <= pair->rounding;
+    if (!(pair->residual <= pair->threshold || stuck)) break;
+    count += 1 + (pair->part == 1);
+  }
+  return count;
+}
+
+static PetscErrorCode LockLeading(BJDSearch *search, PetscInt count)
+{
+  BJDRitz *ritz = &search->ritz;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < count; j++)
+    ritz->pairs[j].key = BJDGoalFoundKey(&search->plan.goal, ritz->pairs[j].value);
+  PetscCall(BJDBasisLock(&search->basis, count, ritz->pairs));
+  ritz->count -= count;
+  ritz->measured = PetscMax(ritz->measured - count, 0);
+  PetscCall(PetscArraymove(ritz->pairs, ritz->pairs + count, ritz->count));
+  search->lastResidual = INFINITY;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchLock(BJDSearch *search, PetscBool endsEarly)
+{
+  const BJDRitz *ritz = &search->ritz;
+
+  PetscFunctionBegin;
+  PetscCall(CountPending(search));
+  PetscCall(BJDSearchMeasure(search));
+  for (PetscInt count; (count = CountConverged(search));) {
+    PetscCall(LockLeading(search, count));
+    PetscCall(CountPending(search));
+    /* At the end the norms of the guards' residuals are all that is needed, and they are known. */
+    if (ritz->pending || !ritz->measured || !endsEarly) PetscCall(BJDSearchMeasure(search));
+  }
+  if (ritz->measured) search->lastResidual = ritz->pairs->residual;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchLockBest(BJDSearch *search)
+{
+  const BJDRitz *ritz = &search->ritz;
+  PetscInt count = 0;
+
+  PetscFunctionBegin;
+  if (!ritz->count && search->basis.size > search->basis.fixed)
+    PetscCall(BJDSearchExtract(search, NULL));
+  PetscCall(CountPending(search));
+  while (count < PetscMin(ritz->pending, ritz->count) && isfinite(ritz->pairs[count].key))
+    count += 1 + (ritz->pairs[count].part == 1);
+  if (count) PetscCall(LockLeading(search, count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,31 @@
+/* What the user asked for. 0 stands for an automatic choice. */
+#ifndef BJD_SETTINGS_H
+#define BJD_SETTINGS_H
+
+#include "block/arrange.h"
+
+typedef struct {
+  BJDProblemType problem;
+  BJDWhich which;
+  PetscScalar target;
+  PetscBool hasTarget;
+  PetscInt nev, ncv, mpd;
+  PetscReal tol;
+  BJDConv conv;
+  PetscInt maxIterations;
+  PetscReal maxSeconds, maxGigabytes;
+  PetscBool verify;
+  PetscInt seed, blockSize;
+  BJDInner inner;
+  BJDPrecision precision;
+  BJDDevice device;
+  BJDStorage storage;
+  BJDArrangeSettings arrange;
+  PC pc;
+  PCType pcType;    /* its type at the start of a solve; without one it does not count */
+  char *checkpoint; /* NULL for none */
+  PetscReal checkpointSeconds;
+  Mat preconditionerMat;
+} BJDSettings;
+
+#endif

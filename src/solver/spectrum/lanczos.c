@@ -1,0 +1,97 @@
+#include "solver/spectrum/lanczos.h"
+#include "block/lapack.h"
+
+static PetscErrorCode ReadTridiagonal(const BJDOperator *op, PetscBool weighted, BJDDense T,
+                                      PetscReal beta, BJDSpectrum *spectrum)
+{
+  const PetscInt last = T.rows - 1;
+  PetscReal *values;
+  BJDDense vectors;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseEigenHermitian(op->space->context, T, PETSC_FALSE, &values, &vectors));
+  spectrum->known = PETSC_TRUE;
+  for (PetscInt end = 0; end < 2; end++) {
+    const PetscInt outermost = end ? last : 0;
+    spectrum->ritz[end] = values[outermost];
+    spectrum->next[end] = values[end ? PetscMax(last - 1, 0) : PetscMin(1, last)];
+    spectrum->residual[end] = beta * PetscAbsScalar(BJD_AT(vectors, last, outermost));
+    /* After k steps the outermost value lags by about width (log n / k)^2 / 16 at worst. */
+    const PetscReal depth = log((double)op->space->globalRows + 1) / (double)T.rows;
+    const PetscReal lag = (values[last] - values[0]) * PetscMax(depth * depth / 16, 0.01);
+    spectrum->bound[end] =
+        values[outermost] + (end ? 1 : -1) * PetscMax(spectrum->residual[end], lag);
+  }
+  if (!weighted) {
+    spectrum->bound[0] = PetscMax(spectrum->bound[0], op->profile.lower);
+    spectrum->bound[1] = PetscMin(spectrum->bound[1], op->profile.upper);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* previous <- ofProduct D A D present + ofPrevious previous, with D = diag(weights). */
+static PetscErrorCode Advance(BJDOperator *op, const double *weights, BJDBlock present,
+                              BJDComplex ofProduct, const BJDComplex *ofPrevious, BJDBlock previous)
+{
+  BJDBlock scaled, image;
+
+  PetscFunctionBegin;
+  if (!weights) {
+    PetscCall(BJDOperatorStep(
+        op, &(BJDStep){.x = present, .y = previous, .ofProduct = &ofProduct, .ofY = ofPrevious}));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDBlockCreateLike(present, &scaled));
+  PetscCall(BJDBlockCreateLike(present, &image));
+  PetscCall(BJDBlockMix(1, &(BJDBlockTerm){present, &ofProduct}, weights, scaled, NULL));
+  PetscCall(BJDOperatorApply(op, scaled, image));
+  PetscCall(BJDBlockWeigh(image, weights, image));
+  PetscCall(BJDBlockMix(ofPrevious ? 2 : 1, (BJDBlockTerm[]){{image, NULL}, {previous, ofPrevious}},
+                        NULL, previous, NULL));
+  PetscCall(BJDBlockDestroy(&scaled));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, PetscBool single,
+                                   PetscInt steps, PetscInt far, BJDSpectrum *spectrum)
+{
+  BJDSpace *space = op->space;
+  const PetscReal noise = single ? 1e-5 : 1e-13;
+  PetscReal beta, formerBeta = 1, size = 0;
+  BJDBlock v[2]; /* not normalized: the present one has length beta */
+  BJDDense T;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(&space->context->arena, steps + 1, steps + 1, &T));
+  PetscCall(BJDBlockCreate(space, 1, single, &v[0]));
+  PetscCall(BJDBlockCreate(space, 1, single, &v[1]));
+  PetscCall(BJDBlockRandom(v[0]));
+  PetscCall(BJDBlockNorms(v[0], NULL, &beta));
+  for (PetscInt k = 0; k < steps; k++) {
+    const BJDBlock present = v[k % 2], next = v[1 - k % 2];
+    BJDComplex ofPrevious = -beta / formerBeta, dot;
+    PetscCall(Advance(op, weights, present, 1 / beta, k ? &ofPrevious : NULL, next));
+    PetscCall(BJDBlockDots(1, &present, next, &dot));
+    const PetscReal alpha = creal(dot) / beta;
+    const BJDComplex ofPresent = -alpha / beta;
+    formerBeta = beta;
+    PetscCall(
+        BJDBlockMix(2, (BJDBlockTerm[]){{next, NULL}, {present, &ofPresent}}, NULL, next, &beta));
+    PetscCheck(isfinite(beta), space->context->comm, PETSC_ERR_FP,
+               "The operator returned NaN or infinity");
+    BJD_AT(T, k, k) = alpha;
+    BJD_AT(T, k, k + 1) = BJD_AT(T, k + 1, k) = beta;
+    size = PetscMax(size, fabs(alpha) + beta);
+    const PetscBool ended = beta <= noise * size || k + 1 == steps;
+    if (!ended && (far < 0 || k < 7)) continue;
+    PetscCall(
+        ReadTridiagonal(op, weights != NULL, BJDDensePart(T, 0, 0, k + 1, k + 1), beta, spectrum));
+    const PetscReal slack =
+        far ? op->profile.upper - spectrum->ritz[1] : spectrum->ritz[0] - op->profile.lower;
+    if (ended || slack < 0.15 * (spectrum->ritz[1] - spectrum->ritz[0])) break;
+  }
+  PetscCall(BJDBlockDestroy(&v[0]));
+  PetscCall(BJDBlockDestroy(&v[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,13 @@
+/* Estimates of the ends of a Hermitian spectrum (Lanczos, J. Res. Nat. Bur. Standards 45, 1950). */
+#ifndef BJD_LANCZOS_H
+#define BJD_LANCZOS_H
+
+#include "block/operator.h"
+#include "solver/pair.h"
+
+/* Of diag(weights) A diag(weights). It stops before `steps` once the Ritz values show
+   that Gershgorin's bound at the end `far` (0 or 1; else -1) is sharp. */
+PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, PetscBool single,
+                                   PetscInt steps, PetscInt far, BJDSpectrum *spectrum);
+
+#endif

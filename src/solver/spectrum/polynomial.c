@@ -1,0 +1,44 @@
+#include "solver/spectrum/polynomial.h"
+
+PetscReal BJDPolynomial(BJDInterval interval, PetscInt degree, PetscReal value)
+{
+  const PetscReal z = (value - interval.centre) / interval.radius;
+  PetscReal former = 1, present = interval.kind * z;
+
+  for (PetscInt k = 1; k < degree; k++) {
+    const PetscReal next = 2 * z * present - former;
+    former = present;
+    present = next;
+  }
+  return present;
+}
+
+void BJDFill(PetscInt count, BJDComplex value, BJDComplex array[])
+{
+  for (PetscInt j = 0; j < count; j++) array[j] = value;
+}
+
+PetscErrorCode BJDPolynomialApply(BJDOperator *A, BJDInterval interval, PetscInt degree,
+                                  BJDBlock *x)
+{
+  BJDComplex ofProduct[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
+  BJDBlock w[2] = {*x};
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(*x, &w[1]));
+  BJDFill(x->width, -1, minusOne);
+  PetscCall(BJDPhaseBegin(A->space->context, BJD_PHASE_PRODUCTS));
+  for (PetscInt k = 0; k < degree; k++) {
+    BJDFill(x->width, (k ? 2 : interval.kind) / interval.radius, ofProduct);
+    BJDFill(x->width, -interval.centre * ofProduct[0], ofX);
+    PetscCall(BJDOperatorStep(A, &(BJDStep){.x = w[k % 2],
+                                            .y = w[1 - k % 2],
+                                            .ofProduct = ofProduct,
+                                            .ofX = ofX,
+                                            .ofY = k ? minusOne : NULL}));
+  }
+  PetscCall(BJDPhaseEnd(A->space->context));
+  *x = w[degree % 2];
+  PetscCall(BJDBlockDestroy(&w[1 - degree % 2]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
