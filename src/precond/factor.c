@@ -202,6 +202,14 @@ PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool symmetric
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDFactorRenew(BJDFactor *factor, BJDSpace *space, Mat *values)
+{
+  factor->space = space;
+  factor->sound = PETSC_FALSE;
+  PetscCall(MatCopy(*values, factor->matrix, SAME_NONZERO_PATTERN));
+  return MatDestroy(values);
+}
+
 static PetscErrorCode Solve(void *data, BJDBlock x, BJDBlock y)
 {
   BJDFactor *factor = data;

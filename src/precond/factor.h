@@ -28,6 +28,8 @@ typedef struct {
 /* Takes over the caller's reference to the matrix. */
 PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, PetscBool symmetric,
                                 BJDFactor **factor);
+/* Takes the values of a matrix of the same pattern and layout, and destroys that. */
+PetscErrorCode BJDFactorRenew(BJDFactor *factor, BJDSpace *space, Mat *values);
 /* Factors the present values of factor->matrix. Failure is no error: see factor->sound. */
 PetscErrorCode BJDFactorCompute(BJDFactor *factor);
 PetscErrorCode BJDFactorDestroy(BJDFactor **factor);

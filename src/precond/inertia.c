@@ -62,12 +62,14 @@ PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, 
     PetscCall(BJDShiftedAnalyze(shifted, sum, PETSC_TRUE, &factor));
   }
   const PetscBool fits = BJDShiftedFits(shifted, factor);
+  if (fits) PetscCall(BJDShiftedMakeRoom(shifted, factor));
   if (fits) PetscCall(doubled ? BJDFactorCompute(factor) : BJDShiftedFactor(shifted, factor, sum));
   const PetscBool known =
       factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0;
   *count = known ? factor->negatives / BJD_PARTS : -1;
   if (amplification) *amplification = !fits ? 0 : factor->sound ? factor->amplification : INFINITY;
-  PetscCall(doubled ? BJDFactorDestroy(&factor) : BJDShiftedReturn(shifted, &factor));
+  if (doubled) PetscCall(BJDFactorDestroy(&factor));
+  BJDShiftedReturn(shifted, &factor);
   PetscCall(BJDSpaceDestroy(&doubled));
   PetscCall(BJDContextDestroy(&context));
   PetscFunctionReturn(PETSC_SUCCESS);

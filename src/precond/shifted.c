@@ -1,48 +1,125 @@
 #include "precond/shifted.h"
+#include "block/fingerprint.h"
 
-static void CountHeld(BJDShifted *shifted)
+static double Bytes(const BJDFactorSlot *slot)
 {
-  shifted->budget.held = 0;
-  for (BJDFactor **slot = shifted->factors; slot < shifted->factors + BJD_MAX_FACTORS; slot++)
-    if (*slot && (*slot)->computed) shifted->budget.held += (*slot)->cost.bytes;
+  return slot->factor && slot->factor->computed ? slot->factor->cost.bytes : 0;
+}
+
+/* Frees idle factors: those that this solve has not used if `stale`, and any while so many more
+   bytes would not fit. */
+static PetscErrorCode Trim(BJDShifted *shifted, PetscBool stale, double bytes)
+{
+  BJDBudget *budget = &shifted->budget;
+
+  PetscFunctionBegin;
+  for (BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++) {
+    if (slot->lent ||
+        !((stale && !slot->used) || budget->held + bytes > factorShare * budget->host))
+      continue;
+    budget->held = PetscMax(budget->held - Bytes(slot), 0);
+    PetscCall(BJDFactorDestroy(&slot->factor));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDShiftedBegin(BJDShifted *shifted, BJDSpace *space, double gigabytes)
 {
   PetscFunctionBegin;
-  PetscCall(BJDShiftedReset(shifted));
+  /* An error in the last solve may have left factors lent. */
+  for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++) shifted->slots[i].lent = PETSC_FALSE;
+  PetscCall(Trim(shifted, PETSC_TRUE, 0));
   shifted->space = space;
   PetscCall(BJDBudgetMeasure(space->context, gigabytes, &shifted->budget));
+  for (BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++) {
+    slot->used = PETSC_FALSE;
+    shifted->budget.held += Bytes(slot);
+  }
+  if (gigabytes == 0) shifted->budget.host += shifted->budget.held;
+  PetscCall(Trim(shifted, PETSC_FALSE, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDShiftedReset(BJDShifted *shifted)
 {
-  for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++) PetscCall(BJDFactorDestroy(&shifted->factors[i]));
+  for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++)
+    PetscCall(BJDFactorDestroy(&shifted->slots[i].factor));
   return PETSC_SUCCESS;
+}
+
+static PetscErrorCode HashPattern(const BJDSpace *space, Mat matrix, uint64_t *hash)
+{
+  const PetscInt *columns;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  *hash = BJDHash(~(uint64_t)space->context->rank, (uint64_t)space->firstRow);
+  for (PetscInt row = space->firstRow; row < space->firstRow + space->rows; row++) {
+    PetscCall(MatGetRow(matrix, row, &count, &columns, NULL));
+    for (PetscInt k = 0; k < count; k++) *hash += BJDHash((uint64_t)row, (uint64_t)columns[k]);
+    PetscCall(MatRestoreRow(matrix, row, &count, &columns, NULL));
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, hash, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An idle slot that has analysed the pattern, else a free one. */
+static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, PetscBool symmetric,
+                               BJDFactorSlot **found)
+{
+  BJDFactorSlot *const end = shifted->slots + BJD_MAX_FACTORS;
+
+  PetscFunctionBegin;
+  for (*found = shifted->slots; *found < end; ++*found)
+    if (!(*found)->lent && (*found)->factor && (*found)->pattern == pattern &&
+        (*found)->factor->symmetric == symmetric)
+      PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt pass = 0; pass < 2; pass++) {
+    PetscCall(Trim(shifted, PETSC_TRUE, pass ? INFINITY : 0));
+    for (*found = shifted->slots; *found < end; ++*found)
+      if (!(*found)->factor) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  SETERRQ(shifted->space->context->comm, PETSC_ERR_PLIB, "Too many factorizations at once");
 }
 
 PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
                                  BJDFactor **factor)
 {
-  BJDFactor **slot = shifted->factors;
+  BJDContext *context = shifted->space->context;
+  const PetscBool symmetric = hermitian && BJD_PARTS == 1;
+  BJDFactorSlot *slot = NULL;
+  uint64_t pattern = 0;
   Mat matrix;
 
   PetscFunctionBegin;
-  while (*slot) slot++;
-  PetscCall(BJDPhaseBegin(shifted->space->context, BJD_PHASE_PRECONDITIONER));
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
   PetscCall(BJDCombinationAssemble(sum, &matrix));
-  PetscCall(BJDFactorAnalyze(shifted->space, matrix, hermitian && BJD_PARTS == 1, slot));
-  shifted->space->context->account.work += BJDAnalysisSeconds((*slot)->nonzeros);
-  PetscCall(BJDPhaseEnd(shifted->space->context));
-  *factor = *slot;
+  PetscCall(HashPattern(shifted->space, matrix, &pattern));
+  PetscCall(FindSlot(shifted, pattern, symmetric, &slot));
+  /* Each solve pays for its analyses in nominal time, so no choice depends on an earlier solve. */
+  const PetscBool paid = slot->factor && slot->used;
+  if (slot->factor) PetscCall(BJDFactorRenew(slot->factor, shifted->space, &matrix));
+  else PetscCall(BJDFactorAnalyze(shifted->space, matrix, symmetric, &slot->factor));
+  if (!paid) context->account.work += BJDAnalysisSeconds(slot->factor->nonzeros);
+  *slot = (BJDFactorSlot){slot->factor, pattern, PETSC_TRUE, PETSC_TRUE};
+  *factor = slot->factor;
   (*factor)->holds = sum;
+  PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor)
 {
-  return shifted->budget.held + factor->cost.bytes <= factorShare * shifted->budget.host;
+  double bytes = factor->cost.bytes;
+
+  for (const BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++)
+    if (slot->lent && slot->factor != factor) bytes += Bytes(slot);
+  return bytes <= factorShare * shifted->budget.host;
+}
+
+PetscErrorCode BJDShiftedMakeRoom(BJDShifted *shifted, const BJDFactor *factor)
+{
+  return Trim(shifted, PETSC_FALSE, factor->computed ? 0 : factor->cost.bytes);
 }
 
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum)
@@ -54,22 +131,19 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
   PetscCall(BJDPhaseBegin(shifted->space->context, BJD_PHASE_PRECONDITIONER));
   if (sum.A != held.A || sum.B != held.B || sum.ofA != held.ofA || sum.ofB != held.ofB) {
     PetscCall(BJDCombinationAssemble(sum, &matrix));
-    PetscCall(MatCopy(matrix, factor->matrix, SAME_NONZERO_PATTERN));
-    PetscCall(MatDestroy(&matrix));
+    PetscCall(BJDFactorRenew(factor, shifted->space, &matrix));
     factor->holds = sum;
   }
+  PetscCall(BJDShiftedMakeRoom(shifted, factor));
+  if (!factor->computed) shifted->budget.held += factor->cost.bytes;
   PetscCall(BJDFactorCompute(factor));
-  CountHeld(shifted);
   PetscCall(BJDPhaseEnd(shifted->space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
+void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
 {
-  PetscFunctionBegin;
   for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++)
-    if (shifted->factors[i] == *factor) PetscCall(BJDFactorDestroy(&shifted->factors[i]));
+    if (shifted->slots[i].factor == *factor) shifted->slots[i].lent = PETSC_FALSE;
   *factor = NULL;
-  CountHeld(shifted);
-  PetscFunctionReturn(PETSC_SUCCESS);
 }

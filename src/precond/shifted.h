@@ -1,5 +1,7 @@
 /* The one owner of factorizations of ofA A + ofB B, and of the memory budget that they share with
-   the vectors. All functions are collective. */
+   the vectors. It outlives a solve. A factor that is given back keeps its analysis for the next
+   matrix of its pattern, until its memory is needed or a whole solve has passed it by. All
+   functions are collective. */
 #ifndef BJD_SHIFTED_H
 #define BJD_SHIFTED_H
 
@@ -10,9 +12,15 @@
 enum { BJD_MAX_FACTORS = 3 };
 
 typedef struct {
+  BJDFactor *factor;    /* NULL if the slot is free */
+  uint64_t pattern;     /* a hash of it, and of its layout */
+  PetscBool lent, used; /* now, and in this solve */
+} BJDFactorSlot;
+
+typedef struct {
   BJDSpace *space;
   BJDBudget budget;
-  BJDFactor *factors[BJD_MAX_FACTORS];
+  BJDFactorSlot slots[BJD_MAX_FACTORS];
 } BJDShifted;
 
 /* Before each solve. gigabytes is the user's limit, or 0. */
@@ -24,10 +32,12 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
                                  BJDFactor **factor);
 /* Whether it may be computed beside the others. */
 PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor);
+/* Frees idle factors until it does. */
+PetscErrorCode BJDShiftedMakeRoom(BJDShifted *shifted, const BJDFactor *factor);
 /* Failure is no error: see factor->sound. */
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum);
 /* *factor may be NULL. */
-PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
+void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
 
 /* inertia.c: *count <- the negative eigenvalues of a Hermitian combination, or -1 if no stable
    factorization fits. amplification may be NULL; it is 0 for lack of memory, and infinite if the

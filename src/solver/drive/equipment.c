@@ -81,10 +81,10 @@ static PetscErrorCode UseOwnPC(BJDDriver *driver, PCType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RuleOutFactor(BJDDriver *driver)
+static void RuleOutFactor(BJDDriver *driver)
 {
   driver->equipment.noFactor = PETSC_TRUE;
-  return BJDShiftedReturn(driver->task.shifted, &driver->equipment.factor);
+  BJDShiftedReturn(driver->task.shifted, &driver->equipment.factor);
 }
 
 static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift)
@@ -98,7 +98,7 @@ static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift)
   PetscCall(
       BJDNote(&driver->choices, "no factorization: it would need %.3g GB per rank, of %.3g GB",
               1e-9 * (*factor)->cost.bytes, 1e-9 * (shifted->budget.host - shifted->budget.held)));
-  PetscCall(RuleOutFactor(driver));
+  RuleOutFactor(driver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -170,7 +170,8 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
   }
   if (!own->factor->sound) {
     PetscCall(BJDNote(&driver->choices, "no factorization: it was unstable at four shifts"));
-    PetscFunctionReturn(RuleOutFactor(driver));
+    RuleOutFactor(driver);
+    PetscFunctionReturn(PETSC_SUCCESS);
   }
   own->shift = shift;
   own->hasShift = PETSC_TRUE;
@@ -215,7 +216,7 @@ PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJD
   if (action == BJD_USE_FACTOR) PetscCall(UseFactor(driver, BJDPolicyShift(policy, status->ritz)));
   if (action == BJD_USE_NONE) PetscCall(BJDPreconditionerReset(&driver->equipment.K));
   if (action == BJD_USE_DIAGONAL || action == BJD_ABANDON_FACTOR) PetscCall(UseDiagonal(driver));
-  if (action == BJD_ABANDON_FACTOR) PetscCall(RuleOutFactor(driver));
+  if (action == BJD_ABANDON_FACTOR) RuleOutFactor(driver);
   if (action == BJD_USE_MULTIGRID) PetscCall(UseOwnPC(driver, PCGAMG));
   if (action == BJD_USE_INCOMPLETE) PetscCall(UseOwnPC(driver, PCBJACOBI)); /* with ILU(0) */
   if (action == BJD_USE_USER_PC) PetscCall(UseUserPC(driver));
@@ -229,7 +230,7 @@ PetscErrorCode BJDDriverUnequip(BJDDriver *driver)
 
   PetscFunctionBegin;
   PetscCall(BJDPreconditionerReset(&own->K));
-  if (own->factor) PetscCall(BJDShiftedReturn(driver->task.shifted, &own->factor));
+  if (own->factor) BJDShiftedReturn(driver->task.shifted, &own->factor);
   *own = (BJDEquipment){.K = own->K, .masslessPivots = -1};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

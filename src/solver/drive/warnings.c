@@ -27,7 +27,7 @@ static PetscErrorCode EstimateCondition(const BJDSearch *search, PetscReal *cond
     PetscCall(BJDShiftedFactor(problem->shifted, factor, sum));
   if (factor->sound)
     *condition = PetscMax(factor->amplification * last.mass * BJDSearchDistance(search, z, -1), 1);
-  PetscCall(BJDShiftedReturn(problem->shifted, &factor));
+  BJDShiftedReturn(problem->shifted, &factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,7 +23,7 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
     BJDSpaceReturn(link->space, &link->mass.weights);
     BJDSpaceReturn(link->space, &link->mass.mask);
     BJDSpaceReturn(link->space, &link->aside.mask);
-    PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
+    BJDShiftedReturn(link->shifted, &link->mass.factor);
     PetscCall(MatDestroy(&link->entries));
     if (link->parent) {
       PetscCall(link->map->destroy(link));

@@ -115,7 +115,7 @@ static PetscErrorCode TryToInvert(BJDProblem *problem)
     mass->singular = PETSC_TRUE;
     problem->goal.radius = mass->infinite;
   }
-  PetscCall(BJDShiftedReturn(problem->shifted, &mass->factor));
+  BJDShiftedReturn(problem->shifted, &mass->factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
