@@ -3,6 +3,10 @@ AC_DEFUN([BJD_COMPILER], [
   AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
   AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])])
+  AC_ARG_ENABLE([plan-checks],
+    [AS_HELP_STRING([--enable-plan-checks], [assert that all ranks make the same choices])])
+  AS_IF([test "$enable_plan_checks" = yes], [bjd_check_plans=1], [bjd_check_plans=0])
+  AC_DEFINE_UNQUOTED([BJD_CHECK_PLANS], [$bjd_check_plans], [All ranks compare their plans.])
   CHECK_CFLAGS="-Wall -Wextra"
   AS_IF([test "$enable_werror" = yes], [CHECK_CFLAGS="$CHECK_CFLAGS -Werror"])
   AS_IF([test "$enable_sanitizers" = yes], [

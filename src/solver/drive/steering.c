@@ -50,12 +50,55 @@ static BJDStatus Status(const BJDDriver *driver)
                      .factor = equipment->factor ? equipment->factor->cost : (BJDFactorCost){0}};
 }
 
+/* A build with --enable-plan-checks asserts that all ranks are about to do the same. */
+static PetscErrorCode CheckAgreement(const BJDDriver *driver, BJDAction action)
+{
+  PetscFunctionBegin;
+  if (!BJD_CHECK_PLANS) PetscFunctionReturn(PETSC_SUCCESS);
+  const BJDPlan *p = &driver->policy.plan;
+  const BJDStatus status = Status(driver);
+  const MPI_Comm comm = driver->problem->context->comm;
+  const double complex own[] = {action,
+                                status.work,
+                                status.memory,
+                                p->goal.order,
+                                p->goal.target,
+                                p->goal.count,
+                                p->extraction.petrov,
+                                p->extraction.ofB,
+                                p->refines,
+                                p->strictness,
+                                p->expansion ? *p->expansion->name : 0,
+                                p->single,
+                                p->blockSize,
+                                p->guards,
+                                p->maxSteps,
+                                p->krylovSteps,
+                                p->purifies,
+                                p->restart.keep,
+                                p->restart.previous,
+                                p->restart.limit,
+                                p->roomy,
+                                p->filtersStart,
+                                p->shift};
+  double complex first[PETSC_STATIC_ARRAY_LENGTH(own)];
+  int differing = -1;
+  PetscCall(PetscMemcpy(first, own, sizeof own));
+  PetscCallMPI(MPI_Bcast(first, sizeof first, MPI_BYTE, 0, comm));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(own); i++)
+    if (first[i] != own[i]) differing = (int)i;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &differing, 1, MPI_INT, MPI_MAX, comm));
+  PetscCheck(differing < 0, comm, PETSC_ERR_PLIB, "The ranks' plans differ in entry %d", differing);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Replan(BJDDriver *driver)
 {
   BJDStatus status = Status(driver);
 
   PetscFunctionBegin;
   BJDPolicyPlan(&driver->policy, &status);
+  PetscCall(CheckAgreement(driver, BJD_REPLAN));
   PetscCall(BJDSearchAdopt(&driver->search, &driver->policy.plan, PETSC_TRUE));
   status = Status(driver);
   BJDProgressRestart(&driver->policy.progress, &status);
@@ -95,6 +138,7 @@ PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal)
   for (BJDDecision decision = {BJD_REPLAN, NULL}; decision.action;) {
     const BJDStatus status = Status(driver);
     decision = BJDPolicyOpen(policy, &status);
+    PetscCall(CheckAgreement(driver, decision.action));
     PetscCall(BJDDriverEquip(driver, decision, &status));
   }
   PetscCall(Replan(driver));
@@ -125,6 +169,7 @@ PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated)
   do {
     status = Status(driver);
     PetscCall(BJDPolicyReview(policy, &status, &decision));
+    PetscCall(CheckAgreement(driver, decision.action));
     PetscCall(BJDDriverEquip(driver, decision, &status));
   } while (decision.action == BJD_ANALYZE);
   if (decision.action == BJD_DETOUR) driver->probe.stage = BJD_PROBE_WAITING;
