@@ -60,14 +60,17 @@ typedef enum {
   BJD_DIVERGED_INTERRUPTED = -3,
   /* More time will not help: */
   BJD_DIVERGED_STAGNATION = -4,
-  BJD_DIVERGED_ROUNDING = -5
+  BJD_DIVERGED_ROUNDING = -5,
+  BJD_DIVERGED_ACCURACY = -6, /* small residuals do not pin the values down */
+  BJD_DIVERGED_UNCHECKED = -7 /* the check for missed values could not be completed */
 } BJDConvergedReason;
 
 /* What the last solve did. The solver owns it; fields are only ever appended. */
 typedef struct {
   /* The question as it was understood, in the words of the options. */
   const char *problem, *which, *conv;
-  /* "converged", "iterations", "time", "interrupted", "stagnation" or "rounding". */
+  /* "converged", "iterations", "time", "interrupted", "stagnation", "rounding", "accuracy" or
+     "unchecked". */
   const char *reason;
   const char *completeness; /* "proved", "probed" or "unchecked" */
   PetscInt warningCount;

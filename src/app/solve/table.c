@@ -67,6 +67,10 @@ static const char *Advice(BJDConvergedReason reason)
     return "stopped by a signal";
   case BJD_DIVERGED_ROUNDING:
     return "rounding errors put the tolerance out of reach; raise -bjd_tol";
+  case BJD_DIVERGED_ACCURACY:
+    return "the residuals are small, but do not pin the eigenvalues down";
+  case BJD_DIVERGED_UNCHECKED:
+    return "these are eigenpairs, but better ones may be missing";
   default:
     return "the iteration stagnated; try another -bjd_pc_type, a larger -bjd_block_size, or a "
            "-bjd_target near the wanted eigenvalues";

@@ -3,8 +3,9 @@
 
 static const char *ReasonWord(BJDConvergedReason reason)
 {
-  static const char *const words[] = {"converged",   "iterating",  "iterations", "time",
-                                      "interrupted", "stagnation", "rounding"};
+  static const char *const words[] = {"converged", "iterating",   "iterations",
+                                      "time",      "interrupted", "stagnation",
+                                      "rounding",  "accuracy",    "unchecked"};
   return words[BJD_CONVERGED_TOL - reason];
 }
 
