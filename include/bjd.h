@@ -18,7 +18,9 @@ typedef struct _p_BJD *BJD;
 typedef enum { BJD_PROBLEM_AUTO, BJD_PROBLEM_HERMITIAN, BJD_PROBLEM_GENERAL } BJDProblemType;
 
 typedef enum {
-  BJD_WHICH_AUTO, /* smallest real if Hermitian, else largest magnitude */
+  /* Smallest real if Hermitian to about five digits, but an error if B is then indefinite; else
+     largest magnitude. */
+  BJD_WHICH_AUTO,
   BJD_SMALLEST_REAL,
   BJD_LARGEST_REAL,
   BJD_SMALLEST_MAGNITUDE,

@@ -43,11 +43,18 @@ static const double distantShiftRatio = 1e5; /* trial: between the finite values
 static const double singularMassCondition[] = {1e10, 1e12}; /* trial: of B lifted, and of B */
 static const double impureGrowth = 1e5; /* trial: of a vector's 2-norm beside its B-norm */
 
+/* Symmetry, as shares of a row's sum of moduli. */
+static const double assemblyAsymmetry = 16 * DBL_EPSILON; /* trial: of sums in another order */
+static const double printedAsymmetry = 3e-5; /* derived: of two entries that err by about 1e-5 */
+static const double cancelledRow = 1e-10;    /* derived: of a mean row; eps over it is below that */
+enum { SYMMETRY_SAMPLES = 4 }; /* derived: six pairs understate tenfold once in 2e5 times */
+
 /* Accuracy. Arrays of two are for double and single precision. */
 static const double roundingFactor = 100 * DBL_EPSILON; /* trial: of the rounding level */
-static const double stableSolve = 1e-9;                 /* trial: its backward error */
-static const double headroom[] = {1e12, 1e6};           /* derived: growth that leaves digits */
-static const double chebyshevGain[] = {1e7, 1e4};       /* trial: of one correction */
+static const double sameProduct = 1e-10;      /* trial: two ways to one product, beside its row */
+static const double stableSolve = 1e-9;       /* trial: its backward error */
+static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
+static const double chebyshevGain[] = {1e7, 1e4}; /* trial: of one correction */
 static const double shiftOffsets[][2] = {{1e-7, 1e-11}, {1e-4, 1e-7}}; /* derived: about eps^1/2 */
 /* trial: Hermitian, nearly so, other. An eigenvalue errs by its residual times a condition. */
 static const double strictness[] = {0.8, 0.2, 0.01}, repairTightening = 5;

@@ -40,4 +40,6 @@ library_files += \
   src/block/space.c \
   src/block/space.h \
   src/block/survey.c \
+  src/block/symmetry.c \
+  src/block/symmetry.h \
   src/block/tall_products.c

@@ -230,3 +230,19 @@ PetscErrorCode BJDBlockRandom(BJDBlock y)
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDBlockCreateSamples(BJDSpace *space, PetscInt width, BJDBlock *samples)
+{
+  BJDContext *context = space->context;
+  const uint32_t seed = context->seed, stream = context->stream;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(space, width, PETSC_FALSE, samples));
+  context->seed = 0;
+  context->stream = UINT32_MAX;
+  const PetscErrorCode error = BJDBlockRandom(*samples);
+  context->seed = seed;
+  context->stream = stream;
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -61,6 +61,8 @@ PetscErrorCode BJDBlockNorms(BJDBlock x, const double *weights, PetscReal norms[
 PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDComplex dots[]);
 /* Uniform on (-1, 1), different at each call, the same for any number of ranks. */
 PetscErrorCode BJDBlockRandom(BJDBlock y);
+/* Such columns, but the same at each call and for any seed. */
+PetscErrorCode BJDBlockCreateSamples(BJDSpace *space, PetscInt width, BJDBlock *samples);
 
 /* gram <- x^H y, in the context's arena. */
 PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram);

@@ -1,4 +1,5 @@
 #include "block/bridge.h"
+#include "base/tuning.h"
 
 /* Between a block and column-major memory, which is the back end's if inBackend. */
 static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool inBackend,
@@ -117,6 +118,22 @@ static PetscErrorCode TransferDense(BJDBlock block, PetscBool toColumns, Mat den
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateDense(Mat partner, BJDBlock model, Mat *dense)
+{
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetVecType(partner, &type));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)partner), dense));
+  PetscCall(
+      MatSetSizes(*dense, model.space->rows, PETSC_DECIDE, model.space->globalRows, model.width));
+  PetscCall(MatSetType(*dense, type && strstr(type, "cuda") ? MATDENSECUDA : MATDENSE));
+  PetscCall(MatSetUp(*dense));
+  PetscCall(MatAssemblyBegin(*dense, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*dense, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDBridgeSend(BJDBridge *bridge, Mat partner, BJDBlock x)
 {
   PetscInt width = 0;
@@ -124,15 +141,8 @@ PetscErrorCode BJDBridgeSend(BJDBridge *bridge, Mat partner, BJDBlock x)
   PetscFunctionBegin;
   if (bridge->in) PetscCall(MatGetSize(bridge->in, NULL, &width));
   if (width != x.width) {
-    VecType type;
     PetscCall(BJDBridgeReset(bridge));
-    PetscCall(MatGetVecType(partner, &type));
-    PetscCall(MatCreate(PetscObjectComm((PetscObject)partner), &bridge->in));
-    PetscCall(MatSetSizes(bridge->in, x.space->rows, PETSC_DECIDE, x.space->globalRows, x.width));
-    PetscCall(MatSetType(bridge->in, type && strstr(type, "cuda") ? MATDENSECUDA : MATDENSE));
-    PetscCall(MatSetUp(bridge->in));
-    PetscCall(MatAssemblyBegin(bridge->in, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(bridge->in, MAT_FINAL_ASSEMBLY));
+    PetscCall(CreateDense(partner, x, &bridge->in));
   }
   PetscCall(TransferDense(x, PETSC_TRUE, bridge->in));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -141,6 +151,88 @@ PetscErrorCode BJDBridgeSend(BJDBridge *bridge, Mat partner, BJDBlock x)
 PetscErrorCode BJDBridgeReceive(const BJDBridge *bridge, BJDBlock y)
 {
   return TransferDense(y, PETSC_FALSE, bridge->out);
+}
+
+static PetscErrorCode Apply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, BJDBlock x,
+                            BJDBlock y)
+{
+  const PetscBool byColumns = bridge->way == BJD_BRIDGE_COLUMNS;
+  Vec in, out;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBridgeSend(bridge, mat, x));
+  if (!bridge->out && (pc || byColumns)) PetscCall(CreateDense(mat, y, &bridge->out));
+  if (byColumns)
+    for (PetscInt j = 0; j < x.width; j++) {
+      PetscCall(MatDenseGetColumnVecRead(bridge->in, j, &in));
+      PetscCall(MatDenseGetColumnVecWrite(bridge->out, j, &out));
+      PetscCall(pc ? PCApply(pc, in, out) : MatMult(mat, in, out));
+      PetscCall(MatDenseRestoreColumnVecWrite(bridge->out, j, &out));
+      PetscCall(MatDenseRestoreColumnVecRead(bridge->in, j, &in));
+    }
+  else if (pc) PetscCall(PCMatApply(pc, bridge->in, bridge->out));
+  else
+    PetscCall(MatMatMult(mat, bridge->in, bridge->out ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX,
+                         PETSC_DEFAULT, &bridge->out));
+  if (scale != 1) PetscCall(MatScale(bridge->out, scale));
+  PetscCall(BJDBridgeReceive(bridge, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+enum { TRIAL_WIDTH = 4 };
+
+/* The products of samples, on the host. It takes two calls, since the second reuses the matrices.
+ */
+static PetscErrorCode Try(BJDBridgeWay way, Mat mat, PC pc, BJDSpace *from, BJDSpace *to,
+                          PetscScalar products[])
+{
+  BJDBridge bridge = {.way = way};
+  BJDBlock x, y;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateSamples(from, TRIAL_WIDTH, &x));
+  PetscCall(BJDBlockCreate(to, TRIAL_WIDTH, PETSC_FALSE, &y));
+  for (PetscInt j = 0; j < TRIAL_WIDTH; j += 2)
+    PetscCall(Apply(&bridge, mat, pc, 1, BJDColumns(x, j, j + 2), BJDColumns(y, j, j + 2)));
+  PetscCall(BJDBlockToHost(y, products));
+  PetscCall(BJDBridgeReset(&bridge));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Row by row, so that large rows hide no fault in small ones. A false alarm only costs time. */
+static PetscErrorCode ChooseWay(BJDBridge *bridge, Mat mat, PC pc, BJDSpace *from, BJDSpace *to)
+{
+  const size_t rows = (size_t)to->rows, count = TRIAL_WIDTH * rows;
+  PetscScalar *ofBlocks, *ofColumns;
+  PetscBool differ = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(count, &ofBlocks, count, &ofColumns));
+  PetscCall(Try(BJD_BRIDGE_BLOCKS, mat, pc, from, to, ofBlocks));
+  PetscCall(Try(BJD_BRIDGE_COLUMNS, mat, pc, from, to, ofColumns));
+  for (size_t i = 0; i < rows; i++) {
+    PetscReal size = 0, difference = 0;
+    for (size_t k = i; k < count; k += rows) {
+      size += PetscAbsScalar(ofColumns[k]);
+      difference += PetscAbsScalar(ofBlocks[k] - ofColumns[k]);
+    }
+    if (!(difference <= sameProduct * size)) differ = PETSC_TRUE;
+  }
+  PetscCall(PetscFree2(ofBlocks, ofColumns));
+  PetscCall(BJDAny(to->context, &differ));
+  bridge->way = differ ? BJD_BRIDGE_COLUMNS : BJD_BRIDGE_BLOCKS;
+  bridge->trialColumns = 2 * TRIAL_WIDTH;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBridgeApply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, BJDBlock x,
+                              BJDBlock y)
+{
+  bridge->trialColumns = 0;
+  if (bridge->way == BJD_BRIDGE_UNTRIED) PetscCall(ChooseWay(bridge, mat, pc, x.space, y.space));
+  return Apply(bridge, mat, pc, scale, x, y);
 }
 
 PetscErrorCode BJDBridgeReset(BJDBridge *bridge)

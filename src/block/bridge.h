@@ -4,6 +4,8 @@
 
 #include "block/block.h"
 
+#include <petscpc.h>
+
 /* Column-major host arrays with the space's local rows. */
 PetscErrorCode BJDBlockToHost(BJDBlock x, PetscScalar *columns);
 PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y);
@@ -13,9 +15,13 @@ PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec ve
 PetscErrorCode BJDBlockToVec(BJDBlock x, Vec vector);
 PetscErrorCode BJDBlockFromVec(Vec vector, BJDBlock y);
 
+typedef enum { BJD_BRIDGE_UNTRIED, BJD_BRIDGE_BLOCKS, BJD_BRIDGE_COLUMNS } BJDBridgeWay;
+
 /* The dense matrices through which a block visits a PETSc operator, kept from call to call. */
 typedef struct {
   Mat in, out;
+  BJDBridgeWay way;
+  PetscInt trialColumns; /* that the last call multiplied to choose the way */
 } BJDBridge;
 
 /* bridge->in <- x, in the kind of memory that `partner` works in. bridge->out is left for the
@@ -23,6 +29,12 @@ typedef struct {
 PetscErrorCode BJDBridgeSend(BJDBridge *bridge, Mat partner, BJDBlock x);
 /* y <- bridge->out */
 PetscErrorCode BJDBridgeReceive(const BJDBridge *bridge, BJDBlock y);
+/* y <- scale mat x or, with a PC whose matrix that is, scale pc x. y may be x. An untried bridge
+   first compares the block product with that of single columns, and goes by those if they differ:
+   that of a MATNEST takes the rows of each block for contiguous. */
+PetscErrorCode BJDBridgeApply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, BJDBlock x,
+                              BJDBlock y);
+/* Frees the matrices; the way stays. */
 PetscErrorCode BJDBridgeReset(BJDBridge *bridge);
 
 #endif

@@ -56,29 +56,13 @@ static PetscErrorCode PrintEntries(BJDOperator *op, BJDFingerprint *print)
 }
 
 /* The same vectors in every run, which leave the solve's random stream alone. */
-static PetscErrorCode CreateSamples(BJDSpace *space, BJDBlock *samples)
-{
-  BJDContext *context = space->context;
-  const uint32_t seed = context->seed, stream = context->stream;
-
-  PetscFunctionBegin;
-  PetscCall(BJDBlockCreate(space, BJD_PRINT_SUMS, PETSC_FALSE, samples));
-  context->seed = 0;
-  context->stream = UINT32_MAX;
-  const PetscErrorCode error = BJDBlockRandom(*samples);
-  context->seed = seed;
-  context->stream = stream;
-  PetscCall(error);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PrintProducts(BJDOperator *op, BJDFingerprint *print)
 {
   PetscReal norms[BJD_PRINT_SUMS];
   BJDBlock samples, products;
 
   PetscFunctionBegin;
-  PetscCall(CreateSamples(op->space, &samples));
+  PetscCall(BJDBlockCreateSamples(op->space, BJD_PRINT_SUMS, &samples));
   PetscCall(BJDBlockCreateLike(samples, &products));
   PetscCall(BJDOperatorApply(op, samples, products));
   /* A norm alone would not tell A from -A. */
@@ -115,7 +99,7 @@ PetscErrorCode BJDBlockFingerprint(BJDBlock x, BJDFingerprint *print)
   PetscFunctionBegin;
   *print = (BJDFingerprint){0};
   if (!x.width) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CreateSamples(x.space, &samples));
+  PetscCall(BJDBlockCreateSamples(x.space, BJD_PRINT_SUMS, &samples));
   PetscCall(BJDBlockGram(x, samples, &gram));
   PetscCall(BJDBlockDestroy(&samples));
   for (int s = 0; s < BJD_PRINT_SUMS; s++)

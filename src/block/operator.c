@@ -301,19 +301,14 @@ static PetscErrorCode AddTerms(const BJDStep *step, BJDBlockTerm product)
   return BJDBlockMix(count, terms, NULL, step->y, NULL);
 }
 
-/* MatMatMult() takes the matrix's block product if it has one, and else goes column by column. */
 static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
 {
-  BJDBridge *bridge = &op->bridge;
   BJDBlock product;
 
   PetscFunctionBegin;
-  PetscCall(BJDBridgeSend(bridge, op->mat, step->x));
-  PetscCall(MatMatMult(op->mat, bridge->in, bridge->out ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX,
-                       PETSC_DEFAULT, &bridge->out));
-  PetscCall(MatScale(bridge->out, op->scale));
   PetscCall(BJDBlockCreateLike(step->y, &product));
-  PetscCall(BJDBridgeReceive(bridge, product));
+  PetscCall(BJDBridgeApply(&op->bridge, op->mat, NULL, op->scale, step->x, product));
+  op->products += op->bridge.trialColumns;
   PetscCall(AddTerms(step, (BJDBlockTerm){product, step->ofProduct}));
   PetscCall(BJDBlockDestroy(&product));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -74,8 +74,6 @@ double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool singl
 
 /* survey.c: fills in the scale, the profile and the column sums. */
 PetscErrorCode BJDOperatorSurvey(BJDOperator *op);
-/* Compares x^H A y with its conjugate for two random vectors. */
-PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscBool *hermitian);
 /* The diagonal of an AIJ matrix, and the sums of moduli in its rows, for this rank's rows. */
 PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[]);
 /* The matrix in AIJ form, or NULL if it is matrix-free. The caller destroys it. */

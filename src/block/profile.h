@@ -5,7 +5,8 @@
 #include "petsc_compat.h"
 
 typedef struct {
-  PetscBool hermitian;
+  PetscBool hermitian;    /* to rounding */
+  PetscBool marked;       /* it has no entries, and its maker says whether it is Hermitian */
   PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */
   PetscReal smallestSum;  /* the smallest column sum that is not 0 */
   PetscReal skew;         /* an estimate of |A - A^H| / 2 */

@@ -1,5 +1,6 @@
 /* Measures an operator once per solve: its scale, symmetry and spectral bounds. */
-#include "block/operator.h"
+#include "base/tuning.h"
+#include "block/symmetry.h"
 #include "kernels/entries.h"
 
 enum { POWER_STEPS = 6 }; /* that estimate the norm of an operator without entries */
@@ -114,7 +115,7 @@ static PetscErrorCode SurveyColumns(BJDOperator *op)
     largest[0] = PetscMax(largest[0], sums[i]);
     if (sums[i] > 0) largest[1] = PetscMax(largest[1], -sums[i]);
     largest[2] = PetscMax(largest[2], PetscAbsScalar(skew[i]));
-    if (PetscAbsScalar(skew[i]) > 16 * PETSC_MACHINE_EPSILON * sums[i]) largest[3] = 1;
+    if (PetscAbsScalar(skew[i]) > assemblyAsymmetry * sums[i]) largest[3] = 1;
   }
   PetscCall(VecRestoreArrayRead(difference, &skew));
   PetscCall(VecDestroy(&difference));
@@ -162,31 +163,10 @@ static PetscErrorCode SurveyEntries(BJDOperator *op)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscBool *hermitian)
-{
-  BJDBlock x, image;
-  BJDDense H;
-  PetscReal norms[2];
-
-  PetscFunctionBegin;
-  PetscCall(BJDOperatorCheckOneSpace(op, "symmetry"));
-  PetscCall(BJDBlockCreate(op->space, 2, PETSC_FALSE, &x));
-  PetscCall(BJDBlockCreateLike(x, &image));
-  PetscCall(BJDBlockRandom(x));
-  PetscCall(BJDOperatorApply(op, x, image));
-  PetscCall(BJDBlockGram(x, image, &H));
-  PetscCall(BJDBlockNorms(image, NULL, norms));
-  /* Generous, since a matrix-free product may hide an inexact solve. */
-  *hermitian = (PetscBool) !(PetscAbsScalar(BJD_AT(H, 0, 1) - PetscConj(BJD_AT(H, 1, 0))) >
-                             1e-5 * (norms[0] + norms[1]));
-  PetscCall(BJDBlockDestroy(&x));
-  PetscCall(BJDBlockDestroy(&image));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static BJDProfile ProfileWithoutEntries(PetscReal norm, PetscBool hermitian)
+static BJDProfile ProfileWithoutEntries(PetscReal norm, PetscBool marked, PetscBool hermitian)
 {
   return (BJDProfile){.hermitian = hermitian,
+                      .marked = marked,
                       .norm = norm,
                       .smallestSum = norm,
                       .skew = hermitian ? 0 : norm,
@@ -226,7 +206,7 @@ static PetscErrorCode SurveyShell(BJDOperator *op)
   }
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
-  op->profile = ProfileWithoutEntries(norm, (PetscBool)(known && hermitian));
+  op->profile = ProfileWithoutEntries(norm, known, known && hermitian);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -266,7 +246,7 @@ static PetscErrorCode SurveyCallback(BJDOperator *op)
   PetscCall(BJDBlockDestroy(&y));
   PetscCheck(isfinite(length), op->space->context->comm, PETSC_ERR_FP,
              "The operator returned NaN or infinity");
-  op->profile = ProfileWithoutEntries(norm, op->callback.hermitian);
+  op->profile = ProfileWithoutEntries(norm, PETSC_TRUE, op->callback.hermitian);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -290,5 +270,10 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   PetscReal *const scaled[] = {&p->norm,  &p->smallestSum,      &p->skew,           &p->lower,
                                &p->upper, &p->smallestDiagonal, &p->largestDiagonal};
   for (size_t i = 0; i < sizeof scaled / sizeof *scaled; i++) *scaled[i] *= op->scale;
+  if (op->aij || p->marked) PetscFunctionReturn(PETSC_SUCCESS);
+  /* The errors of a long sum add up like a random walk. */
+  const PetscReal rounding = roundingFactor + DBL_EPSILON * sqrt((double)op->space->globalRows);
+  PetscCall(BJDOperatorLooksHermitian(op, rounding, PETSC_TRUE, &p->hermitian));
+  if (p->hermitian) p->skew = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

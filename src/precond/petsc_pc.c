@@ -12,15 +12,11 @@ typedef struct {
 static PetscErrorCode ApplyPC(void *data, BJDBlock x, BJDBlock y)
 {
   Wrapper *own = data;
-  BJDBridge *bridge = &own->bridge;
   Mat matrix;
 
   PetscFunctionBegin;
   PetscCall(PCGetOperators(own->pc, NULL, &matrix));
-  PetscCall(BJDBridgeSend(bridge, matrix, x));
-  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
-  PetscCall(PCMatApply(own->pc, bridge->in, bridge->out));
-  PetscCall(BJDBridgeReceive(bridge, y));
+  PetscCall(BJDBridgeApply(&own->bridge, matrix, own->pc, 1, x, y));
   x.space->context->account.work += own->columnSeconds * (double)x.width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -79,7 +75,7 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A
   BJDContext *context = A->space->context;
   PCFailedReason reason;
   PetscReal norm = 0;
-  PetscBool strong;
+  PetscBool strong, shell;
   BJDBlock trial;
   Wrapper *own;
 
@@ -91,6 +87,9 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A
                                       PCML, PCMG, ""));
   PetscCall(PetscNew(&own));
   own->pc = pc;
+  /* PETSc's own types on plain entries need no trial of their block form. */
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &shell));
+  if (A->aij && !shell) own->bridge.way = BJD_BRIDGE_BLOCKS;
   own->columnSeconds = pcLatency + pcSecondsPerNonzero[strong] * A->nonzeros / context->ranks;
   *K = (BJDPreconditioner){.apply = ApplyPC, .destroy = Destroy, .data = own, .pc = pc};
   K->traits = (BJDPreconditionerTraits){.quality = strong ? BJD_PC_STRONG : BJD_PC_ROUGH,

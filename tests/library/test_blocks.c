@@ -1,5 +1,6 @@
 /* Distributed blocks against PETSc's Vec and Mat operations. */
 #include "block/fingerprint.h"
+#include "block/symmetry.h"
 #include "trial.h"
 
 typedef struct {
@@ -393,7 +394,8 @@ static PetscErrorCode MisuseBetweenSpaces(void)
                         "no shift"));
   PetscCall(ExpectError(Catch() || BJDOperatorApply(op, y, x), "not of the space"));
   PetscCall(ExpectError(Catch() || BJDOperatorSurvey(op), "no spectrum"));
-  PetscCall(ExpectError(Catch() || BJDOperatorLooksHermitian(op, &hermitian), "no symmetry"));
+  PetscCall(ExpectError(Catch() || BJDOperatorLooksHermitian(op, 0, PETSC_FALSE, &hermitian),
+                        "no symmetry"));
   PetscCall(ExpectError(Catch() || BJDOperatorFingerprint(op, &print), "no fingerprint"));
   PetscCall(BJDBlockDestroy(&x));
   PetscCall(BJDBlockDestroy(&y));

@@ -193,7 +193,7 @@ static PetscErrorCode BadOptions(void)
     const char *options, *words;
   } cases[] = {
       {HERMITIAN, "-bjd_nev 28", "only 27 eigenvalues"},
-      {GENERAL, "-bjd_problem hermitian", "not Hermitian: drop -bjd_problem"},
+      {GENERAL, "-bjd_problem hermitian", "Drop -bjd_problem hermitian"},
       {GENERAL, "-bjd_inner minres", "use -bjd_inner gmres"},
       {HERMITIAN, "-bjd_problem general -bjd_inner minres", "use -bjd_inner gmres"},
       {DEFINITE, "-bjd_inner chebyshev", "without a mass matrix"},

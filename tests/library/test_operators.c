@@ -88,6 +88,132 @@ static PetscErrorCode Shells(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The same matrix as a nest of its even and its odd rows. */
+static PetscErrorCode Interlace(Mat matrix, Mat *nest)
+{
+  PetscInt first, end;
+  Mat host, blocks[4];
+  IS rows[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatConvert(matrix, MATAIJ, MAT_INITIAL_MATRIX, &host));
+  PetscCall(MatGetOwnershipRange(host, &first, &end));
+  for (int k = 0; k < 2; k++)
+    PetscCall(ISCreateStride(PETSC_COMM_WORLD, (end - first + 1 - k) / 2, first + k, 2, &rows[k]));
+  for (int k = 0; k < 4; k++)
+    PetscCall(MatCreateSubMatrix(host, rows[k / 2], rows[k % 2], MAT_INITIAL_MATRIX, &blocks[k]));
+  PetscCall(MatCreateNest(PETSC_COMM_WORLD, 2, rows, 2, rows, blocks, nest));
+  for (int k = 0; k < 4; k++) PetscCall(MatDestroy(&blocks[k]));
+  for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&rows[k]));
+  PetscCall(MatDestroy(&host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode InterlacedNests(void)
+{
+  static const Kind kinds[] = {HERMITIAN, DEFINITE, GENERAL};
+  Mat nest;
+  Trial t;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 3; k++) {
+    PetscCall(TrialBegin(kinds[k], 6, "", &t));
+    PetscCall(Interlace(t.B ? t.B : t.A, &nest));
+    PetscCall(BJDSetOperators(t.bjd, t.B ? t.A : nest, t.B ? nest : NULL));
+    PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    PetscCall(MatDestroy(&nest));
+    PetscCall(TrialEnd(&t));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyWrongly(PC pc, PETSC_UNUSED Mat X, Mat Y)
+{
+  Wrapper *wrapper;
+
+  PetscCall(PCShellGetContext(pc, &wrapper));
+  wrapper->blockCalls++;
+  return MatZeroEntries(Y);
+}
+
+static PetscErrorCode WrongBlockPreconditioner(void)
+{
+  Wrapper wrapper = {0};
+  Trial t;
+  PC pc;
+
+  PetscFunctionBegin;
+  PetscCall(TrialBegin(HERMITIAN, 6, "-bjd_block_size 2", &t));
+  PetscCall(CreateDiagonal(t.A, 2, 1, &wrapper.matrix));
+  PetscCall(WrapAsPC(&wrapper, t.bjd));
+  PetscCall(BJDGetPC(t.bjd, &pc));
+  PetscCall(PCShellSetMatApply(pc, ApplyWrongly));
+  PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+  Expect(wrapper.calls > 10 * wrapper.blockCalls, "%d calls and %d for blocks", (int)wrapper.calls,
+         (int)wrapper.blockCalls);
+  PetscCall(MatDestroy(&wrapper.matrix));
+  PetscCall(TrialEnd(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Disturb(Mat matrix, PetscInt row, PetscInt column, PetscScalar change)
+{
+  PetscFunctionBegin;
+  PetscCall(MatSetOption(matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  if (!PetscGlobalRank) PetscCall(MatSetValue(matrix, row, column, change, ADD_VALUES));
+  PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UnmarkedShells(void)
+{
+  static const struct {
+    PetscBool isMass, markedGeneral;
+    double asymmetry, penalty;
+    const char *problem, *which; /* NULL for ambiguous */
+  } cases[] = {{PETSC_FALSE, PETSC_FALSE, 0, 0, "hermitian", "smallest_real"},
+               {PETSC_FALSE, PETSC_FALSE, 0, 1e12, "hermitian", "smallest_real"},
+               {PETSC_FALSE, PETSC_FALSE, 1e-7, 0, "general", "smallest_real"},
+               {PETSC_FALSE, PETSC_FALSE, 0.5, 0, "general", "largest_magnitude"},
+               {PETSC_FALSE, PETSC_FALSE, 0.5, 1e20, "general", "largest_magnitude"},
+               {PETSC_FALSE, PETSC_TRUE, 0, 0, "general", "largest_magnitude"},
+               {PETSC_TRUE, PETSC_FALSE, 0, 0, "hermitian", "smallest_real"},
+               {PETSC_TRUE, PETSC_FALSE, 1e-7, 0, "general", "smallest_real"},
+               {PETSC_TRUE, PETSC_FALSE, 0.5, 0, "general", "largest_magnitude"},
+               {PETSC_TRUE, PETSC_FALSE, 0, -1e5, NULL, NULL},
+               {PETSC_TRUE, PETSC_FALSE, 1e-7, -1e5, NULL, NULL}};
+  Mat shell;
+  Trial t;
+
+  PetscFunctionBegin;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) {
+    const PetscBool isMass = cases[i].isMass;
+    Wrapper wrapper = {0};
+    PetscCall(TrialBegin(isMass ? DEFINITE : HERMITIAN, 6, "-bjd_max_it 1 -bjd_which auto", &t));
+    PetscCall(MatConvert(isMass ? t.B : t.A, MATAIJ, MAT_INITIAL_MATRIX, &wrapper.matrix));
+    PetscCall(Disturb(wrapper.matrix, 7, 200, cases[i].asymmetry));
+    PetscCall(Disturb(wrapper.matrix, 100, 100, cases[i].penalty));
+    PetscCall(WrapAsShell(&wrapper, PETSC_FALSE, &shell));
+    if (cases[i].markedGeneral) PetscCall(MatSetOption(shell, MAT_HERMITIAN, PETSC_FALSE));
+    PetscCall(BJDSetOperators(t.bjd, isMass ? t.A : shell, isMass ? shell : NULL));
+    if (cases[i].which) {
+      PetscCall(BJDSetFromOptions(t.bjd));
+      PetscCall(BJDSolve(t.bjd));
+      PetscCall(BJDGetSummary(t.bjd, &t.summary));
+      Expect(!strcmp(t.summary->problem, cases[i].problem) &&
+                 !strcmp(t.summary->which, cases[i].which),
+             "case %d is %s, %s", (int)i, t.summary->problem, t.summary->which);
+    } else {
+      PetscCall(TrialExpectError(&t, "-buckling"));
+    }
+    PetscCall(MatDestroy(&shell));
+    PetscCall(TrialEnd(&t));
+    PetscCall(MatDestroy(&wrapper.matrix));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The matrix to precondition with is only near the operator, and must not enter the answer. */
 static PetscErrorCode PreconditionerMatrix(void)
 {
@@ -219,6 +345,9 @@ int main(int argc, char **argv)
   return RunTests(argc, argv,
                   (Test[]){{"projected", ProjectedShell},
                            {"shells", Shells},
+                           {"unmarked", UnmarkedShells},
+                           {"interlaced", InterlacedNests},
+                           {"wrong-block-pc", WrongBlockPreconditioner},
                            {"preconditioner-matrix", PreconditionerMatrix},
                            {"preconditioners", Preconditioners},
                            {"shell-preconditioners", ShellPreconditioners},

@@ -126,7 +126,8 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   const BJDOption options[] = {
       {"-bjd_nev", "Eigenpairs wanted (default: 6)", "BJDSetDimensions", BJD_COUNT, &s.nev, NULL},
       {"-bjd_which",
-       "smallest_real (default if Hermitian), largest_real, smallest_magnitude, largest_magnitude "
+       "smallest_real (default if Hermitian or nearly so), largest_real, smallest_magnitude, "
+       "largest_magnitude "
        "(default otherwise) or target_magnitude",
        "BJDSetWhichEigenpairs", BJD_CHOICE, &s.which, BJDWhichs},
       {"-bjd_target", "Find the eigenvalues nearest to this number", "BJDSetTarget", BJD_SCALAR,

@@ -104,6 +104,9 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
         "The probe for missed eigenvalues saw only the surroundings of those found. Better ones "
         "may lie far away in the complex plane: try -bjd_target there, or more memory."));
   if (driver->reason == BJD_CONVERGED_TOL) PetscCall(WarnOfSensitivity(search, warnings));
+  if (BJDProblemRoot(driver->problem)->presumed)
+    PetscCall(BJDNote(warnings, "Whether the mass matrix is semidefinite could not be decided. The "
+                                "end is smallest_real, as if it were; -bjd_which names another."));
   if (result->constrained)
     PetscCall(BJDNote(
         warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "

@@ -1,4 +1,5 @@
 /* What kind of problem it is, and what is wanted of it. */
+#include "block/symmetry.h"
 #include "solver/problem/problem.h"
 #include "solver/spectrum/lanczos.h"
 
@@ -16,15 +17,57 @@ static PetscErrorCode StartAtLargerEnd(BJDProblem *problem)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settings)
+/* For a B that is only nearly Hermitian, whose Ritz values stray by some times its asymmetry. */
+static PetscErrorCode JudgeRoundedMass(BJDProblem *problem)
+{
+  BJDSpectrum spectrum;
+
+  PetscFunctionBegin;
+  PetscCall(BJDEstimateSpectrum(problem->B, problem->mass.weights, PETSC_FALSE, MASS_LANCZOS_STEPS,
+                                -1, &spectrum));
+  const PetscReal noise = 10 * printedAsymmetry * fabs(spectrum.ritz[1]);
+  problem->mass.indefinite = spectrum.ritz[0] < -noise;
+  problem->presumed =
+      problem->B->profile.lower < 0 && spectrum.ritz[0] - spectrum.residual[0] < noise;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The low end of a problem that is meant to be Hermitian, though it may not be solved as one. */
+static PetscErrorCode ChooseDefaultEnd(BJDProblem *problem, const BJDSettings *settings,
+                                       PetscBool semidefinite, BJDWhich *which)
+{
+  PetscBool nearly;
+
+  PetscFunctionBegin;
+  *which = problem->hermitian ? BJD_SMALLEST_REAL : BJD_LARGEST_MAGNITUDE;
+  if (problem->hermitian || settings->problem == BJD_PROBLEM_GENERAL)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDOperatorIsNearlyHermitian(problem->A, &nearly));
+  if (nearly && problem->B) PetscCall(BJDOperatorIsNearlyHermitian(problem->B, &nearly));
+  if (!nearly) PetscFunctionReturn(PETSC_SUCCESS);
+  if (problem->B && !problem->B->profile.hermitian && !problem->mass.indefinite)
+    PetscCall(JudgeRoundedMass(problem));
+  else problem->presumed = problem->B && !semidefinite;
+  PetscCheck(!problem->mass.indefinite, problem->context->comm, PETSC_ERR_ARG_INCOMP,
+             "The mass matrix is indefinite, so no end of the spectrum is the default: give "
+             "-bjd_which or -bjd_target. A buckling problem, for which there is no -buckling yet, "
+             "has its lowest load factors of either sign at -bjd_which smallest_magnitude%s",
+             settings->checkpoint
+                 ? ". A checkpoint of the former default resumes with -bjd_which largest_magnitude"
+                 : "");
+  *which = BJD_SMALLEST_REAL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settings,
+                                  PetscBool semidefinite)
 {
   const BJDProfile *profile = &problem->A->profile;
   BJDWhich which = settings->which;
 
   PetscFunctionBegin;
   if (which == BJD_WHICH_AUTO && settings->hasTarget) which = BJD_TARGET_MAGNITUDE;
-  if (which == BJD_WHICH_AUTO)
-    which = problem->hermitian ? BJD_SMALLEST_REAL : BJD_LARGEST_MAGNITUDE;
+  if (which == BJD_WHICH_AUTO) PetscCall(ChooseDefaultEnd(problem, settings, semidefinite, &which));
   problem->asked = which;
   problem->goal.target = which == BJD_TARGET_MAGNITUDE ? settings->target / problem->unit : 0;
   if (which == BJD_SMALLEST_MAGNITUDE) which = BJD_TARGET_MAGNITUDE;
@@ -52,6 +95,33 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
   return PetscMax(PetscMin(DEFAULT_NEV, problem->space->globalRows - deflated), 1);
 }
 
+/* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
+   they may hide an inexact solve. */
+static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name)
+{
+  const MPI_Comm comm = op->space->context->comm;
+  BJDAsymmetry largest;
+  PetscBool plausible;
+
+  PetscFunctionBegin;
+  if (op->profile.hermitian && !op->profile.marked) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!op->aij) {
+    PetscCall(BJDOperatorLooksHermitian(op, printedAsymmetry, PETSC_FALSE, &plausible));
+    PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
+               "The %s is declared Hermitian, but its products show that it is not: use "
+               "-bjd_problem general",
+               name);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(BJDOperatorLargestAsymmetry(op, &largest));
+  SETERRQ(comm, PETSC_ERR_ARG_INCOMP,
+          "The %s is not Hermitian: its entry in row %" PetscInt_FMT ", column %" PetscInt_FMT
+          " differs by %.2g from %s mirror image. Drop -bjd_problem hermitian, or symmetrize the "
+          "matrix, as bjd -symmetrize mean does",
+          name, largest.row + 1, largest.column + 1, largest.size,
+          BJD_PARTS == 2 ? "the conjugate of its" : "its");
+}
+
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
 {
   const MPI_Comm comm = problem->context->comm;
@@ -71,28 +141,20 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   }
   if (problem->B) PetscCall(BJDMassClassify(problem, &semidefinite));
 
-  const PetscBool symmetric = problem->A->profile.hermitian;
-  if (settings->problem == BJD_PROBLEM_HERMITIAN) {
-    /* The user's word stands in for the flag of a matrix-free operator. */
-    PetscCheck(symmetric || !problem->A->aij, comm, PETSC_ERR_ARG_INCOMP,
-               "The matrix is not Hermitian: drop -bjd_problem hermitian");
-    PetscCheck(
-        semidefinite || !problem->B->aij, comm, PETSC_ERR_ARG_INCOMP,
-        "The mass matrix is not Hermitian positive semidefinite: drop -bjd_problem hermitian");
-  }
   problem->hermitian = settings->problem == BJD_PROBLEM_AUTO
-                           ? symmetric && semidefinite
+                           ? problem->A->profile.hermitian && semidefinite
                            : settings->problem == BJD_PROBLEM_HERMITIAN;
-  if (problem->hermitian && !problem->A->aij) {
-    PetscBool plausible;
-    PetscCall(BJDOperatorLooksHermitian(problem->A, &plausible));
-    PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
-               "The operator is declared Hermitian, but its products show that it is not: use "
-               "-bjd_problem general");
+  if (problem->hermitian) PetscCall(RequireHermitian(problem->A, "matrix"));
+  if (problem->hermitian && problem->B) {
+    PetscCall(RequireHermitian(problem->B, "mass matrix"));
+    PetscCheck(semidefinite || !(problem->B->aij || problem->mass.indefinite), comm,
+               PETSC_ERR_ARG_INCOMP,
+               "The mass matrix %s positive semidefinite: drop -bjd_problem hermitian",
+               problem->mass.indefinite ? "is not" : "could not be shown to be");
   }
   problem->metric = problem->hermitian ? problem->B : NULL;
   problem->goal.radius = problem->mass.singular ? problem->mass.infinite : INFINITY;
   problem->goal.reach = INFINITY;
-  PetscCall(ChooseWhich(problem, settings));
+  PetscCall(ChooseWhich(problem, settings, semidefinite));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

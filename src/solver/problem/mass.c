@@ -54,6 +54,7 @@ static PetscErrorCode IsSemidefinite(BJDProblem *problem, PetscBool *semidefinit
   PetscFunctionBegin;
   PetscCall(BJDShiftedCountNegative(problem->shifted, lifted, &negatives, &amplification));
   *semidefinite = negatives == 0;
+  problem->mass.indefinite = negatives > 0;
   if (amplification * B->profile.smallestSum > singularMassCondition[0])
     problem->mass.singular = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -76,6 +77,7 @@ PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
   *semidefinite = PETSC_TRUE;
   if (B->aij) PetscCall(CompareDiagonals(problem, semidefinite));
   problem->mass.infinite = infiniteRatio * problem->mass.largestRatio;
+  problem->mass.indefinite = !*semidefinite;
   if (!*semidefinite || !B->profile.hermitian) {
     *semidefinite = PETSC_FALSE;
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -84,6 +86,7 @@ PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
                                 &spectrum));
   const PetscReal noise = 1e-12 * fabs(spectrum.ritz[1]);
   *semidefinite = spectrum.ritz[0] > -noise;
+  problem->mass.indefinite = !*semidefinite;
   if (fabs(spectrum.ritz[0]) < 100 * noise) problem->mass.singular = PETSC_TRUE;
   problem->mass.floor = PetscMax(spectrum.ritz[0] - spectrum.residual[0], 0);
   if (*semidefinite && B->aij && B->profile.lower < 0 &&

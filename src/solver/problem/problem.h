@@ -38,6 +38,7 @@ typedef struct {
 } BJDAside;
 
 typedef struct {
+  PetscBool indefinite; /* shown to be so, unlike a B that is merely not known to be semidefinite */
   PetscBool singular;
   PetscReal infinite;     /* if so, larger values are taken for infinite */
   PetscReal largestRatio; /* of a row sum of A to that of B */
@@ -60,9 +61,10 @@ struct BJDProblem {
   BJDConv conv;
   BJDAside aside;
 
-  BJDWhich asked; /* never BJD_WHICH_AUTO */
-  BJDGoal goal;   /* the same in its simplest terms, without a count */
-  PetscReal unit; /* the user's eigenvalue over the scaled one */
+  BJDWhich asked;     /* never BJD_WHICH_AUTO */
+  PetscBool presumed; /* it is the default for a semidefinite B, which B is not known to be */
+  BJDGoal goal;       /* the same in its simplest terms, without a count */
+  PetscReal unit;     /* the user's eigenvalue over the scaled one */
   BJDMass mass;
   Mat entries; /* of A or its stand-in, for preconditioners; NULL if there are none */
   BJDShifted *shifted;
