@@ -107,6 +107,8 @@ BJD_EXTERN PetscErrorCode BJDSetOptionsPrefix(BJD bjd, const char prefix[]);
 BJD_EXTERN PetscErrorCode BJDSetFromOptions(BJD bjd);
 /* Optional: starts the device and places the matrices on it, which BJDSolve() otherwise does. */
 BJD_EXTERN PetscErrorCode BJDSetUp(BJD bjd);
+/* PETSC_ERR_FILE_WRITE leaves the result readable if there is a reason: -bjd_monitor or -bjd_view
+   could not be written, or the checkpoint of a solve that is worth resuming. */
 BJD_EXTERN PetscErrorCode BJDSolve(BJD bjd);
 BJD_EXTERN PetscErrorCode BJDView(BJD bjd, PetscViewer viewer);
 BJD_EXTERN PetscErrorCode BJDDestroy(BJD *bjd);
@@ -175,7 +177,7 @@ BJD_EXTERN PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real
    eigenvalue, which is negative where none is known. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual,
                                          PetscBool *converged, PetscReal *errorBound);
-/* The counters are also current inside a monitor. Not collective. */
+/* The counters and warnings are also current inside a monitor. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
 
 /* (I - V V^H)(A - shift I)(I - V V^H) as a MatShell, for orthonormal vectors V, which are copied.

@@ -53,6 +53,19 @@ void BJDFileWrite(BJDFile *file, const void *data, size_t bytes, uint64_t offset
                                (off_t)(offset + done)));
 }
 
+void BJDStreamCheck(FILE *stream, char failure[BJD_FAILURE_LENGTH])
+{
+  char link[64], path[PETSC_MAX_PATH_LEN] = "";
+
+  if (!fflush(stream) && !ferror(stream)) return;
+  if (*failure || stream == stdout || stream == stderr) return;
+  const char *cause = strerror(errno);
+  (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(stream));
+  const bool named = readlink(link, path, sizeof path - 1) > 0;
+  (void)snprintf(failure, BJD_FAILURE_LENGTH, "%s: cannot write the file: %s",
+                 named ? path : "a viewer", cause);
+}
+
 PetscErrorCode BJDFileShareError(MPI_Comm comm, BJDFile *file)
 {
   PetscMPIInt rank, size, first;

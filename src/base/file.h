@@ -24,6 +24,11 @@ uint64_t BJDFileSize(BJDFile *file);
 void BJDFileRead(BJDFile *file, void *data, size_t bytes, uint64_t offset);
 void BJDFileWrite(BJDFile *file, const void *data, size_t bytes, uint64_t offset);
 
+/* Right after printing to a stream, since PETSc passes over a failure. Unless `failure` holds a
+   message already, one goes there. The standard streams are their program's business. */
+enum { BJD_FAILURE_LENGTH = PETSC_MAX_PATH_LEN + 256 };
+void BJDStreamCheck(FILE *stream, char failure[BJD_FAILURE_LENGTH]);
+
 /* Collective. Gives all ranks the error of the lowest that has one. */
 PetscErrorCode BJDFileShareError(MPI_Comm comm, BJDFile *file);
 

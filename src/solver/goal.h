@@ -5,6 +5,11 @@
 #include "solver/pair.h"
 #include <bjd.h>
 
+/* What -bjd_which calls the values of BJDWhich. */
+#define BJD_WHICH_WORDS                                                                            \
+  "auto", "smallest_real", "largest_real", "smallest_magnitude", "largest_magnitude",              \
+      "target_magnitude"
+
 typedef struct {
   BJDWhich order; /* neither BJD_WHICH_AUTO nor BJD_SMALLEST_MAGNITUDE */
   PetscScalar target;

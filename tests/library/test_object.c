@@ -107,6 +107,23 @@ static PetscErrorCode Printing(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FailedPrinting(void)
+{
+  static const char *const options[] = {"-bjd_monitor :/dev/full", "-bjd_view :/dev/full"};
+  PetscInt converged;
+  Trial t;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < 2; i++) {
+    PetscCall(TrialBegin(HERMITIAN, 6, options[i], &t));
+    PetscCall(TrialExpectError(&t, "/dev/full: cannot write the file: No space"));
+    PetscCall(BJDGetConverged(t.bjd, &converged));
+    Expect(converged == t.problem.nev, "%d pairs are left", (int)converged);
+    PetscCall(TrialEnd(&t));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Prefix(void)
 {
   Trial t;
@@ -199,5 +216,6 @@ int main(int argc, char **argv)
                            {"prefix", Prefix},
                            {"repeatability", Repeatability},
                            {"printing", Printing},
+                           {"failed-printing", FailedPrinting},
                            {0}});
 }

@@ -1,11 +1,13 @@
 """Stopping, killing and resuming a solve, and checkpoints that must be refused."""
 
 import contextlib
+import json
 import os
 import random
 import resource
 import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -49,6 +51,37 @@ def test_short_runs_add_up(bjd, problem):
             break
     assert status == 0
     np.testing.assert_allclose(bjd.solve(*arguments, *SAVE).values, whole.values, rtol=1e-7)
+
+
+def saved_vectors(bjd, rows):
+    return np.fromfile(bjd.folder / "saved", offset=224).reshape(-1, rows).T
+
+
+@pytest.mark.parametrize(
+    ("problem", "first_status"),
+    [
+        ("laplace3d:10", 0),
+        ("laplace3d:10 -bjd_inner minres -bjd_block_size 4 -bjd_max_it 25", 3),
+        ("laplace3d:4", 0),  # in the whole space
+        ("anderson:7 -bjd_which largest_magnitude", 0),
+        ("anderson:7 -bjd_target 0.1", 0),
+        ("convdiff3d:8", 0),
+    ],
+)
+def test_fewer_pairs_lose_none(bjd, problem, first_status):
+    arguments = ("-model", *problem.split(), *SAVE)
+    first = bjd.solve(*arguments, "-bjd_nev", 50, status=first_status)
+    paid = first.vectors[:, first.report["pair_converged"]]
+    assert paid.shape[1] > 10
+    counts = []
+    for options in 2 * ["-bjd_nev 2 -bjd_tol 1e-12 -bjd_max_it 2", "", "-bjd_nev 2 -bjd_max_it 1"]:
+        assert bjd.run(*arguments, *options.split()).status in (0, 3)
+        basis = saved_vectors(bjd, len(paid))
+        lost = paid - basis @ np.linalg.lstsq(basis, paid, rcond=None)[0]
+        assert np.linalg.norm(lost, axis=0).max() < 1e-5, options
+        counts.append(basis.shape[1])
+    # The file does not grow, but for the pairs of a second end, which are found anew.
+    assert counts[4] == counts[1] or "largest_magnitude" in problem
 
 
 def kill_session(leader):
@@ -95,8 +128,8 @@ def test_other_problems_are_refused(bjd, write_matrix):
         ((write_matrix(matrix, "other.mtx"), "-bjd_target", 1), "the matrix"),
         ((same, "-bjd_target", 1, "-mass", same), "mass matrix"),
         ((same, "-bjd_target", 1, "-deflate", "ones.npy"), "deflated"),
-        ((same, "-bjd_target", 1.5), "-bjd_target"),
-        ((same,), "-bjd_which"),
+        ((same, "-bjd_target", 1.5), "-bjd_target 1 resumes it"),
+        ((same,), "-bjd_which target_magnitude"),
     ]:
         assert cause in bjd.refusal(*arguments, *SAVE)
         assert (bjd.folder / "saved").read_bytes() == contents
@@ -120,24 +153,39 @@ def test_unusable_names(bjd):
     assert "saved" in bjd.refusal(*GRID, *SAVE, "-report", "saved")
 
 
+def test_the_former_default_end_is_named(bjd, write_matrix):
+    rounded = write_matrix(sp.diags([-1, np.arange(300), -1 - 1e-7], [-1, 0, 1], (300, 300)))
+    bjd.solve(rounded, *SAVE, "-bjd_which", "largest_magnitude")
+    assert "-bjd_which largest_magnitude resumes it" in bjd.refusal(rounded, *SAVE)
+
+
+FULL_DISK = {
+    # MPI's own files would exceed the limit too.
+    "env": {"OMPI_MCA_ess_singleton_isolated": "1", "PMIX_MCA_gds": "hash", "OMPI_MCA_btl": "self"},
+    "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
+}
+
+
 def test_a_full_disk_keeps_the_last_checkpoint(bjd):
     bjd.solve(*GRID, *SAVE, "-bjd_max_it", 1, status=3)
     contents = (bjd.folder / "saved").read_bytes()
-    result = bjd.run(
-        *GRID,
-        *SAVE,
-        # MPI's own files would exceed the limit too.
-        env={
-            "OMPI_MCA_ess_singleton_isolated": "1",
-            "PMIX_MCA_gds": "hash",
-            "OMPI_MCA_btl": "self",
-        },
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
-    )
+    result = bjd.run(*GRID, *SAVE, **FULL_DISK)
     assert result.status == 0
-    assert "could not be written" in result.stdout + result.stderr
+    assert "could not be written" in result.stderr
     assert (bjd.folder / "saved").read_bytes() == contents
     assert not (bjd.folder / "saved.partial").exists()
+
+
+def test_an_unsaved_stop_is_a_failure_and_told_at_once(bjd):
+    slow = ("-bjd_inner", "davidson", "-bjd_block_size", 1, "-bjd_max_it", 3, "-bjd_monitor")
+    arguments = ("-model", "laplace3d:14", "-bjd_nev", 2, *SAVE, *slow, "-report", "r")
+    result = bjd.run(*arguments, stderr=subprocess.STDOUT, **FULL_DISK)
+    assert result.status == 1
+    assert result.stdout.index("iteration 1 could not be written") < result.stdout.index("3 BJD")
+    assert result.stdout.count("iteration 1 could not be written") == 1
+    assert "checkpoint saved could not be written" in result.stdout.splitlines()[-1]
+    report = json.loads((bjd.folder / "r").read_text())
+    assert (report["reason"], len(report["eigenvalues"])) == ("output", 2)
 
 
 def test_a_file_of_version_1(bjd):

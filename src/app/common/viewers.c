@@ -1,12 +1,11 @@
 #include "app/common/viewers.h"
 #include "app/common/options.h"
-#include <errno.h>
+#include "base/file.h"
 #include <petscviewer.h>
 #include <strings.h>
-#include <unistd.h>
 
 static PetscErrorCode (*printUnwatched)(FILE *, const char *, va_list);
-static char failure[PATH_MAX + 256];
+static char failure[BJD_FAILURE_LENGTH];
 
 static PetscErrorCode RequireWord(const char *option, const char *value, const char *word,
                                   const char *const *known, const char *what)
@@ -98,17 +97,10 @@ PetscErrorCode ListViewerFiles(FileList *list)
 /* Raises no error for the file, since a lost line of a log should not cost the result. */
 static PetscErrorCode PrintAndWatch(FILE *file, const char *format, va_list arguments)
 {
-  char link[64], path[PATH_MAX] = "";
   const PetscErrorCode status = printUnwatched(file, format, arguments);
 
-  if (!fflush(file) && !ferror(file)) return status;
-  if (*failure || file == stdout || file == stderr) return PETSC_SUCCESS;
-  const char *cause = strerror(errno);
-  (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fileno(file));
-  const bool named = readlink(link, path, sizeof path - 1) > 0;
-  (void)snprintf(failure, sizeof failure, "%s: cannot write the file: %s",
-                 named ? path : "a viewer", cause);
-  return PETSC_SUCCESS;
+  BJDStreamCheck(file, failure);
+  return ferror(file) ? PETSC_SUCCESS : status;
 }
 
 void WatchViewerWrites(void)

@@ -167,6 +167,8 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   (void)real, (void)imaginary;
   if (SignalsSeen()) BJDInterrupt(bjd); /* it may have come just before the solve began */
   if (PetscGlobalRank) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDGetSummary(bjd, &run->summary));
+  PrintWarnings(run);
   if (run->reportPath) PetscCall(RecordIteration(run, iteration, converged, residuals, count));
   if (run->monitored || !count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDGetDimensions(bjd, &run->wanted, NULL, NULL));
@@ -187,7 +189,9 @@ static PetscErrorCode Solve(SolveRun *run)
   PetscCall(TimeOfAllRanks(&run->solveStart));
   const PetscErrorCode status = BJDSolve(run->bjd);
   SignalsDefer(NULL, NULL);
-  PetscCall(status);
+  PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));
+  if (status == PETSC_ERR_FILE_WRITE && run->reason) run->writeError = status;
+  else PetscCall(status);
   PetscCall(TimeOfAllRanks(&end));
   run->solveSeconds = end - run->solveStart;
   ProgressClear();
@@ -197,7 +201,6 @@ static PetscErrorCode Solve(SolveRun *run)
 static PetscErrorCode FetchResult(SolveRun *run)
 {
   PetscFunctionBegin;
-  PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));
   PetscCall(BJDGetSummary(run->bjd, &run->summary));
   PetscCall(BJDGetDimensions(run->bjd, &run->wanted, NULL, NULL));
   PetscCall(BJDGetTolerances(run->bjd, &run->tolerance, NULL));
@@ -246,8 +249,9 @@ static PetscErrorCode WriteFiles(const SolveRun *run)
   const PetscErrorCode status =
       run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
   if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
-    PetscCall(WriteSolveReport(run, status || FailedViewerWrite()));
+    PetscCall(WriteSolveReport(run, status || run->writeError || FailedViewerWrite()));
   PetscCall(status);
+  PetscCall(run->writeError);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

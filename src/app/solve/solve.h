@@ -23,6 +23,8 @@ typedef struct {
   Mat A, B;
   double loadSeconds, solveStart, solveSeconds;
   json_t *history;
+  PetscInt warningsShown;
+  PetscErrorCode writeError;            /* of a solve that has a result all the same */
   PetscInt64 haloExchanges, reductions; /* up to the last iteration in the history */
 
   PetscInt wanted, pairCount;
@@ -34,8 +36,10 @@ typedef struct {
   const BJDSummary *summary;
 } SolveRun;
 
+/* Those that are new, on standard error. */
+void PrintWarnings(SolveRun *run);
 /* The table on standard output; warnings and the reason for stopping on standard error. */
-void PrintSolveResult(const SolveRun *run);
+void PrintSolveResult(SolveRun *run);
 
 /* Adds an outer iteration to the history. */
 PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt converged,

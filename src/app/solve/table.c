@@ -77,7 +77,13 @@ static const char *Advice(BJDConvergedReason reason)
   }
 }
 
-void PrintSolveResult(const SolveRun *run)
+void PrintWarnings(SolveRun *run)
+{
+  while (run->warningsShown < run->summary->warningCount)
+    PrintNotice("warning: %s", run->summary->warnings[run->warningsShown++]);
+}
+
+void PrintSolveResult(SolveRun *run)
 {
   const BJDSummary *summary = run->summary;
 
@@ -90,7 +96,6 @@ void PrintSolveResult(const SolveRun *run)
          Plural(summary->outerIterations), summary->matvecs, Plural(summary->matvecs),
          summary->completeness, run->loadSeconds, run->solveSeconds);
   (void)fflush(stdout); /* a failure stays in ferror(), which the end of the program checks */
-  for (PetscInt i = 0; i < summary->warningCount; i++)
-    PrintNotice("warning: %s", summary->warnings[i]);
+  PrintWarnings(run);
   if (run->reason <= 0) PrintNotice("not converged: %s", Advice(run->reason));
 }

@@ -2,6 +2,7 @@
 #ifndef BJD_IMPL_H
 #define BJD_IMPL_H
 
+#include "base/file.h"
 #include "solver/api/words.h"
 #include "solver/drive/driver.h"
 
@@ -48,6 +49,7 @@ struct _p_BJD {
   BJDSummary summary;
   const char *warningLines[BJD_NOTES];
   char pcName[64];
+  char viewerFailure[BJD_FAILURE_LENGTH]; /* the first, on rank 0 */
 };
 
 extern PetscClassId BJD_CLASSID;
@@ -65,6 +67,10 @@ PetscErrorCode BJDWarnOfFixedRows(BJD bjd);
 
 /* view.c */
 PetscErrorCode BJDUpdateSummary(BJD bjd);
+PetscErrorCode BJDViewIfAsked(BJD bjd);
+/* Right after printing: keeps a failure for the end of the solve, whose result it should not cost.
+ */
+PetscErrorCode BJDWatchViewer(BJD bjd, PetscViewer viewer);
 
 /* monitor.c */
 PetscErrorCode BJDCallMonitors(void *bjd);

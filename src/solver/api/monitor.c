@@ -72,6 +72,7 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
                                    iteration, converged, estimate, bjd->summary.matvecs,
                                    MPI_Wtime() - bjd->startTime,
                                    bjd->driver.search.ritz.pending ? "" : "  probing"));
+  PetscCall(BJDWatchViewer(bjd, viewer));
   PetscCall(PetscViewerFlush(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -39,11 +39,29 @@ static PetscErrorCode Solve(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A caller who is told that the solve is worth resuming would rely on its checkpoint. */
+static PetscErrorCode RequireAllWritten(BJD bjd)
+{
+  const MPI_Comm comm = bjd->context->comm;
+  const BJDFile *saved = &bjd->driver.checkpoint.outcome;
+  const BJDConvergedReason reason = bjd->driver.reason;
+
+  PetscFunctionBegin;
+  PetscCheck(!saved->error || reason > BJD_DIVERGED_ITS || reason < BJD_DIVERGED_INTERRUPTED, comm,
+             PETSC_ERR_FILE_WRITE,
+             "The solve was stopped, but its checkpoint %s could not be written: %s",
+             bjd->settings.checkpoint, saved->cause);
+  PetscCallMPI(MPI_Bcast(bjd->viewerFailure, sizeof bjd->viewerFailure, MPI_CHAR, 0, comm));
+  PetscCheck(!*bjd->viewerFailure, comm, PETSC_ERR_FILE_WRITE, "%s", bjd->viewerFailure);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSolve(BJD bjd)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   bjd->startTime = MPI_Wtime();
+  *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));
   PetscCall(BJDSetUp(bjd));
   PetscCall(BJDForgetSolve(bjd));
@@ -62,6 +80,7 @@ PetscErrorCode BJDSolve(BJD bjd)
   }
   PetscCall(PetscLogEventEnd(BJD_Solve, bjd, 0, 0, 0));
   PetscCall(error);
-  PetscCall(PetscObjectViewFromOptions((PetscObject)bjd, NULL, "-bjd_view"));
+  PetscCall(BJDViewIfAsked(bjd));
+  PetscCall(RequireAllWritten(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -108,3 +108,36 @@ PetscErrorCode BJDView(BJD bjd, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDWatchViewer(BJD bjd, PetscViewer viewer)
+{
+  PetscBool ascii;
+  FILE *stream;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  if (!ascii || bjd->context->rank) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIGetPointer(viewer, &stream));
+  BJDStreamCheck(stream, bjd->viewerFailure);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDViewIfAsked(BJD bjd)
+{
+  const PetscObject object = (PetscObject)bjd;
+  PetscViewerFormat format;
+  PetscViewer viewer;
+  PetscBool given;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsCreateViewer(PetscObjectComm(object), object->options, object->prefix,
+                                     "-bjd_view", &viewer, &format, &given));
+  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerPushFormat(viewer, format));
+  PetscCall(BJDView(bjd, viewer));
+  PetscCall(BJDWatchViewer(bjd, viewer));
+  PetscCall(PetscViewerFlush(viewer));
+  PetscCall(PetscViewerPopFormat(viewer));
+  PetscCall(PetscViewerDestroy(&viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,16 +1,11 @@
 #include "solver/api/words.h"
 #include "solver/expand/table.h"
+#include "solver/goal.h"
 
 #define WORD(word, name) word,
 
 const char *const BJDProblemTypes[] = {"auto", "hermitian", "general", NULL};
-const char *const BJDWhichs[] = {"auto",
-                                 "smallest_real",
-                                 "largest_real",
-                                 "smallest_magnitude",
-                                 "largest_magnitude",
-                                 "target_magnitude",
-                                 NULL};
+const char *const BJDWhichs[] = {BJD_WHICH_WORDS, NULL};
 const char *const BJDConvs[] = {"rel", "abs", "norm", NULL};
 const char *const BJDInners[] = {"auto", BJD_EXPANSIONS(WORD) NULL};
 const char *const BJDPrecisions[] = {"auto", "single", "double", NULL};

@@ -5,21 +5,21 @@
 #include <errno.h>
 #include <fcntl.h>
 
-/* Between the vectors and the file. *sum is their checksum, on all ranks. */
+/* Between the vectors and the file's next columns, which `passed` counts and sums on all ranks. */
 static PetscErrorCode TransferVectors(const BJDProblem *problem, BJDFile *file, bool writing,
-                                      BJDBlock vectors, uint64_t *sum)
+                                      BJDBlock vectors, BJDCheckpointHeader *passed)
 {
-  BJDSpace *space = vectors.space;
+  BJDSpace *space = problem->space;
   const size_t words = (size_t)space->userLayout->n * BJD_PARTS;
   PetscScalar *column;
   BJDBlock copy;
+  uint64_t sum = 0;
 
   PetscFunctionBegin;
-  *sum = 0;
   PetscCall(PetscCalloc1(space->userLayout->n + 1, &column));
   PetscCall(BJDBlockCreate(space, 1, PETSC_FALSE, &copy));
   for (PetscInt j = 0; j < vectors.width; j++) {
-    const uint64_t position = BJD_PARTS * ((uint64_t)j * (uint64_t)space->globalRows +
+    const uint64_t position = BJD_PARTS * (passed->columns++ * (uint64_t)space->globalRows +
                                            (uint64_t)space->userLayout->rstart);
     const uint64_t offset = BJD_CHECKPOINT_HEADER_BYTES + position * sizeof(double);
     const BJDBlock x = BJDColumns(vectors, j, j + 1);
@@ -27,79 +27,134 @@ static PetscErrorCode TransferVectors(const BJDProblem *problem, BJDFile *file, 
       if (problem->parent) PetscCall(BJDBlockCopy(x, copy));
       PetscCall(BJDProblemLeave(problem, copy));
       PetscCall(BJDBlockToUser(problem->parent ? copy : x, column));
-      *sum += BJDCheckpointSum(column, words, position);
+      sum += BJDCheckpointSum(column, words, position);
       BJDCheckpointSwap(column, words);
       BJDFileWrite(file, column, words * sizeof(double), offset);
     } else {
       BJDFileRead(file, column, words * sizeof(double), offset);
       BJDCheckpointSwap(column, words);
-      *sum += BJDCheckpointSum(column, words, position);
+      sum += BJDCheckpointSum(column, words, position);
       PetscCall(BJDBlockFromUser(column, x));
       PetscCall(BJDProblemEnter(problem, x));
     }
   }
   PetscCall(BJDBlockDestroy(&copy));
   PetscCall(PetscFree(column));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
+  passed->vectorSum += sum;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Write(BJDCheckpoint *checkpoint, const BJDSearch *search, PetscBool probing,
-                            BJDFile *outcome)
+enum { OWN, HELD, OF_PROBE, PARTS };
+
+/* The vectors to save, in the file's order. */
+static void ChooseVectors(const BJDCheckpoint *checkpoint, const BJDSearch *search,
+                          PetscBool probing, BJDBlock parts[PARTS])
 {
-  const BJDSpace *space = search->problem->space;
   const BJDBasis *basis = &search->basis;
   const BJDPlan *plan = &search->plan;
+  const PetscInt first = basis->found.deflated, rows = basis->V.space->globalRows;
+  const PetscInt superseded = checkpoint->intact - checkpoint->firstHeld;
+  const PetscBool whole = BJDBasisRoom(basis) <= 0;
   /* What a restart would keep; the active columns are Ritz vectors, best first. */
   const PetscInt kept = PetscMax(plan->restart.keep + plan->restart.previous, plan->blockSize) + 1;
   const PetscInt end =
-      search->ritz.count ? PetscMin(basis->size, basis->fixed + kept) : basis->size;
+      search->ritz.count && !whole ? PetscMin(basis->size, basis->fixed + kept) : basis->size;
+  const PetscInt held = whole ? 0 : PetscMax(checkpoint->held.width - superseded, 0);
+  /* The held vectors take the place of the active ones beyond the intact, or each run would add. */
+  const PetscInt ownEnd =
+      probing ? basis->fixed
+      : held  ? PetscClipInterval(first + checkpoint->intact, basis->fixed, basis->size)
+              : end;
+
+  parts[OWN] = BJDColumns(basis->V, first, ownEnd);
+  parts[HELD] =
+      BJDColumns(checkpoint->held, superseded, superseded + PetscMin(held, rows - ownEnd));
+  const PetscBool fits = end + parts[HELD].width <= rows;
+  parts[OF_PROBE] = BJDColumns(basis->V, basis->fixed, probing && fits ? end : basis->fixed);
+}
+
+static PetscErrorCode Write(BJDCheckpoint *checkpoint, const BJDSearch *search, PetscBool probing)
+{
+  const BJDSpace *space = search->problem->space;
   BJDCheckpointHeader header = checkpoint->header;
   unsigned char bytes[BJD_CHECKPOINT_HEADER_BYTES];
+  PetscErrorCode status = PETSC_SUCCESS;
+  BJDBlock parts[PARTS];
   BJDWriter writer;
 
   PetscFunctionBegin;
-  header.columns = (uint64_t)(end - basis->found.deflated);
+  ChooseVectors(checkpoint, search, probing, parts);
   header.iteration = (uint64_t)search->ritz.iteration;
   header.stream = space->context->stream;
-  header.probed = probing ? (uint64_t)basis->found.count : 0;
+  header.probed = parts[OF_PROBE].width ? (uint64_t)(parts[OWN].width + parts[HELD].width) : 0;
   PetscCall(BJDWriterBegin(space->context->comm, checkpoint->settings->checkpoint,
                            BJD_WRITE_OFFSETS, &writer));
-  const PetscErrorCode status =
-      TransferVectors(search->problem, &writer.file, true,
-                      BJDColumns(basis->V, basis->found.deflated, end), &header.vectorSum);
+  for (int k = 0; k < PARTS && !status; k++)
+    status = TransferVectors(search->problem, &writer.file, true, parts[k], &header);
   if (status) BJDWriterDiscard(&writer);
   PetscCall(status);
   BJDCheckpointEncode(header, bytes);
   if (!space->context->rank) BJDFileWrite(&writer.file, bytes, sizeof bytes, 0);
   PetscCall(BJDWriterCommit(&writer));
-  *outcome = writer.file;
+  checkpoint->outcome = writer.file;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCheckpointHold(BJDCheckpoint *checkpoint, const BJDBasis *basis)
+{
+  const BJDBlock active = BJDBasisActive(basis, basis->V);
+
+  PetscFunctionBegin;
+  if (!active.width) PetscFunctionReturn(PETSC_SUCCESS);
+  checkpoint->firstHeld = basis->found.count;
+  checkpoint->intact = basis->found.count + active.width;
+  PetscCall(BJDBlockCreate(active.space, active.width, PETSC_FALSE, &checkpoint->held));
+  PetscCall(BJDBlockCopy(active, checkpoint->held));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A restart drops the last Ritz vectors, and a probe all the active ones. */
+static PetscErrorCode FollowSearch(BJDCheckpoint *checkpoint, const BJDSearch *search,
+                                   const BJDProbe *probe)
+{
+  const BJDBasis *basis = &search->basis;
+  const PetscInt active = probe->stage != BJD_PROBE_WAITING ? 0
+                          : search->ritz.count              ? search->ritz.count
+                                                            : basis->size - basis->fixed;
+
+  PetscFunctionBegin;
+  checkpoint->intact =
+      PetscClipInterval(basis->found.count + active, checkpoint->firstHeld, checkpoint->intact);
+  if (basis->found.count >= checkpoint->firstHeld + checkpoint->held.width)
+    PetscCall(BJDCheckpointReset(checkpoint));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *search,
-                                 PetscBool probing, PetscBool last, BJDNotes *warnings)
+                                 const BJDProbe *probe, PetscBool last, BJDNotes *warnings)
 {
-  BJDFile file = BJD_CLOSED_FILE;
+  const BJDFile *file = &checkpoint->outcome;
 
   PetscFunctionBegin;
   if (!checkpoint->settings->checkpoint) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FollowSearch(checkpoint, search, probe));
   const double start = MPI_Wtime();
   PetscBool due = last || start >= checkpoint->due;
   PetscCall(BJDAny(search->problem->context, &due));
   if (!due) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Write(checkpoint, search, probing, &file));
+  PetscCall(Write(checkpoint, search, BJDProbeIsRunning(probe, search)));
   const double end = MPI_Wtime();
   const double period = checkpoint->settings->checkpointSeconds;
   checkpoint->due =
       end + (period > 0 ? period
                         : fmax(shortestCheckpointSeconds, secondsPerSavingSecond * (end - start)));
-  if (file.error && (last || !checkpoint->warned))
+  if (file->error && (last || !checkpoint->warned))
     PetscCall(BJDNote(warnings,
                       "The checkpoint of iteration %" PetscInt_FMT
                       " could not be written (%s); any earlier one is kept.",
-                      search->ritz.iteration, file.cause));
-  if (file.error) checkpoint->warned = PETSC_TRUE;
+                      search->ritz.iteration, file->cause));
+  if (file->error) checkpoint->warned = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,27 +186,42 @@ static const char *Compare(const BJDProblem *problem, const BJDCheckpointHeader 
   if (own->parts != saved->parts)
     return saved->parts == 2 ? "belongs to another problem: its scalars are complex"
                              : "belongs to another problem: its scalars are real";
-  if (own->which != saved->which) return "belongs to another problem: -bjd_which differs";
-  if (own->target[0] != saved->target[0] || own->target[1] != saved->target[1])
-    return "belongs to another problem: -bjd_target differs";
   if (!BJDFingerprintsMatch(&own->deflation, &saved->deflation, 0))
     return "belongs to another problem: the deflated vectors differ";
   return NULL;
 }
 
+/* A question that differs is easy to ask again, above all where the default end has changed. */
+static const char *CompareQuestions(const BJDCheckpointHeader *own,
+                                    const BJDCheckpointHeader *saved, char text[BJD_NOTE_LENGTH])
+{
+  static const char *const words[] = {BJD_WHICH_WORDS};
+  char target[80] = "";
+
+  if (own->which == saved->which && own->target[0] == saved->target[0] &&
+      own->target[1] == saved->target[1])
+    return NULL;
+  if (saved->which == BJD_TARGET_MAGNITUDE)
+    (void)snprintf(target, sizeof target,
+                   saved->target[1] != 0 ? " -bjd_target %.17g%+.17gi" : " -bjd_target %.17g",
+                   saved->target[0], saved->target[1]);
+  (void)snprintf(text, BJD_NOTE_LENGTH, "is for other eigenvalues: -bjd_which %s%s resumes it",
+                 words[saved->which], target);
+  return text;
+}
+
 /* Rank 0 reads the header for all. *fault is NULL if the file suits this problem or is unreadable.
  */
 static PetscErrorCode Read(BJDCheckpoint *checkpoint, BJDBasis *basis, BJDFile *file,
-                           const char **fault)
+                           char text[BJD_NOTE_LENGTH], const char **fault)
 {
   BJDSpace *space = basis->V.space;
   struct {
     uint64_t size;
     unsigned char bytes[BJD_CHECKPOINT_HEADER_BYTES];
   } start = {0};
-  BJDCheckpointHeader saved;
+  BJDCheckpointHeader saved, passed = {0};
   BJDBlock room;
-  uint64_t sum;
 
   PetscFunctionBegin;
   if (!space->context->rank) {
@@ -161,16 +231,20 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, BJDBasis *basis, BJDFile *
   PetscCallMPI(MPI_Bcast(&start, sizeof start, MPI_BYTE, 0, space->context->comm));
   *fault = BJDCheckpointDecode(start.bytes, start.size, &saved);
   if (!*fault) *fault = Compare(BJDProblemRoot(basis->problem), &checkpoint->header, &saved);
+  if (!*fault) *fault = CompareQuestions(&checkpoint->header, &saved, text);
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
 
-  PetscCall(BJDBasisReserve(basis, (PetscInt)saved.columns, &room));
-  PetscCall(TransferVectors(basis->problem, file, false, room, &sum));
-  if (sum != saved.vectorSum) *fault = "is damaged: the checksum of its vectors is wrong";
+  const PetscInt ofProbe = saved.probed ? (PetscInt)(saved.columns - saved.probed) : 0;
+  PetscCall(BJDBasisReserve(basis, (PetscInt)saved.columns - ofProbe, &room));
+  if (ofProbe) PetscCall(BJDBlockCreate(space, ofProbe, PETSC_FALSE, &checkpoint->ofProbe));
+  PetscCall(TransferVectors(basis->problem, file, false, room, &passed));
+  PetscCall(TransferVectors(basis->problem, file, false, checkpoint->ofProbe, &passed));
+  if (passed.vectorSum != saved.vectorSum)
+    *fault = "is damaged: the checksum of its vectors is wrong";
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
   if (room.width) PetscCall(BJDBasisAppend(basis, room.width));
   checkpoint->resumedAt = (PetscInt)saved.iteration;
   space->context->stream = PetscMax(space->context->stream, (uint32_t)saved.stream);
-  checkpoint->header.probed = saved.probed;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -180,6 +254,7 @@ PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDBasis *basis,
   BJDSpace *space = basis->V.space;
   const char *path = settings->checkpoint, *fault = NULL;
   BJDFile file = BJD_CLOSED_FILE;
+  char text[BJD_NOTE_LENGTH];
 
   PetscFunctionBegin;
   *checkpoint = (BJDCheckpoint){.settings = settings};
@@ -191,18 +266,25 @@ PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDBasis *basis,
   if (exists) {
     PetscCall(BJDFileShareError(space->context->comm, &file));
     const PetscErrorCode error =
-        file.error ? PETSC_SUCCESS : Read(checkpoint, basis, &file, &fault);
+        file.error ? PETSC_SUCCESS : Read(checkpoint, basis, &file, text, &fault);
     BJDFileClose(&file);
     PetscCall(error);
     PetscCall(BJDFileShareError(space->context->comm, &file));
     PetscCheck(!file.error, space->context->comm, PETSC_ERR_FILE_READ,
                "Cannot read the checkpoint %s: %s", path, file.cause);
     PetscCheck(!fault, space->context->comm, PETSC_ERR_FILE_UNEXPECTED,
-               "The checkpoint %s %s. Remove it, or name another file", path, fault);
+               "The checkpoint %s %s. To start afresh, remove it or name another file", path,
+               fault);
   }
   /* A wrong folder should stop the job now; a disk that is full now may have room later. */
   PetscCall(BJDWriterTry(space->context->comm, path, BJD_WRITE_OFFSETS, &file));
   PetscCheck(!file.error || file.error == ENOSPC || file.error == EDQUOT, space->context->comm,
              PETSC_ERR_FILE_WRITE, "Cannot write the checkpoint %s: %s", path, file.cause);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCheckpointReset(BJDCheckpoint *checkpoint)
+{
+  PetscCall(BJDBlockDestroy(&checkpoint->ofProbe));
+  return BJDBlockDestroy(&checkpoint->held);
 }

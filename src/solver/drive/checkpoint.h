@@ -3,9 +3,10 @@
 #ifndef BJD_CHECKPOINT_H
 #define BJD_CHECKPOINT_H
 
+#include "base/file.h"
+#include "solver/complete/complete.h"
 #include "solver/drive/checkpoint_header.h"
 #include "solver/notes.h"
-#include "solver/search/search.h"
 
 typedef struct {
   const BJDSettings *settings;
@@ -13,14 +14,25 @@ typedef struct {
   PetscInt resumedAt;
   double due;
   PetscBool warned;
+  BJDFile outcome;  /* of the latest save */
+  BJDBlock ofProbe; /* the vectors of the saved probe, until the search takes them */
+  /* A search for fewer pairs drops vectors that an earlier one has paid for, so the saves take them
+     from here: the loaded Ritz vectors, best first, from number `firstHeld` on. The search has
+     never dropped the first `intact`. */
+  BJDBlock held;
+  PetscInt firstHeld, intact;
 } BJDCheckpoint;
 
 /* Identifies the problem and checks that the file can be written. If it exists, appends its vectors
-   to a basis that holds only the deflated ones. */
+   but those of a probe to a basis that holds only the deflated ones. */
 PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDBasis *basis,
                                  const BJDSettings *settings);
-/* Saves if it is time to, or `last`. A failure to write keeps the former file, and is a warning. */
+/* Once the loaded vectors are Ritz vectors. */
+PetscErrorCode BJDCheckpointHold(BJDCheckpoint *checkpoint, const BJDBasis *basis);
+/* After each iteration. Saves if it is time to, or `last`. A failure to write keeps the former
+   file, and is a warning. */
 PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *search,
-                                 PetscBool probing, PetscBool last, BJDNotes *warnings);
+                                 const BJDProbe *probe, PetscBool last, BJDNotes *warnings);
+PetscErrorCode BJDCheckpointReset(BJDCheckpoint *checkpoint);
 
 #endif

@@ -1,5 +1,6 @@
 #include "solver/drive/checkpoint_header.h"
 
+#include <bjd.h>
 #include <endian.h>
 
 enum { VERSION_WRITTEN = 1, WORD = sizeof(uint64_t), WORDS = BJD_CHECKPOINT_HEADER_BYTES / WORD };
@@ -53,7 +54,8 @@ const char *BJDCheckpointDecode(const unsigned char *bytes, uint64_t fileBytes,
     return "is damaged: the checksum of its header is wrong";
   if (header->parts < 1 || header->parts > 2 || !header->rows || header->columns > header->rows ||
       header->probed > header->columns || header->iteration > INT32_MAX / 2 ||
-      header->stream > UINT32_MAX || __builtin_mul_overflow(header->rows, header->columns, &size) ||
+      header->stream > UINT32_MAX || header->which > BJD_TARGET_MAGNITUDE ||
+      __builtin_mul_overflow(header->rows, header->columns, &size) ||
       __builtin_mul_overflow(size, header->parts * WORD, &size))
     return "is damaged: its header makes no sense";
   if (size != fileBytes - sizeof *header) return "is damaged: its length does not match its header";

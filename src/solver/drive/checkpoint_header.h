@@ -9,7 +9,7 @@ typedef struct {
   uint64_t magic, version;
   uint64_t parts, rows, columns; /* 1 for real or 2 for complex entries; the vectors' shape */
   uint64_t iteration, stream;
-  uint64_t probed; /* columns that were locked when a running probe began, or 0 */
+  uint64_t probed; /* the columns before those of a running probe, or 0 */
   uint64_t which;
   double target[2];
   BJDFingerprint A, B, deflation;

@@ -104,8 +104,7 @@ static PetscErrorCode Supervise(void *context, BJDNext *next)
   if (!driver->reason) PetscCall(task->checkLimits(task->caller, &driver->reason));
   if (!driver->reason && !resumed) PetscCall(BJDDriverReview(driver, &stagnated));
   if (stagnated) PetscCall(GiveUp(driver, &resumed));
-  PetscCall(BJDCheckpointSave(&driver->checkpoint, &driver->search,
-                              BJDProbeIsRunning(&driver->probe, &driver->search),
+  PetscCall(BJDCheckpointSave(&driver->checkpoint, &driver->search, &driver->probe,
                               driver->reason != 0, &driver->warnings));
   driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
   *next = driver->reason ? BJD_NEXT_STOP : resumed ? BJD_NEXT_AGAIN : BJD_NEXT_EXPAND;
@@ -133,6 +132,7 @@ PetscErrorCode BJDDriverReset(BJDDriver *driver)
 {
   PetscFunctionBegin;
   PetscCall(BJDResultReset(&driver->result));
+  PetscCall(BJDCheckpointReset(&driver->checkpoint));
   PetscCall(BJDSearchDestroy(&driver->search));
   PetscCall(BJDDriverUnequip(driver));
   PetscCall(BJDProblemDestroy(&driver->problem));

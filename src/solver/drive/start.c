@@ -98,20 +98,32 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
 static PetscErrorCode Resume(BJDDriver *driver)
 {
   BJDSearch *search = &driver->search;
-  const BJDBasis *basis = &search->basis;
+  BJDBasis *basis = &search->basis;
+  BJDBlock *ofProbe = &driver->checkpoint.ofProbe;
 
   PetscFunctionBegin;
   PetscCall(BJDNote(&driver->choices,
                     "resumed from %" PetscInt_FMT " vectors of iteration %" PetscInt_FMT,
-                    basis->size - basis->fixed, search->ritz.iteration));
+                    basis->size - basis->fixed + ofProbe->width, search->ritz.iteration));
   PetscCall(BJDSearchExtract(search, NULL));
   PetscCall(BJDSearchLock(search, PETSC_TRUE));
-  /* The active columns of a probe stem from its random vectors, so it can go on. */
-  if (!search->ritz.pending && basis->size > basis->fixed &&
-      (uint64_t)basis->found.count == driver->checkpoint.header.probed) {
+  PetscCall(BJDCheckpointHold(&driver->checkpoint, basis));
+  /* A probe can go on while the active columns stem from its random vectors alone. */
+  const PetscBool probes = ofProbe->width && !search->ritz.pending;
+  const PetscInt found = basis->found.count;
+  if (probes) BJDSearchDropActive(search);
+  if (ofProbe->width) {
+    PetscCall(BJDBasisAppendCopy(basis, *ofProbe));
+    PetscCall(BJDBlockDestroy(ofProbe));
+    BJDSearchResume(search, search->ritz.iteration);
+  }
+  if (search->keepAll && basis->size > basis->fixed) {
+    PetscCall(BJDSearchExtract(search, NULL));
+    PetscCall(BJDSearchLock(search, PETSC_FALSE));
+  }
+  if (probes && basis->size > basis->fixed) {
     driver->probe.stage = BJD_PROBE_RUNNING;
-    driver->probe.foundAtStart = basis->found.count;
-    PetscCall(BJDSearchMeasure(search));
+    driver->probe.foundAtStart = found;
   }
   if (search->ritz.pending || driver->probe.stage == BJD_PROBE_RUNNING)
     PetscCall(BJDSearchExpand(search));
