@@ -30,6 +30,9 @@ typedef enum {
 
 typedef enum { BJD_CONV_REL, BJD_CONV_ABS, BJD_CONV_NORM } BJDConv;
 
+/* For missed eigenvalues. */
+typedef enum { BJD_CHECK_PROBE, BJD_CHECK_NONE } BJDCheck;
+
 typedef enum {
   BJD_INNER_AUTO,
   BJD_INNER_MINRES,
@@ -131,6 +134,9 @@ BJD_EXTERN PetscErrorCode BJDSetTolerances(BJD bjd, PetscReal tol, PetscInt maxI
 BJD_EXTERN PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *maxIterations);
 BJD_EXTERN PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv);
 BJD_EXTERN PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds);
+/* With BJD_CHECK_NONE a solve converges with the completeness "unchecked", unless it is verified.
+ */
+BJD_EXTERN PetscErrorCode BJDSetCheck(BJD bjd, BJDCheck check);
 BJD_EXTERN PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify);
 /* Saves the search there every so many seconds and at the end, and resumes from the file if it
    exists. A NULL path turns that off. */

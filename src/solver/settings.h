@@ -14,6 +14,7 @@ typedef struct {
   BJDConv conv;
   PetscInt maxIterations;
   PetscReal maxSeconds, maxGigabytes;
+  BJDCheck check;
   PetscBool verify;
   PetscInt seed, blockSize;
   BJDInner inner;

@@ -218,6 +218,7 @@ static PetscErrorCode BadOptions(void)
       {HERMITIAN, "-bjd_max_memory 0", "-bjd_max_memory takes"},
       {HERMITIAN, "-bjd_block_size 1000", "-bjd_block_size can be at most"},
       {HERMITIAN, "-bjd_seed x", "-bjd_seed takes"},
+      {HERMITIAN, "-bjd_check no", "probe or none"},
       {HERMITIAN, "-bjd_verify perhaps", "-bjd_verify takes"},
       {HERMITIAN, "-bjd_which smallest", "smallest_real, largest_real"},
       {HERMITIAN, "-bjd_conv relative", "rel, abs or norm"},

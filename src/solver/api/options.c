@@ -146,6 +146,8 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
        "BJDSetMaxMemory", BJD_POSITIVE, &s.maxGigabytes, NULL},
       {"-bjd_seed", "Seed of the random vectors (default: 0)", "BJDSetSeed", BJD_INTEGER, &s.seed,
        NULL},
+      {"-bjd_check", "Search for missed eigenvalues: probe (default) or none", "BJDSetCheck",
+       BJD_CHOICE, &s.check, BJDChecks},
       {"-bjd_verify", "Prove by inertia that nothing is missing", "BJDSetVerify", BJD_FLAG,
        &s.verify, NULL},
       {"-bjd_block_size", "Columns corrected at once (default: chosen)", "BJDSetBlockSize",

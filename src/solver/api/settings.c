@@ -223,6 +223,11 @@ PetscErrorCode BJDSetMaxMemory(BJD bjd, PetscReal gigabytes)
   return SetPositive(bjd, "-bjd_max_memory", gigabytes, &bjd->settings.maxGigabytes);
 }
 
+PetscErrorCode BJDSetCheck(BJD bjd, BJDCheck check)
+{
+  return SetChoice(bjd, "BJDCheck", BJDChecks, (int)check, &bjd->settings.check);
+}
+
 PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify)
 {
   PetscFunctionBegin;

@@ -55,14 +55,20 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
 {
   BJDProbe *probe = &driver->probe;
   BJDResult *result = &driver->result;
+  const PetscBool checks = driver->task.settings->check != BJD_CHECK_NONE;
 
   PetscFunctionBegin;
   PetscCall(BJDDriverEndDetour(driver));
+  /* At a second end, after a detour, or for a value known to be missing, the probe is the search.
+   */
+  if (!checks && !driver->atSecondEnd && !driver->policy.detours && !probe->refuted)
+    probe->stage = BJD_PROBE_PASSED;
   PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
     PetscCall(TurnToOtherEnd(driver, resumed));
   if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!driver->completeness && !probe->stalled && !probe->local) driver->completeness = "probed";
+  if (checks && !driver->completeness && !probe->stalled && !probe->local)
+    driver->completeness = "probed";
   if (driver->task.settings->verify && !driver->verified) PetscCall(Verify(driver));
   if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
   if (probe->stage != BJD_PROBE_PASSED)
