@@ -19,6 +19,27 @@ PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
+{
+  PetscInt first, end;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOwnershipRange(aij, &first, &end));
+  for (PetscInt row = first; row < end; row++) {
+    const PetscInt *columns;
+    const PetscScalar *values;
+    PetscInt count;
+    PetscCall(MatGetRow(aij, row, &count, &columns, &values));
+    diagonal[row - first] = sums[row - first] = 0;
+    for (PetscInt k = 0; k < count; k++) {
+      sums[row - first] += PetscAbsScalar(values[k]);
+      if (columns[k] == row) diagonal[row - first] = values[k];
+    }
+    PetscCall(MatRestoreRow(aij, row, &count, &columns, &values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Views a sequential AIJ matrix's host arrays. Empty rows are left out if `compress`. */
 static PetscErrorCode DescribeOnHost(BJDOperatorPart *part, PetscBool compress)
 {

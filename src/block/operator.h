@@ -71,13 +71,13 @@ PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y);
 PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *property);
 /* Nominal seconds of one fused step on so many columns. A callback's go by its last step. */
 double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single);
-
-/* survey.c: fills in the scale, the profile and the column sums. */
-PetscErrorCode BJDOperatorSurvey(BJDOperator *op);
 /* The diagonal of an AIJ matrix, and the sums of moduli in its rows, for this rank's rows. */
 PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[]);
 /* The matrix in AIJ form, or NULL if it is matrix-free. The caller destroys it. */
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij);
+
+/* survey.c: fills in the scale, the profile and the column sums. */
+PetscErrorCode BJDOperatorSurvey(BJDOperator *op);
 
 /* The estimated error in the Gram matrix of a basis, and how large it may get for a saved pass. */
 typedef struct {

@@ -5,27 +5,6 @@
 
 enum { POWER_STEPS = 6 }; /* that estimate the norm of an operator without entries */
 
-PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
-{
-  PetscInt first, end;
-
-  PetscFunctionBegin;
-  PetscCall(MatGetOwnershipRange(aij, &first, &end));
-  for (PetscInt row = first; row < end; row++) {
-    const PetscInt *columns;
-    const PetscScalar *values;
-    PetscInt count;
-    PetscCall(MatGetRow(aij, row, &count, &columns, &values));
-    diagonal[row - first] = sums[row - first] = 0;
-    for (PetscInt k = 0; k < count; k++) {
-      sums[row - first] += PetscAbsScalar(values[k]);
-      if (columns[k] == row) diagonal[row - first] = values[k];
-    }
-    PetscCall(MatRestoreRow(aij, row, &count, &columns, &values));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Leaves the row sums in op->columnSums, and this rank's findings in survey. The asymmetry there
    is that of the diagonal block; that of the rest cancels only in the sum over the ranks. */
 static PetscErrorCode SurveyRows(BJDOperator *op, BJDSurvey *survey, uint64_t *asymmetry)
