@@ -5,7 +5,11 @@
 
 static const char help[] =
     "Solves generated problems, and prints a line for each that fails.\n"
-    "  -first N -count N   the seeds (default: 40, which depend on the number of ranks)\n"
+    "  -family NAME        dense (default), one of generator/catalog.c, or sparse for those in "
+    "turn\n"
+    "  -first N -count N   the seeds, counted within the family (default: 40 dense and a few "
+    "sparse\n"
+    "                      ones, which depend on the number of ranks)\n"
     "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
     "  -seconds S          time limit for each problem (default: 600)\n"
@@ -17,8 +21,13 @@ typedef enum { RIGHT, UNPROVED, UNCHECKED, STAGNATED, STOPPED, WRONG, FAILED, OU
 
 enum { REMARK_SIZE = 2 * FAULT_SIZE };
 
+enum { SPARSE_IN_TURN = -1 };
+
+/* A run without options tries one problem of each. */
+static const char *const defaultFamilies[] = {"large", "flat-band"};
+
 typedef struct {
-  PetscInt first, count, lapackRows;
+  PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
   PetscBool verbose;
   char save[PETSC_MAX_PATH_LEN];
@@ -153,16 +162,39 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscInt Seed(PetscInt family, PetscInt index)
+{
+  return (family == SPARSE_IN_TURN ? 1 + index % (FamilyCount() - 1) : family) * FAMILY_SEEDS +
+         index;
+}
+
+static PetscErrorCode TryAndCount(PetscInt seed, const Options *options, int tally[OUTCOMES],
+                                  int *total)
+{
+  Outcome outcome = FAILED;
+
+  PetscFunctionBegin;
+  PetscCall(Try(seed, options, &outcome));
+  tally[outcome]++;
+  ++*total;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   static const int fatal[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
   Options options = {.count = 40, .lapackRows = 200, .seconds = 600, .slow = INFINITY};
-  int tally[OUTCOMES] = {0};
+  int tally[OUTCOMES] = {0}, total = 0;
+  char family[32] = "dense";
+  PetscBool hasFamily, hasFirst, hasCount;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   options.first = options.count * (PetscGlobalSize - 1);
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-first", &options.first, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-count", &options.count, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-first", &options.first, &hasFirst));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-count", &options.count, &hasCount));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-family", family, sizeof family, &hasFamily));
+  if (!strcmp(family, "sparse")) options.family = SPARSE_IN_TURN;
+  else PetscCall(FindFamily(family, &options.family));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &options.first, &options.verbose));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
@@ -170,16 +202,19 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetString(NULL, NULL, "-save", options.save, sizeof options.save, NULL));
   if (options.verbose) options.count = 1;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(fatal); i++) (void)signal(fatal[i], Die);
-  for (PetscInt seed = options.first; seed < options.first + options.count; seed++) {
-    Outcome outcome = FAILED;
-    PetscCall(Try(seed, &options, &outcome));
-    tally[outcome]++;
-  }
+  for (PetscInt index = options.first; index < options.first + options.count; index++)
+    PetscCall(TryAndCount(index < FAMILY_SEEDS ? Seed(options.family, index) : index, &options,
+                          tally, &total));
+  if (!hasFamily && !hasFirst && !hasCount && !options.verbose)
+    for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
+      PetscCall(FindFamily(defaultFamilies[i], &options.family));
+      PetscCall(TryAndCount(Seed(options.family, PetscGlobalSize - 1), &options, tally, &total));
+    }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
                         "%d problems: %d right, %d status 2, %d status 3, %d wrong, %d errors, "
                         "%d unproved, %d unchecked\n",
-                        (int)options.count, tally[RIGHT], tally[STAGNATED], tally[STOPPED],
-                        tally[WRONG], tally[FAILED], tally[UNPROVED], tally[UNCHECKED]));
+                        total, tally[RIGHT], tally[STAGNATED], tally[STOPPED], tally[WRONG],
+                        tally[FAILED], tally[UNPROVED], tally[UNCHECKED]));
   PetscCall(PetscFinalize());
-  return tally[RIGHT] != options.count;
+  return tally[RIGHT] != total;
 }

@@ -69,7 +69,7 @@ PetscErrorCode TrialEnd(Trial *trial)
 PetscErrorCode TrialAsk(Trial *trial, PetscInt nev, BJDWhich which, PetscScalar target)
 {
   PetscFunctionBegin;
-  ProblemAsk(&trial->problem, nev, which, target);
+  PetscCall(ProblemAsk(&trial->problem, nev, which, target));
   PetscCall(BJDSetDimensions(trial->bjd, nev, PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(BJDSetWhichEigenpairs(trial->bjd, which));
   if (which == BJD_TARGET_MAGNITUDE) PetscCall(BJDSetTarget(trial->bjd, target));

@@ -10,8 +10,8 @@ static PetscErrorCode Allocate(Problem *problem, PetscInt n)
   PetscFunctionBegin;
   problem->n = problem->finite = n;
   problem->capacity = (PetscInt)capacity;
-  PetscCall(PetscCalloc3(capacity * capacity, &problem->A, capacity * capacity, &problem->B,
-                         capacity, &problem->values));
+  PetscCall(PetscCalloc2(capacity * capacity, &problem->A, capacity * capacity, &problem->B));
+  PetscCall(PetscCalloc1(capacity, &problem->values));
   for (PetscInt i = 0; i < n; i++) AT(problem, B, i, i) = 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

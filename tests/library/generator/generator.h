@@ -1,5 +1,5 @@
 /* Seeded eigenproblems with known spectra, and a judge of their solutions that shares no code with
-   the solver. Every rank builds the whole problem, as dense arrays. */
+   the solver. Every rank builds the whole problem. */
 #ifndef GENERATOR_H
 #define GENERATOR_H
 
@@ -10,12 +10,25 @@
 
 typedef double complex Complex;
 
+/* The rounding level of a residual, relative to the entries that it is made of. */
+#define ROUNDING (100 * DBL_EPSILON)
+
+/* Family f has the seeds from f FAMILY_SEEDS on. Family 0 is built as dense arrays. */
+enum { FAMILY_SEEDS = 1000000 };
+
 typedef enum { HERMITIAN, DEFINITE, SEMIDEFINITE, GENERAL, GENERAL_PENCIL } Kind;
 
 typedef struct {
   PetscInt row, column;
   PetscScalar a, b;
 } Entry;
+
+/* Of one eigenvalue with the right and left vectors x and y, in the problem's best units. */
+typedef struct {
+  double condition; /* |x| |y| / |y^H B x| */
+  double size;      /* |A| + |value| |B| where x lies */
+  double stiffness; /* more of that from exact entries, whose rounding only the solver suffers */
+} Sensitivity;
 
 typedef struct {
   uint32_t seed, draws;
@@ -24,20 +37,24 @@ typedef struct {
   /* The pencil. The solver gets scaleA A and scaleB B, with powers of two as scales. */
   Kind kind;
   PetscBool hasMass;
-  PetscInt n, capacity, entryCount;
-  PetscScalar *A, *B; /* by columns, `capacity` apart; B is I in a standard problem */
-  Entry *entries;     /* the nonzeros of both */
+  PetscInt n, capacity, entryCount, entryRoom;
+  PetscScalar *A, *B; /* of the dense family: by columns, `capacity` apart */
+  Entry *entries;     /* the nonzeros of both, by columns; B is I in a standard problem */
   double scaleA, scaleB;
-  double normA, normB; /* 1-norms, without the penalties */
-  double penalty;      /* on the diagonal of the last rows, or 0 */
+  double normA, normB;     /* 1-norms, without the penalties */
+  double penalty;          /* on the diagonal of some rows, or 0 */
+  double *logScales;       /* of a sparse family: log D, where D^-1 A D is in the best units */
+  PetscBool mayBeParallel; /* the eigenvectors, in the given units */
 
-  /* Its finite eigenvalues, best first. A unit vector with the residual r has its value within
-     condition |r| of one of them. */
+  /* Its finite eigenvalues. A sparse family knows the sensitivity of each. The dense one knows
+     that a unit vector with the residual r has its value within condition |r| of one of them. */
   PetscInt finite;
   Complex *values;
+  Sensitivity *sensitivities;
   double condition;
 
   /* The request. The target and an absolute tolerance refer to A and B without their scales. */
+  unsigned questions; /* of a sparse family: a bit for each `which` that may be drawn */
   PetscInt nev, blockSize;
   BJDProblemType type;
   BJDWhich which;
@@ -59,6 +76,9 @@ typedef struct {
   double *residuals, *bounds;
 } Answer;
 
+/* A `fault` is left empty, or says what is wrong. */
+enum { FAULT_SIZE = 256 };
+
 /* random.c */
 double Uniform(Problem *problem, double low, double high);
 double LogUniform(Problem *problem, double low, double high);
@@ -79,21 +99,43 @@ void AppendPenalties(Problem *problem);
 
 /* reference.c: the eigenvalues by dense LAPACK; infinite ones are huge or not finite. */
 PetscErrorCode DenseEigenvalues(const Problem *problem, PetscBool pencil, Complex values[]);
+PetscErrorCode CompareWithLapack(const Problem *problem, char fault[FAULT_SIZE]);
+/* Of the eigenvalues within `radius` of this one, together. */
+PetscErrorCode MeasureCondition(const Problem *problem, Complex value, double radius,
+                                double *condition);
+
+/* catalog.c */
+PetscInt FamilyCount(void);
+PetscErrorCode FindFamily(const char *name, PetscInt *family);
 
 /* problem.c */
 PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem);
 /* Of size^3 rows: the Laplacian, whose eigenvalues come in groups of 1, 3, 3, 3, 1, 6, ..., or
    convection and diffusion. It asks for the 4 leftmost. */
 PetscErrorCode ProblemCreateCube(Kind kind, PetscInt size, Problem *problem);
-void ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target);
+/* Also sorts the values, best first. */
+PetscErrorCode ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target);
 PetscErrorCode ProblemDestroy(Problem *problem);
 PetscBool IsHermitian(const Problem *problem);
-double Rank(const Problem *problem, Complex value); /* lower is better */
+PetscBool IsPenalty(const Problem *problem, PetscScalar entry);
+double PencilNorm(const Problem *problem, Complex value);
+double Lead(const Problem *problem, Complex a, Complex b); /* by how much a is better than b */
+/* The residual that the tolerance allows a unit vector x with |Bx| = mass. */
+double Tolerated(const Problem *problem, Complex value, double mass);
 
-/* judge.c: `fault` is left empty, or says what is wrong. */
-enum { FAULT_SIZE = 256 };
+/* match.c: gives each chosen i < count (all, for NULL) a j < partners of its own that fits it.
+ *lone is the first i that gets none, or -1. */
+typedef PetscBool (*Fits)(const void *context, PetscInt i, PetscInt j);
+PetscErrorCode Match(PetscInt count, const PetscBool chosen[], PetscInt partners, Fits fits,
+                     const void *context, PetscInt *lone);
+
+/* judge.c */
+void Require(int holds, char *fault, const char *format, ...) __attribute__((format(printf, 3, 4)));
 PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FAULT_SIZE]);
-PetscErrorCode CompareWithLapack(const Problem *problem, char fault[FAULT_SIZE]);
+
+/* values.c: the part of Judge() that needs only |Bx| / |x| of each vector. */
+PetscErrorCode JudgeValues(const Problem *problem, const Answer *answer, const double masses[],
+                           char fault[FAULT_SIZE]);
 
 /* posing.c */
 PetscErrorCode Assemble(const Problem *problem, PetscBool mass, Mat *matrix);

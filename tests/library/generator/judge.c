@@ -2,8 +2,7 @@
 #include "generator.h"
 #include <lapacke.h>
 
-__attribute__((format(printf, 3, 4))) static void Require(int holds, char *fault,
-                                                          const char *format, ...)
+void Require(int holds, char *fault, const char *format, ...)
 {
   va_list arguments;
 
@@ -18,133 +17,86 @@ static double Norm(PetscInt n, const Complex x[])
   return LAPACKE_zlange_work(LAPACK_COL_MAJOR, 'F', (int)n, 1, x, (int)n, NULL);
 }
 
-static double PencilNorm(const Problem *problem, Complex value)
-{
-  return problem->normA + cabs(value) * problem->normB;
-}
-
-/* How far rounding in the construction, or in LAPACK, may have moved a known eigenvalue. */
-static double Uncertainty(const Problem *problem, Complex value)
-{
-  return 50 * DBL_EPSILON * problem->condition * PencilNorm(problem, value);
-}
-
-/* Looks for an augmenting path that gives value i a known eigenvalue of its own. */
-static PetscBool Assign(const Problem *problem, const Complex values[], const double radii[],
-                        PetscInt i, PetscInt owner[], PetscBool visited[])
-{
-  for (int displace = 0; displace < 2; displace++)
-    for (PetscInt j = 0; j < problem->finite; j++) {
-      if (visited[j] || (owner[j] >= 0 && !displace)) continue;
-      if (!(cabs(values[i] - problem->values[j]) <= radii[i])) continue;
-      visited[j] = PETSC_TRUE;
-      if (owner[j] >= 0 && !Assign(problem, values, radii, owner[j], owner, visited)) continue;
-      owner[j] = i;
-      return PETSC_TRUE;
-    }
-  return PETSC_FALSE;
-}
-
-static PetscErrorCode Match(const Problem *problem, PetscInt count, const Complex values[],
-                            const double radii[], char *fault)
-{
-  PetscBool *visited;
-  PetscInt *owner;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc2(problem->finite, &owner, problem->finite, &visited));
-  for (PetscInt j = 0; j < problem->finite; j++) owner[j] = -1;
-  for (PetscInt i = 0; i < count && !*fault; i++) {
-    PetscCall(PetscArrayzero(visited, problem->finite));
-    Require(Assign(problem, values, radii, i, owner, visited), fault,
-            "value %d, %.12g%+.6gi, is no eigenvalue, or a copy too many", (int)i, creal(values[i]),
-            cimag(values[i]));
-  }
-  PetscCall(PetscFree2(owner, visited));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static int CompareModuli(const void *x, const void *y)
-{
-  const double a = fmin(cabs(*(const Complex *)x), DBL_MAX),
-               b = fmin(cabs(*(const Complex *)y), DBL_MAX);
-  return (a > b) - (a < b);
-}
-
-PetscErrorCode CompareWithLapack(const Problem *problem, char fault[FAULT_SIZE])
-{
-  Complex *values;
-  double *radii;
-
-  PetscFunctionBegin;
-  /* LAPACK's errors are relative to the norm, which penalties dominate. */
-  if (problem->penalty > 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc2(problem->n, &values, problem->n, &radii));
-  PetscCall(DenseEigenvalues(problem, problem->hasMass, values));
-  qsort(values, problem->n, sizeof *values, CompareModuli);
-  for (PetscInt i = 0; i < problem->finite; i++) radii[i] = 10 * Uncertainty(problem, values[i]);
-  PetscCall(Match(problem, problem->finite, values, radii, fault));
-  PetscCall(PetscFree2(values, radii));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Sets Bx, and *allowed to the largest residual that the convergence test may accept. */
-static PetscErrorCode CheckResidual(const Problem *problem, const Answer *answer, PetscInt i,
-                                    Complex Bx[], double *allowed, char *fault)
+/* The rounding level of x, as docs/method.md defines it. A non-Hermitian eigenvector inherits those
+   of Schur vectors that the judge does not see, which may lie anywhere but on the penalties. */
+static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer, PetscInt i,
+                                    double *level)
 {
   const PetscInt n = problem->n;
   const Complex *x = answer->vectors + i * n, value = answer->values[i];
-  const double length = Norm(n, x), norm = PencilNorm(problem, value);
-  Complex *r, *magnitudes;
+  Complex *sumsA, *sumsB;
+  double least = INFINITY;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(n, &r, n, &magnitudes));
+  PetscCall(PetscCalloc2(n, &sumsA, n, &sumsB));
   for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++) {
-    r[e->row] += (e->a - value * e->b) * x[e->column];
-    Bx[e->row] += e->b * x[e->column];
-    if (e->a == problem->penalty) magnitudes[e->row] += e->a * x[e->column];
+    sumsA[e->column] += PetscAbsScalar(e->a);
+    sumsB[e->column] += PetscAbsScalar(e->b);
   }
-  /* Penalties count only as far as the vector lies on them. */
-  const double rounding = 100 * DBL_EPSILON * (norm + Norm(n, magnitudes) / length);
-  const double residual = Norm(n, r) / length;
-  if (problem->conv == BJD_CONV_ABS) *allowed = problem->tol;
-  else if (problem->conv == BJD_CONV_NORM) *allowed = problem->tol * norm;
-  else *allowed = fmax(problem->tol * cabs(value) * Norm(n, Bx) / length, rounding);
-  const double noise = 0.05 * rounding;
-  Require(residual <= *allowed + noise, fault, "residual %d is %.3g, above %.3g", (int)i, residual,
-          *allowed);
-  Require(fabs(residual - answer->residuals[i]) <= 1e-3 * residual + noise, fault,
-          "residual %d is %.3g, but reported as %.3g", (int)i, residual, answer->residuals[i]);
-  PetscCall(PetscFree2(r, magnitudes));
+  for (PetscInt k = 0; k < n; k++) {
+    if (sumsA[k] != 0) least = fmin(least, creal(sumsA[k]));
+    sumsA[k] *= x[k];
+    sumsB[k] *= x[k];
+  }
+  if (!answer->hermitian || isinf(least)) least = PencilNorm(problem, value);
+  *level = ROUNDING * fmax(least, (Norm(n, sumsA) + cabs(value) * Norm(n, sumsB)) / Norm(n, x));
+  PetscCall(PetscFree2(sumsA, sumsB));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void CheckValue(const Problem *problem, const Answer *answer, PetscInt i, double radius,
-                       char *fault)
+/* Sets Bx, and *mass to |Bx| / |x|. */
+static PetscErrorCode CheckResidual(const Problem *problem, const Answer *answer, PetscInt i,
+                                    Complex Bx[], double *mass, char *fault)
 {
-  const Complex value = answer->values[i], wanted = problem->values[i];
-  const double rank = Rank(problem, value), fuzz = 8 * DBL_EPSILON * (cabs(value) + fabs(rank));
-  double distance = INFINITY;
+  const PetscInt n = problem->n;
+  const Complex *x = answer->vectors + i * n, value = answer->values[i];
+  double rounding = 0;
+  Complex *r;
 
-  Require(fabs(rank - Rank(problem, wanted)) <= radius + fuzz, fault,
-          "value %d is %.12g%+.6gi instead of %.12g%+.6gi (%.2g times the margin)", (int)i,
-          creal(value), cimag(value), creal(wanted), cimag(wanted),
-          fabs(rank - Rank(problem, wanted)) / radius);
-  Require(!i || Rank(problem, answer->values[i - 1]) <= rank + fuzz + Uncertainty(problem, value),
-          fault, "value %d is better than the one before it", (int)i);
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(n, &r));
+  PetscCall(PetscArrayzero(Bx, n));
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++) {
+    r[e->row] += (e->a - value * e->b) * x[e->column];
+    Bx[e->row] += e->b * x[e->column];
+  }
+  PetscCall(RoundingLevel(problem, answer, i, &rounding));
+  *mass = Norm(n, Bx) / Norm(n, x);
+  const double residual = Norm(n, r) / Norm(n, x), noise = 0.05 * rounding;
+  const double allowed =
+      fmax(Tolerated(problem, value, *mass), problem->conv == BJD_CONV_REL ? rounding : 0);
+  Require(residual <= allowed + noise, fault, "residual %d is %.3g, above %.3g", (int)i, residual,
+          allowed);
+  Require(fabs(residual - answer->residuals[i]) <= 1e-3 * residual + noise, fault,
+          "residual %d is %.3g, but reported as %.3g", (int)i, residual, answer->residuals[i]);
+  PetscCall(PetscFree(r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void CheckForm(const Problem *problem, const Answer *answer, PetscInt i, char *fault)
+{
+  const Complex value = answer->values[i];
+
   Require(!answer->hermitian || cimag(value) == 0, fault, "value %d is not real", (int)i);
   if (!PetscDefined(USE_COMPLEX) && cimag(value) != 0) {
     const PetscInt other = cimag(value) > 0 ? i + 1 : i - 1;
     Require(other >= 0 && other < answer->count && answer->values[other] == conj(value), fault,
             "value %d lacks its conjugate", (int)i);
   }
-  for (PetscInt j = 0; j < problem->finite; j++)
-    distance = fmin(distance, cabs(value - problem->values[j]));
   Require(answer->bounds[i] >= 0 || !answer->hermitian || problem->hasMass, fault,
           "value %d has no error bound", (int)i);
-  Require(answer->bounds[i] < 0 || distance <= answer->bounds[i] + Uncertainty(problem, value),
-          fault, "value %d is off by %.3g, beyond its bound %.3g", (int)i, distance,
-          answer->bounds[i]);
+}
+
+/* The rounding error of y^H B x, which shows where large entries of a definite B cancel to a tiny
+   mass. A singular B gets no such allowance, as it would excuse a vector for being mostly null. */
+static double ProductNoise(const Problem *problem, const Complex y[], const Complex x[])
+{
+  double sum = 0;
+
+  if (problem->kind != DEFINITE) return 0;
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
+    sum += cabs(y[e->row] * e->b * x[e->column]);
+  return 4 * DBL_EPSILON * sum;
 }
 
 static void CheckNormalization(const Problem *problem, const Answer *answer, PetscInt i,
@@ -166,9 +118,9 @@ static void CheckNormalization(const Problem *problem, const Answer *answer, Pet
   for (PetscInt j = 0; answer->hermitian && j <= i; j++) {
     Complex product = 0;
     for (PetscInt k = 0; k < n; k++) product += conj(answer->vectors[j * n + k]) * Bx[k];
-    Require(cabs(product - (i == j)) <= 1e-10, fault,
-            "vectors %d and %d miss orthonormality by %.3g", (int)j, (int)i,
-            cabs(product - (i == j)));
+    const double miss = cabs(product - (i == j));
+    Require(miss <= 1e-10 || miss <= ProductNoise(problem, answer->vectors + j * n, x), fault,
+            "vectors %d and %d miss orthonormality by %.3g", (int)j, (int)i, miss);
   }
 }
 
@@ -194,7 +146,7 @@ static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *an
 PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FAULT_SIZE])
 {
   const PetscInt count = answer->count, nev = problem->nev;
-  double *radii;
+  double *masses;
   Complex *Bx;
 
   PetscFunctionBegin;
@@ -205,19 +157,15 @@ PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FA
   Require(answer->hermitian || problem->kind > DEFINITE || problem->type, fault,
           "the problem was not seen as Hermitian");
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc2(count, &radii, problem->n, &Bx));
+  PetscCall(PetscMalloc2(count, &masses, problem->n, &Bx));
   for (PetscInt i = 0; i < count; i++) {
-    double allowed = 0;
-    PetscCall(PetscArrayzero(Bx, problem->n));
-    PetscCall(CheckResidual(problem, answer, i, Bx, &allowed, fault));
-    /* Residuals of a cluster add up in squares, and values as close as that are ties. */
-    radii[i] = 2 * sqrt((double)count) * problem->condition * allowed +
-               Uncertainty(problem, answer->values[i]);
-    CheckValue(problem, answer, i, radii[i], fault);
+    PetscCall(CheckResidual(problem, answer, i, Bx, &masses[i], fault));
+    CheckForm(problem, answer, i, fault);
     CheckNormalization(problem, answer, i, Bx, fault);
   }
-  PetscCall(Match(problem, count, answer->values, radii, fault));
-  if (!answer->hermitian && !*fault) PetscCall(CheckIndependence(problem, answer, fault));
-  PetscCall(PetscFree2(radii, Bx));
+  PetscCall(JudgeValues(problem, answer, masses, fault));
+  if (!answer->hermitian && !problem->mayBeParallel && !*fault)
+    PetscCall(CheckIndependence(problem, answer, fault));
+  PetscCall(PetscFree2(masses, Bx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

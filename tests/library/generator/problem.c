@@ -1,52 +1,64 @@
 /* From a seed to a pencil and a request. */
-#include "generator.h"
+#include "sparse.h"
 
 PetscBool IsHermitian(const Problem *problem)
 {
   return (PetscBool)(problem->kind < GENERAL);
 }
 
-double Rank(const Problem *problem, Complex value)
+PetscBool IsPenalty(const Problem *problem, PetscScalar entry)
+{
+  return (PetscBool)(problem->penalty > 0 && entry == problem->penalty);
+}
+
+double PencilNorm(const Problem *problem, Complex value)
+{
+  return problem->normA + cabs(value) * problem->normB;
+}
+
+double Lead(const Problem *problem, Complex a, Complex b)
 {
   switch (problem->which) {
   case BJD_SMALLEST_REAL:
-    return creal(value);
+    return creal(b - a);
   case BJD_LARGEST_REAL:
-    return -creal(value);
+    return creal(a - b);
+  case BJD_SMALLEST_MAGNITUDE:
+    return cabs(b) - cabs(a);
   case BJD_LARGEST_MAGNITUDE:
-    return -cabs(value);
+    return cabs(a) - cabs(b);
   default:
-    return cabs(value - problem->target);
+    return cabs(b - problem->target) - cabs(a - problem->target);
   }
 }
 
-static int CompareRanks(const void *x, const void *y, void *problem)
+double Tolerated(const Problem *problem, Complex value, double mass)
 {
-  const double a = Rank(problem, *(const Complex *)x), b = Rank(problem, *(const Complex *)y);
-  return (a > b) - (a < b);
+  if (problem->conv == BJD_CONV_ABS) return problem->tol;
+  return problem->tol *
+         (problem->conv == BJD_CONV_NORM ? PencilNorm(problem, value) : cabs(value) * mass);
 }
 
 static PetscErrorCode ListEntries(Problem *problem)
 {
   PetscFunctionBegin;
-  for (int pass = 0; pass < 2; pass++) {
-    if (pass) PetscCall(PetscMalloc1(problem->entryCount, &problem->entries));
-    problem->entryCount = 0;
-    for (PetscInt j = 0; j < problem->n; j++) {
-      double sumA = 0, sumB = 0;
-      for (PetscInt i = 0; i < problem->n; i++) {
-        const Entry entry = {i, j, AT(problem, A, i, j), AT(problem, B, i, j)};
-        if (entry.a == 0 && entry.b == 0) continue;
-        if (pass) problem->entries[problem->entryCount] = entry;
-        problem->entryCount++;
-        sumA += entry.a == problem->penalty ? 0 : PetscAbsScalar(entry.a);
-        sumB += PetscAbsScalar(entry.b);
-      }
-      problem->normA = fmax(problem->normA, sumA);
-      problem->normB = fmax(problem->normB, sumB);
-    }
-  }
+  for (PetscInt j = 0; j < problem->n; j++)
+    for (PetscInt i = 0; i < problem->n; i++)
+      PetscCall(AddEntry(problem, i, j, AT(problem, A, i, j), AT(problem, B, i, j)));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void FindNorms(Problem *problem)
+{
+  double sumA = 0, sumB = 0;
+
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++) {
+    if (e > problem->entries && e->column != e[-1].column) sumA = sumB = 0;
+    sumA += IsPenalty(problem, e->a) ? 0 : PetscAbsScalar(e->a);
+    sumB += IsPenalty(problem, e->b) ? 0 : PetscAbsScalar(e->b);
+    problem->normA = fmax(problem->normA, sumA);
+    problem->normB = fmax(problem->normB, sumB);
+  }
 }
 
 /* On an eigenvalue, between two of them, or outside the spectrum. */
@@ -59,7 +71,9 @@ static void DrawTarget(Problem *problem)
       near[i] = problem->values[Integer(problem, 0, problem->finite - 1)];
     while (problem->penalty > 0 && near[i] == problem->penalty);
   if (draw >= 0.35) near[0] += Uniform(problem, 0, 0.3) * (near[1] - near[0]);
-  if (draw >= 0.9) near[0] += 2 * problem->normA / problem->normB * Phase(problem);
+  /* The norm of a sparse family may be that of bad units, and far from the spectrum. */
+  if (draw >= 0.9 && !problem->questions)
+    near[0] += 2 * problem->normA / problem->normB * Phase(problem);
   problem->target = (PetscScalar)near[0];
   Describe(problem, " %.17g%+.3gi%s", creal(problem->target), cimag(problem->target),
            draw < 0.35 && problem->target == near[0] ? " (an eigenvalue)" : "");
@@ -73,11 +87,12 @@ static void DrawQuestion(Problem *problem)
   const PetscInt most = problem->n <= 20 ? problem->n : Chance(problem, 0.1) ? 40 : 10;
 
   problem->nev = Integer(problem, 1, PetscMin(most, problem->finite));
-  problem->which = (BJDWhich)Integer(problem, BJD_SMALLEST_REAL, BJD_TARGET_MAGNITUDE);
+  do problem->which = (BJDWhich)Integer(problem, BJD_SMALLEST_REAL, BJD_TARGET_MAGNITUDE);
+  while (problem->questions && !(problem->questions & ASK(problem->which)));
   Describe(problem, "; nev %d %s", (int)problem->nev, whiches[problem->which]);
   if (problem->which == BJD_TARGET_MAGNITUDE) DrawTarget(problem);
-  /* Beside penalties the other tests accept every vector, or none. */
-  if (problem->penalty == 0 && Chance(problem, 0.3))
+  /* Beside penalties, and in bad units, the other tests accept every vector, or none. */
+  if (problem->penalty == 0 && !problem->questions && Chance(problem, 0.3))
     problem->conv = Chance(problem, 0.5) ? BJD_CONV_ABS : BJD_CONV_NORM;
   problem->tol = Chance(problem, 0.7) ? 1e-8 : pow(10, -(double)Integer(problem, 6, 11));
   /* The tolerance must tell the eigenvalues apart. */
@@ -112,7 +127,15 @@ static void DrawMethod(Problem *problem)
   if (problem->verify) Describe(problem, ", verify");
 }
 
-PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem)
+/* The sparse families try the solver's own choices. */
+static void DrawVerification(Problem *problem)
+{
+  problem->verify = (PetscBool)(IsHermitian(problem) && Chance(problem, 0.2) && problem->n <= 5000);
+  problem->emptyRank = Chance(problem, 0.1);
+  if (problem->verify) Describe(problem, ", verify");
+}
+
+static PetscErrorCode DrawDense(Problem *problem)
 {
   static const char *const names[] = {"Hermitian", "definite pencil", "semidefinite pencil",
                                       "general", "general pencil"};
@@ -121,10 +144,9 @@ PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem)
                                GENERAL,   GENERAL,   GENERAL_PENCIL};
 
   PetscFunctionBegin;
-  *problem = (Problem){.seed = seed, .scaleA = 1, .scaleB = 1};
   problem->kind = kinds[Integer(problem, 0, PETSC_STATIC_ARRAY_LENGTH(kinds) - 1)];
   Describe(problem, "%s: ", names[problem->kind]);
-  PetscCall(DrawFamily(problem, seed % 2               ? Integer(problem, 500, 600)
+  PetscCall(DrawFamily(problem, problem->seed % 2      ? Integer(problem, 500, 600)
                                 : Chance(problem, 0.3) ? Integer(problem, 1, 12)
                                                        : (PetscInt)LogUniform(problem, 13, 300)));
   PetscCall(TransformToKind(problem));
@@ -135,10 +157,23 @@ PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem)
     Describe(problem, ", scales %.0e and %.0e", problem->scaleA, problem->scaleB);
   }
   PetscCall(ListEntries(problem));
-  Describe(problem, ", n %d, condition %.2g", (int)problem->n, problem->condition);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ProblemCreate(uint32_t seed, Problem *problem)
+{
+  const PetscBool dense = (PetscBool)(seed < FAMILY_SEEDS);
+
+  PetscFunctionBegin;
+  *problem = (Problem){.seed = seed, .scaleA = 1, .scaleB = 1};
+  PetscCall(dense ? DrawDense(problem) : DrawSparse(problem));
+  FindNorms(problem);
+  Describe(problem, ", n %d", (int)problem->n);
+  if (dense) Describe(problem, ", condition %.2g", problem->condition);
   DrawQuestion(problem);
-  DrawMethod(problem);
-  ProblemAsk(problem, problem->nev, problem->which, problem->target);
+  if (dense) DrawMethod(problem);
+  else DrawVerification(problem);
+  PetscCall(ProblemAsk(problem, problem->nev, problem->which, problem->target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -149,22 +184,51 @@ PetscErrorCode ProblemCreateCube(Kind kind, PetscInt size, Problem *problem)
   PetscCall(Cube(problem, size));
   PetscCall(TransformToKind(problem));
   PetscCall(ListEntries(problem));
-  ProblemAsk(problem, PetscMin(4, problem->finite), BJD_SMALLEST_REAL, 0);
+  FindNorms(problem);
+  PetscCall(ProblemAsk(problem, PetscMin(4, problem->finite), BJD_SMALLEST_REAL, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target)
+typedef struct {
+  Complex value;
+  Sensitivity sensitivity;
+} Known;
+
+static int CompareKnown(const void *x, const void *y, void *problem)
 {
+  const double lead = Lead(problem, ((const Known *)x)->value, ((const Known *)y)->value);
+  return (lead < 0) - (lead > 0);
+}
+
+PetscErrorCode ProblemAsk(Problem *problem, PetscInt nev, BJDWhich which, PetscScalar target)
+{
+  Known *known;
+
+  PetscFunctionBegin;
   problem->nev = nev;
   problem->which = which;
   problem->target = target;
-  qsort_r(problem->values, problem->finite, sizeof(Complex), CompareRanks, problem);
+  PetscCall(PetscCalloc1(problem->finite, &known));
+  for (PetscInt j = 0; j < problem->finite; j++) {
+    known[j].value = problem->values[j];
+    if (problem->sensitivities) known[j].sensitivity = problem->sensitivities[j];
+  }
+  qsort_r(known, problem->finite, sizeof *known, CompareKnown, problem);
+  for (PetscInt j = 0; j < problem->finite; j++) {
+    problem->values[j] = known[j].value;
+    if (problem->sensitivities) problem->sensitivities[j] = known[j].sensitivity;
+  }
+  PetscCall(PetscFree(known));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode ProblemDestroy(Problem *problem)
 {
   PetscFunctionBegin;
-  PetscCall(PetscFree3(problem->A, problem->B, problem->values));
+  PetscCall(PetscFree2(problem->A, problem->B));
+  PetscCall(PetscFree(problem->values));
+  PetscCall(PetscFree(problem->sensitivities));
+  PetscCall(PetscFree(problem->logScales));
   PetscCall(PetscFree(problem->entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
