@@ -35,13 +35,17 @@ static const double gradedRatio = 100;   /* trial: of the largest rows to the wa
 static const double diagonalRatio = 30;  /* trial: from which the diagonal is worth a try */
 static const double stiffRatio = 1e12;   /* derived: eps times it leaves four digits */
 static const double penaltyGap = 1e14;   /* derived: what is cut is below the rounding level */
+static const double stiffGap = 1e6;      /* derived: the rounding level times it is near 1e-8 */
+static const double tieRatio = 1e4;      /* trial: of a tie's entries to what their sum leaves */
+static const double outlierShare = 0.02; /* trial: of the rows, too few to set a scale */
 static const double slightSkew = 0.03;   /* trial: of the norm, for an interval to hold */
 static const double deepMargin = 0.05;   /* trial: of the spectrum's width, from its ends */
 static const double clusterShare = 0.15; /* trial: of that width, which one shift serves */
 static const double infiniteRatio = 1e7; /* derived: a double infinite value splits to eps^-1/2 */
-static const double distantShiftRatio = 1e5; /* trial: between the finite values and those */
-static const double singularMassCondition[] = {1e10, 1e12}; /* trial: of B lifted, and of B */
-static const double impureGrowth = 1e5; /* trial: of a vector's 2-norm beside its B-norm */
+static const double distantShiftShare = 1e-2; /* trial: of those, between them and the finite */
+static const double zeroMass = 1e-13;    /* derived: of its row; a few times the rounding level */
+static const double faintestNull = 1e-6; /* derived: the chance that a random vector has less */
+static const double impureGrowth = 1e5;  /* trial: of a vector's 2-norm beside its B-norm */
 
 /* Symmetry, as shares of a row's sum of moduli. */
 static const double assemblyAsymmetry = 16 * DBL_EPSILON; /* trial: of sums in another order */
@@ -54,6 +58,9 @@ static const double roundingFactor = 100 * DBL_EPSILON; /* trial: of the roundin
 static const double sameProduct = 1e-10;      /* trial: two ways to one product, beside its row */
 static const double stableSolve = 1e-9;       /* trial: its backward error */
 static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
+static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, and of the next */
+static const double relaxedPivots = 1e-12; /* trial: threshold, below the shift's offset */
+static const double relaxedSolve = 1e-3;   /* trial: backward error that serves to precondition */
 static const double chebyshevGain[] = {1e7, 1e4}; /* trial: of one correction */
 static const double shiftOffsets[][2] = {{1e-7, 1e-11}, {1e-4, 1e-7}}; /* derived: about eps^1/2 */
 /* trial: Hermitian, nearly so, other. An eigenvalue errs by its residual times a condition. */
@@ -94,6 +101,8 @@ enum {
   LOOK_AROUND_LENGTH = 48,
   LOOK_AROUND_KEEP = 20,
   LOOK_AROUND_CYCLES = 4,
+  PENALTY_STEPS = 4,
+  TIE_SAMPLES = 16,
   FILTER_SEED_STEPS = 12
 };
 
@@ -115,6 +124,7 @@ enum {
 /* All limit. */
 enum { MAX_INNER_STEPS = 2000, MAX_KRYLOV_STEPS = 50, FILTER_STAGES = 7, FILTER_STEPS = 600 };
 enum { MAX_WIDENINGS = 2, MAX_DETOURS = 4, MAX_REPAIRS = 4, MAX_FRUITLESS_PROBES = 5 };
+enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
 enum { UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 
 #endif

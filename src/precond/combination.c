@@ -1,4 +1,5 @@
 #include "precond/combination.h"
+#include "block/operator.h"
 
 /* sum <- sum + factor term */
 static PetscErrorCode AddTerm(Mat sum, PetscScalar factor, Mat term)
@@ -9,6 +10,29 @@ static PetscErrorCode AddTerm(Mat sum, PetscScalar factor, Mat term)
   PetscCall(MatConvert(term, MATAIJ, MAT_INITIAL_MATRIX, &host));
   PetscCall(MatAXPY(sum, factor, host, DIFFERENT_NONZERO_PATTERN));
   PetscCall(MatDestroy(&host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Lift(Mat matrix, PetscReal lift)
+{
+  PetscScalar *entries;
+  PetscInt rows;
+  double *sums;
+  Vec diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(matrix, &rows, NULL));
+  PetscCall(PetscMalloc1(rows, &sums));
+  PetscCall(MatCreateVecs(matrix, &diagonal, NULL));
+  PetscCall(VecGetArray(diagonal, &entries));
+  PetscCall(BJDMatGetRowData(matrix, entries, sums));
+  for (PetscInt i = 0; i < rows; i++)
+    entries[i] +=
+        sums[i] == 0 ? 1 : lift * (entries[i] != 0 ? PetscAbsScalar(entries[i]) : sums[i]);
+  PetscCall(VecRestoreArray(diagonal, &entries));
+  PetscCall(MatDiagonalSet(matrix, diagonal, INSERT_VALUES));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(PetscFree(sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -34,6 +58,7 @@ PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix)
   PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
   if (sum.A) PetscCall(AddTerm(*matrix, sum.ofA, sum.A));
   if (sum.B) PetscCall(AddTerm(*matrix, sum.ofB, sum.B));
+  if (sum.lift != 0) PetscCall(Lift(*matrix, sum.lift));
   PetscCall(MatGetNearNullSpace(model, &modes)); /* for multigrid */
   PetscCall(MatSetNearNullSpace(*matrix, modes));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -9,6 +9,9 @@
 typedef struct {
   Mat A, B;
   PetscScalar ofA, ofB;
+  /* Each diagonal entry gains this times its modulus or, if it is 0, times its row's sum. An empty
+     row then gets a 1. */
+  PetscReal lift;
 } BJDCombination;
 
 /* A host AIJ matrix, with a full diagonal and a pattern that does not depend on the factors. */

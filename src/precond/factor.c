@@ -56,21 +56,32 @@ static PetscErrorCode AnalyzeDistributed(BJDFactor *factor, double *flops)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Delayed pivots can outgrow the estimated workspace. After any failure PETSc factors again only
- * from a new analysis. */
+static PetscErrorCode AnalyzeAgain(BJDFactor *factor, PetscBool relaxed)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&factor->factors));
+  PetscCall(AnalyzeDistributed(factor, &(double){0}));
+  if (relaxed) PetscCall(MatMumpsSetCntl(factor->factors, 1, relaxedPivots));
+  factor->relaxed = relaxed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Delayed pivots can outgrow the estimated workspace. Near an eigenvalue with many local vectors,
+   a flat band, each of them delays a pivot to the very end, and the factors become dense. After any
+   failure PETSc factors again only from a new analysis. */
 static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
 {
   PetscInt status, room;
 
   PetscFunctionBegin;
+  if (factor->relaxed && !factor->mayRelax) PetscCall(AnalyzeAgain(factor, PETSC_FALSE));
   for (PetscInt attempt = 0; attempt < 5; attempt++) {
     PetscCall(FactorNumeric(factor, factor->matrix, failed));
     PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
     if (status >= 0) break;
     const PetscBool cramped = status == -8 || status == -9 || status == -17 || status == -20;
     PetscCall(MatMumpsGetIcntl(factor->factors, 14, &room));
-    PetscCall(MatDestroy(&factor->factors));
-    PetscCall(AnalyzeDistributed(factor, &(double){0}));
+    PetscCall(AnalyzeAgain(factor, factor->mayRelax && cramped && attempt));
     PetscCall(MatMumpsSetIcntl(factor->factors, 14, cramped ? 3 * room : room));
     if (!cramped) break;
   }
@@ -232,7 +243,9 @@ static PetscErrorCode Solve(void *data, BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Solves for a random right-hand side, and measures the backward error. */
+/* Solves for a random right-hand side, and measures the backward error. Near an eigenvalue that
+   solution is huge and hides what small pivots have done, so relaxed factors get a random solution.
+ */
 static PetscErrorCode TestSolve(BJDFactor *factor)
 {
   PetscReal norm, given, solution, residual;
@@ -244,7 +257,9 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscCall(VecDuplicate(b, &product));
   PetscCall(BJDBlockCreate(factor->space, 1, PETSC_FALSE, &block));
   PetscCall(BJDBlockRandom(block));
-  PetscCall(BJDBlockToVec(block, b));
+  PetscCall(BJDBlockToVec(block, factor->relaxed ? x : b));
+  if (factor->relaxed) PetscCall(MatMult(factor->matrix, x, b));
+  if (factor->relaxed) PetscCall(BJDBlockFromVec(b, block));
   PetscCall(Solve(factor, block, block));
   PetscCall(BJDBlockToVec(block, x));
   PetscCall(MatMult(factor->matrix, x, product));
@@ -254,7 +269,9 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscCall(VecNorm(x, NORM_2, &solution));
   PetscCall(VecNorm(product, NORM_2, &residual));
   factor->amplification = solution / given;
-  factor->sound = solution < 1e140 && residual <= stableSolve * (norm * solution + given);
+  factor->sound =
+      solution < 1e140 && residual <= (factor->relaxed ? relaxedSolve * given
+                                                       : stableSolve * (norm * solution + given));
   PetscCall(BJDBlockDestroy(&block));
   PetscCall(VecDestroy(&product));
   PetscCall(VecDestroy(&x));
@@ -280,6 +297,10 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor)
   PetscCall(BJDAny(space->context, &failed));
   if (!failed) PetscCall(TestSolve(factor));
   space->context->account.work += factor->cost.seconds;
+  if (factor->relaxed && !factor->sound) {
+    factor->mayRelax = PETSC_FALSE;
+    PetscCall(BJDFactorCompute(factor));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

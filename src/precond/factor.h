@@ -17,6 +17,9 @@ typedef struct {
   double nonzeros, entries; /* of the matrix and of its factors */
   BJDFactorCost cost;
   BJDCombination holds; /* what the matrix was last assembled from */
+  /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
+  PetscBool mayRelax;
+  PetscBool relaxed;
 
   /* From the last BJDFactorCompute(). */
   PetscBool computed;

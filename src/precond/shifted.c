@@ -104,6 +104,7 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
   *slot = (BJDFactorSlot){slot->factor, pattern, PETSC_TRUE, PETSC_TRUE};
   *factor = slot->factor;
   (*factor)->holds = sum;
+  (*factor)->mayRelax = PETSC_FALSE;
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -129,7 +130,8 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(shifted->space->context, BJD_PHASE_PRECONDITIONER));
-  if (sum.A != held.A || sum.B != held.B || sum.ofA != held.ofA || sum.ofB != held.ofB) {
+  if (sum.A != held.A || sum.B != held.B || sum.ofA != held.ofA || sum.ofB != held.ofB ||
+      sum.lift != held.lift) {
     PetscCall(BJDCombinationAssemble(sum, &matrix));
     PetscCall(BJDFactorRenew(factor, shifted->space, &matrix));
     factor->holds = sum;

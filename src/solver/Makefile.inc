@@ -59,12 +59,15 @@ library_files += \
   src/solver/policy/shift.c \
   src/solver/problem/chain.c \
   src/solver/problem/classify.c \
+  src/solver/problem/common_null.c \
   src/solver/problem/convergence.c \
+  src/solver/problem/link.c \
   src/solver/problem/mass.c \
   src/solver/problem/penalties.c \
   src/solver/problem/problem.h \
   src/solver/problem/singular.c \
   src/solver/problem/singular.h \
+  src/solver/problem/ties.c \
   src/solver/search/extract.c \
   src/solver/search/locking.c \
   src/solver/search/loop.c \

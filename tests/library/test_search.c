@@ -106,7 +106,7 @@ static PetscErrorCode ShiftedInverse(void)
 
   PetscFunctionBegin;
   PetscCall(Begin(DEFINITE, &bench));
-  const BJDCombination sum = {bench.A->aij, bench.B->aij, 1, -shift};
+  const BJDCombination sum = {bench.A->aij, bench.B->aij, 1, -shift, 0};
   PetscCall(BJDShiftedBegin(&shifted, bench.space, 0));
   PetscCall(BJDShiftedAnalyze(&shifted, sum, PETSC_TRUE, &factor));
   PetscCall(BJDShiftedFactor(&shifted, factor, sum));
@@ -175,18 +175,18 @@ static PetscErrorCode KeptAnalysis(void)
   const Complex *values = bench.trial.problem.values;
   PetscCall(MatMatMult(bench.A->aij, bench.A->aij, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &square));
   PetscCall(BJDShiftedBegin(&shifted, bench.space, 0));
-  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 1, 1}, &first));
+  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 1, 1, 0}, &first));
   PetscCall(BJDShiftedBegin(&shifted, bench.space, 0));
-  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 2, 1}, &again));
-  PetscCall(FactorOnce(&shifted, (BJDCombination){square, NULL, 1, 1}, &other));
+  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 2, 1, 0}, &again));
+  PetscCall(FactorOnce(&shifted, (BJDCombination){square, NULL, 1, 1, 0}, &other));
   Expect(again == first && other != first, "an analysis does not go with its pattern");
   PetscCall(BJDShiftedCountNegative(
-      &shifted, (BJDCombination){bench.A->aij, NULL, 1, -creal(values[3] + values[4]) / 2}, &below,
-      NULL));
+      &shifted, (BJDCombination){bench.A->aij, NULL, 1, -creal(values[3] + values[4]) / 2, 0},
+      &below, NULL));
   Expect(below == 4, "a kept analysis counts %d values", (int)below);
   PetscCall(BJDShiftedBegin(&shifted, bench.space, 1e-9));
   Expect(shifted.budget.held == 0, "idle factors exceed the budget");
-  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 1, 1}, &later));
+  PetscCall(FactorOnce(&shifted, (BJDCombination){bench.A->aij, NULL, 1, 1, 0}, &later));
   Expect(later != first, "a factor that did not fit was kept");
   PetscCall(BJDShiftedReset(&shifted));
   PetscCall(MatDestroy(&square));

@@ -122,12 +122,6 @@ def test_warns_when_rounding_errors_decide_the_values(bjd, write_matrix, drift, 
     assert ("far from normal" in result.stderr) == warned
 
 
-def test_warns_when_huge_entries_spoil_the_residuals(bjd, write_matrix):
-    a = chain(200).tolil()
-    a[60:62, 60:62] += 1e14 * np.array([[1, -1], [-1, 1]])
-    assert "so large that rounding" in bjd.solve(write_matrix(a)).stderr
-
-
 def test_serial_preconditioner_on_two_ranks_names_the_cure(bjd):
     assert "bjacobi" in bjd.refusal("-model", "laplace3d:6", "-bjd_pc_type", "ilu", ranks=2)
 

@@ -71,6 +71,10 @@ PetscErrorCode BJDBasisAppend(BJDBasis *basis, PetscInt width)
   if (problem->aside.rows) PetscCall(BJDBlockWeigh(given, problem->aside.mask, given));
   PetscCall(BJDBlockOrthonormalize(BJDColumns(basis->V, 0, old + width), old, problem->metric,
                                    &basis->orthogonality, &basis->size));
+  /* The length of a vector with a tiny mass has few digits, and a projection gains only as many. */
+  for (PetscInt pass = 0; pass < 2 && problem->mass.tiny && problem->metric; pass++)
+    PetscCall(BJDBlockOrthonormalize(BJDColumns(basis->V, 0, basis->size), old, problem->metric,
+                                     &basis->orthogonality, &basis->size));
   basis->size = PetscMax(old, basis->size + PetscMin(BJDBasisRoom(basis), 0));
   const BJDBlock added = BJDColumns(basis->V, old, basis->size);
   PetscCall(BJDBlockProvide(&basis->AV, basis->fixed, basis->size));

@@ -64,7 +64,17 @@ PetscErrorCode BJDInertiaTest(const BJDProblem *problem, const BJDGoal *goal, co
   if (*obstacle) PetscFunctionReturn(PETSC_SUCCESS);
   /* Count just before the last wanted value, and before all that cannot be told from it. */
   PetscCall(BJDFoundSort(found, &order));
-  PetscReal key = found->pairs[order[count - 1]].key;
+  const BJDPair *last = &found->pairs[order[count - 1]];
+  if (last->tolerance > last->rounding && 4 * BJDResolution(last) > cabs(last->value)) {
+    PetscReal ordinary;
+    PetscCall(BJDOrdinaryRowSum(problem->A, &ordinary));
+    /* A value that is 0 beside the rows of A has no digits to lose. */
+    if (last->tolerance > blurredValue * ordinary) {
+      *obstacle = "the tolerance is as large as the eigenvalues themselves";
+      PetscFunctionReturn(PETSC_SUCCESS);
+    }
+  }
+  PetscReal key = last->key;
   for (; count; count--) {
     const BJDPair *pair = &found->pairs[order[count - 1]];
     const PetscReal margin = 4 * BJDResolution(pair) + DBL_MIN;

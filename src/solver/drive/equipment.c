@@ -108,6 +108,7 @@ static PetscErrorCode Factor(BJDDriver *driver, BJDCombination sum)
   PetscReal amplification;
 
   PetscFunctionBegin;
+  factor->mayRelax = !BJDGoalIsEnd(&driver->policy.goal) && !driver->problem->mass.singular;
   PetscCall(BJDShiftedFactor(driver->task.shifted, factor, sum));
   /* Complex factors show no inertia. It is worth a second factorization while no Ritz value shows
      where the spectrum ends. */

@@ -162,14 +162,20 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
   const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
   const PetscBool converged = result->converged || problem->aside.suffice;
   const PetscInt improvable = result->improvable;
+  PetscInt lent = 0;
+  PetscReal *bounds;
   BJDPairList list;
 
   PetscFunctionBegin;
+  for (const BJDProblem *link = problem; link->parent; link = link->parent)
+    if (link->map->lendsBounds && !problem->aside.returned) lent = result->count;
+  PetscCall(BJDArenaArray(&problem->context->arena, result->count, &bounds));
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &list.pairs));
   PetscCall(BJDBlockCreate(problem->space, result->count, PETSC_FALSE, &list.vectors));
   for (PetscInt i = 0; i < result->count; i++) {
     const BJDEigenpair *pair = &result->pairs[i];
     const PetscInt column = pair->column + (pair->sign < 0);
+    bounds[i] = pair->errorBound;
     list.pairs[i] = (BJDPair){.value = pair->value / problem->unit,
                               .part = pair->sign < 0 ? 2 : pair->sign,
                               .rounding = pair->rounding * problem->A->scale};
@@ -183,7 +189,9 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
   PetscCall(
       TestAll(BJDProblemRoot(problem), &basis->found, list.vectors, list.pairs, NULL, result));
   result->converged = result->converged && converged;
-  result->improvable = improvable;
+  if (improvable >= 0) result->improvable = improvable;
+  for (PetscInt i = 0; i < lent; i++)
+    if (bounds[i] >= 0) result->pairs[i].errorBound = bounds[i];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

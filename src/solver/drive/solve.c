@@ -117,6 +117,28 @@ static PetscErrorCode Supervise(void *context, BJDNext *next)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where rounding errors blur a value, neither its residual nor a count shows that it is right. */
+static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
+{
+  const BJDFound *found = &driver->search.basis.found;
+  const PetscReal next = driver->probe.runnerUp;
+  const char *cause;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  if ((driver->reason != BJD_CONVERGED_TOL && driver->reason != BJD_DIVERGED_STAGNATION) ||
+      driver->problem->aside.suffice)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDFoundSort(found, &order));
+  PetscCall(BJDFindBlurredValue(driver->problem, PetscMin(found->count, driver->policy.goal.count),
+                                found->pairs, order, isfinite(next) ? fabs(next) : 0, &cause));
+  if (!cause) PetscFunctionReturn(PETSC_SUCCESS);
+  driver->reason = BJD_DIVERGED_ACCURACY;
+  driver->completeness = NULL;
+  PetscCall(BJDNote(&driver->warnings, "%s", cause));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
 {
   PetscFunctionBegin;
@@ -130,6 +152,7 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
     PetscCall(BJDDriverEndDetour(driver));
     PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &driver->result));
   }
+  PetscCall(RejectBlurredValues(driver));
   PetscCall(BJDDriverWarn(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

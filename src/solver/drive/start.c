@@ -82,7 +82,10 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
                                   .shifted = task->shifted};
   PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
   PetscCall(BJDProblemClassify(driver->problem, task->settings));
+  PetscCall(BJDProblemScalePenalties(&driver->problem, task->settings));
+  PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
+  PetscCall(BJDProblemSetCommonNullAside(&driver->problem, task->settings));
   PetscCall(BJDPhaseEnd(space->context));
   const BJDFacts facts = BJDDriverFacts(driver);
   const BJDGoal *goal = &driver->problem->goal;

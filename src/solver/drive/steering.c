@@ -116,8 +116,8 @@ static PetscErrorCode EstimateSpectrum(BJDDriver *driver)
 
   PetscFunctionBegin;
   BJDPolicyPlan(policy, &status); /* for its precision */
-  PetscCall(BJDEstimateSpectrum(driver->problem->A, NULL, policy->plan.single, BOUND_LANCZOS_STEPS,
-                                far, &policy->spectrum));
+  PetscCall(BJDEstimateSpectrum(driver->problem->A, policy->plan.single, BOUND_LANCZOS_STEPS, far,
+                                &policy->spectrum));
   if (policy->facts.hermitian) PetscFunctionReturn(PETSC_SUCCESS);
   bound[0] = PetscMax(bound[0] - A->skew, A->lower);
   bound[1] = PetscMin(bound[1] + A->skew, A->upper);

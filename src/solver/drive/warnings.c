@@ -37,14 +37,12 @@ static PetscErrorCode WarnOfSensitivity(const BJDSearch *search, BJDNotes *warni
   const BJDProblem *problem = search->problem;
   const BJDFound *found = &search->basis.found;
   const PetscReal doubtful = PetscMax(100 * problem->tol, 1e-6);
-  PetscReal condition, largest = 0, error = 0, rounding = 0;
+  PetscReal condition, largest = 0, error = 0;
 
   PetscFunctionBegin;
   for (const BJDPair *pair = found->pairs; pair < found->pairs + found->count; pair++) {
     largest = PetscMax(largest, cabs(pair->value));
     error = PetscMax(error, PetscMax(pair->residual, pair->rounding) / pair->mass);
-    if (pair->residual > 1e3 * problem->tol * cabs(pair->value) * pair->mass)
-      rounding = PetscMax(rounding, pair->residual);
   }
   PetscCall(EstimateCondition(search, &condition));
   if (condition > 1e6 && condition * error > doubtful * largest)
@@ -53,12 +51,6 @@ static PetscErrorCode WarnOfSensitivity(const BJDSearch *search, BJDNotes *warni
                 "The matrix is far from normal: a condition number of about %.0e or more lets "
                 "rounding errors move these eigenvalues far. Scale or reformulate the problem.",
                 condition));
-  if (problem->conv == BJD_CONV_REL && rounding > 1e-4 * problem->A->profile.smallestSum &&
-      rounding > 1e-6 * largest)
-    PetscCall(BJDNote(warnings,
-                      "Some entries are so large that rounding errors leave residuals of %.0e, "
-                      "which may cost the eigenvalues most of their digits.",
-                      rounding / problem->A->scale));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,7 +107,7 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
     PetscCall(BJDNote(warnings, "The tolerance is below the rounding level of this matrix: raise "
                                 "-bjd_tol, or use -bjd_conv rel or norm."));
   if (driver->reason != BJD_DIVERGED_STAGNATION) PetscFunctionReturn(PETSC_SUCCESS);
-  if (result->count < nev && driver->problem->mass.singular)
+  if (result->count < nev && BJDProblemRoot(driver->problem)->mass.singular)
     PetscCall(BJDNote(
         warnings,
         "Only %" PetscInt_FMT

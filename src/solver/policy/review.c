@@ -243,7 +243,10 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
   if (status->K.quality != BJD_PC_IDENTITY && status->K.columnSeconds == 0)
     policy->triedDiagonal = PETSC_TRUE;
   if (policy->progress.stalled && ritz->measured &&
-      ritz->pairs->residual < refiningLevel * ritz->pairs->rounding)
+      ritz->pairs->residual < PetscMax(refiningLevel * ritz->pairs->rounding,
+                                       policy->facts.hermitian && policy->plan.extraction.petrov
+                                           ? roundingFactor * policy->facts.A.norm
+                                           : 0))
     policy->plan.refines = PETSC_TRUE;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(rules) && !review.decision.action; i++)
     if (ritz->measured && status->room > 0) rules[i](&review);

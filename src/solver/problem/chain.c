@@ -59,6 +59,12 @@ PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list)
       pair->value = pair->value * problem->unit / parent->unit;
       pair->rounding = pair->rounding / problem->A->scale * parent->A->scale;
     }
+    /* They have the norm 1 in the scaled B of their link. */
+    const BJDComplex factor =
+        problem->B && parent->B ? sqrt(problem->B->scale / parent->B->scale) : 1;
+    for (PetscInt j = 0; j < list->vectors.width && factor != 1; j++)
+      PetscCall(BJDBlockScale(BJDColumns(list->vectors, j, j + 1), &factor,
+                              BJDColumns(list->vectors, j, j + 1)));
     if (problem->map->leave) PetscCall(problem->map->leave(problem, list->vectors));
     if (problem->map->complete) PetscCall(problem->map->complete(problem, list));
   }

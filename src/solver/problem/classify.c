@@ -11,7 +11,7 @@ static PetscErrorCode StartAtLargerEnd(BJDProblem *problem)
 
   PetscFunctionBegin;
   if (!problem->B || !problem->entries || !problem->B->aij)
-    PetscCall(BJDEstimateSpectrum(problem->A, NULL, PETSC_FALSE, END_LANCZOS_STEPS, -1, &spectrum));
+    PetscCall(BJDEstimateSpectrum(problem->A, PETSC_FALSE, END_LANCZOS_STEPS, -1, &spectrum));
   problem->goal.eitherEnd = PETSC_TRUE;
   problem->goal.order = -spectrum.ritz[0] > spectrum.ritz[1] ? BJD_SMALLEST_REAL : BJD_LARGEST_REAL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -23,8 +23,8 @@ static PetscErrorCode JudgeRoundedMass(BJDProblem *problem)
   BJDSpectrum spectrum;
 
   PetscFunctionBegin;
-  PetscCall(BJDEstimateSpectrum(problem->B, problem->mass.weights, PETSC_FALSE, MASS_LANCZOS_STEPS,
-                                -1, &spectrum));
+  PetscCall(BJDEstimateScaledSpectrum(problem->B, problem->mass.weights, problem->mass.mask,
+                                      MASS_LANCZOS_STEPS, &spectrum));
   const PetscReal noise = 10 * printedAsymmetry * fabs(spectrum.ritz[1]);
   problem->mass.indefinite = spectrum.ritz[0] < -noise;
   problem->presumed =

@@ -19,6 +19,62 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
   else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
 }
 
+PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum)
+{
+  enum { LOWEST = DBL_MIN_EXP - DBL_MANT_DIG, EXPONENTS = DBL_MAX_EXP - LOWEST };
+  const BJDSpace *space = op->space;
+  double counts[EXPONENTS] = {0}, *sums, total = 0, below = 0;
+  PetscScalar *diagonal;
+
+  PetscFunctionBegin;
+  *sum = op->profile.smallestSum;
+  if (!op->aij || op->profile.norm <= gradedRatio * *sum) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc2(space->rows, &diagonal, space->rows, &sums));
+  PetscCall(BJDMatGetRowData(op->aij, diagonal, sums));
+  for (PetscInt i = 0; i < space->rows; i++)
+    if (sums[i] > 0) counts[ilogb(sums[i]) - LOWEST]++;
+  PetscCall(PetscFree2(diagonal, sums));
+  PetscCall(BJDReduce(space->context, counts, EXPONENTS, MPI_SUM));
+  for (int k = 0; k < EXPONENTS; k++) total += counts[k];
+  int k = 0;
+  while ((below += counts[k]) < outlierShare * total) k++;
+  *sum = PetscMax(*sum, ldexp(op->scale, k + LOWEST));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The test accepts a residual at the rounding level. That is right where the level is the one of
+   the ordinary rows. Where far larger rows have raised it, a value must still have its digits, or
+   else be a zero that stands clear of the other values or of the ordinary rows. */
+PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
+                                   const PetscInt order[], PetscReal next, const char **cause)
+{
+  const BJDOperator *A = problem->A, *B = problem->B;
+  PetscReal ordinary = -1;
+
+  PetscFunctionBegin;
+  *cause = NULL;
+  if (!problem->hermitian || problem->conv != BJD_CONV_REL) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt j = 0; j < count; j++) next = PetscMax(next, cabs(pairs[order[j]].value));
+  for (PetscInt j = 0; j < count && !*cause; j++) {
+    const BJDPair *pair = &pairs[order[j]];
+    const PetscReal size = cabs(pair->value), error = 0.1 * pair->rounding / pair->mass;
+    const PetscReal ofB = size * (B ? B->profile.norm : 1);
+    if (B && pair->mass <= roundingFactor * B->profile.smallestSum && error > 0.1 * size)
+      *cause = "An eigenvector has no mass but for rounding errors, so its value is 0/0. Fix an "
+               "unknown of each null vector that the two matrices share.";
+    if (pair->rounding <= stiffGap * roundingFactor * (A->profile.smallestSum + ofB) ||
+        error <= PetscMax(blurredValue, problem->tol) * size)
+      continue;
+    if (ordinary < 0) PetscCall(BJDOrdinaryRowSum(A, &ordinary));
+    const PetscBool clearZero = size <= error && (error <= blurredZero * next ||
+                                                  0.1 * stiffGap * pair->rounding <= ordinary);
+    if (pair->rounding > stiffGap * roundingFactor * (ordinary + ofB) && !clearZero)
+      *cause = "Some entries are so large that their rounding errors drown the wanted eigenvalues. "
+               "Lower them, or eliminate the unknowns that they tie.";
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
                              PetscReal norms[])
 {

@@ -42,30 +42,81 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Decides by the inertia of B, lifted by a rounding error. Without an answer the pencil counts as
-   general, which is slower but never wrong. */
-static PetscErrorCode IsSemidefinite(BJDProblem *problem, PetscBool *semidefinite)
+/* *count <- the eigenvalues below `level` of B with a unit diagonal, its empty rows aside; or -1.
+ */
+static PetscErrorCode CountBelow(const BJDProblem *problem, PetscReal level, PetscInt *count)
 {
-  const BJDOperator *B = problem->B;
-  const BJDCombination lifted = {NULL, B->aij, 1e-13 * B->profile.smallestSum, B->scale};
-  PetscReal amplification;
-  PetscInt negatives;
+  const BJDCombination sum = {.B = problem->B->aij, .ofB = problem->B->scale, .lift = -level};
+  return BJDShiftedCountNegative(problem->shifted, sum, count, NULL);
+}
+
+/* Tells small masses from none by the inertia, and moves the infinite values beyond those that the
+   small ones bring. Without an answer the pencil counts as general, which is slower but never
+   wrong. */
+static PetscErrorCode CountSmallMasses(BJDProblem *problem, PetscBool *semidefinite)
+{
+  BJDMass *mass = &problem->mass;
+  PetscInt small, negative, zero;
+  PetscReal level = 1 / infiniteRatio;
 
   PetscFunctionBegin;
-  PetscCall(BJDShiftedCountNegative(problem->shifted, lifted, &negatives, &amplification));
-  *semidefinite = negatives == 0;
-  problem->mass.indefinite = negatives > 0;
-  if (amplification * B->profile.smallestSum > singularMassCondition[0])
-    problem->mass.singular = PETSC_TRUE;
+  PetscCall(CountBelow(problem, level, &small));
+  if (!small) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CountBelow(problem, zeroMass, &zero));
+  negative = 0;
+  if (zero && problem->B->profile.lower < 0) PetscCall(CountBelow(problem, -zeroMass, &negative));
+  *semidefinite = negative == 0;
+  mass->indefinite = negative > 0;
+  if (zero > negative && negative >= 0) mass->singular = PETSC_TRUE;
+  mass->tiny = small > zero;
+  if (negative > 0) level = zeroMass;
+  while (mass->singular && small > zero && level > 10 * zeroMass)
+    PetscCall(CountBelow(problem, level /= 100, &small));
+  mass->infinite = mass->largestRatio / level;
+  if (mass->singular && negative > 0) mass->largestRatio = distantShiftShare * mass->infinite;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsCheapToFactor(const BJDProblem *problem, PetscBool *cheap)
+{
+  BJDFactor *factor;
+
+  PetscFunctionBegin;
+  *cheap = BJDAnalysisSeconds(problem->B->nonzeros) <= cheapSeconds;
+  if (!*cheap) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDShiftedAnalyze(problem->shifted, (BJDCombination){.B = problem->B->aij, .ofB = 1},
+                              PETSC_TRUE, &factor));
+  *cheap = factor->cost.seconds <= cheapSeconds;
+  BJDShiftedReturn(problem->shifted, &factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A mass matrix with a unit diagonal is well conditioned as a rule, and then a short Lanczos run
    reaches its smallest eigenvalue. */
-PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
+static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefinite)
 {
   BJDOperator *B = problem->B;
+  BJDMass *mass = &problem->mass;
   BJDSpectrum spectrum;
+
+  PetscFunctionBegin;
+  PetscCall(BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, MASS_LANCZOS_STEPS, &spectrum));
+  const PetscReal lowest = spectrum.ritz[0], scale = fabs(spectrum.ritz[1]);
+  PetscBool count = B->aij && lowest > -scale / infiniteRatio &&
+                    lowest - 10 * spectrum.residual[0] < scale / infiniteRatio;
+  /* Gershgorin's theorem may show B semidefinite, and then only a null space is in doubt. */
+  if (count && B->profile.lower >= 0) PetscCall(IsCheapToFactor(problem, &count));
+  *semidefinite = lowest > -zeroMass * scale;
+  mass->indefinite = !*semidefinite;
+  if (count) PetscCall(CountSmallMasses(problem, semidefinite));
+  else if (fabs(lowest) < zeroMass * scale) mass->singular = PETSC_TRUE;
+  if (!mass->singular) mass->floor = PetscMax(lowest - spectrum.residual[0], 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
+{
+  const BJDOperator *B = problem->B;
 
   PetscFunctionBegin;
   PetscCheck(B->profile.norm > 0, problem->context->comm, PETSC_ERR_ARG_WRONG,
@@ -78,20 +129,28 @@ PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
   if (B->aij) PetscCall(CompareDiagonals(problem, semidefinite));
   problem->mass.infinite = infiniteRatio * problem->mass.largestRatio;
   problem->mass.indefinite = !*semidefinite;
-  if (!*semidefinite || !B->profile.hermitian) {
-    *semidefinite = PETSC_FALSE;
-    PetscFunctionReturn(PETSC_SUCCESS);
+  *semidefinite = *semidefinite && B->profile.hermitian;
+  if (*semidefinite) PetscCall(ExamineSpectrum(problem, semidefinite));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Two steps of inverse iteration on B with its columns scaled to a sum of 1. */
+static PetscErrorCode IsRegular(const BJDProblem *problem, PetscBool *regular)
+{
+  const BJDOperator *B = problem->B;
+  PetscReal norms[2];
+  BJDBlock x;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(problem->space, 1, PETSC_FALSE, &x));
+  PetscCall(BJDBlockRandom(x));
+  for (PetscInt step = 0; step < 2; step++) {
+    PetscCall(BJDPreconditionerApply(&problem->mass.inverse, x, x));
+    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, &(BJDComplex){B->scale}}, B->columnSums, x,
+                          &norms[step]));
   }
-  PetscCall(BJDEstimateSpectrum(B, problem->mass.weights, PETSC_FALSE, MASS_LANCZOS_STEPS, -1,
-                                &spectrum));
-  const PetscReal noise = 1e-12 * fabs(spectrum.ritz[1]);
-  *semidefinite = spectrum.ritz[0] > -noise;
-  problem->mass.indefinite = !*semidefinite;
-  if (fabs(spectrum.ritz[0]) < 100 * noise) problem->mass.singular = PETSC_TRUE;
-  problem->mass.floor = PetscMax(spectrum.ritz[0] - spectrum.residual[0], 0);
-  if (*semidefinite && B->aij && B->profile.lower < 0 &&
-      spectrum.ritz[0] - 10 * spectrum.residual[0] < -noise)
-    PetscCall(IsSemidefinite(problem, semidefinite));
+  PetscCall(BJDBlockDestroy(&x));
+  *regular = zeroMass * norms[1] < norms[0];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,15 +165,17 @@ static PetscErrorCode TryToInvert(BJDProblem *problem)
   if (mass->singular) {
     if (!problem->A->aij) PetscFunctionReturn(PETSC_SUCCESS);
     sum.A = problem->A->aij;
-    sum.ofA = -problem->A->scale / (distantShiftRatio * mass->largestRatio);
+    sum.ofA = -problem->A->scale / (distantShiftShare * mass->infinite);
   }
   PetscCall(
       BJDShiftedAnalyze(problem->shifted, sum, B->profile.hermitian && !sum.A, &mass->factor));
   if (BJDShiftedFits(problem->shifted, mass->factor) && mass->factor->cost.seconds <= massSeconds) {
     PetscCall(BJDShiftedFactor(problem->shifted, mass->factor, sum));
-    const PetscReal condition = mass->factor->amplification * B->profile.smallestSum;
-    if (mass->factor->sound && (sum.A || condition <= singularMassCondition[1]))
-      PetscFunctionReturn(BJDPreconditionerSetFactor(&mass->inverse, mass->factor, PETSC_FALSE));
+    PetscBool regular = mass->factor->sound;
+    PetscCall(BJDPreconditionerSetFactor(&mass->inverse, mass->factor, PETSC_FALSE));
+    if (regular && !sum.A) PetscCall(IsRegular(problem, &regular));
+    if (regular) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(BJDPreconditionerReset(&mass->inverse));
     mass->singular = PETSC_TRUE;
     problem->goal.radius = mass->infinite;
   }

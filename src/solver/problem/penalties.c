@@ -45,6 +45,11 @@ static PetscErrorCode ReadRows(const BJDProblem *problem, Rows *rows)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode FreeRows(Rows *rows)
+{
+  return PetscFree5(rows->a, rows->b, rows->sumsA, rows->sumsB, rows->mask);
+}
+
 /* The key of a penalty row's own eigenvalue. */
 static PetscReal KeyOfRow(const BJDProblem *problem, const Rows *rows, PetscInt i)
 {
@@ -128,34 +133,6 @@ static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDAside 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A copy of the operator whose penalty rows and columns hold only the given scaled diagonal. */
-static PetscErrorCode CutLoose(const BJDOperator *op, const double mask[],
-                               const PetscScalar diagonal[], BJDOperator **copy)
-{
-  BJDSpace *space = op->space;
-  PetscScalar *entries;
-  Vec weights;
-  Mat matrix;
-
-  PetscFunctionBegin;
-  PetscCall(MatDuplicate(op->aij, MAT_COPY_VALUES, &matrix));
-  PetscCall(MatCreateVecs(matrix, &weights, NULL));
-  PetscCall(VecGetArrayWrite(weights, &entries));
-  for (PetscInt i = 0; i < space->rows; i++) entries[i] = mask[i];
-  PetscCall(VecRestoreArrayWrite(weights, &entries));
-  PetscCall(MatDiagonalScale(matrix, weights, weights));
-  PetscCall(VecDestroy(&weights));
-  for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
-    if (mask[i] == 0 && diagonal[i] != 0)
-      PetscCall(MatSetValue(matrix, row, row, diagonal[i] / op->scale, INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(BJDOperatorCreate(space, matrix, copy));
-  (*copy)->wanted = op->wanted;
-  PetscCall(MatDestroy(&matrix));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode SetUnitVector(const RowPair *pair, BJDBlock x)
 {
   PetscScalar *column;
@@ -171,7 +148,6 @@ static PetscErrorCode SetUnitVector(const RowPair *pair, BJDBlock x)
 static PetscErrorCode SatisfyRows(const BJDProblem *link, const BJDPair pairs[], BJDBlock x,
                                   BJDBlock y)
 {
-  const BJDComplex factor = link->B ? sqrt(link->B->scale / link->parent->B->scale) : 1;
   BJDBlock r;
 
   PetscFunctionBegin;
@@ -179,8 +155,7 @@ static PetscErrorCode SatisfyRows(const BJDProblem *link, const BJDPair pairs[],
   PetscCall(BJDOperatorApply(link->parent->B, x, y));
   PetscCall(BJDTrueResiduals(link->parent, x, y, pairs, r));
   PetscCall(BJDBlockWeigh(r, ((Penalties *)link->mapData)->response, r));
-  const BJDComplex factors[] = {factor, factor};
-  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, factors}, {r, factors}}, NULL, y, NULL));
+  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {r, NULL}}, NULL, y, NULL));
   PetscCall(BJDBlockDestroy(&r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -223,7 +198,7 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, Rows 
 {
   BJDProblem *parent = link->parent;
   Penalties *penalties = link->mapData;
-  BJDSettings same = *settings;
+  Mat A, B = NULL;
 
   PetscFunctionBegin;
   PetscCall(ListPairs(parent, rows, &link->aside, penalties));
@@ -233,12 +208,9 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, Rows 
   }
   PetscCall(BJDSpaceTakeWeights(link->space, rows->mask, &link->aside.mask));
   PetscCall(BJDSpaceTakeWeights(link->space, rows->sumsA, &penalties->response));
-  PetscCall(CutLoose(parent->A, rows->mask, rows->a, &link->A));
-  if (parent->B) PetscCall(CutLoose(parent->B, rows->mask, rows->b, &link->B));
-  same.which = parent->asked;
-  same.problem = parent->hermitian ? BJD_PROBLEM_AUTO : BJD_PROBLEM_GENERAL;
-  PetscCall(BJDProblemClassify(link, &same));
-  parent->hermitian = link->hermitian;
+  PetscCall(BJDScaledCopy(parent->A, rows->mask, rows->a, &A));
+  if (parent->B) PetscCall(BJDScaledCopy(parent->B, rows->mask, rows->b, &B));
+  PetscCall(BJDLinkTakeMatrices(link, settings, &A, &B));
   link->aside.value *= parent->unit / link->unit;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -267,6 +239,133 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
     (*problem)->aside = aside;
     PetscCall(Build(*problem, settings, &rows));
   }
-  PetscCall(PetscFree5(rows.a, rows.b, rows.sumsA, rows.sumsB, rows.mask));
+  PetscCall(FreeRows(&rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A row with a penalty in B too has an ordinary eigenvalue, which may lie among the wanted ones. So
+   it stays in the search, and is only scaled, on both sides, to the size of the others. */
+typedef struct {
+  Rows rows;          /* of the parent; the mask holds the weights, which are 1 on the other rows */
+  double *weights[2]; /* the same for the back end, and their inverses */
+} Scaling;
+
+static PetscErrorCode EnterScaled(const BJDProblem *link, BJDBlock x)
+{
+  return BJDBlockWeigh(x, ((Scaling *)link->mapData)->weights[1], x);
+}
+
+static PetscErrorCode LeaveScaled(const BJDProblem *link, BJDBlock x)
+{
+  return BJDBlockWeigh(x, ((Scaling *)link->mapData)->weights[0], x);
+}
+
+/* a_ii - value b_ii of a scaled row, or 0 if the row does not determine its unknown. */
+static BJDComplex Pivot(const BJDProblem *problem, const Rows *rows, PetscInt i, BJDComplex value)
+{
+  const PetscReal near = PetscMin(PetscMax(1e3 * problem->tol, 1e2 / stiffGap), 1e-2);
+  const BJDComplex pivot = rows->a[i] - value * rows->b[i];
+  return rows->mask[i] < 1 && cabs(pivot) > near * PetscAbsScalar(rows->a[i]) ? pivot : 0;
+}
+
+/* The penalty magnifies what the search has left in its rows. Those entries are computed anew, by
+   Jacobi's iteration from 0. x is one column, or the two of a conjugate pair. */
+static PetscErrorCode SolveScaledRows(const BJDProblem *link, const BJDPair pairs[], BJDBlock x)
+{
+  const Rows *rows = &((Scaling *)link->mapData)->rows;
+  const PetscInt n = link->space->rows;
+  PetscScalar *entries, *residuals;
+  BJDBlock Bx, r;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(2 * n, &entries, 2 * n, &residuals));
+  PetscCall(BJDBlockCreateLike(x, &Bx));
+  PetscCall(BJDBlockCreateLike(x, &r));
+  PetscCall(BJDBlockToHost(x, entries));
+  for (PetscInt step = 0; step <= PENALTY_STEPS; step++) {
+    if (step) PetscCall(BJDOperatorApply(link->parent->B, x, Bx));
+    if (step) PetscCall(BJDTrueResiduals(link->parent, x, Bx, pairs, r));
+    if (step) PetscCall(BJDBlockToHost(r, residuals));
+    for (PetscInt i = 0; i < n; i++) {
+      const BJDComplex pivot = Pivot(link, rows, i, pairs->value);
+      if (pivot == 0) continue;
+      const BJDComplex change =
+          step ? (residuals[i] + (x.width > 1 ? I * residuals[n + i] : 0)) / pivot : 0;
+      entries[i] = step ? entries[i] - BJDScalarFromComplex(change) : 0;
+      if (x.width > 1) entries[n + i] = step ? entries[n + i] - cimag(change) : 0;
+    }
+    PetscCall(BJDBlockFromHost(entries, x));
+  }
+  PetscCall(BJDBlockDestroy(&r));
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscCall(PetscFree2(entries, residuals));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompleteScaled(const BJDProblem *link, BJDPairList *list)
+{
+  for (PetscInt j = 0, end; j < list->vectors.width; j = end) {
+    end = j + 1 + (list->pairs[j].part == 1);
+    PetscCall(SolveScaledRows(link, list->pairs + j, BJDColumns(list->vectors, j, end)));
+  }
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode DestroyScaled(BJDProblem *link)
+{
+  Scaling *scaling = link->mapData;
+
+  BJDSpaceReturn(link->space, &scaling->weights[0]);
+  BJDSpaceReturn(link->space, &scaling->weights[1]);
+  PetscCall(FreeRows(&scaling->rows));
+  return PetscFree(scaling);
+}
+
+static PetscBool Dominates(PetscScalar diagonal, double sum)
+{
+  return PetscAbsScalar(diagonal) > stiffGap * (sum - PetscAbsScalar(diagonal));
+}
+
+PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings *settings)
+{
+  static const BJDMap map = {.enter = EnterScaled,
+                             .leave = LeaveScaled,
+                             .complete = CompleteScaled,
+                             .destroy = DestroyScaled};
+  const BJDOperator *A = (*problem)->A, *B = (*problem)->B;
+  BJDSpace *space = (*problem)->space;
+  PetscBool any = PETSC_FALSE;
+  PetscReal ordinaryA, ordinaryB;
+  Scaling *scaling;
+  Mat scaledA, scaledB;
+  Rows rows;
+
+  PetscFunctionBegin;
+  if (!B || !BJDProblemMayChangeBasis(*problem, settings) ||
+      A->profile.norm <= stiffGap * A->profile.smallestSum ||
+      B->profile.norm <= stiffGap * B->profile.smallestSum)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDOrdinaryRowSum(A, &ordinaryA));
+  PetscCall(BJDOrdinaryRowSum(B, &ordinaryB));
+  PetscCall(ReadRows(*problem, &rows));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    const PetscBool penalty =
+        rows.sumsA[i] > stiffGap * ordinaryA && rows.sumsB[i] > stiffGap * ordinaryB &&
+        Dominates(rows.a[i], rows.sumsA[i]) && Dominates(rows.b[i], rows.sumsB[i]);
+    /* A power of two, so that the scaling is exact. */
+    rows.mask[i] = penalty ? ldexp(1, ilogb(ordinaryB / rows.sumsB[i]) / 2) : 1;
+    rows.sumsA[i] = 1 / rows.mask[i];
+    any = any || penalty;
+  }
+  PetscCall(BJDAny(space->context, &any));
+  if (!any) PetscFunctionReturn(FreeRows(&rows));
+  PetscCall(PetscNew(&scaling));
+  scaling->rows = rows;
+  PetscCall(BJDProblemExtend(problem, &map, scaling));
+  PetscCall(BJDSpaceTakeWeights(space, rows.mask, &scaling->weights[0]));
+  PetscCall(BJDSpaceTakeWeights(space, rows.sumsA, &scaling->weights[1]));
+  PetscCall(BJDScaledCopy(A, rows.mask, NULL, &scaledA));
+  PetscCall(BJDScaledCopy(B, rows.mask, NULL, &scaledB));
+  PetscCall(BJDLinkTakeMatrices(*problem, settings, &scaledA, &scaledB));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -24,6 +24,7 @@ typedef struct {
   /* Completes eigenpairs that have left and are in the parent's units, and adds its own. */
   PetscErrorCode (*complete)(const BJDProblem *link, BJDPairList *list);
   PetscErrorCode (*destroy)(BJDProblem *link);
+  PetscBool lendsBounds; /* the link's error bounds hold for the parent, whose own are poor */
 } BJDMap;
 
 /* Rows that a map has cut loose, and that the search keeps out of. */
@@ -39,9 +40,10 @@ typedef struct {
 
 typedef struct {
   PetscBool indefinite; /* shown to be so, unlike a B that is merely not known to be semidefinite */
+  PetscBool tiny;       /* some masses are far smaller than their rows, but not 0 */
   PetscBool singular;
   PetscReal infinite;     /* if so, larger values are taken for infinite */
-  PetscReal largestRatio; /* of a row sum of A to that of B */
+  PetscReal largestRatio; /* of a row sum of A to that of B, or to a tiny negative mass */
   PetscReal ratios[2];    /* the smallest and largest a_ii / b_ii */
   double *weights;        /* diag(B)^-1/2 */
   PetscReal floor;        /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
@@ -91,8 +93,10 @@ static inline BJDCombination BJDProblemShift(const BJDProblem *problem, Mat entr
                                              PetscScalar shift, PetscReal side)
 {
   const BJDOperator *B = problem->B;
-  return (BJDCombination){entries, B ? B->aij : NULL, side * problem->A->scale,
-                          -side * shift * (B ? B->scale : 1)};
+  return (BJDCombination){.A = entries,
+                          .B = B ? B->aij : NULL,
+                          .ofA = side * problem->A->scale,
+                          .ofB = -side * shift * (B ? B->scale : 1)};
 }
 
 /* classify.c: surveys the operators, and rejects a request that makes no sense. */
@@ -109,7 +113,23 @@ PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x);
 /* Turns eigenpairs, best first, into those of the root. */
 PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list);
 
-/* penalties.c: extends the chain if there are penalty rows. */
+/* link.c. Takes the matrices over, of which *B may be NULL, and classifies the link. */
+PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings, Mat *A, Mat *B);
+/* D M D for D = diag(weights). A row of weight 0 gets the given diagonal entry, in scaled units. */
+PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
+                             const PetscScalar diagonal[], Mat *copy);
+/* Whether both matrices have entries, and no preconditioner is bound to the user's coordinates. */
+PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings *settings);
+
+/* ties.c: extends the chain if large entries tie unknowns together. */
+PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings);
+
+/* common_null.c: extends the chain if A and B have null vectors in common. */
+PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings);
+
+/* penalties.c: extends the chain if some rows have a penalty in B as well as in A. */
+PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings *settings);
+/* Extends the chain if there are penalty rows. */
 PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettings *settings,
                                            PetscInt deflated);
 
@@ -124,6 +144,12 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
 /* The same, and mass and length, for columns x whose values are known. */
 PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
                                  BJDPair pairs[], PetscReal lengths[]);
+/* The size of the small rows, but for a few outliers; scaled. */
+PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum);
+/* *cause <- why rounding errors blur one of these Hermitian values, or NULL. `next` is the modulus
+   of a further eigenvalue, or 0. */
+PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
+                                   const PetscInt order[], PetscReal next, const char **cause);
 /* Column norms; the two columns of a conjugate pair both get their joint norm. */
 PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
                              PetscReal norms[]);

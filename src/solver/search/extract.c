@@ -64,16 +64,18 @@ static PetscErrorCode OrderSchur(const BJDBasis *basis, const BJDGoal *goal, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Orders the leading values that lie within `spread` of each other by their residuals. */
-static PetscErrorCode OrderEqualValues(const BJDBasis *basis, PetscReal spread, Solution *solution,
-                                       PetscBool *changed)
+/* Orders the leading values that lie within `spread` of each other by their residuals. A single one
+   needs that after the QZ iteration, whose errors are relative to the largest rows, if its own rows
+   are far smaller. */
+static PetscErrorCode OrderEqualValues(const BJDBasis *basis, PetscReal spread, PetscBool single,
+                                       Solution *solution, PetscBool *changed)
 {
   const PetscScalar value = BJDScalarFromComplex(solution->values[0]);
   PetscInt count = 0;
 
   PetscFunctionBegin;
   while (count < basis->projected && cabs(solution->values[count] - value) <= spread) count++;
-  *changed = count > 1;
+  *changed = count > 1 || single;
   if (!*changed) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDSearchRefine(basis, value, count, solution->right));
   for (PetscInt j = 0; j < count; j++)
@@ -165,6 +167,9 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search, const BJDRestart *sequence)
   BJDBasis *basis = &search->basis;
   BJDRitz *ritz = &search->ritz;
   const PetscReal spread = ritz->measured && plan->refines ? 0.1 * BJDResolution(ritz->pairs) : 0;
+  const PetscBool belowQZ =
+      spread > 0 && petrov && search->problem->hermitian &&
+      ritz->pairs->residual < roundingFactor * search->problem->A->profile.norm;
   PetscBool refined = PETSC_FALSE;
   Solution solution;
 
@@ -176,7 +181,8 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search, const BJDRestart *sequence)
   PetscInt keep = RitzVectorsToKeep(search, sequence);
   if (minimizing) PetscCall(OrderHermitian(basis, &plan->goal, &solution));
   else PetscCall(OrderSchur(basis, &plan->goal, keep + 1, &solution));
-  if (spread > 0 && active) PetscCall(OrderEqualValues(basis, spread, &solution, &refined));
+  if (spread > 0 && active)
+    PetscCall(OrderEqualValues(basis, spread, belowQZ, &solution, &refined));
   PetscCall(RecordValues(search, &solution));
   if (keep && solution.coupled[keep - 1]) keep++;
   ritz->beyond = keep < active ? ritz->pairs[keep].key : INFINITY;

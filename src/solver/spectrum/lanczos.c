@@ -53,8 +53,9 @@ static PetscErrorCode Advance(BJDOperator *op, const double *weights, BJDBlock p
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, PetscBool single,
-                                   PetscInt steps, PetscInt far, BJDSpectrum *spectrum)
+static PetscErrorCode Estimate(BJDOperator *op, const double *weights, const double *mask,
+                               PetscBool single, PetscInt steps, PetscInt far,
+                               BJDSpectrum *spectrum)
 {
   BJDSpace *space = op->space;
   const PetscReal noise = single ? 1e-5 : 1e-13;
@@ -67,6 +68,7 @@ PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, Petsc
   PetscCall(BJDBlockCreate(space, 1, single, &v[0]));
   PetscCall(BJDBlockCreate(space, 1, single, &v[1]));
   PetscCall(BJDBlockRandom(v[0]));
+  if (mask) PetscCall(BJDBlockWeigh(v[0], mask, v[0]));
   PetscCall(BJDBlockNorms(v[0], NULL, &beta));
   for (PetscInt k = 0; k < steps; k++) {
     const BJDBlock present = v[k % 2], next = v[1 - k % 2];
@@ -94,4 +96,16 @@ PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, Petsc
   PetscCall(BJDBlockDestroy(&v[0]));
   PetscCall(BJDBlockDestroy(&v[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, PetscBool single, PetscInt steps, PetscInt far,
+                                   BJDSpectrum *spectrum)
+{
+  return Estimate(op, NULL, NULL, single, steps, far, spectrum);
+}
+
+PetscErrorCode BJDEstimateScaledSpectrum(BJDOperator *op, const double *weights, const double *mask,
+                                         PetscInt steps, BJDSpectrum *spectrum)
+{
+  return Estimate(op, weights, mask, PETSC_FALSE, steps, -1, spectrum);
 }

@@ -5,9 +5,13 @@
 #include "block/operator.h"
 #include "solver/pair.h"
 
-/* Of diag(weights) A diag(weights). It stops before `steps` once the Ritz values show
-   that Gershgorin's bound at the end `far` (0 or 1; else -1) is sharp. */
-PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, const double *weights, PetscBool single,
-                                   PetscInt steps, PetscInt far, BJDSpectrum *spectrum);
+/* It stops before `steps` once the Ritz values show that Gershgorin's bound at the end `far` (0 or
+   1; else -1) is sharp. */
+PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, PetscBool single, PetscInt steps, PetscInt far,
+                                   BJDSpectrum *spectrum);
+/* Of diag(weights) A diag(weights), without the empty rows where the mask is 0. Both may be NULL.
+ */
+PetscErrorCode BJDEstimateScaledSpectrum(BJDOperator *op, const double *weights, const double *mask,
+                                         PetscInt steps, BJDSpectrum *spectrum);
 
 #endif

@@ -1,0 +1,50 @@
+/* The matrices of a new link of the chain. */
+#include "solver/problem/problem.h"
+
+PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings, Mat *A, Mat *B)
+{
+  BJDProblem *parent = link->parent;
+  BJDSettings same = *settings;
+
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorCreate(link->space, *A, &link->A));
+  if (*B) PetscCall(BJDOperatorCreate(link->space, *B, &link->B));
+  link->A->wanted = parent->A->wanted;
+  if (*B) link->B->wanted = parent->A->wanted;
+  PetscCall(MatDestroy(A));
+  PetscCall(MatDestroy(B));
+  same.which = parent->asked;
+  same.problem = parent->hermitian ? BJD_PROBLEM_AUTO : BJD_PROBLEM_GENERAL;
+  PetscCall(BJDProblemClassify(link, &same));
+  for (; parent && !link->hermitian; parent = parent->parent) parent->hermitian = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
+                             const PetscScalar diagonal[], Mat *copy)
+{
+  const BJDSpace *space = op->space;
+  PetscScalar *entries;
+  Vec scaling;
+
+  PetscFunctionBegin;
+  PetscCall(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy));
+  PetscCall(MatCreateVecs(*copy, &scaling, NULL));
+  PetscCall(VecGetArrayWrite(scaling, &entries));
+  for (PetscInt i = 0; i < space->rows; i++) entries[i] = weights[i];
+  PetscCall(VecRestoreArrayWrite(scaling, &entries));
+  PetscCall(MatDiagonalScale(*copy, scaling, scaling));
+  PetscCall(VecDestroy(&scaling));
+  for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
+    if (weights[i] == 0 && diagonal[i] != 0)
+      PetscCall(MatSetValue(*copy, row, row, diagonal[i] / op->scale, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*copy, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*copy, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings *settings)
+{
+  return problem->A->aij && BJDProblemHasEntries(problem) && !settings->preconditionerMat &&
+         !(settings->pcType && !strcmp(settings->pcType, PCSHELL));
+}
