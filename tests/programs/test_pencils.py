@@ -138,6 +138,17 @@ def test_penalty_rows_in_both_matrices(bjd, write_matrix, in_a, in_b, ranks):
     assert_orthonormal(result.vectors, b + in_b * rim)
 
 
+def test_a_value_just_beside_that_of_the_penalty_rows(bjd, write_matrix):
+    ends = sp.diags(np.r_[1e30, np.zeros(200), 1e30])
+    values = 2 - 2 * np.cos(np.arange(1, 3) * np.pi / 201)
+    scale = 1.00005 / values[0]
+    b = sp.identity(202) + ends
+    paths = write_matrix(scale * chain(202) + ends), "-mass", write_matrix(b, "b.mtx")
+    result = bjd.solve(*paths, "-bjd_nev", 4)
+    np.testing.assert_allclose(result.values, np.r_[1, 1, scale * values], rtol=1e-8)
+    assert_orthonormal(result.vectors, b)
+
+
 def nearly_singular_pencil(tiny, massless):
     """Congruent to a diagonal pencil with the values 1, 2, ..., and 50 / tiny in place of 50."""
     n = 400

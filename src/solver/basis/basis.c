@@ -236,6 +236,14 @@ PetscErrorCode BJDBasisLock(BJDBasis *basis, PetscInt count, const BJDPair pairs
 
   PetscFunctionBegin;
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  /* While vectors with tiny masses were mixed, their inner products had few digits. */
+  if (basis->problem->mass.tiny && basis->problem->metric) {
+    const BJDBlock locked = BJDColumns(basis->V, basis->fixed, basis->fixed + count);
+    PetscCall(BJDBlockOrthonormalize(BJDColumns(basis->V, 0, basis->fixed + count), basis->fixed,
+                                     basis->problem->metric, NULL, &(PetscInt){0}));
+    PetscCall(BJDOperatorApply(basis->problem->metric, locked,
+                               BJDColumns(basis->MV, basis->fixed, basis->fixed + count)));
+  }
   if (petrov) PetscCall(ExtendTestBasis(basis, basis->fixed, basis->fixed + count, 0, 1));
   basis->projected = petrov ? 0 : PetscMax(basis->projected - count, 0);
   if (basis->projected)

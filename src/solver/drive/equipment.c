@@ -166,7 +166,11 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
       definite = PETSC_FALSE;
       shift = first;
     } else {
-      shift += outward * (stride *= 3);
+      /* A stiffness matrix ends at 0, so the move stops just beyond that once. */
+      const PetscReal toZero = Side(driver) * PetscRealPart(shift),
+                      offset = BJDPlanOffset(&driver->policy.plan, 0);
+      stride *= 3;
+      shift += outward * (toZero > 0 ? PetscMin(stride, toZero + offset) : stride);
     }
   }
   if (!own->factor->sound) {

@@ -82,6 +82,12 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
     *resumed = PETSC_TRUE;
     PetscCall(BJDDriverRepair(driver, result->improvable));
     PetscCall(BJDResultReset(result));
+    /* A restart drops what has been unlocked of the other end, so that must be searched again. */
+    if (driver->atSecondEnd) {
+      probe->stage = BJD_PROBE_WAITING;
+      driver->atSecondEnd = driver->verified = PETSC_FALSE;
+      driver->completeness = NULL;
+    }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

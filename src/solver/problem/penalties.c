@@ -246,7 +246,9 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
 /* A row with a penalty in B too has an ordinary eigenvalue, which may lie among the wanted ones. So
    it stays in the search, and is only scaled, on both sides, to the size of the others. */
 typedef struct {
-  Rows rows;          /* of the parent; the mask holds the weights, which are 1 on the other rows */
+  /* Of the parent. The mask holds the weights, which are 1 on the other rows, and sumsB what lies
+     off the diagonal of A - value B near the row's own value. */
+  Rows rows;
   double *weights[2]; /* the same for the back end, and their inverses */
 } Scaling;
 
@@ -263,9 +265,9 @@ static PetscErrorCode LeaveScaled(const BJDProblem *link, BJDBlock x)
 /* a_ii - value b_ii of a scaled row, or 0 if the row does not determine its unknown. */
 static BJDComplex Pivot(const BJDProblem *problem, const Rows *rows, PetscInt i, BJDComplex value)
 {
-  const PetscReal near = PetscMin(PetscMax(1e3 * problem->tol, 1e2 / stiffGap), 1e-2);
   const BJDComplex pivot = rows->a[i] - value * rows->b[i];
-  return rows->mask[i] < 1 && cabs(pivot) > near * PetscAbsScalar(rows->a[i]) ? pivot : 0;
+  const PetscReal doubt = 10 * (problem->tol + roundingFactor) * PetscAbsScalar(rows->a[i]);
+  return rows->mask[i] < 1 && cabs(pivot) > doubt + 100 * rows->sumsB[i] ? pivot : 0;
 }
 
 /* The penalty magnifies what the search has left in its rows. Those entries are computed anew, by
@@ -302,13 +304,46 @@ static PetscErrorCode SolveScaledRows(const BJDProblem *link, const BJDPair pair
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The other vectors have lost their small shares of the penalty rows' own, so these must lose as
+   much of them to stay orthogonal. */
+static PetscErrorCode Reorthogonalize(const BJDProblem *link, BJDPairList *list)
+{
+  const Rows *rows = &((Scaling *)link->mapData)->rows;
+  const PetscInt count = list->vectors.width;
+  BJDBlock Bx;
+  double *own;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&link->context->arena, count, &own));
+  for (PetscInt i = 0; i < link->space->rows; i++)
+    for (PetscInt j = 0; j < count && rows->mask[i] < 1; j++)
+      if (Pivot(link, rows, i, list->pairs[j].value) == 0) own[j] = 1;
+  PetscCall(BJDReduce(link->context, own, count, MPI_MAX));
+  PetscCall(BJDBlockCreate(link->space, 1, PETSC_FALSE, &Bx));
+  for (PetscInt pass = 0; pass < 2; pass++)
+    for (PetscInt j = 0; j < count; j++) {
+      const BJDBlock x = BJDColumns(list->vectors, j, j + 1);
+      BJDComplex square;
+      if ((own[j] > 0) != pass) continue;
+      PetscCall(BJDOperatorApply(link->parent->B, x, Bx));
+      PetscCall(BJDBlockDots(1, &x, Bx, &square));
+      const BJDComplex factor = 1 / sqrt(creal(square));
+      PetscCall(BJDBlockScale(x, &factor, x));
+      PetscCall(BJDBlockScale(Bx, &factor, Bx));
+      for (PetscInt k = 0; k < count && !pass; k++)
+        if (own[k] > 0) PetscCall(BJDBlockProjectOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
+    }
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CompleteScaled(const BJDProblem *link, BJDPairList *list)
 {
   for (PetscInt j = 0, end; j < list->vectors.width; j = end) {
     end = j + 1 + (list->pairs[j].part == 1);
     PetscCall(SolveScaledRows(link, list->pairs + j, BJDColumns(list->vectors, j, end)));
   }
-  return PETSC_SUCCESS;
+  return link->hermitian ? Reorthogonalize(link, list) : PETSC_SUCCESS;
 }
 
 static PetscErrorCode DestroyScaled(BJDProblem *link)
@@ -354,6 +389,9 @@ PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings 
         Dominates(rows.a[i], rows.sumsA[i]) && Dominates(rows.b[i], rows.sumsB[i]);
     /* A power of two, so that the scaling is exact. */
     rows.mask[i] = penalty ? ldexp(1, ilogb(ordinaryB / rows.sumsB[i]) / 2) : 1;
+    if (penalty)
+      rows.sumsB[i] = rows.sumsA[i] - PetscAbsScalar(rows.a[i]) +
+                      PetscAbsScalar(rows.a[i]) * (rows.sumsB[i] / PetscAbsScalar(rows.b[i]) - 1);
     rows.sumsA[i] = 1 / rows.mask[i];
     any = any || penalty;
   }
