@@ -72,6 +72,41 @@ static const double nearerShift = 0.3;   /* trial: of the distance, to be worth 
 static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding level */
 static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see complete/probe.c */
 
+/* Non-Hermitian problems */
+static const double noDigits = 1e-3; /* trial: an error of this share of a value */
+/* trial: a residual must stay so far below the fatal one, of the projected and the whole problem */
+static const double fatalMargins[] = {1e4, 10};
+static const double suspectCondition = 1e5; /* trial: from which a dear factorization is worth it */
+static const double strictPivots =
+    0.5; /* trial: of a column, for errors as with partial pivoting */
+static const double spoiltShortfall = 1e5; /* trial: of a residual, for a vector to be mere noise */
+static const double zeroShare = 1e-12; /* derived: of the norm, the rounding level times a condition */
+static const double sensitiveCondition = 100; /* derived: what the least strictness allows for */
+static const double sensitiveSlack =
+    10; /* trial: of the tolerance, for a sensitive value's error */
+static const double similarityRange =
+    1e3; /* derived: of S, which bounds the condition that it removes */
+static const double similarityError =
+    1e-11; /* derived: rounding errors along the cycles of a graph */
+static const double balancingGain = 10,
+                    balancedLog = 0.05; /* trial: of the entries' sum; last step */
+static const double ownerShare =
+    1e-3; /* trial: of an eigenvector, above the noise in a component */
+static const int harmlessDepth[] = {2, 8}; /* trial: components on a path; for a target, an end */
+static const double gatheredCopies =
+    8; /* derived: scalars per nonzero while rank 0 works on a matrix */
+static const double repairableShortfall =
+    1e3; /* trial: of a residual, that a tighter search can make up */
+static const double invariantResidual =
+    1e-4; /* trial: deflated vectors beyond it are constraints */
+static const double roundShare = 0.96,
+                    roundAngle = 0.35;    /* trial: modulus and sine, of a round spectrum */
+static const double parallelAngle = 1e-2; /* trial: below which two eigenvectors count as one */
+static const double powerGrowth = 100;    /* trial: of the found vectors between deflations */
+static const double filterOverrun = 10, insistingEffort = 20; /* limit: of a filter's budget */
+enum { NEIGHBOURS = 4, DENSE_BLOCK_ROWS = 100, UNDEFLATED_STEPS = 32 };           /* trial */
+enum { BALANCING_SWEEPS = 100, BLOCK_GMRES_STEPS = 300, INVERSE_ITERATIONS = 8 }; /* limit */
+
 /* Progress, in digits of residual; all trial. */
 static const double headwayDigits = 0.3, unseenDigits = 12, leastGain = 0.02;
 

@@ -192,9 +192,11 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
 }
 
 PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
-                             PetscInt sorted, BJDComplex **values, PetscBool **coupled,
-                             BJDDense *left, BJDDense *right)
+                             PetscInt sorted, BJDSchurForm *form)
 {
+  BJDDense *left = &form->left, *right = &form->right;
+  BJDComplex **values = &form->values;
+  PetscBool **coupled = &form->coupled;
   const lapack_int n = (lapack_int)A.rows;
   lapack_int info = 0, selected;
   BJDDense S, T, parts;
@@ -221,6 +223,49 @@ PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrd
   PetscCall(Broadcast(context, *coupled, (size_t)n * sizeof **coupled));
   PetscCall(Broadcast(context, left->data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
   PetscCall(Share(context, "QZ iteration", info, 70, *right));
+  form->S = S, form->T = T;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* 1 / |(S - point T)^-1 b|, for entries of b with the modulus 1 and scattered phases. */
+static PetscReal Distance(BJDDense S, BJDDense T, BJDComplex point, const BJDComplex b[],
+                          BJDComplex x[])
+{
+  PetscReal length = 0;
+
+  memcpy(x, b, (size_t)S.rows * sizeof *x);
+  for (PetscInt j = S.rows - 1, top; j >= 0; j = top - 1) {
+#define SHIFTED(i, k) (BJD_AT(S, i, k) - point * BJD_AT(T, i, k))
+    top = j && BJD_AT(S, j, j - 1) != 0 ? j - 1 : j;
+    if (top == j) {
+      x[j] /= SHIFTED(j, j);
+    } else {
+      const BJDComplex determinant =
+                           SHIFTED(top, top) * SHIFTED(j, j) - SHIFTED(top, j) * SHIFTED(j, top),
+                       upper = x[top];
+      x[top] = (SHIFTED(j, j) * upper - SHIFTED(top, j) * x[j]) / determinant;
+      x[j] = (SHIFTED(top, top) * x[j] - SHIFTED(j, top) * upper) / determinant;
+    }
+    for (PetscInt k = top; k <= j; k++) {
+      const BJDComplex scaled = point * x[k];
+      for (PetscInt i = 0; i < top; i++) x[i] -= BJD_AT(S, i, k) * x[k] - BJD_AT(T, i, k) * scaled;
+      length = hypot(length, cabs(x[k]));
+    }
+  }
+  return length < INFINITY ? 1 / length : DBL_MIN;
+}
+
+PetscErrorCode BJDDenseDistances(BJDContext *context, BJDDense S, BJDDense T, PetscInt count,
+                                 const BJDComplex points[], PetscReal distances[])
+{
+  BJDComplex *b;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&context->arena, 2 * S.rows, &b));
+  for (PetscInt i = 0; i < S.rows; i++) b[i] = cexp(I * M_SQRT2 * (double)i * (double)i);
+  for (PetscInt j = 0; j < count && !context->rank; j++)
+    distances[j] = Distance(S, T, points[j], b, b + S.rows);
+  PetscCall(Broadcast(context, distances, (size_t)count * sizeof *distances));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -16,12 +16,22 @@ typedef struct {
 PetscErrorCode BJDDenseEigenHermitian(BJDContext *context, BJDDense H, PetscBool graded,
                                       PetscReal **values, BJDDense *vectors);
 
-/* Unitary left and right for which left^H (A, B) right is (quasi-)triangular, with the best
-   `sorted` values first. Infinite values have an infinite real part. coupled[j] says that j and
-   j + 1 form a 2 x 2 block. */
+/* left^H (A, B) right = (S, T) is (quasi-)triangular, for unitary left and right. Infinite values
+   have an infinite real part. coupled[j] says that j and j + 1 form a 2 x 2 block. */
+typedef struct {
+  BJDDense left, right, S, T; /* S and T on rank 0 only */
+  BJDComplex *values;
+  PetscBool *coupled;
+} BJDSchurForm;
+
+/* With the best `sorted` values first. */
 PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
-                             PetscInt sorted, BJDComplex **values, PetscBool **coupled,
-                             BJDDense *left, BJDDense *right);
+                             PetscInt sorted, BJDSchurForm *form);
+
+/* Estimates the smallest singular value of S - points[j] T for each point, given rank 0's
+   (quasi-)triangular pair. */
+PetscErrorCode BJDDenseDistances(BJDContext *context, BJDDense S, BJDDense T, PetscInt count,
+                                 const BJDComplex points[], PetscReal distances[]);
 
 /* Of the pencil (A, B). With real scalars a conjugate pair has the positive imaginary part first,
    and its columns are the real and imaginary parts of that vector. */

@@ -14,6 +14,9 @@ library_files += \
   src/precond/preconditioner.c \
   src/precond/preconditioner.h \
   src/precond/projector.c \
+  src/precond/serial.c \
+  src/precond/serial.h \
+  src/precond/serial_solve.c \
   src/precond/shifted.c \
   src/precond/shifted.h \
   src/precond/traits.h \

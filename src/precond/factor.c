@@ -76,6 +76,8 @@ static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
   PetscFunctionBegin;
   if (factor->relaxed && !factor->mayRelax) PetscCall(AnalyzeAgain(factor, PETSC_FALSE));
   for (PetscInt attempt = 0; attempt < 5; attempt++) {
+    if (factor->strict) PetscCall(MatMumpsSetCntl(factor->factors, 1, strictPivots));
+    if (factor->strict) PetscCall(MatMumpsSetIcntl(factor->factors, 10, -2)); /* refinements */
     PetscCall(FactorNumeric(factor, factor->matrix, failed));
     PetscCall(MatMumpsGetInfog(factor->factors, 1, &status));
     if (status >= 0) break;
@@ -269,6 +271,7 @@ static PetscErrorCode TestSolve(BJDFactor *factor)
   PetscCall(VecNorm(x, NORM_2, &solution));
   PetscCall(VecNorm(product, NORM_2, &residual));
   factor->amplification = solution / given;
+  factor->backwardError = residual / solution;
   factor->sound =
       solution < 1e140 && residual <= (factor->relaxed ? relaxedSolve * given
                                                        : stableSolve * (norm * solution + given));

@@ -20,11 +20,14 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
+  PetscBool
+      strict; /* its errors must be near the rounding level, so it takes large pivots and refines */
 
   /* From the last BJDFactorCompute(). */
   PetscBool computed;
   PetscBool sound;         /* no zero pivot, and a test solve was backward stable */
   PetscReal amplification; /* |x| / |b| in that solve */
+  PetscReal backwardError; /* and |r| / |x| */
   PetscInt negatives;      /* the count of negative eigenvalues, or -1 if unknown */
 } BJDFactor;
 

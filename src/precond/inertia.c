@@ -44,33 +44,27 @@ static PetscErrorCode ReplaceByRealForm(Mat *matrix)
 PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *count,
                                        PetscReal *amplification)
 {
-  BJDContext *context = NULL;
-  BJDSpace *doubled = NULL;
+  BJDShiftedApart apart = {0};
   BJDFactor *factor;
-  PetscLayout layout;
   Mat matrix;
 
   PetscFunctionBegin;
   if (BJD_PARTS == 2) {
     PetscCall(BJDCombinationAssemble(sum, &matrix));
     PetscCall(ReplaceByRealForm(&matrix));
-    PetscCall(MatGetLayouts(matrix, &layout, NULL));
-    PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &context));
-    PetscCall(BJDSpaceCreate(context, layout, &doubled));
-    PetscCall(BJDFactorAnalyze(doubled, matrix, PETSC_TRUE, &factor));
+    PetscCall(BJDShiftedFactorApart(shifted, matrix, PETSC_TRUE, INFINITY, &apart));
+    factor = apart.factor;
   } else {
     PetscCall(BJDShiftedAnalyze(shifted, sum, PETSC_TRUE, &factor));
   }
-  const PetscBool fits = BJDShiftedFits(shifted, factor);
-  if (fits) PetscCall(BJDShiftedMakeRoom(shifted, factor));
-  if (fits) PetscCall(doubled ? BJDFactorCompute(factor) : BJDShiftedFactor(shifted, factor, sum));
+  const PetscBool fits = apart.factor ? factor->computed : BJDShiftedFits(shifted, factor);
+  if (fits && !apart.factor) PetscCall(BJDShiftedFactor(shifted, factor, sum));
   const PetscBool known =
       factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0;
   *count = known ? factor->negatives / BJD_PARTS : -1;
   if (amplification) *amplification = !fits ? 0 : factor->sound ? factor->amplification : INFINITY;
-  if (doubled) PetscCall(BJDFactorDestroy(&factor));
+
   BJDShiftedReturn(shifted, &factor);
-  PetscCall(BJDSpaceDestroy(&doubled));
-  PetscCall(BJDContextDestroy(&context));
+  PetscCall(BJDShiftedApartDestroy(&apart));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -118,11 +118,6 @@ PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor)
   return bytes <= factorShare * shifted->budget.host;
 }
 
-PetscErrorCode BJDShiftedMakeRoom(BJDShifted *shifted, const BJDFactor *factor)
-{
-  return Trim(shifted, PETSC_FALSE, factor->computed ? 0 : factor->cost.bytes);
-}
-
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum)
 {
   const BJDCombination held = factor->holds;
@@ -136,7 +131,7 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
     PetscCall(BJDFactorRenew(factor, shifted->space, &matrix));
     factor->holds = sum;
   }
-  PetscCall(BJDShiftedMakeRoom(shifted, factor));
+  PetscCall(Trim(shifted, PETSC_FALSE, factor->computed ? 0 : factor->cost.bytes));
   if (!factor->computed) shifted->budget.held += factor->cost.bytes;
   PetscCall(BJDFactorCompute(factor));
   PetscCall(BJDPhaseEnd(shifted->space->context));
@@ -148,4 +143,28 @@ void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
   for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++)
     if (shifted->slots[i].factor == *factor) shifted->slots[i].lent = PETSC_FALSE;
   *factor = NULL;
+}
+
+PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, PetscBool symmetric,
+                                     double seconds, BJDShiftedApart *apart)
+{
+  PetscLayout layout;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLayouts(matrix, &layout, NULL));
+  PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &apart->context));
+  PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
+  PetscCall(BJDFactorAnalyze(apart->space, matrix, symmetric, &apart->factor));
+  apart->factor->strict = !symmetric;
+  if (apart->factor->cost.seconds <= seconds &&
+      shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
+    PetscCall(BJDFactorCompute(apart->factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart)
+{
+  PetscCall(BJDFactorDestroy(&apart->factor));
+  PetscCall(BJDSpaceDestroy(&apart->space));
+  return BJDContextDestroy(&apart->context);
 }

@@ -32,12 +32,24 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
                                  BJDFactor **factor);
 /* Whether it may be computed beside the others. */
 PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor);
-/* Frees idle factors until it does. */
-PetscErrorCode BJDShiftedMakeRoom(BJDShifted *shifted, const BJDFactor *factor);
+
 /* Failure is no error: see factor->sound. */
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum);
 /* *factor may be NULL. */
 void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
+
+/* A factorization for one use, of a matrix on other rows or ranks. It is computed if it fits, and
+ * takes at most so many nominal seconds. */
+typedef struct {
+  BJDContext *context;
+  BJDSpace *space;
+  BJDFactor *factor;
+} BJDShiftedApart;
+
+/* Collective on the matrix, and takes over the caller's reference to it. */
+PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, PetscBool symmetric,
+                                     double seconds, BJDShiftedApart *apart);
+PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart);
 
 /* inertia.c: *count <- the negative eigenvalues of a Hermitian combination, or -1 if no stable
    factorization fits. amplification may be NULL; it is 0 for lack of memory, and infinite if the

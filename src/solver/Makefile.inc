@@ -14,12 +14,15 @@ library_files += \
   src/solver/api/words.h \
   src/solver/basis/basis.c \
   src/solver/basis/basis.h \
+  src/solver/basis/deflated.c \
   src/solver/basis/eigenvectors.c \
   src/solver/basis/found.c \
   src/solver/basis/found.h \
   src/solver/complete/chebyshev_test.c \
   src/solver/complete/complete.h \
+  src/solver/complete/filtered.c \
   src/solver/complete/inertia_test.c \
+  src/solver/complete/power_test.c \
   src/solver/complete/probe.c \
   src/solver/complete/rational_test.c \
   src/solver/drive/checkpoint.c \
@@ -30,6 +33,7 @@ library_files += \
   src/solver/drive/equipment.c \
   src/solver/drive/result.c \
   src/solver/drive/result.h \
+  src/solver/drive/sensitivity.c \
   src/solver/drive/solve.c \
   src/solver/drive/start.c \
   src/solver/drive/steering.c \
@@ -63,10 +67,14 @@ library_files += \
   src/solver/problem/convergence.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
+  src/solver/problem/mending.c \
   src/solver/problem/penalties.c \
   src/solver/problem/problem.h \
+  src/solver/problem/similarity.c \
   src/solver/problem/singular.c \
   src/solver/problem/singular.h \
+  src/solver/problem/structure.c \
+  src/solver/problem/structure.h \
   src/solver/problem/ties.c \
   src/solver/search/extract.c \
   src/solver/search/locking.c \

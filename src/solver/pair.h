@@ -17,6 +17,9 @@ typedef struct {
   PetscReal tolerance; /* the residual that the user's test allows */
   PetscReal rounding;  /* the residual that rounding errors may leave */
   PetscReal mass;      /* |Bx| */
+  /* Of a non-Hermitian problem: a distance at which the value would have no digits to speak of, and
+       the residual that could move it so far. 0 where that is not known. */
+  PetscReal leeway, fatalResidual;
 } BJDPair;
 
 /* How far the value may be from an eigenvalue, if the problem is well conditioned. */
@@ -31,6 +34,14 @@ static inline PetscReal BJDResolution(const BJDPair *pair)
   return PetscMax(pair->tolerance, pair->rounding) / pair->mass;
 }
 
+/* The factor by which a residual moves the value, as far as that is known. */
+static inline PetscReal BJDCondition(const BJDPair *pair)
+{
+  return pair->leeway > 0 ? pair->leeway * pair->mass / pair->fatalResidual : 1;
+}
+
+enum { BJD_SECTORS = 32 };
+
 /* The Ritz pairs of the leading active columns, best first. */
 typedef struct {
   BJDPair *pairs;
@@ -40,6 +51,7 @@ typedef struct {
   PetscInt pending;      /* wanted pairs that are not found yet */
   PetscReal beyond;      /* the key of the best value that the last restart dropped */
   PetscReal extremes[2]; /* the lowest and highest real part of any value so far */
+  PetscReal moduli[BJD_SECTORS]; /* and the largest modulus in each sector of the plane */
 } BJDRitz;
 
 /* What a few Lanczos steps show of a Hermitian spectrum. Index 0 is its low end, 1 its high end. */

@@ -24,7 +24,9 @@ enum { REMARK_SIZE = 2 * FAULT_SIZE };
 enum { SPARSE_IN_TURN = -1 };
 
 /* A run without options tries one problem of each. */
-static const char *const defaultFamilies[] = {"large", "flat-band"};
+static const char *const defaultFamilies[] = {
+    "large", "scaled",    "damped",      "similar",     "reducible",  "circle",
+    "ties",  "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band"};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

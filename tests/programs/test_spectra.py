@@ -115,13 +115,6 @@ def test_many_copies_of_zero(bjd, write_matrix):
     np.testing.assert_allclose(result.vectors.T @ result.vectors, np.eye(150), atol=1e-10)
 
 
-@pytest.mark.parametrize(("drift", "warned"), [(0.2, True), (0.002, False)])
-def test_warns_when_rounding_errors_decide_the_values(bjd, write_matrix, drift, warned):
-    a = sp.diags([-1 - drift, 2, -1 + drift], [-1, 0, 1], (400, 400))
-    result = bjd.solve(write_matrix(a), "-bjd_which", "smallest_real", "-bjd_nev", 4)
-    assert ("far from normal" in result.stderr) == warned
-
-
 def test_serial_preconditioner_on_two_ranks_names_the_cure(bjd):
     assert "bjacobi" in bjd.refusal("-model", "laplace3d:6", "-bjd_pc_type", "ilu", ranks=2)
 

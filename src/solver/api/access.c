@@ -38,7 +38,7 @@ PetscErrorCode BJDGetConverged(BJD bjd, PetscInt *count)
   PetscCall(CheckSolved(bjd));
   while (leading < bjd->driver.result.count && bjd->driver.result.pairs[leading].converged)
     leading++;
-  if (count) *count = leading;
+  if (count) *count = bjd->driver.reason == BJD_DIVERGED_UNCHECKED ? 0 : leading;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -24,7 +24,8 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   for (PetscInt i = 0; i < driver->warnings.count; i++)
     bjd->warningLines[i] = driver->warnings.lines[i];
   bjd->summary = (BJDSummary){
-      .problem = BJDProblemTypes[problem->hermitian ? BJD_PROBLEM_HERMITIAN : BJD_PROBLEM_GENERAL],
+      .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
+                                                                    : BJD_PROBLEM_GENERAL],
       .which = BJDWhichs[problem->asked],
       .conv = BJDConvs[problem->conv],
       .reason = ReasonWord(bjd->driver.reason),

@@ -113,15 +113,20 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
       if (!taken[j] && (best < 0 || BJDGoalKey(goal, values[j]) < BJDGoalKey(goal, values[best])))
         best = j;
     const PetscInt width = BJD_PARTS == 1 && cimag(values[best]) != 0 ? 2 : 1;
+    const BJDPair *nearest = NearestFound(found, values[best]);
     const BJDDense coefficients = BJDDensePart(all, 0, best, order, width);
     BJDDenseCopy(coefficients, BJDDensePart(chosen, 0, count, order, width));
     for (PetscInt k = 0; k < width; k++) {
       taken[best + k] = PETSC_TRUE;
       list->pairs[count++] = (BJDPair){.value = values[best + k],
                                        .part = width == 2 ? k + 1 : 0,
-                                       .rounding = InheritedRounding(found, coefficients)};
+                                       .rounding = InheritedRounding(found, coefficients),
+                                       .tolerance = nearest->tolerance,
+                                       .leeway = nearest->leeway,
+                                       .fatalResidual = nearest->fatalResidual};
     }
   }
+  PetscCall(BJDMeasureSensitivity(problem, S, T, 0, count, list->pairs));
   PetscCall(BJDBlockCreate(problem->space, count, PETSC_FALSE, &list->vectors));
   PetscCall(BJDBlockCombine(BJDFoundColumns(found, found->Q), chosen, list->vectors));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -35,4 +35,9 @@ static inline BJDBlock BJDFoundColumns(const BJDFound *found, BJDBlock view)
 PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *problem,
                                     const BJDGoal *goal, BJDPairList *list);
 
+/* deflated.c: adds the share of the deflated vectors to those eigenvectors, if these span an
+   invariant subspace. Else they are constraints. */
+PetscErrorCode BJDFoundUndeflate(const BJDFound *found, const BJDProblem *problem,
+                                 BJDPairList *list, PetscBool *invariant);
+
 #endif

@@ -12,6 +12,8 @@ typedef struct {
   PetscBool stalled;
   PetscBool local;    /* it has seen only the surroundings of the values found */
   PetscBool refuted;  /* the inertia has shown that a filter missed a value */
+  PetscBool suspects; /* the power test has failed, so only a tie or a better value will do */
+  PetscBool insists;  /* it has given up once, and now spends more on filters */
   PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
 } BJDProbe;
 
@@ -31,16 +33,31 @@ static inline PetscErrorCode BJDLastWanted(const BJDSearch *search, BJDPair *pai
 
 /* probe.c: advances the stage; *restarted says that the active space was replaced. */
 PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
+/* If a passed probe of a non-Hermitian problem has settled nothing, starts it once more. */
+PetscErrorCode BJDProbeInsist(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
 /* The residual at which the leading pair is known to be unwanted. */
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
 
 /* chebyshev_test.c: whether filtered random vectors show that nothing is missing. */
 PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean);
 
-/* rational_test.c: filters random vectors, if the problem is not Hermitian and can be factored.
-   Unless they show that nothing is missing, they replace the active space. */
-typedef enum { BJD_FILTER_UNFIT, BJD_FILTER_SEEDED, BJD_FILTER_CLEAN } BJDFilterOutcome;
-PetscErrorCode BJDRationalTest(BJDSearch *search, BJDFilterOutcome *outcome);
+/* filtered.c. w^H z has a density of at most 1 / sqrt 2 for a unit w, so with two columns
+   |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */
+enum { BJD_FILTER_COLUMNS = 2 };
+#define BJD_FILTER_BOUND 8e-4
+/* Creates random vectors, with the found ones deflated. */
+PetscErrorCode BJDFilterStart(const BJDSearch *search, BJDBlock *z);
+/* Divides them by their Frobenius norm, and adds its logarithm. */
+PetscErrorCode BJDFilterNormalize(BJDBlock z, PetscReal *logBound);
+/* Makes them the active space; Arnoldi steps go on from one. */
+PetscErrorCode BJDFilterSeed(BJDSearch *search, BJDBlock z);
+
+/* rational_test.c and power_test.c: filter those vectors for a non-Hermitian problem, for about
+   `effort` times as long as the solve has taken. Unless they show that nothing is missing, they
+   replace the active space. SUSPECT says that only a tie would explain why they have not shrunk. */
+typedef enum { BJD_FILTER_UNFIT, BJD_FILTER_SEEDED, BJD_FILTER_SUSPECT, BJD_FILTER_CLEAN } BJDFilterOutcome;
+PetscErrorCode BJDRationalTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
+PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 
 /* inertia_test.c: *missing is how many wanted eigenvalues the inertia shows beyond the found ones.
  *obstacle is NULL, or says why it cannot tell. */

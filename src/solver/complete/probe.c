@@ -92,11 +92,14 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (!clean && running) PetscCall(IsResolved(search, Columns(search), &clean));
   else if (!clean && !probe->refuted && search->plan.filtersStart)
     PetscCall(BJDChebyshevTest(search, &clean));
-  if (!clean && !running && !search->plan.expansion->polynomial)
-    PetscCall(BJDRationalTest(search, &filtered));
+  if (!clean && !running && !search->problem->hermitian &&
+      (!search->plan.expansion->polynomial || probe->insists))
+    PetscCall((search->plan.goal.order == BJD_LARGEST_MAGNITUDE ? BJDPowerTest : BJDRationalTest)(
+        search, probe->insists ? insistingEffort : 1, &filtered));
   if (filtered == BJD_FILTER_CLEAN) clean = PETSC_TRUE, probe->local = PETSC_FALSE;
   if (!clean && !running) {
-    PetscCall(Restart(probe, search, filtered == BJD_FILTER_SEEDED));
+    probe->suspects = filtered == BJD_FILTER_SUSPECT;
+    PetscCall(Restart(probe, search, filtered != BJD_FILTER_UNFIT));
     /* With a singular B there may be no further finite eigenvalue to find. */
     clean = search->basis.size == search->basis.fixed;
     *restarted = !clean;
@@ -104,5 +107,18 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
   probe->stage = BJD_PROBE_PASSED;
   if (search->ritz.count) probe->runnerUp = search->ritz.pairs->key;
+  if (running && probe->suspects && search->ritz.measured) {
+    BJDPair last;
+    PetscCall(BJDLastWanted(search, &last));
+    probe->local = probe->runnerUp - last.key > 10 * BJDResolution(&last);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProbeInsist(BJDProbe *probe, BJDSearch *search, PetscBool *restarted)
+{
+  if (search->problem->hermitian || probe->insists || !(probe->stalled || probe->local))
+    return PETSC_SUCCESS;
+  *probe = (BJDProbe){.insists = PETSC_TRUE, .runnerUp = probe->runnerUp};
+  return BJDProbeAdvance(probe, search, restarted);
 }

@@ -6,22 +6,17 @@
  */
 #include "solver/complete/complete.h"
 
-enum { COLUMNS = 2 };
-
-/* w^H z has a density of at most 1 / sqrt 2, so with two columns |w^H Z| <= rho has a probability
-   of at most (pi / 2) rho^2: one in a million. */
-static const PetscReal rho = 8e-4;
-
 typedef struct {
   BJDSearch *search;
   BJDProjector projector; /* applies (A - shift B)^-1 with the found vectors deflated */
   BJDBlock z, image;
   PetscReal logBound; /* of |R Z|, while z has the norm 1 */
+  double budget;      /* nominal seconds */
 } Filter;
 
 static PetscBool IsClean(const Filter *filter)
 {
-  return filter->logBound <= log(rho);
+  return filter->logBound <= log(BJD_FILTER_BOUND);
 }
 
 /* y <- (A - shift B)^-1 B x */
@@ -36,17 +31,15 @@ static PetscErrorCode ShiftInvert(Filter *filter, BJDBlock x, BJDBlock y)
 /* Multiplies by (constant + residue / (value - shift))^steps, or less if that is enough. */
 static PetscErrorCode Apply(Filter *filter, PetscReal constant, PetscReal residue, PetscInt steps)
 {
-  const BJDComplex ofZ[COLUMNS] = {constant, constant}, ofImage[COLUMNS] = {residue, residue};
+  const BJDComplex ofZ[BJD_FILTER_COLUMNS] = {constant, constant},
+                   ofImage[BJD_FILTER_COLUMNS] = {residue, residue};
   const BJDBlockTerm terms[] = {{filter->z, ofZ}, {filter->image, ofImage}};
-  PetscReal norms[COLUMNS];
 
   PetscFunctionBegin;
   for (PetscInt step = 0; step < steps && !IsClean(filter); step++) {
     PetscCall(ShiftInvert(filter, filter->z, filter->image));
-    PetscCall(BJDBlockMix(2, terms, NULL, filter->z, norms));
-    const PetscReal norm = PetscMax(hypot(norms[0], norms[1]), DBL_MIN);
-    PetscCall(BJDBlockScale(filter->z, (BJDComplex[]){1 / norm, 1 / norm}, filter->z));
-    filter->logBound += log(norm);
+    PetscCall(BJDBlockMix(2, terms, NULL, filter->z, NULL));
+    PetscCall(BJDFilterNormalize(filter->z, &filter->logBound));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -57,8 +50,7 @@ static PetscErrorCode Deflate(Filter *filter, const BJDPreconditioner *K)
   return BJDFoundProjector(&filter->search->basis.found, K, 0, PETSC_FALSE, &filter->projector);
 }
 
-/* Makes a Krylov space of the filtered vectors the active one. Arnoldi steps go on from one vector.
- */
+/* Makes a Krylov space of the filtered vectors the active one. */
 static PetscErrorCode Seed(Filter *filter)
 {
   BJDBasis *basis = &filter->search->basis;
@@ -66,8 +58,7 @@ static PetscErrorCode Seed(Filter *filter)
   BJDBlock room;
 
   PetscFunctionBegin;
-  BJDSearchDropActive(filter->search);
-  PetscCall(BJDBasisAppendCopy(basis, BJDColumns(filter->z, 0, krylov ? 1 : COLUMNS)));
+  PetscCall(BJDFilterSeed(filter->search, filter->z));
   for (PetscInt step = 0, begin = basis->fixed;
        !krylov && step < FILTER_SEED_STEPS && begin < basis->size; step++) {
     const PetscInt end = basis->size;
@@ -79,15 +70,10 @@ static PetscErrorCode Seed(Filter *filter)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static double Budget(const BJDSearch *search)
-{
-  return PetscMax(search->problem->context->account.work, leastFilterSeconds);
-}
-
 /* A solve with so few columns mostly pays for the walk through the elimination tree. */
 static double StepSeconds(const Filter *filter, const BJDPreconditioner *K)
 {
-  return COLUMNS * K->traits.columnSeconds +
+  return BJD_FILTER_COLUMNS * K->traits.columnSeconds +
          narrowSolveSeconds * (double)filter->z.space->globalRows;
 }
 
@@ -103,7 +89,7 @@ static PetscErrorCode FilterNearTarget(Filter *filter, const BJDPair *last,
   PetscFunctionBegin;
   PetscCall(Deflate(filter, K));
   PetscCall(Apply(filter, 0, radius,
-                  (PetscInt)PetscMin(Budget(search) / 2 / StepSeconds(filter, K), FILTER_STEPS)));
+                  (PetscInt)PetscMin(filter->budget / 2 / StepSeconds(filter, K), FILTER_STEPS)));
   *outcome = IsClean(filter) ? BJD_FILTER_CLEAN : BJD_FILTER_SEEDED;
   if (!IsClean(filter)) PetscCall(Seed(filter));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,7 +167,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDFilter
 {
   BJDSearch *search = filter->search;
   const Ladder ladder = ChooseLadder(search, last);
-  const double budget = Budget(search);
+  const double budget = filter->budget;
   /* Arnoldi steps are a fair probe by themselves; corrections near a shift are not. */
   const double affordable = (search->plan.expansion->sequence ? 1 : 8) * budget;
   const BJDProblem *problem = search->problem;
@@ -200,27 +186,24 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDFilter
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDRationalTest(BJDSearch *search, BJDFilterOutcome *outcome)
+PetscErrorCode BJDRationalTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome)
 {
   const BJDProblem *problem = search->problem;
-  const BJDBlock Q = search->basis.found.Q;
+
   const PetscBool target = search->plan.goal.order == BJD_TARGET_MAGNITUDE;
-  Filter filter = {.search = search};
+  Filter filter = {.search = search,
+                   .budget = effort * PetscMax(problem->context->account.work, leastFilterSeconds)};
   BJDPair last;
 
   PetscFunctionBegin;
   *outcome = BJD_FILTER_UNFIT;
-  if (problem->hermitian || search->plan.goal.order == BJD_LARGEST_MAGNITUDE || !problem->A->aij ||
-      !BJDProblemHasEntries(problem) ||
+  if (!problem->A->aij || !BJDProblemHasEntries(problem) ||
       (target &&
        (search->expander.K->traits.quality != BJD_PC_EXACT || problem->entries != problem->A->aij)))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(search, &last));
-  PetscCall(BJDBlockCreate(problem->space, COLUMNS, PETSC_FALSE, &filter.z));
+  PetscCall(BJDFilterStart(search, &filter.z));
   PetscCall(BJDBlockCreateLike(filter.z, &filter.image));
-  PetscCall(BJDBlockRandom(filter.z));
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(filter.z, problem->aside.mask, filter.z));
-  PetscCall(BJDBlockProjectOut(Q, Q, filter.z));
   PetscCall(target ? FilterNearTarget(&filter, &last, outcome)
                    : FilterAtEnd(&filter, &last, outcome));
   PetscCall(BJDProjectorReset(&filter.projector));

@@ -47,7 +47,9 @@ typedef struct {
 
   /* What the end of a solve remembers from one try to the next. */
   PetscBool atSecondEnd, verified, endsEarly;
+  const char *gaveUp;      /* why the inertia could not count, when it had to */
   PetscReal otherRunnerUp; /* that of the first end */
+  PetscReal checkedKey;    /* of the last wanted pair, before a repair */
   PetscInt repairs, fruitlessProbes, foundAtVerify;
 
   BJDResult result;
@@ -76,6 +78,9 @@ PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first);
 /* equipment.c: carries out an analysis, or a change of the preconditioner. */
 PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJDStatus *status);
 PetscErrorCode BJDDriverUnequip(BJDDriver *driver);
+
+/* sensitivity.c: sets the doubt of a result that has just been computed. */
+PetscErrorCode BJDDriverJudgeSensitivity(BJDDriver *driver);
 
 /* warnings.c */
 PetscErrorCode BJDDriverWarn(BJDDriver *driver);

@@ -29,7 +29,7 @@ static PetscErrorCode RemoveConstraintForces(const BJDFound *found, BJDBlock r,
 
 /* Tests up to a panel of eigenvectors. */
 static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *found, BJDBlock x,
-                                  BJDPair pairs[], BJDEigenpair out[], PetscBool *constrained)
+                                  BJDPair pairs[], BJDEigenpair out[], BJDResult *result)
 {
   PetscReal lengths[BJD_MAX_WIDTH], norms[BJD_MAX_WIDTH], scaled[BJD_MAX_WIDTH],
       inherited[BJD_MAX_WIDTH];
@@ -42,7 +42,8 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
   PetscCall(BJDTrueResiduals(problem, x, problem->B ? image : x, pairs, r));
   for (PetscInt j = 0; j < x.width; j++) inherited[j] = problem->hermitian ? 0 : pairs[j].rounding;
   PetscCall(BJDMeasureColumns(problem, x, image, PETSC_FALSE, pairs, lengths));
-  if (found->deflated) PetscCall(RemoveConstraintForces(found, r, lengths, pairs, constrained));
+  if (found->deflated && !result->undeflated)
+    PetscCall(RemoveConstraintForces(found, r, lengths, pairs, &result->constrained));
   PetscCall(BJDBlockNorms(r, NULL, norms));
   for (PetscInt j = 0; j < x.width; j++)
     PetscCheck(!isnan(norms[j]), problem->context->comm, PETSC_ERR_FP, "The operator gave NaN");
@@ -81,27 +82,29 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
 static PetscErrorCode TestAll(const BJDProblem *problem, const BJDFound *found, BJDBlock vectors,
                               BJDPair pairs[], const PetscInt order[], BJDResult *result)
 {
-  PetscBool constrained = PETSC_FALSE;
+
   BJDEigenpair *all;
 
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(&problem->context->arena, vectors.width, &all));
+  result->constrained = PETSC_FALSE;
   for (PetscInt begin = 0, end; begin < vectors.width; begin = end) {
     end = BJDBlockRunEnd(vectors, begin, vectors.width);
     end += pairs[end - 1].part == 1;
     PetscCall(TestColumns(problem, found, BJDColumns(vectors, begin, end), pairs + begin,
-                          all + begin, &constrained));
+                          all + begin, result));
   }
   PetscCall(PetscFree(result->pairs));
   PetscCall(PetscMalloc1(result->count, &result->pairs));
   result->converged = PETSC_TRUE;
   result->improvable = -1;
-  result->constrained = constrained;
+  result->shortfall = 0;
   for (PetscInt i = 0; i < result->count; i++) {
     const PetscInt j = order ? order[i] : i;
     const PetscInt column = found->deflated + (order ? j : 0);
     result->pairs[i] = all[j];
     if (all[j].converged) continue;
+    result->shortfall = PetscMax(result->shortfall, pairs[j].residual / pairs[j].tolerance);
     result->converged = PETSC_FALSE;
     if (pairs[j].residual > pairs[j].rounding &&
         (result->improvable < 0 || column < result->improvable))
@@ -129,20 +132,53 @@ static PetscErrorCode Decouple(BJDBasis *basis, const BJDGoal *goal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TestFound(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
+/* For the vectors of right values that fail the test on the user's problem. */
+static PetscErrorCode Recover(const BJDProblem *root, const BJDFound *found, BJDPairList list,
+                              BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDRecomputeVectors(root, list));
+  PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));
+  result->improvable = -1;
+  if (!result->converged && result->shortfall > 100)
+    result->doubt =
+        "The eigenvalues have converged, but not their eigenvectors, whose entries differ too "
+        "widely in size. A factorization might mend them: allow more memory.";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TestGeneral(const BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
 {
   const BJDProblem *problem = basis->problem;
   const BJDFound *found = &basis->found;
   BJDPairList list;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundEigenvectors(found, problem, goal, &list));
+  result->vectors = list.vectors;
+  result->count = list.vectors.width;
+  PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+  PetscCall(BJDArenaArray(&problem->context->arena, result->count, &result->schurPairs));
+  PetscCall(PetscArraycpy(result->schurPairs, list.pairs, result->schurCount = result->count));
+  if (!found->deflated) PetscFunctionReturn(PETSC_SUCCESS);
+  const PetscBool converged = result->converged;
+  PetscCall(BJDFoundUndeflate(found, problem, &list, &result->undeflated));
+  if (result->undeflated)
+    PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+  /* No search mends the errors of the deflated vectors. */
+  if (converged && !result->converged && !problem->parent)
+    PetscCall(Recover(problem, found, list, result));
+
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TestHermitian(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
+{
+  const BJDProblem *problem = basis->problem;
+  const BJDFound *found = &basis->found;
   PetscInt *order;
 
   PetscFunctionBegin;
-  if (!problem->hermitian) {
-    PetscCall(BJDFoundEigenvectors(found, problem, goal, &list));
-    result->vectors = list.vectors;
-    result->count = list.vectors.width;
-    PetscFunctionReturn(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
-  }
   result->count = PetscMin(found->count, goal->count);
   for (PetscInt attempt = 0; attempt < 2 && (!attempt || result->improvable >= 0); attempt++) {
     if (attempt) PetscCall(Decouple(basis, goal));
@@ -156,7 +192,7 @@ static PetscErrorCode TestFound(BJDBasis *basis, const BJDGoal *goal, BJDResult 
 }
 
 /* Takes the result back along the chain, and tests it on the user's problem. */
-static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
+static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJDResult *result)
 {
   const BJDProblem *problem = basis->problem;
   const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
@@ -188,6 +224,14 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
   result->count = list.vectors.width;
   PetscCall(
       TestAll(BJDProblemRoot(problem), &basis->found, list.vectors, list.pairs, NULL, result));
+  const BJDProblem *root = BJDProblemRoot(problem);
+  if (converged && !result->converged && !root->hermitian && !result->doubt &&
+      !result->constrained && !(mayImprove && result->shortfall < repairableShortfall))
+    PetscCall(Recover(root, &basis->found, list, result));
+  PetscBool spread = PETSC_FALSE;
+  for (PetscInt j = 0; j + 1 < result->count && result->converged && problem->map->similar; j++)
+    PetscCall(BJDSpreadCopies(root, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
+  if (spread) PetscCall(TestAll(root, &basis->found, list.vectors, list.pairs, NULL, result));
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
   for (PetscInt i = 0; i < lent; i++)
@@ -195,13 +239,15 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, BJDResult *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
+PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool mayImprove,
+                                BJDResult *result)
 {
   PetscFunctionBegin;
   PetscCall(BJDResultReset(result));
   if (!basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(TestFound(basis, goal, result));
+  PetscCall(basis->problem->hermitian ? TestHermitian(basis, goal, result)
+                                      : TestGeneral(basis, goal, result));
   if (result->count < goal->count) result->converged = PETSC_FALSE;
-  if (basis->problem->parent) PetscCall(TestOnRoot(basis, result));
+  if (basis->problem->parent) PetscCall(TestOnRoot(basis, mayImprove, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

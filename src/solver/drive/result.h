@@ -22,10 +22,18 @@ typedef struct {
   PetscInt improvable;
   PetscBool converged;
   PetscBool constrained; /* the deflated vectors exert forces on the eigenvectors */
+  PetscBool undeflated;  /* the eigenvectors have their share of the deflated ones */
+  PetscReal shortfall;   /* the largest ratio of a residual to its tolerance */
+  const char *doubt;     /* NULL, or why small residuals do not make it right */
+  /* Of a non-Hermitian search: its own pairs before any map, in the arena. */
+  PetscInt schurCount;
+  BJDPair *schurPairs;
 } BJDResult;
 
-/* Forms the best eigenpairs from the found columns and tests them on residuals computed anew. */
-PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, BJDResult *result);
+/* Forms the best eigenpairs from the found columns and tests them on residuals computed anew.
+   Unless it `mayImprove` by a tighter search, vectors that a map has spoilt are computed anew. */
+PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool mayImprove,
+                                BJDResult *result);
 PetscErrorCode BJDResultReset(BJDResult *result);
 
 #endif

@@ -1,6 +1,13 @@
 /* What follows each outer iteration, and how a solve ends. */
 #include "solver/drive/driver.h"
 
+static void CheckAgain(BJDDriver *driver)
+{
+  driver->probe.stage = BJD_PROBE_WAITING;
+  driver->atSecondEnd = driver->verified = PETSC_FALSE;
+  driver->completeness = NULL;
+}
+
 /* Sends the search back to the probe if the inertia shows a missed eigenvalue. */
 static PetscErrorCode Verify(BJDDriver *driver)
 {
@@ -11,19 +18,21 @@ static PetscErrorCode Verify(BJDDriver *driver)
   PetscFunctionBegin;
   PetscCall(BJDInertiaTest(driver->problem, &driver->policy.goal, found, &missing, &obstacle));
   driver->verified = !missing;
-  if (obstacle)
-    PetscFunctionReturn(
-        BJDNote(&driver->warnings, "-bjd_verify cannot count the eigenvalues: %s.", obstacle));
-  driver->completeness = missing ? NULL : "proved";
+  if (obstacle) {
+    driver->completeness = NULL;
+    driver->gaveUp = obstacle;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  driver->gaveUp = NULL;
+  driver->completeness = "proved";
   if (!missing) PetscFunctionReturn(PETSC_SUCCESS);
-  driver->probe.stage = BJD_PROBE_WAITING;
+  CheckAgain(driver);
   driver->probe.refuted = PETSC_TRUE;
-  driver->atSecondEnd = PETSC_FALSE;
   if (found->count == driver->foundAtVerify && ++driver->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
     PetscCall(BJDNote(&driver->warnings,
                       "The inertia shows %" PetscInt_FMT " wanted eigenvalues that were not found.",
                       missing));
-    driver->reason = BJD_DIVERGED_STAGNATION;
+    driver->reason = BJD_DIVERGED_UNCHECKED;
   }
   driver->foundAtVerify = found->count;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -55,44 +64,56 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
 {
   BJDProbe *probe = &driver->probe;
   BJDResult *result = &driver->result;
+  BJDPair last;
   const PetscBool checks = driver->task.settings->check != BJD_CHECK_NONE;
 
   PetscFunctionBegin;
   PetscCall(BJDDriverEndDetour(driver));
+  PetscCall(BJDLastWanted(&driver->search, &last));
+  /* A repair unlocks pairs, and the search may not have found them all again. */
+  if (driver->repairs && probe->stage == BJD_PROBE_PASSED &&
+      last.key > driver->checkedKey + 10 * BJDResolution(&last))
+    CheckAgain(driver);
   /* At a second end, after a detour, or for a value known to be missing, the probe is the search.
    */
   if (!checks && !driver->atSecondEnd && !driver->policy.detours && !probe->refuted)
     probe->stage = BJD_PROBE_PASSED;
   PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
+  if (probe->stage == BJD_PROBE_PASSED) PetscCall(BJDProbeInsist(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
     PetscCall(TurnToOtherEnd(driver, resumed));
   if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
-  if (checks && !driver->completeness && !probe->stalled && !probe->local)
-    driver->completeness = "probed";
-  if (driver->task.settings->verify && !driver->verified) PetscCall(Verify(driver));
+
+  const PetscBool unsettled = probe->stalled || probe->local;
+  if (checks && !driver->completeness && !unsettled) driver->completeness = "probed";
+  if ((driver->task.settings->verify || unsettled) && !driver->verified) PetscCall(Verify(driver));
+
   if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
   if (probe->stage != BJD_PROBE_PASSED)
     PetscFunctionReturn(BJDProbeAdvance(probe, &driver->search, resumed));
-  PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, result));
-  if (result->converged) {
+  PetscCall(
+      BJDResultCompute(&driver->search.basis, &driver->policy.goal, driver->repairs < 2, result));
+  PetscCall(BJDDriverJudgeSensitivity(driver));
+  if (result->doubt) {
+    driver->reason = BJD_DIVERGED_ACCURACY;
+    PetscCall(BJDNote(&driver->warnings, "%s", result->doubt));
+  } else if (result->converged && driver->gaveUp) {
+    driver->reason = BJD_DIVERGED_UNCHECKED;
+
+  } else if (result->converged) {
     driver->reason = BJD_CONVERGED_TOL;
   } else if (result->improvable < 0 || driver->repairs++ == MAX_REPAIRS) {
     driver->reason = result->improvable < 0 ? BJD_DIVERGED_ROUNDING : BJD_DIVERGED_STAGNATION;
   } else {
     *resumed = PETSC_TRUE;
+    driver->checkedKey = last.key;
     PetscCall(BJDDriverRepair(driver, result->improvable));
     PetscCall(BJDResultReset(result));
-    /* A restart drops what has been unlocked of the other end, so that must be searched again. */
-    if (driver->atSecondEnd) {
-      probe->stage = BJD_PROBE_WAITING;
-      driver->atSecondEnd = driver->verified = PETSC_FALSE;
-      driver->completeness = NULL;
-    }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The policy has nothing left to try. A probe that stalls has found no sign of a missed value. */
+/* The policy has nothing left to try. A probe that stalls leaves the question to other checks. */
 static PetscErrorCode GiveUp(BJDDriver *driver, PetscBool *resumed)
 {
   if (driver->search.ritz.pending) {
@@ -140,7 +161,6 @@ static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
                                 found->pairs, order, isfinite(next) ? fabs(next) : 0, &cause));
   if (!cause) PetscFunctionReturn(PETSC_SUCCESS);
   driver->reason = BJD_DIVERGED_ACCURACY;
-  driver->completeness = NULL;
   PetscCall(BJDNote(&driver->warnings, "%s", cause));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -156,9 +176,13 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
   if (!driver->result.count) { /* after an early end the best Ritz pairs stand in for the rest */
     PetscCall(BJDSearchLockBest(&driver->search));
     PetscCall(BJDDriverEndDetour(driver));
-    PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &driver->result));
+    PetscCall(
+        BJDResultCompute(&driver->search.basis, &driver->policy.goal, PETSC_TRUE, &driver->result));
   }
   PetscCall(RejectBlurredValues(driver));
+  if (driver->reason == BJD_DIVERGED_ACCURACY) driver->completeness = NULL;
+  for (PetscInt i = 0; driver->reason == BJD_DIVERGED_ACCURACY && i < driver->result.count; i++)
+    driver->result.pairs[i].converged = PETSC_FALSE;
   PetscCall(BJDDriverWarn(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -86,6 +86,8 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
   PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
   PetscCall(BJDProblemSetCommonNullAside(&driver->problem, task->settings));
+  /* Deflated vectors would lose their meaning or their accuracy. */
+  if (!task->deflation.count) PetscCall(BJDProblemSimplify(&driver->problem, task->settings));
   PetscCall(BJDPhaseEnd(space->context));
   const BJDFacts facts = BJDDriverFacts(driver);
   const BJDGoal *goal = &driver->problem->goal;

@@ -191,7 +191,8 @@ PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first)
   BJDSearch *search = &driver->search;
 
   PetscFunctionBegin;
-  driver->policy.plan.strictness /= repairTightening;
+  driver->policy.plan.strictness /=
+      PetscMax(repairTightening, PetscMin(3 * driver->result.shortfall, 3 * repairableShortfall));
   PetscCall(BJDSearchAdopt(search, &driver->policy.plan, PETSC_FALSE));
   PetscCall(BJDSearchRefresh(search, first, search->basis.size));
   const BJDStatus status = Status(driver);

@@ -22,7 +22,8 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
   for (BJDProblem *link; (link = *problem);) {
     BJDSpaceReturn(link->space, &link->mass.weights);
     BJDSpaceReturn(link->space, &link->mass.mask);
-    BJDSpaceReturn(link->space, &link->aside.mask);
+    if (!link->parent || link->aside.mask != link->parent->aside.mask)
+      BJDSpaceReturn(link->space, &link->aside.mask);
     BJDShiftedReturn(link->shifted, &link->mass.factor);
     PetscCall(MatDestroy(&link->entries));
     if (link->parent) {
@@ -65,7 +66,8 @@ PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list)
     for (PetscInt j = 0; j < list->vectors.width && factor != 1; j++)
       PetscCall(BJDBlockScale(BJDColumns(list->vectors, j, j + 1), &factor,
                               BJDColumns(list->vectors, j, j + 1)));
-    if (problem->map->leave) PetscCall(problem->map->leave(problem, list->vectors));
+    if (problem->map->leave && !problem->map->similar)
+      PetscCall(problem->map->leave(problem, list->vectors));
     if (problem->map->complete) PetscCall(problem->map->complete(problem, list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

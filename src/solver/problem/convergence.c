@@ -1,4 +1,5 @@
 /* The convergence test, and the level below which rounding errors keep a residual from falling. */
+#include "block/lapack.h"
 #include "solver/problem/problem.h"
 
 static PetscReal PencilNorm(const BJDProblem *problem, BJDComplex value)
@@ -17,6 +18,48 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
   if (problem->conv == BJD_CONV_ABS) pair->tolerance = problem->tol * problem->A->scale;
   else if (problem->conv == BJD_CONV_NORM) pair->tolerance = problem->tol * norm;
   else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
+}
+
+enum { LEEWAY_POINTS = 3 };
+
+/* Points all round a value at its leeway, mirrored in a conjugate pair. */
+static BJDComplex LeewayPoint(const BJDPair *pair, PetscInt k)
+{
+  const PetscReal angle = 0.3 + 2 * M_PI * (double)k / LEEWAY_POINTS;
+  return pair->value + pair->leeway * cexp(I * (pair->part == 2 ? -angle : angle));
+}
+
+/* A point is an eigenvalue of a pencil within sigma_min(A - point B) of the given one (Trefethen
+   and Embree, Spectra and Pseudospectra, 2005). The projected pencil has seen the Ritz value move
+   with its residual, so it shows how far it may still have to go. A value near 0 is judged by its
+   neighbours. */
+PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDDense T,
+                                     PetscReal size, PetscInt count, BJDPair pairs[])
+{
+  const BJDOperator *A = problem->A;
+  const PetscReal mass = problem->B ? problem->B->profile.norm : 1, scale = A->profile.norm / mass;
+  /* An absolute test asks for no digits of a small value, and nothing does where all are zeros. */
+  PetscReal least = problem->conv == BJD_CONV_REL ? 0 : problem->tol / noDigits * (problem->conv == BJD_CONV_ABS ? A->scale / mass : scale);
+  if (size <= zeroShare * scale) least = PetscMax(least, PETSC_SQRT_MACHINE_EPSILON * scale + DBL_MIN);
+  PetscReal *distances;
+  BJDComplex *points;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &points));
+  PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &distances));
+  for (PetscInt j = 0; j < count; j++) {
+    if (pairs[j].leeway == 0) {
+      pairs[j].leeway = PetscMax(noDigits * PetscMax(cabs(pairs[j].value), 0.1 * size), least);
+      pairs[j].fatalResidual = INFINITY;
+    }
+    for (PetscInt k = 0; k < LEEWAY_POINTS; k++)
+      points[LEEWAY_POINTS * j + k] = LeewayPoint(&pairs[j], k);
+  }
+  PetscCall(BJDDenseDistances(problem->context, S, T, LEEWAY_POINTS * count, points, distances));
+  for (PetscInt k = 0; k < LEEWAY_POINTS * count; k++)
+    pairs[k / LEEWAY_POINTS].fatalResidual =
+        PetscMin(pairs[k / LEEWAY_POINTS].fatalResidual, distances[k]);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum)
@@ -75,14 +118,17 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
-                             PetscReal norms[])
+static void Join(PetscInt count, const BJDPair pairs[], PetscReal norms[])
 {
-  PetscFunctionBegin;
-  PetscCall(BJDBlockNorms(x, weights, norms));
-  for (PetscInt j = 0; j < x.width; j++)
+  for (PetscInt j = 0; j < count; j++)
     if (pairs[j].part == 1) norms[j] = norms[j + 1] = hypot(norms[j], norms[j + 1]);
-  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDJointNorms(BJDBlock x, const BJDPair pairs[], PetscReal norms[])
+{
+  PetscCall(BJDBlockNorms(x, NULL, norms));
+  Join(x.width, pairs, norms);
+  return PETSC_SUCCESS;
 }
 
 /* sums[j] += factor_j |rho x_j| / lengths[j], where factor_j is |value| for B and 1 for A. */
@@ -93,10 +139,17 @@ static PetscErrorCode AddWeightedNorms(const BJDOperator *op, PetscBool timesVal
   PetscReal norms[BJD_MAX_WIDTH];
 
   PetscFunctionBegin;
-  if (op && op->columnSums) PetscCall(BJDJointNorms(x, op->columnSums, pairs, norms));
+  if (op && op->columnSums) { /* those are unscaled, and their squares might overflow */
+    BJDComplex scales[BJD_MAX_WIDTH];
+    BJDBlock nowhere = x;
+    nowhere.panels = NULL;
+    for (PetscInt j = 0; j < x.width; j++) scales[j] = op->scale;
+    PetscCall(BJDBlockMix(1, &(BJDBlockTerm){x, scales}, op->columnSums, nowhere, norms));
+    Join(x.width, pairs, norms);
+  }
   for (PetscInt j = 0; j < x.width; j++) {
     const PetscReal size = !op              ? 1
-                           : op->columnSums ? op->scale * norms[j] / lengths[j]
+                           : op->columnSums ? norms[j] / lengths[j]
                                             : op->profile.norm;
     sums[j] += (timesValue ? cabs(pairs[j].value) : 1) * PetscMin(size, op ? op->profile.norm : 1);
   }
@@ -110,8 +163,8 @@ PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock
   PetscBool roundingMatters = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (!unit) PetscCall(BJDJointNorms(x, NULL, pairs, lengths));
-  if (problem->B) PetscCall(BJDJointNorms(Bx, NULL, pairs, masses));
+  if (!unit) PetscCall(BJDJointNorms(x, pairs, lengths));
+  if (problem->B) PetscCall(BJDJointNorms(Bx, pairs, masses));
   for (PetscInt j = 0; j < x.width; j++) {
     if (unit) lengths[j] = 1;
     pairs[j].mass = problem->B ? PetscMax(masses[j] / lengths[j], 1e-150) : 1;

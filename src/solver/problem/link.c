@@ -14,7 +14,9 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
   PetscCall(MatDestroy(A));
   PetscCall(MatDestroy(B));
   same.which = parent->asked;
-  same.problem = parent->hermitian ? BJD_PROBLEM_AUTO : BJD_PROBLEM_GENERAL;
+  same.problem = parent->hermitian || (link->map->similar && !settings->problem)
+                     ? BJD_PROBLEM_AUTO
+                     : BJD_PROBLEM_GENERAL;
   PetscCall(BJDProblemClassify(link, &same));
   for (; parent && !link->hermitian; parent = parent->parent) parent->hermitian = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -25,6 +25,9 @@ typedef struct {
   PetscErrorCode (*complete)(const BJDProblem *link, BJDPairList *list);
   PetscErrorCode (*destroy)(BJDProblem *link);
   PetscBool lendsBounds; /* the link's error bounds hold for the parent, whose own are poor */
+  /* It keeps the eigenvalues but not the inner product, so its link may be Hermitian though the
+       parent is not. `complete` then does what `leave` would, in a wider range of numbers. */
+  PetscBool similar;
 } BJDMap;
 
 /* Rows that a map has cut loose, and that the search keeps out of. */
@@ -121,6 +124,17 @@ PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
 /* Whether both matrices have entries, and no preconditioner is bound to the user's coordinates. */
 PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings *settings);
 
+/* similarity.c: extends the chain if a permutation or a diagonal similarity brings a non-Hermitian
+   problem nearer to a normal one. */
+PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *settings);
+
+/* mending.c, for tested pairs of the root: inverse iteration for those that have failed, if a
+   factorization fits. */
+PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, BJDPairList list);
+/* Sets *changed if it has made the two vectors of a defective value less parallel. */
+PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBlock x,
+                               PetscBool *changed);
+
 /* ties.c: extends the chain if large entries tie unknowns together. */
 PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings);
 
@@ -144,6 +158,10 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
 /* The same, and mass and length, for columns x whose values are known. */
 PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
                                  BJDPair pairs[], PetscReal lengths[]);
+/* Sets the leeway of values of the Schur form (S, T) unless they have one, and lowers their fatal
+   residuals to what that form shows. `size` is that of the values around them. */
+PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDDense T,
+                                     PetscReal size, PetscInt count, BJDPair pairs[]);
 /* The size of the small rows, but for a few outliers; scaled. */
 PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum);
 /* *cause <- why rounding errors blur one of these Hermitian values, or NULL. `next` is the modulus
@@ -151,7 +169,7 @@ PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum);
 PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
                                    const PetscInt order[], PetscReal next, const char **cause);
 /* Column norms; the two columns of a conjugate pair both get their joint norm. */
-PetscErrorCode BJDJointNorms(BJDBlock x, const double *weights, const BJDPair pairs[],
+PetscErrorCode BJDJointNorms(BJDBlock x, const BJDPair pairs[],
                              PetscReal norms[]);
 /* r <- A x - B x Lambda, where a conjugate pair a +- ib is the block [[a, b], [-b, a]]. */
 PetscErrorCode BJDTrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock Bx,

@@ -3,15 +3,8 @@
 #include "block/lapack.h"
 #include "solver/search/search.h"
 
-/* The solution of the small problem: unitary bases of the active search and test spaces, whose
-   leading columns belong to the best values. */
-typedef struct {
-  BJDDense right, left;
-  BJDComplex *values;
-  PetscBool *coupled;
-} Solution;
-
-static PetscErrorCode OrderHermitian(const BJDBasis *basis, const BJDGoal *goal, Solution *solution)
+static PetscErrorCode OrderHermitian(const BJDBasis *basis, const BJDGoal *goal,
+                                     BJDSchurForm *solution)
 {
   BJDContext *context = basis->problem->context;
   const PetscInt order = basis->projected;
@@ -48,7 +41,7 @@ static PetscErrorCode OrderHermitian(const BJDBasis *basis, const BJDGoal *goal,
 }
 
 static PetscErrorCode OrderSchur(const BJDBasis *basis, const BJDGoal *goal, PetscInt sorted,
-                                 Solution *solution)
+                                 BJDSchurForm *solution)
 {
   BJDContext *context = basis->problem->context;
   BJDDense HB = basis->HB;
@@ -58,9 +51,8 @@ static PetscErrorCode OrderSchur(const BJDBasis *basis, const BJDGoal *goal, Pet
     PetscCall(BJDDenseCreate(&context->arena, basis->projected, basis->projected, &HB));
     for (PetscInt j = 0; j < HB.rows; j++) BJD_AT(HB, j, j) = 1;
   }
-  PetscCall(BJDDenseSchur(context, basis->HA, HB, (BJDOrdering){BJDGoalKey, goal}, sorted,
-                          &solution->values, &solution->coupled, &solution->left,
-                          &solution->right));
+  PetscCall(
+      BJDDenseSchur(context, basis->HA, HB, (BJDOrdering){BJDGoalKey, goal}, sorted, solution));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -68,7 +60,7 @@ static PetscErrorCode OrderSchur(const BJDBasis *basis, const BJDGoal *goal, Pet
    needs that after the QZ iteration, whose errors are relative to the largest rows, if its own rows
    are far smaller. */
 static PetscErrorCode OrderEqualValues(const BJDBasis *basis, PetscReal spread, PetscBool single,
-                                       Solution *solution, PetscBool *changed)
+                                       BJDSchurForm *solution, PetscBool *changed)
 {
   const PetscScalar value = BJDScalarFromComplex(solution->values[0]);
   PetscInt count = 0;
@@ -103,7 +95,7 @@ static PetscErrorCode AddPreviousDirections(BJDContext *context, PetscInt keep, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RecordValues(BJDSearch *search, const Solution *solution)
+static PetscErrorCode RecordValues(BJDSearch *search, const BJDSchurForm *solution)
 {
   const PetscInt count = search->basis.projected;
   BJDRitz *ritz = &search->ritz;
@@ -120,8 +112,24 @@ static PetscErrorCode RecordValues(BJDSearch *search, const Solution *solution)
     else pair->part = solution->coupled[j] ? 1 : second ? 2 : 0;
     ritz->extremes[0] = PetscMin(ritz->extremes[0], creal(pair->value));
     ritz->extremes[1] = PetscMax(ritz->extremes[1], creal(pair->value));
+    if (!isfinite(pair->key)) continue;
+    PetscReal *modulus = &ritz->moduli[lround((carg(pair->value) / (2 * M_PI) + 1) * BJD_SECTORS) % BJD_SECTORS];
+    *modulus = PetscMax(*modulus, cabs(pair->value));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The largest modulus among the found values, the pending ones and the next few. */
+static PetscReal NeighbourSize(const BJDSearch *search, PetscInt count)
+{
+  const BJDFound *found = &search->basis.found;
+  PetscReal size = 0;
+
+  for (PetscInt j = 0; j < found->count; j++) size = PetscMax(size, cabs(found->pairs[j].value));
+  for (PetscInt j = 0; j < PetscMin(count, search->ritz.pending + NEIGHBOURS); j++)
+    if (isfinite(search->ritz.pairs[j].key))
+      size = PetscMax(size, cabs(search->ritz.pairs[j].value));
+  return size;
 }
 
 /* Rotations are applied to V and its images separately, so their rounding errors add up. And
@@ -171,7 +179,7 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search, const BJDRestart *sequence)
       spread > 0 && petrov && search->problem->hermitian &&
       ritz->pairs->residual < roundingFactor * search->problem->A->profile.norm;
   PetscBool refined = PETSC_FALSE;
-  Solution solution;
+  BJDSchurForm solution;
 
   PetscFunctionBegin;
   if (NeedsRefresh(search)) PetscCall(BJDSearchRefresh(search, basis->fixed, basis->size));
@@ -185,6 +193,9 @@ PetscErrorCode BJDSearchExtract(BJDSearch *search, const BJDRestart *sequence)
     PetscCall(OrderEqualValues(basis, spread, belowQZ, &solution, &refined));
   PetscCall(RecordValues(search, &solution));
   if (keep && solution.coupled[keep - 1]) keep++;
+  if (!search->problem->hermitian)
+    PetscCall(BJDMeasureSensitivity(search->problem, solution.S, solution.T,
+                                    NeighbourSize(search, keep), keep, ritz->pairs));
   ritz->beyond = keep < active ? ritz->pairs[keep].key : INFINITY;
 
   const PetscInt previous = minimizing ? PetscMin(plan->restart.previous, active - keep) : 0;

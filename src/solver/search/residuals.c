@@ -68,7 +68,7 @@ static PetscErrorCode DeflatedResiduals(BJDSearch *search, PetscReal norms[])
   if (search->problem->B && !search->problem->hermitian)
     PetscCall(GeneralizedSchurResiduals(search));
   else PetscCall(SchurResiduals(search));
-  PetscCall(BJDJointNorms(search->R, NULL, search->ritz.pairs, norms));
+  PetscCall(BJDJointNorms(search->R, search->ritz.pairs, norms));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,9 +112,14 @@ static void SetThresholds(BJDSearch *search)
 
   for (PetscInt j = search->ritz.measured - 1; j >= 0; j--) {
     if (problem->hermitian || j + 1 >= search->ritz.pending) tightest = INFINITY;
-    tightest = PetscMin(tightest, pairs[j].tolerance);
-    pairs[j].threshold =
-        PetscMax(search->plan.strictness * tightest, floorFraction * pairs[j].rounding);
+    PetscReal level = search->plan.strictness * pairs[j].tolerance;
+    /* The test should mean as much for a sensitive value as for any other. */
+    if (BJDCondition(&pairs[j]) > sensitiveCondition)
+      level =
+          PetscMin(level, PetscMin(sensitiveSlack * pairs[j].tolerance / BJDCondition(&pairs[j]),
+                                   0.1 * pairs[j].fatalResidual / fatalMargins[0]));
+    tightest = PetscMin(tightest, level);
+    pairs[j].threshold = PetscMax(tightest, floorFraction * pairs[j].rounding);
   }
 }
 
