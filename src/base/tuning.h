@@ -55,8 +55,10 @@ enum { SYMMETRY_SAMPLES = 4 }; /* derived: six pairs understate tenfold once in 
 
 /* Accuracy. Arrays of two are for double and single precision. */
 static const double roundingFactor = 100 * DBL_EPSILON; /* trial: of the rounding level */
-static const double sameProduct = 1e-10;      /* trial: two ways to one product, beside its row */
-static const double stableSolve = 1e-9;       /* trial: its backward error */
+static const double sameProduct = 1e-10;    /* trial: two ways to one product, beside its row */
+static const double dependentShare = 1e-10; /* trial: of a vector, too little to be a constraint */
+static const double widestWeights = 1e130;  /* derived: sums of their squares do not overflow */
+static const double stableSolve = 1e-9;     /* trial: its backward error */
 static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
 static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, and of the next */
 static const double relaxedPivots = 1e-12; /* trial: threshold, below the shift's offset */
@@ -80,7 +82,8 @@ static const double suspectCondition = 1e5; /* trial: from which a dear factoriz
 static const double strictPivots =
     0.5; /* trial: of a column, for errors as with partial pivoting */
 static const double spoiltShortfall = 1e5; /* trial: of a residual, for a vector to be mere noise */
-static const double zeroShare = 1e-12; /* derived: of the norm, the rounding level times a condition */
+static const double zeroShare =
+    1e-12; /* derived: of the norm, the rounding level times a condition */
 static const double sensitiveCondition = 100; /* derived: what the least strictness allows for */
 static const double sensitiveSlack =
     10; /* trial: of the tolerance, for a sensitive value's error */
@@ -137,7 +140,7 @@ enum {
   LOOK_AROUND_KEEP = 20,
   LOOK_AROUND_CYCLES = 4,
   PENALTY_STEPS = 4,
-  TIE_SAMPLES = 16,
+  TIE_SAMPLES = 256,
   FILTER_SEED_STEPS = 12
 };
 

@@ -132,7 +132,8 @@ PROBLEMS = [
             "davidson double none 1", 130, completeness="proved", needs=(MUMPS,)),
     Problem("probe_stalls_without_inertia",
             lambda: make.with_exact_start(make.laplacian(20, 15), target=3, place=0),
-            "-nev 1 -target 3 -pc_type none -inner davidson -block_size 1 -ncv 3 -max_memory 1e-5",
+            "-nev 1 -target 3.001 -pc_type none -inner davidson -block_size 1 -ncv 3"
+            " -max_memory 1e-5",
             "davidson double none 1", 130, completeness="unchecked", reason="unchecked",
             warning="did not converge"),
     Problem("inertia_shows_a_missed_value",

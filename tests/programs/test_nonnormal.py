@@ -97,6 +97,16 @@ def test_a_queue(bjd, write_matrix, n, transposed, ranks):
         np.testing.assert_allclose(result.vectors[:, 0], n**-0.5, rtol=1e-6)
 
 
+def test_a_checkpoint_outlasts_a_similarity_beyond_doubles(bjd, write_matrix):
+    command = write_matrix(toeplitz(3000, -1.5, 2, -0.5)[0]), "-bjd_which", "smallest_real"
+    for _ in range(2):
+        result = bjd.solve(*command, "-bjd_checkpoint", "saved")
+        assert_same(result.values, 2 - np.sqrt(3) * np.cos(np.pi * np.arange(1, 7) / 3001))
+    saved = np.fromfile(bjd.folder / "saved", offset=224).reshape(-1, 3000)
+    assert (np.linalg.norm(saved[:6, 1500:], axis=1) > 0.1).all()
+    assert (np.linalg.norm(saved[:6, :1500], axis=1) > 0.1).all()
+
+
 @pytest.mark.parametrize("above", [-0.4, 0.4])
 def test_convection_with_fixed_boundary_rows_and_a_mass(bjd, write_matrix, above):
     """With the positive entry, a cell Peclet number beyond 2, the values are complex."""

@@ -52,6 +52,7 @@ TIES = {
     "mean": [{50: 1, 20: -0.5, 280: -0.5}, {150: 1, 151: -0.25}],
     "many": [{i: 1, i + 150: -1} for i in range(30, 130)],
     "all": [{i: 1, i + 1: -1} for i in range(0, 300, 2)],
+    "rods": [{i: 1, i + 1: -1} for i in range(299) if i % 6 != 5],
 }
 
 
@@ -65,6 +66,8 @@ TIES = {
         ("mean", 40, False, 1),
         ("many", 44, False, 3),
         ("all", 40, False, 3),
+        ("all", 50, False, 1),
+        ("rods", 40, False, 1),
     ],
 )
 def test_stiff_ties_cost_no_digits(bjd, write_matrix, ties, exponent, with_mass, ranks):
@@ -85,6 +88,32 @@ def test_a_complex_tie_near_a_target(bjd, write_matrix, needs_complex):
     result = bjd.solve(write_matrix(a + 2.0**42 * c.conj().T @ c), "-bjd_target", 0.01)
     values = restricted(a, sp.identity(200), scipy.linalg.null_space(c.toarray()))
     np.testing.assert_allclose(result.values, values[np.argsort(abs(values - 0.01))[:6]], rtol=1e-8)
+
+
+@RANKS
+@pytest.mark.parametrize("question", [["-bjd_which", "smallest_real"], ["-bjd_target", 0]])
+def test_a_tie_in_a_non_hermitian_matrix(bjd, write_matrix, question, ranks):
+    a = chain(300) + sp.diags([-(2.0**-10), 2.0**-10], [-1, 1], (300, 300))
+    c = constraints(300, [{50: 1, 200: -1}])
+    result = bjd.solve(write_matrix(a + 2.0**43 * c.T @ c), *question, "-bjd_nev", 2, ranks=ranks)
+    basis = scipy.linalg.null_space(c.toarray())
+    wanted = np.sort(scipy.linalg.eigvals(basis.T @ (a @ basis)).real)[:2]
+    np.testing.assert_allclose(result.values, wanted, rtol=1e-7)
+
+
+def test_a_constraint_beside_a_tie(bjd, write_matrix, tmp_path):
+    a, c = chain(300), constraints(300, [{50: 1, 200: -1}])
+    np.save(tmp_path / "mean.npy", np.ones((300, 1)))
+    result = bjd.solve(write_matrix(a + 2.0**43 * c.T @ c), "-deflate", "mean.npy")
+    basis = scipy.linalg.null_space(np.vstack([c.toarray(), np.ones(300)]))
+    np.testing.assert_allclose(result.values, restricted(a, sp.identity(300), basis)[:6], rtol=1e-8)
+
+
+def test_long_stiff_rods_with_soft_joints_are_no_success(bjd, write_matrix):
+    """All rows are large, and the rods are too long to eliminate."""
+    weights = np.where(np.arange(1, 6000) % 500, 2.0**40, 1)
+    result = bjd.solve(write_matrix(weighted_path(weights)), "-bjd_nev", 3, status=2)
+    assert "entries are so large" in result.stderr
 
 
 @RANKS
@@ -211,6 +240,13 @@ def test_deflated_vectors_may_hold_a_common_null_vector(bjd, write_matrix, tmp_p
     np.save(tmp_path / "known.npy", bjd.solve(*paths, "-bjd_nev", 2).vectors + 1)
     result = bjd.solve(*paths, "-bjd_nev", 2, "-deflate", "known.npy")
     np.testing.assert_allclose(result.values, values[2:4], rtol=1e-8)
+
+
+def test_deflating_a_common_null_vector_changes_nothing(bjd, write_matrix, tmp_path):
+    a, b, values = floating_pencil(1, 200)
+    np.save(tmp_path / "null.npy", np.ones((200, 1)))
+    result = bjd.solve(write_matrix(a), "-mass", write_matrix(b, "b.mtx"), "-deflate", "null.npy")
+    np.testing.assert_allclose(result.values, values[:6], rtol=1e-8)
 
 
 def test_a_common_null_vector_of_a_buckling_pencil(bjd, write_matrix):

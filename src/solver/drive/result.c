@@ -82,7 +82,6 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
 static PetscErrorCode TestAll(const BJDProblem *problem, const BJDFound *found, BJDBlock vectors,
                               BJDPair pairs[], const PetscInt order[], BJDResult *result)
 {
-
   BJDEigenpair *all;
 
   PetscFunctionBegin;
@@ -141,9 +140,12 @@ static PetscErrorCode Recover(const BJDProblem *root, const BJDFound *found, BJD
   PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));
   result->improvable = -1;
   if (!result->converged && result->shortfall > 100)
-    result->doubt =
-        "The eigenvalues have converged, but not their eigenvectors, whose entries differ too "
-        "widely in size. A factorization might mend them: allow more memory.";
+    result->doubt = found->deflated
+                        ? "The deflated vectors are too far from eigenvectors for the new "
+                          "eigenvectors to converge. Compute them with a smaller -bjd_tol."
+                        : "The eigenvalues have converged, but not their eigenvectors, whose "
+                          "entries differ too "
+                          "widely in size. A factorization might mend them: allow more memory.";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -191,6 +193,26 @@ static PetscErrorCode TestHermitian(BJDBasis *basis, const BJDGoal *goal, BJDRes
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The deflated columns of a Hermitian link as the root has them. */
+static PetscErrorCode RestoreConstraints(const BJDBasis *basis, BJDFound *found)
+{
+  const BJDProblem *root = BJDProblemRoot(basis->problem);
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(root->space, found->deflated, PETSC_FALSE, &found->dual));
+  PetscCall(BJDBlockCreate(root->space, found->deflated, PETSC_FALSE, &found->range));
+  for (PetscInt j = 0; j < found->deflated; j++) {
+    const BJDBlock q = BJDColumns(found->dual, j, j + 1), Bq = BJDColumns(found->range, j, j + 1);
+    BJDComplex mass;
+    PetscCall(BJDBlockCopy(BJDColumns(basis->found.Q, j, j + 1), q));
+    PetscCall(BJDProblemLeave(basis->problem, q));
+    PetscCall(root->B ? BJDOperatorApply(root->B, q, Bq) : BJDBlockCopy(q, Bq));
+    PetscCall(BJDBlockDots(1, &q, Bq, &mass));
+    PetscCall(BJDBlockScale(Bq, &(BJDComplex){1 / mass}, Bq));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Takes the result back along the chain, and tests it on the user's problem. */
 static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJDResult *result)
 {
@@ -222,9 +244,13 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   PetscCall(BJDProblemRestore(problem, &list));
   result->vectors = list.vectors;
   result->count = list.vectors.width;
-  PetscCall(
-      TestAll(BJDProblemRoot(problem), &basis->found, list.vectors, list.pairs, NULL, result));
   const BJDProblem *root = BJDProblemRoot(problem);
+  BJDFound found = basis->found;
+  const PetscBool constraints = found.deflated && problem->hermitian;
+  if (constraints) PetscCall(RestoreConstraints(basis, &found));
+  PetscCall(TestAll(root, &found, list.vectors, list.pairs, NULL, result));
+  if (constraints) PetscCall(BJDBlockDestroy(&found.dual));
+  if (constraints) PetscCall(BJDBlockDestroy(&found.range));
   if (converged && !result->converged && !root->hermitian && !result->doubt &&
       !result->constrained && !(mayImprove && result->shortfall < repairableShortfall))
     PetscCall(Recover(root, &basis->found, list, result));

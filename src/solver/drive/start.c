@@ -49,7 +49,9 @@ static PetscErrorCode AppendConstraint(BJDBasis *basis, Vec vector)
   PetscCall(BJDBlockNorms(given, NULL, &length));
   PetscCall(BJDBlockNorms(added, NULL, &addedLength));
   PetscCall(BJDBlockDestroy(&given));
-  if (cabs(overlap) < 1e-10 * length * addedLength) BJDBasisTruncate(basis, before);
+  /* Its largest entry was 1, and a map leaves nothing of a null vector of both matrices. */
+  if (length < dependentShare || cabs(overlap) < dependentShare * length * addedLength)
+    BJDBasisTruncate(basis, before);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

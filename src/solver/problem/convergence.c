@@ -39,8 +39,12 @@ PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDD
   const BJDOperator *A = problem->A;
   const PetscReal mass = problem->B ? problem->B->profile.norm : 1, scale = A->profile.norm / mass;
   /* An absolute test asks for no digits of a small value, and nothing does where all are zeros. */
-  PetscReal least = problem->conv == BJD_CONV_REL ? 0 : problem->tol / noDigits * (problem->conv == BJD_CONV_ABS ? A->scale / mass : scale);
-  if (size <= zeroShare * scale) least = PetscMax(least, PETSC_SQRT_MACHINE_EPSILON * scale + DBL_MIN);
+  PetscReal least =
+      problem->conv == BJD_CONV_REL
+          ? 0
+          : problem->tol / noDigits * (problem->conv == BJD_CONV_ABS ? A->scale / mass : scale);
+  if (size <= zeroShare * scale)
+    least = PetscMax(least, PETSC_SQRT_MACHINE_EPSILON * scale + DBL_MIN);
   PetscReal *distances;
   BJDComplex *points;
 
@@ -85,6 +89,36 @@ PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* They stand apart from the rest, so few rows have entries of a middling size. The golden ratio
+   spreads the sample over any periodic pattern. */
+PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBool faint,
+                                PetscReal *size)
+{
+  const BJDSpace *space = op->space;
+  enum { HIDDEN, MIDDLING, SIZE, SUMS };
+  double sums[SUMS] = {0};
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0, length; op->aij && k < PetscMin(samples, space->rows); k++) {
+    const double place = fmod((double)k * (sqrt(5) - 1) / 2, 1) * (double)space->rows;
+    const PetscInt row = space->firstRow + (samples < space->rows ? (PetscInt)place : k);
+    PetscReal sum = 0, soft = 0;
+    const PetscScalar *values;
+    PetscCall(MatGetRow(op->aij, row, &length, NULL, &values));
+    for (PetscInt j = 0; j < length; j++) sum += PetscAbsScalar(values[j]);
+    for (PetscInt j = 0; j < length; j++)
+      if (tieRatio * PetscAbsScalar(values[j]) < sum) soft += PetscAbsScalar(values[j]);
+    PetscCall(MatRestoreRow(op->aij, row, &length, NULL, &values));
+    /* Below eps of its row, an entry has left no trace on the diagonal. */
+    if (soft <= (faint ? DBL_EPSILON / 4 : 0.1 * roundingFactor) * sum) continue;
+    if (stiffGap * soft < sum) sums[HIDDEN]++, sums[SIZE] += soft;
+    else sums[MIDDLING]++;
+  }
+  PetscCall(BJDReduce(space->context, sums, SUMS, MPI_SUM));
+  *size = sums[HIDDEN] > sums[MIDDLING] ? op->scale * sums[SIZE] / sums[HIDDEN] : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The test accepts a residual at the rounding level. That is right where the level is the one of
    the ordinary rows. Where far larger rows have raised it, a value must still have its digits, or
    else be a zero that stands clear of the other values or of the ordinary rows. */
@@ -92,19 +126,28 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
                                    const PetscInt order[], PetscReal next, const char **cause)
 {
   const BJDOperator *A = problem->A, *B = problem->B;
-  PetscReal ordinary = -1;
+  const char *const drowned =
+      "Some entries are so large that their rounding errors drown the wanted eigenvalues. "
+      "Lower them, or eliminate the unknowns that they tie.";
+  PetscReal ordinary = -1, hidden = -1;
 
   PetscFunctionBegin;
   *cause = NULL;
-  if (!problem->hermitian || problem->conv != BJD_CONV_REL) PetscFunctionReturn(PETSC_SUCCESS);
+  if (problem->conv != BJD_CONV_REL) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt j = 0; j < count; j++) next = PetscMax(next, cabs(pairs[order[j]].value));
   for (PetscInt j = 0; j < count && !*cause; j++) {
     const BJDPair *pair = &pairs[order[j]];
     const PetscReal size = cabs(pair->value), error = 0.1 * pair->rounding / pair->mass;
     const PetscReal ofB = size * (B ? B->profile.norm : 1);
-    if (B && pair->mass <= roundingFactor * B->profile.smallestSum && error > 0.1 * size)
+    if (problem->hermitian && B && pair->mass <= roundingFactor * B->profile.smallestSum &&
+        error > 0.1 * size)
       *cause = "An eigenvector has no mass but for rounding errors, so its value is 0/0. Fix an "
                "unknown of each null vector that the two matrices share.";
+    if (error > PetscMax(blurredZero, problem->tol) * next && hidden < 0) {
+      PetscCall(BJDHiddenEntries(A, PETSC_MAX_INT, PETSC_FALSE, &hidden));
+      if (hidden > 0 && pair->rounding > stiffGap * roundingFactor * (hidden + ofB))
+        *cause = drowned;
+    }
     if (pair->rounding <= stiffGap * roundingFactor * (A->profile.smallestSum + ofB) ||
         error <= PetscMax(blurredValue, problem->tol) * size)
       continue;
@@ -112,8 +155,7 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
     const PetscBool clearZero = size <= error && (error <= blurredZero * next ||
                                                   0.1 * stiffGap * pair->rounding <= ordinary);
     if (pair->rounding > stiffGap * roundingFactor * (ordinary + ofB) && !clearZero)
-      *cause = "Some entries are so large that their rounding errors drown the wanted eigenvalues. "
-               "Lower them, or eliminate the unknowns that they tie.";
+      *cause = drowned;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -148,9 +190,7 @@ static PetscErrorCode AddWeightedNorms(const BJDOperator *op, PetscBool timesVal
     Join(x.width, pairs, norms);
   }
   for (PetscInt j = 0; j < x.width; j++) {
-    const PetscReal size = !op              ? 1
-                           : op->columnSums ? norms[j] / lengths[j]
-                                            : op->profile.norm;
+    const PetscReal size = !op ? 1 : op->columnSums ? norms[j] / lengths[j] : op->profile.norm;
     sums[j] += (timesValue ? cabs(pairs[j].value) : 1) * PetscMin(size, op ? op->profile.norm : 1);
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -164,13 +164,16 @@ PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDD
                                      PetscReal size, PetscInt count, BJDPair pairs[]);
 /* The size of the small rows, but for a few outliers; scaled. */
 PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum);
-/* *cause <- why rounding errors blur one of these Hermitian values, or NULL. `next` is the modulus
+/* If nearly all rows are tied, their sums hide the ordinary entries. *size <- that of such entries
+   in so many rows of each rank, scaled, or 0. `faint` admits those that may be rounding errors. */
+PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBool faint,
+                                PetscReal *size);
+/* *cause <- why rounding errors blur one of these values, or NULL. `next` is the modulus
    of a further eigenvalue, or 0. */
 PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
                                    const PetscInt order[], PetscReal next, const char **cause);
 /* Column norms; the two columns of a conjugate pair both get their joint norm. */
-PetscErrorCode BJDJointNorms(BJDBlock x, const BJDPair pairs[],
-                             PetscReal norms[]);
+PetscErrorCode BJDJointNorms(BJDBlock x, const BJDPair pairs[], PetscReal norms[]);
 /* r <- A x - B x Lambda, where a conjugate pair a +- ib is the block [[a, b], [-b, a]]. */
 PetscErrorCode BJDTrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock Bx,
                                 const BJDPair pairs[], BJDBlock r);

@@ -8,7 +8,9 @@
 typedef struct {
   BJDSerial pencil; /* the parent's */
   BJDStructure structure;
-  double *weights[2]; /* S, and S^-1 as far as a double allows */
+  /* S and S^-1. If doubles cannot hold them, they are NULL, so that checkpoints keep the link's own
+   * coordinates and lose nothing. */
+  double *weights[2];
 } Similarity;
 
 static PetscErrorCode Leave(const BJDProblem *link, BJDBlock x)
@@ -124,6 +126,7 @@ static PetscErrorCode Destroy(BJDProblem *link)
 
 static PetscErrorCode ShareWeights(BJDSpace *space, Similarity *own)
 {
+  PetscBool tooWide = PETSC_FALSE;
   PetscScalar *local;
   BJDComplex *logs;
   double *weights;
@@ -136,9 +139,12 @@ static PetscErrorCode ShareWeights(BJDSpace *space, Similarity *own)
   PetscCall(BJDSerialStore(logs, column));
   PetscCall(BJDBlockToHost(column, local));
   PetscCall(BJDBlockDestroy(&column));
-  for (PetscInt k = 0; k < 2; k++) {
+  for (PetscInt i = 0; i < space->rows; i++)
+    if (-PetscRealPart(local[i]) > log(widestWeights)) tooWide = PETSC_TRUE;
+  PetscCall(BJDAny(space->context, &tooWide));
+  for (PetscInt k = 0; k < 2 && !tooWide; k++) {
     for (PetscInt i = 0; i < space->rows; i++)
-      weights[i] = PetscMin(exp((k ? -1 : 1) * PetscRealPart(local[i])), 1e130);
+      weights[i] = exp((k ? -1 : 1) * PetscRealPart(local[i]));
     PetscCall(BJDSpaceTakeWeights(space, weights, &own->weights[k]));
   }
   PetscCall(PetscFree3(logs, local, weights));
@@ -149,7 +155,6 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings)
 {
   const BJDProblem *parent = link->parent;
   const BJDOperator *const given[] = {parent->A, parent->B};
-
   Similarity *own = link->mapData;
 
   PetscScalar *scaled;

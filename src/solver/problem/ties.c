@@ -18,6 +18,7 @@ typedef struct {
   const PetscInt *numbers; /* ascending */
   Mat among;               /* their entries in each other's columns */
   PetscBool all;           /* no small rows are left to show what is ordinary */
+  PetscBool hermitian;
   Tie *ties;
   BJDArena arena;
 } LargeRows;
@@ -106,12 +107,13 @@ static PetscErrorCode Follow(LargeRows *large, PetscInt row, PetscInt room, Pets
 }
 
 /* Finds the ties of a cluster, whose rows are sorted. One that is too large for the elimination is
-   tied only if it moves as one, like an inclusion in a diffusion problem. */
+   tied only if it moves as one, like an inclusion in a diffusion problem. Large entries without
+   mirrors of their size are no ties. */
 static PetscErrorCode TieCluster(LargeRows *large, PetscInt size, const PetscInt rows[],
                                  const PetscReal diagonal[], BJDArena *arena)
 {
   const PetscInt order = size <= LARGEST_CLUSTER ? size : 0;
-  PetscBool *follows, asOne = !order && !large->all;
+  PetscBool *follows, asOne = !order && !large->all, mirrored = PETSC_TRUE;
   PetscInt leaders = 0;
   PetscReal *own;
   BJDDense G;
@@ -123,17 +125,22 @@ static PetscErrorCode TieCluster(LargeRows *large, PetscInt size, const PetscInt
   for (PetscInt i = 0, length, j; i < size; i++) {
     const PetscInt *columns;
     const PetscScalar *values;
-    PetscScalar sum = 0;
+    PetscScalar sum = 0, mirror;
     own[i] = diagonal[rows[i]];
     PetscCall(MatGetRow(large->among, rows[i], &length, &columns, &values));
     for (PetscInt k = 0; k < length; k++) {
       PetscCall(PetscFindInt(columns[k], size, rows, &j));
       if (j >= 0) sum += values[k];
       if (j >= 0 && order) BJD_AT(G, i, j) = values[k];
+      if (j < 0 || large->hermitian) continue;
+      PetscCall(MatGetValue(large->among, rows[j], rows[i], &mirror));
+      if (tieRatio * fabs(PetscAbsScalar(mirror) - PetscAbsScalar(values[k])) > own[i])
+        mirrored = PETSC_FALSE;
     }
     PetscCall(MatRestoreRow(large->among, rows[i], &length, &columns, &values));
     if (tieRatio * PetscAbsScalar(sum) > own[i]) asOne = PETSC_FALSE;
   }
+  if (!mirrored) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt i = 0; asOne && i < size; i++) PetscCall(Follow(large, rows[i], 1, rows[0], 1));
   Eliminate(G, own, follows);
   for (PetscInt j = 0; j < order; j++) leaders += !follows[j];
@@ -178,7 +185,8 @@ static PetscErrorCode FindTies(LargeRows *large, PetscReal stiff, BJDArena *aren
       PetscCall(MatRestoreRow(large->among, rows[i], &length, &columns, &values));
     }
     PetscCall(PetscSortInt(size, rows));
-    PetscCall(TieCluster(large, size, rows, diagonal, arena));
+    if (!large->all || size < large->count)
+      PetscCall(TieCluster(large, size, rows, diagonal, arena));
     PetscCall(BJDArenaRewind(arena, mark));
   }
   PetscCall(PetscFree4(entries, diagonal, seen, rows));
@@ -202,7 +210,7 @@ typedef struct {
   double real[2], imaginary[2];
 } Sum;
 
-/* Adds one row's share of H, where T^H M T = H + H^H. sums has room for all leaders. */
+/* Adds one row's share of H(M), where T^H M T = H(M) + H(M^H)^H. sums has room for all leaders. */
 static PetscErrorCode TransformRow(const LargeRows *large, Mat M, PetscInt row, Sum sums[],
                                    Triplets *H)
 {
@@ -240,11 +248,9 @@ static PetscErrorCode TransformRow(const LargeRows *large, Mat M, PetscInt row, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* T^H M T, exactly Hermitian. */
-static PetscErrorCode Transform(const BJDSpace *space, const LargeRows *large, Mat M, Mat *result)
+static PetscErrorCode TransformHalf(const BJDSpace *space, const LargeRows *large, Mat M, Mat *half)
 {
   Triplets H = {0};
-  Mat adjoint;
   Sum *sums;
 
   PetscFunctionBegin;
@@ -252,8 +258,24 @@ static PetscErrorCode Transform(const BJDSpace *space, const LargeRows *large, M
   for (PetscInt i = 0; i < space->rows; i++)
     PetscCall(TransformRow(large, M, space->firstRow + i, sums, &H));
   PetscCall(PetscFree(sums));
-  PetscCall(Assemble(space, &H, result));
-  PetscCall(MatHermitianTranspose(*result, MAT_INITIAL_MATRIX, &adjoint));
+  PetscCall(Assemble(space, &H, half));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* T^H M T, exactly Hermitian if M is. */
+static PetscErrorCode Transform(const BJDSpace *space, const LargeRows *large, Mat M, Mat *result)
+{
+  Mat adjoint, other = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(TransformHalf(space, large, M, result));
+  if (!large->hermitian) {
+    PetscCall(MatHermitianTranspose(M, MAT_INITIAL_MATRIX, &adjoint));
+    PetscCall(TransformHalf(space, large, adjoint, &other));
+    PetscCall(MatDestroy(&adjoint));
+  }
+  PetscCall(MatHermitianTranspose(other ? other : *result, MAT_INITIAL_MATRIX, &adjoint));
+  PetscCall(MatDestroy(&other));
   PetscCall(MatAXPY(*result, 1, adjoint, DIFFERENT_NONZERO_PATTERN));
   PetscCall(MatDestroy(&adjoint));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -344,31 +366,6 @@ static PetscErrorCode ListRowsAbove(const BJDOperator *A, PetscReal level, IS *a
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* If nearly all rows are tied, their sums hide the ordinary entries. A sample shows them: most rows
-   then have entries that are far below the rest, and yet no rounding errors. Else *size is 0. */
-static PetscErrorCode SampleHiddenEntries(const BJDOperator *A, PetscReal *size)
-{
-  const BJDSpace *space = A->space;
-  const PetscInt samples = PetscMin(space->rows, TIE_SAMPLES);
-  double sums[3] = {(double)samples, 0, 0}; /* rows, those with such entries, and their size */
-
-  PetscFunctionBegin;
-  for (PetscInt k = 0, length; k < samples; k++) {
-    const PetscInt row = space->firstRow + space->rows / samples * k;
-    PetscReal sum = 0, soft = 0;
-    const PetscScalar *values;
-    PetscCall(MatGetRow(A->aij, row, &length, NULL, &values));
-    for (PetscInt j = 0; j < length; j++) sum += PetscAbsScalar(values[j]);
-    for (PetscInt j = 0; j < length; j++)
-      if (tieRatio * PetscAbsScalar(values[j]) < sum) soft += PetscAbsScalar(values[j]);
-    PetscCall(MatRestoreRow(A->aij, row, &length, NULL, &values));
-    if (soft > 0.1 * roundingFactor * sum && stiffGap * soft < sum) sums[1]++, sums[2] += soft;
-  }
-  PetscCall(BJDReduce(space->context, sums, 3, MPI_SUM));
-  *size = 2 * sums[1] > sums[0] ? A->scale * sums[2] / sums[1] : 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Whether the ties' own large eigenvalues are not the wanted ones. */
 static PetscBool WantsSmallValues(const BJDProblem *problem)
 {
@@ -382,18 +379,21 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
 {
   const BJDOperator *A = (*problem)->A;
   PetscBool tied = PETSC_FALSE;
-  LargeRows large = {0};
+  LargeRows large = {.hermitian = (*problem)->hermitian};
   PetscReal ordinary = A->profile.smallestSum;
   Mat host, *gathered;
   IS rows;
 
   PetscFunctionBegin;
-  if (!(*problem)->hermitian || !BJDProblemMayChangeBasis(*problem, settings) ||
-      !WantsSmallValues(*problem) || settings->inner == BJD_INNER_CHEBYSHEV)
+  if (!BJDProblemMayChangeBasis(*problem, settings) || !WantsSmallValues(*problem) ||
+      settings->inner == BJD_INNER_CHEBYSHEV)
     PetscFunctionReturn(PETSC_SUCCESS);
   if (A->profile.norm > stiffGap * ordinary) PetscCall(BJDOrdinaryRowSum(A, &ordinary));
   large.all = A->profile.norm <= stiffGap * ordinary;
-  if (large.all) PetscCall(SampleHiddenEntries(A, &ordinary));
+  /* Where it costs little, the clusters tell whether the faintest entries are rounding errors. */
+  if (large.all)
+    PetscCall(BJDHiddenEntries(A, TIE_SAMPLES, BJDAnalysisSeconds(A->nonzeros) <= negligibleSeconds,
+                               &ordinary));
   if (ordinary == 0) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscReal stiff = stiffGap * ordinary / A->scale;
   PetscCall(ListRowsAbove(A, stiff / tieRatio, &rows));
