@@ -56,6 +56,7 @@ enum { SYMMETRY_SAMPLES = 4 }; /* derived: six pairs understate tenfold once in 
 /* Accuracy. Arrays of two are for double and single precision. */
 static const double roundingFactor = 100 * DBL_EPSILON; /* trial: of the rounding level */
 static const double sameProduct = 1e-10;    /* trial: two ways to one product, beside its row */
+static const double nearbyShare = 1e-7;     /* trial: a shift above errors, below gaps */
 static const double dependentShare = 1e-10; /* trial: of a vector, too little to be a constraint */
 static const double widestWeights = 1e130;  /* derived: sums of their squares do not overflow */
 static const double stableSolve = 1e-9;     /* trial: its backward error */
@@ -141,6 +142,7 @@ enum {
   LOOK_AROUND_CYCLES = 4,
   PENALTY_STEPS = 4,
   TIE_SAMPLES = 256,
+  INFLOW_STEPS = 3,
   FILTER_SEED_STEPS = 12
 };
 

@@ -217,7 +217,8 @@ static PetscErrorCode Verify(void)
     PetscCall(TrialBegin(kinds[k], 6, "-bjd_verify", &t));
     for (BJDWhich which = BJD_SMALLEST_REAL; which <= BJD_TARGET_MAGNITUDE; which++) {
       PetscCall(TrialAsk(&t, 3, which, which == BJD_TARGET_MAGNITUDE ? 2 : 0));
-      PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+      PetscCall(
+          TrialSolve(&t, IsHermitian(&t.problem) ? BJD_CONVERGED_TOL : BJD_DIVERGED_UNCHECKED));
       const PetscBool proved = (PetscBool)!strcmp(t.summary->completeness, "proved");
       Expect(proved == IsHermitian(&t.problem) && proved != TrialWarns(&t, "-bjd_verify"),
              "%s for which %d", t.summary->completeness, (int)which);
@@ -262,7 +263,7 @@ static PetscErrorCode VerifyGoesBack(void)
   PetscCall(BJDGetIterationNumber(t.bjd, &spot.until));
 
   PetscCall(BJDSetVerify(t.bjd, PETSC_TRUE));
-  PetscCall(TrialSolve(&t, BJD_DIVERGED_STAGNATION));
+  PetscCall(TrialSolve(&t, BJD_DIVERGED_UNCHECKED));
   Expect(TrialWarns(&t, "inertia"), "no word of the missing value");
 
   PetscCall(BJDMonitorSet(t.bjd, RemoveBlindSpot, &spot, NULL));

@@ -150,6 +150,15 @@ def test_a_cycle_among_acyclic_links(bjd, write_matrix, length, ranks):
     assert_eigenvectors(a, result)
 
 
+def test_a_double_value_whose_paths_cancel_has_two_vectors(bjd, write_matrix):
+    a = sp.diags(np.r_[5, 2, 3, 5, np.linspace(0.1, 1, 146)]).tolil()
+    a[1, 0], a[2, 0], a[3, 1], a[3, 2] = 3, 2, 1, -1
+    result = bjd.solve(write_matrix(a), "-bjd_nev", 2, "-bjd_problem", "general")
+    assert_same(result.values, [5, 5])
+    assert_eigenvectors(a, result)
+    assert np.linalg.svd(result.vectors)[1][-1] > 0.1
+
+
 def test_a_long_chain_overflows_no_eigenvector(bjd, write_matrix):
     diagonal = np.r_[np.linspace(0, 1, 2999), 1.1]
     a = sp.diags([diagonal, 30.0], [0, 1], (3000, 3000))

@@ -23,9 +23,10 @@ static PetscErrorCode Enter(const BJDProblem *link, BJDBlock x)
   return BJDBlockWeigh(x, ((Similarity *)link->mapData)->weights[1], x);
 }
 
-/* Leaves S z on the components that have the eigenvalue, and 0 elsewhere. If one of them feeds
-   another, the eigenvalue is defective and only the latter has an eigenvector. */
-static PetscErrorCode KeepOwners(const Similarity *own, BJDComplex z[], PetscBool owns[])
+/* Leaves S z on the components that have the eigenvalue, and 0 elsewhere. Of a defective value,
+   a component that feeds another of them has no eigenvector. */
+static PetscErrorCode KeepOwners(const Similarity *own, PetscBool defective, BJDComplex z[],
+                                 PetscBool owns[])
 {
   const BJDSerial *pencil = &own->pencil;
   const BJDStructure *s = &own->structure;
@@ -44,7 +45,7 @@ static PetscErrorCode KeepOwners(const Similarity *own, BJDComplex z[], PetscBoo
     owns[c] = !feeds[c] && shares[c] > ownerShare * largest;
     if (!owns[c]) z[i] = 0;
     if (z[i] != 0) top = fmaxl(top, s->logs[i] + log(cabs(z[i])));
-    for (PetscInt k = pencil->offsets[i]; s->depth > 1 && k < pencil->offsets[i + 1]; k++)
+    for (PetscInt k = pencil->offsets[i]; defective && k < pencil->offsets[i + 1]; k++)
       if ((owns[c] || feeds[c]) && s->component[pencil->columns[k]] != c &&
           BJDSerialEntry(pencil, k, I) != 0)
         feeds[s->component[pencil->columns[k]]] = PETSC_TRUE;
@@ -55,32 +56,74 @@ static PetscErrorCode KeepOwners(const Similarity *own, BJDComplex z[], PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Solves for the components that the owners feed. A failure shows in the final test. */
-static PetscErrorCode Substitute(const Similarity *own, BJDComplex value, const PetscBool owns[],
-                                 BJDComplex z[])
+/* r <- -(A - value B) z on the block's rows. Returns its largest entry, and raises *terms to the
+ * largest term. */
+static PetscReal Residual(BJDSerialBlock block, const BJDComplex z[], BJDComplex r[],
+                          PetscReal *terms)
+{
+  const BJDSerial *pencil = block.serial;
+  PetscReal size = 0;
+
+  for (PetscInt p = 0; p < block.count; p++) {
+    const PetscInt row = block.rows[block.first + p];
+    r[p] = pencil->values[1] ? 0 : block.value * z[row];
+    for (PetscInt k = pencil->offsets[row]; k < pencil->offsets[row + 1]; k++) {
+      const BJDComplex term = BJDSerialEntry(pencil, k, block.value) * z[pencil->columns[k]];
+      r[p] -= term;
+      if (terms) *terms = PetscMax(*terms, fabs(creal(term)) + fabs(cimag(term)));
+    }
+    size = PetscMax(size, cabs(r[p]));
+  }
+  return size;
+}
+
+/* An owner's block is singular, so it can answer what others feed it only if the value is not
+   defective. Iterative refinement with a regular block nearby then converges. */
+static PetscErrorCode AnswerInflow(BJDSerialBlock block, PetscReal tol, BJDComplex z[],
+                                   BJDComplex r[], PetscBool *solved)
+{
+  const PetscInt *rows = block.rows + block.first;
+  BJDSerialBlock nearby = block;
+  PetscReal terms = 0;
+  BJDComplex *kept;
+
+  PetscFunctionBegin;
+  nearby.value += nearbyShare * (1 + cabs(block.value));
+  PetscCall(PetscMalloc1(block.count, &kept));
+  for (PetscInt p = 0; p < block.count; p++) kept[p] = z[rows[p]], z[rows[p]] = 0;
+  PetscReal size = Residual(block, z, r, &terms);
+  for (PetscInt step = 0; step < INFLOW_STEPS && *solved && size > roundingFactor * terms; step++) {
+    PetscCall(BJDSerialSolve(nearby, r, solved));
+    for (PetscInt p = 0; p < block.count; p++) z[rows[p]] += r[p];
+    size = Residual(block, z, r, NULL);
+  }
+  *solved = *solved && size <= sqrt(tol) * terms;
+  for (PetscInt p = 0; p < block.count; p++) z[rows[p]] += kept[p];
+  PetscCall(PetscFree(kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves for the components that the owners feed. */
+static PetscErrorCode Substitute(const Similarity *own, BJDComplex value, PetscReal tol,
+                                 const PetscBool owns[], BJDComplex z[], PetscBool *solved)
 {
   const BJDSerial *pencil = &own->pencil;
   const BJDStructure *s = &own->structure;
   const double huge = 1e100;
   PetscInt live[4] = {0}; /* before these places, four rescalings have left nothing */
-  PetscBool solved = PETSC_TRUE;
   BJDComplex *part;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(s->largest, &part));
-  for (PetscInt c = 0, rescalings = 0; c < s->count && solved; c++) {
+  *solved = PETSC_TRUE;
+  for (PetscInt c = 0, rescalings = 0; c < s->count && *solved; c++) {
     const BJDSerialBlock block = {pencil,       value,   s->starts[c + 1] - s->starts[c],
                                   s->starts[c], s->rows, s->place};
     const PetscInt *rows = s->rows + block.first;
-    PetscReal size = 0;
-    for (PetscInt p = 0; p < block.count && !owns[c]; p++) {
-      part[p] = 0;
-      for (PetscInt k = pencil->offsets[rows[p]]; k < pencil->offsets[rows[p] + 1]; k++)
-        part[p] -= BJDSerialEntry(pencil, k, value) * z[pencil->columns[k]];
-      size = PetscMax(size, cabs(part[p]));
-    }
+    if (owns[c] && c) PetscCall(AnswerInflow(block, tol, z, part, solved));
+    PetscReal size = owns[c] ? 0 : Residual(block, z, part, NULL);
     if (size == 0) continue;
-    PetscCall(BJDSerialSolve(block, part, &solved));
+    PetscCall(BJDSerialSolve(block, part, solved));
     for (PetscInt p = 0; p < block.count; p++) size = PetscMax(size, cabs(z[rows[p]] = part[p]));
     if (size < huge) continue;
     for (PetscInt p = live[rescalings % 4]; p < s->starts[c + 1]; p++) z[s->rows[p]] /= size;
@@ -94,18 +137,24 @@ static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
 {
   const Similarity *own = link->mapData;
   PetscBool *owns;
-  BJDComplex *z;
+  BJDComplex *z, *given;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc2(own->pencil.rows, &z, own->structure.count, &owns));
+  PetscCall(
+      PetscMalloc3(own->pencil.rows, &given, own->pencil.rows, &z, own->structure.count, &owns));
   for (PetscInt j = 0, end; j < list->vectors.width; j = end) {
     end = j + 1 + (list->pairs[j].part == 1);
-    PetscCall(BJDSerialFetch(BJDColumns(list->vectors, j, end), z));
-    PetscCall(KeepOwners(own, z, owns));
-    if (own->structure.depth > 1) PetscCall(Substitute(own, list->pairs[j].value, owns, z));
+    PetscCall(BJDSerialFetch(BJDColumns(list->vectors, j, end), given));
+    PetscBool solved = PETSC_FALSE; /* a second failure shows in the final test */
+    for (int defective = 0; defective < 2 && !solved; defective++) {
+      PetscCall(PetscArraycpy(z, given, own->pencil.rows));
+      PetscCall(KeepOwners(own, defective, z, owns));
+      if (own->structure.depth <= 1) break;
+      PetscCall(Substitute(own, list->pairs[j].value, link->tol, owns, z, &solved));
+    }
     PetscCall(BJDSerialStore(z, BJDColumns(list->vectors, j, end)));
   }
-  PetscCall(PetscFree2(z, owns));
+  PetscCall(PetscFree3(given, z, owns));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
