@@ -62,7 +62,7 @@ def test_a_free_body_in_first_order_form(bjd, write_matrix):
     a = sp.bmat([[None, sp.identity(n)], [-k, -1e-10 * k]])
     result = bjd.solve(write_matrix(a), "-bjd_which", "smallest_magnitude", "-bjd_nev", 4)
     lowest = 2 * np.sqrt(1e13) * np.sin(np.pi / (2 * n))
-    np.testing.assert_allclose(abs(result.values), [0, 0, lowest, lowest], rtol=1e-7, atol=1e-5 * lowest)
+    np.testing.assert_allclose(abs(result.values) / lowest, [0, 0, 1, 1], rtol=1e-7, atol=1e-5)
     assert_eigenvectors(a, result)
     assert np.linalg.svd(result.vectors, compute_uv=False)[-1] > 1e-6
 
@@ -213,7 +213,8 @@ def test_a_defective_pair_keeps_half_its_digits(bjd, write_matrix):
 def test_deflation_gives_eigenvectors(bjd, write_matrix, tmp_path, mass, ranks):
     n = 300
     a = sp.random(n, n, 0.02, random_state=4) - sp.random(n, n, 0.02, random_state=5)
-    a += sp.diags(np.r_[9, 8, 7, 7, 6, np.ones(n - 5)]) + sp.csr_matrix(([1, -1], ([2, 3], [3, 2])), (n, n))
+    a += sp.diags(np.r_[9, 8, 7, 7, 6, np.ones(n - 5)])
+    a += sp.csr_matrix(([1, -1], ([2, 3], [3, 2])), (n, n))
     b = sp.diags([0.1, 1.0, 0.2], [-1, 0, 1], (n, n)) if mass else None
     problem = [write_matrix(a), *(["-mass", write_matrix(b, "b.mtx")] if mass else [])]
     first = bjd.solve(*problem, "-bjd_nev", 2, ranks=ranks)

@@ -55,7 +55,12 @@ PetscErrorCode BJDFilterSeed(BJDSearch *search, BJDBlock z);
 /* rational_test.c and power_test.c: filter those vectors for a non-Hermitian problem, for about
    `effort` times as long as the solve has taken. Unless they show that nothing is missing, they
    replace the active space. SUSPECT says that only a tie would explain why they have not shrunk. */
-typedef enum { BJD_FILTER_UNFIT, BJD_FILTER_SEEDED, BJD_FILTER_SUSPECT, BJD_FILTER_CLEAN } BJDFilterOutcome;
+typedef enum {
+  BJD_FILTER_UNFIT,
+  BJD_FILTER_SEEDED,
+  BJD_FILTER_SUSPECT,
+  BJD_FILTER_CLEAN
+} BJDFilterOutcome;
 PetscErrorCode BJDRationalTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 

@@ -8,7 +8,8 @@ static PetscBool IsRound(const BJDRitz *ritz, BJDComplex last)
 {
   for (PetscInt k = 0; k < BJD_SECTORS; k++) {
     const PetscReal angle = 2 * M_PI * (double)k / BJD_SECTORS;
-    const PetscReal sine = PetscMin(fabs(sin(angle - carg(last))), BJD_PARTS == 1 ? fabs(sin(angle + carg(last))) : 1);
+    const PetscReal sine =
+        PetscMin(fabs(sin(angle - carg(last))), BJD_PARTS == 1 ? fabs(sin(angle + carg(last))) : 1);
     if (ritz->moduli[k] > roundShare * cabs(last) && sine > roundAngle) return PETSC_TRUE;
   }
   return PETSC_FALSE;
@@ -74,7 +75,7 @@ PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *
     halfway[0] = logBound, halfway[1] = spent, check = 2 * spent;
   }
   *outcome = logBound <= goal ? BJD_FILTER_CLEAN : BJD_FILTER_SUSPECT;
- if (*outcome != BJD_FILTER_CLEAN) PetscCall(BJDFilterSeed(search, z[0]));
+  if (*outcome != BJD_FILTER_CLEAN) PetscCall(BJDFilterSeed(search, z[0]));
   PetscCall(BJDBlockDestroy(&z[0]));
   PetscCall(BJDBlockDestroy(&z[1]));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -41,9 +41,13 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
         warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "
                   "pairs and residuals are those of the problem restricted to their complement."));
   if (driver->reason == BJD_DIVERGED_UNCHECKED && driver->probe.stalled)
-    PetscCall(BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));
+    PetscCall(
+        BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));
   else if (driver->reason == BJD_DIVERGED_UNCHECKED && driver->probe.local)
-    PetscCall(BJDNote(warnings, "The probe for missed eigenvalues saw only the surroundings of those found. Better ones may lie far away in the complex plane: try -bjd_target there, or more memory."));
+    PetscCall(BJDNote(
+        warnings,
+        "The probe for missed eigenvalues saw only the surroundings of those found. Better ones "
+        "may lie far away in the complex plane: try -bjd_target there, or more memory."));
   if (driver->reason == BJD_DIVERGED_UNCHECKED && driver->gaveUp && driver->task.settings->verify)
     PetscCall(BJDNote(warnings, "-bjd_verify cannot count the eigenvalues: %s.", driver->gaveUp));
   if (driver->reason == BJD_DIVERGED_ROUNDING)

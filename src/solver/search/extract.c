@@ -113,7 +113,8 @@ static PetscErrorCode RecordValues(BJDSearch *search, const BJDSchurForm *soluti
     ritz->extremes[0] = PetscMin(ritz->extremes[0], creal(pair->value));
     ritz->extremes[1] = PetscMax(ritz->extremes[1], creal(pair->value));
     if (!isfinite(pair->key)) continue;
-    PetscReal *modulus = &ritz->moduli[lround((carg(pair->value) / (2 * M_PI) + 1) * BJD_SECTORS) % BJD_SECTORS];
+    PetscReal *modulus =
+        &ritz->moduli[lround((carg(pair->value) / (2 * M_PI) + 1) * BJD_SECTORS) % BJD_SECTORS];
     *modulus = PetscMax(*modulus, cabs(pair->value));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
