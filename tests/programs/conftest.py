@@ -6,12 +6,16 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
+
+# The tests share the models of the benchmarks.
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 TIME_LIMIT = 120
 # What Open MPI 5 and its libraries add to standard error, with no switch to silence it.
