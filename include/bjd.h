@@ -66,16 +66,17 @@ typedef enum {
   /* More time will not help: */
   BJD_DIVERGED_STAGNATION = -4,
   BJD_DIVERGED_ROUNDING = -5,
-  BJD_DIVERGED_ACCURACY = -6, /* small residuals do not pin the values down */
-  BJD_DIVERGED_UNCHECKED = -7 /* the check for missed values could not be completed */
+  BJD_DIVERGED_ACCURACY = -6,  /* small residuals do not pin the values down */
+  BJD_DIVERGED_UNCHECKED = -7, /* the check for missed values could not be completed */
+  BJD_DIVERGED_TOO_FEW = -8    /* there are fewer positive load factors than were asked for */
 } BJDConvergedReason;
 
 /* What the last solve did. The solver owns it; fields are only ever appended. */
 typedef struct {
   /* The question as it was understood, in the words of the options. */
   const char *problem, *which, *conv;
-  /* "converged", "iterations", "time", "interrupted", "stagnation", "rounding", "accuracy" or
-     "unchecked". */
+  /* "converged", "iterations", "time", "interrupted", "stagnation", "rounding", "accuracy",
+     "unchecked" or "too_few". */
   const char *reason;
   const char *completeness; /* "proved", "probed" or "unchecked" */
   PetscInt warningCount;
@@ -125,6 +126,12 @@ BJD_EXTERN PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv
 BJD_EXTERN PetscErrorCode BJDSetWhichEigenpairs(BJD bjd, BJDWhich which);
 BJD_EXTERN PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target);
 BJD_EXTERN PetscErrorCode BJDGetTarget(BJD bjd, PetscScalar *target);
+/* Sets the target (2 pi frequency)^2, and measures nearness between frequencies until the next
+   BJDSetTarget(). */
+BJD_EXTERN PetscErrorCode BJDSetTargetFrequency(BJD bjd, PetscReal frequency);
+/* A is -G and B is K of (K + lambda G) x = 0. Wanted are the largest positive eigenvalues, which
+   are the reciprocals of the lowest load factors. K must be positive definite. */
+BJD_EXTERN PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling);
 /* Both hold for the next solve only, as in SLEPc. */
 BJD_EXTERN PetscErrorCode BJDSetInitialSpace(BJD bjd, PetscInt count, Vec vectors[]);
 BJD_EXTERN PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vectors[]);
@@ -183,6 +190,14 @@ BJD_EXTERN PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real
    eigenvalue, which is negative where none is known. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual,
                                          PetscBool *converged, PetscReal *errorBound);
+/* The residual as the test has scaled it, so that it passes up to the tolerance; and whether only
+   the rounding level let it pass, which it is then scaled by. Not collective. */
+BJD_EXTERN PetscErrorCode BJDGetTestedResidual(BJD bjd, PetscInt i, PetscReal *tested,
+                                               PetscBool *atRoundingLevel);
+/* The real part of sqrt(lambda) / 2 pi. It is 0 for a rigid-body mode, whose converged lambda
+   cannot be told from 0, and -1 for a negative lambda. Not collective. */
+BJD_EXTERN PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency,
+                                          PetscBool *rigid);
 /* The counters and warnings are also current inside a monitor. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
 

@@ -43,7 +43,9 @@ static const double deepMargin = 0.05;   /* trial: of the spectrum's width, from
 static const double clusterShare = 0.15; /* trial: of that width, which one shift serves */
 static const double infiniteRatio = 1e7; /* derived: a double infinite value splits to eps^-1/2 */
 static const double distantShiftShare = 1e-2; /* trial: of those, between them and the finite */
-static const double zeroMass = 1e-13;    /* derived: of its row; a few times the rounding level */
+static const double zeroMass = 1e-13; /* derived: of its row; a few times the rounding level */
+static const double zeroStiffness =
+    16 * DBL_EPSILON;                    /* derived: of its diagonal; assembly's errors */
 static const double faintestNull = 1e-6; /* derived: the chance that a random vector has less */
 static const double impureGrowth = 1e5;  /* trial: of a vector's 2-norm beside its B-norm */
 
@@ -165,6 +167,7 @@ enum {
 enum { MAX_INNER_STEPS = 2000, MAX_KRYLOV_STEPS = 50, FILTER_STAGES = 7, FILTER_STEPS = 600 };
 enum { MAX_WIDENINGS = 2, MAX_DETOURS = 4, MAX_REPAIRS = 4, MAX_FRUITLESS_PROBES = 5 };
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
+enum { MAX_WINDOW_VALUES = 100 }; /* sought beyond the wanted ones, near a complex frequency */
 enum { UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 
 #endif

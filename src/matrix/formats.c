@@ -151,7 +151,7 @@ static bool ParseNpy(const Source *source, FileHeader *header, Fault *fault)
   return true;
 }
 
-bool ParseFileHeader(Source *source, FileHeader *header, Fault *fault)
+bool ParseFileHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault)
 {
   const unsigned char *first = (const unsigned char *)source->buffer;
 
@@ -166,5 +166,5 @@ bool ParseFileHeader(Source *source, FileHeader *header, Fault *fault)
     if (id == VEC_FILE_CLASSID)
       return SourceSpool(source, fault) && ParsePetscVectors(source, header, fault);
   }
-  return MarketParseHeader(source, header, fault);
+  return MarketParseHeader(source, bareRows, header, fault);
 }

@@ -5,7 +5,8 @@
 #include "matrix/header.h"
 #include "matrix/source.h"
 
-/* A text source is left at the line after the sizes. */
-bool ParseFileHeader(Source *source, FileHeader *header, Fault *fault);
+/* A text source is left at the line after the sizes. Unless bareRows is 0, text without a banner
+   may be a column of so many numbers. */
+bool ParseFileHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault);
 
 #endif

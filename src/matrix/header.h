@@ -21,6 +21,7 @@ typedef struct {
   /* Matrix Market */
   Mirror mirror;
   int64_t sizeLine;
+  bool bare; /* an array of one column without banner or sizes, which begins after sizeLine */
   /* Binary */
   int indexBytes, numberBytes;
   bool bigEndian, integers, columnMajor;

@@ -17,7 +17,7 @@ bool FileIsComplex(const char *path)
 
   if (!IsRegularFile(path)) return false;
   const bool isComplex = SourceOpen(path, &source, &leftToReader) &&
-                         ParseFileHeader(&source, &header, &leftToReader) && header.parts == 2;
+                         ParseFileHeader(&source, 0, &header, &leftToReader) && header.parts == 2;
   SourceClose(&source);
   return isComplex;
 }
@@ -75,7 +75,7 @@ static PetscErrorCode Share(Input *input)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input)
+PetscErrorCode InputOpen(MPI_Comm comm, const char *path, int64_t bareRows, Input *input)
 {
   Source *source = &input->source;
 
@@ -86,13 +86,14 @@ PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input)
   PetscCallMPI(MPI_Comm_size(comm, &input->size));
   if (!input->rank) (void)SourceOpen(path, source, &input->fault);
   PetscCall(FaultRaise(input->comm, PETSC_ERR_FILE_OPEN, path, &input->fault));
-  if (!input->rank) (void)ParseFileHeader(source, &input->header, &input->fault);
+  if (!input->rank) (void)ParseFileHeader(source, bareRows, &input->header, &input->fault);
   PetscCall(InputRaiseFault(input));
   PetscCallMPI(MPI_Bcast(&input->header, sizeof input->header, MPI_BYTE, 0, input->comm));
   PetscCallMPI(MPI_Bcast(&source->plain, 1, MPI_C_BOOL, 0, input->comm));
   PetscCallMPI(MPI_Bcast(&source->size, 1, MPI_INT64_T, 0, input->comm));
 
-  if (source->plain) PetscCall(Share(input));
+  /* Ranks find their lines by the line end before them, which a bare column may lack. */
+  if (source->plain && !input->header.bare) PetscCall(Share(input));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,8 +18,9 @@ typedef struct {
   Fault fault;
 } Input;
 
-/* All are collective. InputClose() must follow InputOpen(), whatever its result. */
-PetscErrorCode InputOpen(MPI_Comm comm, const char *path, Input *input);
+/* All are collective. InputClose() must follow InputOpen(), whatever its result. bareRows is as
+   for ParseFileHeader(). */
+PetscErrorCode InputOpen(MPI_Comm comm, const char *path, int64_t bareRows, Input *input);
 PetscErrorCode InputClose(Input *input);
 PetscErrorCode InputRaiseFault(const Input *input);
 /* Each rank names its own range of a binary file. */

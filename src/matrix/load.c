@@ -1,5 +1,6 @@
 /* A matrix or a set of vectors from a file of any format. */
 #include "bjd.h"
+#include "matrix/assembly.h"
 #include "matrix/input.h"
 
 /* Refuses what the file or the machine cannot hold before anything large is allocated. */
@@ -14,7 +15,7 @@ static PetscErrorCode ReadBody(MPI_Comm comm, Input *input, LocalCsr *csr)
   /* A number takes a digit and a separator at least. The lines of a small file tell more. */
   const int numbers = header->parts + (header->form == FORM_COORDINATE ? 2 : 0);
   const double shortest = 2 * numbers * entries - 1;
-  if (text && input->source.plain && shortest > PIECE_BYTES &&
+  if (text && !header->bare && input->source.plain && shortest > PIECE_BYTES &&
       shortest > (double)(input->source.size - header->dataOffset))
     FaultSet(&input->fault, header->sizeLine,
              "too few entries: the file's %" PRId64 " bytes cannot hold the %" PRId64
@@ -45,16 +46,45 @@ static PetscErrorCode ReadSquare(MPI_Comm comm, Input *input, LocalCsr *csr)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static MatrixEntry OntoDiagonal(MatrixEntry entry)
+{
+  return (MatrixEntry){entry.row + entry.column, entry.row + entry.column, entry.value};
+}
+
+/* From one column or one row. */
+static PetscErrorCode ReadDiagonal(MPI_Comm comm, Input *input, PetscInt order, LocalCsr *csr)
+{
+  const int64_t length = input->header.rows == 1 ? input->header.columns : input->header.rows;
+
+  PetscFunctionBegin;
+  if (length != order)
+    FaultSet(&input->fault, input->header.sizeLine,
+             "the diagonal has %" PRId64 " entries, and the matrix has %" PetscInt_FMT " rows",
+             length, order);
+  PetscCall(ReadBody(comm, input, csr));
+  csr->globalRows = csr->globalColumns = order; /* the shape that it is rebuilt in */
+  PetscCall(AssemblyRebuild(csr, OntoDiagonal, MIRROR_NONE, input->path, csr));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ReadMatrixFile(MPI_Comm comm, const char *path, ReadProgressFn *progress,
                               LocalCsr *csr)
+{
+  return ReadMatrixOrDiagonal(comm, path, 0, progress, csr);
+}
+
+PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt order,
+                                    ReadProgressFn *progress, LocalCsr *csr)
 {
   Input input;
 
   PetscFunctionBegin;
   *csr = (LocalCsr){0};
-  PetscErrorCode status = InputOpen(comm, path, &input);
+  PetscErrorCode status = InputOpen(comm, path, order, &input);
   input.progress = progress;
-  if (!status) status = ReadSquare(comm, &input, csr);
+  const bool diagonal = order && (input.header.rows == 1 || input.header.columns == 1);
+  if (!status)
+    status = diagonal ? ReadDiagonal(comm, &input, order, csr) : ReadSquare(comm, &input, csr);
   PetscCall(InputClose(&input));
   if (status) PetscCall(LocalCsrDestroy(csr));
   PetscCall(status);
@@ -155,7 +185,7 @@ PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **ve
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(A, &n, NULL));
-  PetscErrorCode status = InputOpen(comm, path, &input);
+  PetscErrorCode status = InputOpen(comm, path, 0, &input);
   if (!status) status = ReadColumns(comm, &input, n, &csr);
   PetscCall(InputClose(&input));
   if (!status) status = PetscCalloc1(csr.globalColumns, vectors);

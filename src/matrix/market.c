@@ -227,7 +227,28 @@ static bool FaultNoBanner(const Cursor *cursor)
                   PeekWord(cursor).text);
 }
 
-bool MarketParseHeader(Source *source, FileHeader *header, Fault *fault)
+static bool ParseBareColumn(Source *source, Cursor cursor, int64_t rows, FileHeader *header)
+{
+  const Cursor first = cursor;
+  double value;
+
+  if (!ScanDecimal(cursor.at, &value)) return FaultNoBanner(&cursor);
+  if (!ScanValue(&cursor, "value", &value) ||
+      !ScanLineEnd(&cursor, "one value, as a file without a Matrix Market banner is one column"))
+    return false;
+  SourceUnread(source, first.at);
+  *header = (FileHeader){.form = FORM_ARRAY,
+                         .rows = rows,
+                         .columns = 1,
+                         .entries = rows,
+                         .parts = 1,
+                         .dataOffset = source->offset,
+                         .sizeLine = first.line - 1,
+                         .bare = true};
+  return true;
+}
+
+bool MarketParseHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault)
 {
   Cursor cursor = {.fault = fault};
   bool afterBanner = false, blank = true;
@@ -241,13 +262,15 @@ bool MarketParseHeader(Source *source, FileHeader *header, Fault *fault)
                       afterBanner ? "line of sizes" : "Matrix Market banner");
     if (++cursor.line == 1 && !strncmp(cursor.at, "\xef\xbb\xbf", 3)) cursor.at += 3;
     SkipBlanks(&cursor);
-    if (!EndsData(*cursor.at)) break;
+    /* NumPy and Octave write # before their comments. */
+    if (!EndsData(*cursor.at) && !(bareRows && !afterBanner && *cursor.at == '#')) break;
     blank = blank && IsLineEnd(*cursor.at);
     if (afterBanner || !IsBanner(&cursor)) continue;
     if (!ParseBanner(&cursor, header)) return false;
     afterBanner = true;
   }
-  if (!afterBanner) return FaultNoBanner(&cursor);
+  if (!afterBanner)
+    return bareRows ? ParseBareColumn(source, cursor, bareRows, header) : FaultNoBanner(&cursor);
   header->sizeLine = cursor.line;
   header->dataOffset = source->offset;
   return ParseSizes(&cursor, header);
@@ -309,6 +332,9 @@ bool MarketParsePiece(const FileHeader *header, bool split, const char *text, si
     piece->lines = ++cursor.line;
     SkipBlanks(&cursor);
     if (!EndsData(*cursor.at)) {
+      if (piece->dataLines >= allowed && header->bare)
+        return FaultSet(fault, cursor.line, "too many values: the matrix has %" PRId64 " rows",
+                        header->rows);
       if (piece->dataLines >= allowed)
         return FaultSet(fault, cursor.line, "too many entries: line %" PRId64 " declares %" PRId64,
                         header->sizeLine, header->entries);

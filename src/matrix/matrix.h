@@ -11,6 +11,10 @@ typedef void ReadProgressFn(double fraction);
 PetscErrorCode ReadMatrixFile(MPI_Comm comm, const char *path, ReadProgressFn *progress,
                               LocalCsr *csr);
 PetscErrorCode GenerateModel(MPI_Comm comm, const char *model, LocalCsr *csr);
+/* Like ReadMatrixFile(), but unless `order` is 0 the file may hold only the diagonal of a matrix of
+   that order: as one column, as one row, or as text of one number a line. */
+PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt order,
+                                    ReadProgressFn *progress, LocalCsr *csr);
 
 /* Whether the header of a regular file says complex. Needs no MPI, leaves a pipe unread, and
    answers no for a file that cannot be read. */

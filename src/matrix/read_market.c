@@ -184,7 +184,11 @@ static PetscErrorCode ReadRounds(Reader *reader)
     if (input->progress && !input->rank && header->entries)
       input->progress((double)reader->dataLines / (double)header->entries);
   } while (reader->unfinished);
-  if (reader->dataLines < header->entries)
+  if (reader->dataLines < header->entries && header->bare)
+    FaultSet(&input->fault, reader->lines,
+             "too few values: the file ends after %" PRId64 ", and the matrix has %" PRId64 " rows",
+             reader->dataLines, header->rows);
+  else if (reader->dataLines < header->entries)
     FaultSet(&input->fault, reader->lines,
              "too few entries: the file ends after %" PRId64 ", and line %" PRId64
              " declares %" PRId64,

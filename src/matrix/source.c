@@ -212,6 +212,14 @@ bool SourceNextPiece(Source *source, const char **text, size_t *length, Fault *f
   return true;
 }
 
+void SourceUnread(Source *source, const char *text)
+{
+  const size_t begin = (size_t)(text - source->buffer);
+
+  source->offset -= (int64_t)(source->begin - begin);
+  source->begin = begin;
+}
+
 static bool CopyContent(Source *source, FILE *copy, Fault *fault)
 {
   for (source->size = 0; source->end;) {

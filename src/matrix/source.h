@@ -31,6 +31,8 @@ void SourceClose(Source *source);
    the next call; its length is 0 at the end of the content. */
 bool SourceNextLine(Source *source, const char **text, size_t *length, Fault *fault);
 bool SourceNextPiece(Source *source, const char **text, size_t *length, Fault *fault);
+/* Goes back to a place in the text of the last call. */
+void SourceUnread(Source *source, const char *text);
 
 /* Makes fd and size stand for the content, through a temporary file unless it is plain. */
 bool SourceSpool(Source *source, Fault *fault);

@@ -31,6 +31,8 @@ library_files += \
   src/solver/drive/checkpoint_header.h \
   src/solver/drive/driver.h \
   src/solver/drive/equipment.c \
+  src/solver/drive/frequency_window.c \
+  src/solver/drive/load_factors.c \
   src/solver/drive/result.c \
   src/solver/drive/result.h \
   src/solver/drive/sensitivity.c \
@@ -61,6 +63,7 @@ library_files += \
   src/solver/policy/progress.h \
   src/solver/policy/review.c \
   src/solver/policy/shift.c \
+  src/solver/problem/buckling.c \
   src/solver/problem/chain.c \
   src/solver/problem/classify.c \
   src/solver/problem/common_null.c \

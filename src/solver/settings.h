@@ -9,6 +9,8 @@ typedef struct {
   BJDWhich which;
   PetscScalar target;
   PetscBool hasTarget;
+  PetscBool byFrequency; /* nearness to the target is measured between square roots */
+  PetscBool buckling;
   PetscInt nev, ncv, mpd;
   PetscReal tol;
   BJDConv conv;

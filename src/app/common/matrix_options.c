@@ -51,7 +51,9 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
 
   PetscFunctionBegin;
   if (choice->isModel) PetscCall(GenerateModel(PETSC_COMM_WORLD, choice->name, &csr));
-  else PetscCall(ReadMatrixFile(PETSC_COMM_WORLD, choice->name, ShowReading, &csr));
+  else
+    PetscCall(ReadMatrixOrDiagonal(PETSC_COMM_WORLD, choice->name, choice->lumpedRows, ShowReading,
+                                   &csr));
   PetscCall(Symmetrize(choice->symmetrization, choice->name, &csr));
   if (choice->refusesTriangle && !choice->isModel) PetscCall(RefuseTriangle(choice->name, &csr));
   PetscCall(ApplyMatrixOperator(choice->kind, choice->name, &csr));

@@ -20,6 +20,7 @@ typedef struct {
   Symmetrization symmetrization;
   MatrixOperator kind;
   bool refusesTriangle; /* which may be half of a Hermitian matrix */
+  PetscInt lumpedRows;  /* unless 0, the file may hold only a diagonal of this length */
   /* Known once loaded. */
   PetscInt rows;
   PetscInt64 nonzeros;

@@ -16,10 +16,12 @@ static bool NeedsComplex(const CommandLine *line)
   const char *scalar = CommandLineValue(line, "-scalar");
   const char *target = CommandLineValue(line, "-bjd_target");
   const char *mass = CommandLineValue(line, "-mass");
+  const char *geometric = CommandLineValue(line, "-buckling");
 
   if (scalar && strcasecmp(scalar, "auto") != 0) return !strcasecmp(scalar, "complex");
   return (target && *target && strchr("ij", target[strlen(target) - 1])) ||
-         (line->matrix && FileIsComplex(line->matrix)) || (mass && FileIsComplex(mass));
+         (line->matrix && FileIsComplex(line->matrix)) || (mass && FileIsComplex(mass)) ||
+         (geometric && FileIsComplex(geometric));
 }
 
 int HandOverIfComplex(const char *name, const CommandLine *line, char **argv)

@@ -3,6 +3,7 @@ bjd_SOURCES = $(app_files) \
   src/app/solve/main.c \
   src/app/solve/report.c \
   src/app/solve/solve.h \
+  src/app/solve/structural.c \
   src/app/solve/table.c
 bjd_CPPFLAGS = $(main_cppflags)
 bjd_LDADD = $(main_internal) $(JANSSON_LIBS)

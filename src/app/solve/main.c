@@ -16,10 +16,16 @@ static const char usage[] =
     "Examples:\n"
     "  bjd -model laplace3d:30 -bjd_nev 10\n"
     "  mpirun -n 4 bjd matrix.mtx.gz -bjd_which largest_real -report result.json\n"
-    "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n";
+    "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n"
+    "  bjd stiffness.mtx -mass mass.mtx -near 440\n"
+    "  bjd stiffness.mtx -buckling geometric.mtx\n";
 
 static const char options[] =
-    "Options:\n" MATRIX_OPTIONS_HELP "  -mass FILE        B of A x = lambda B x\n"
+    "Options:\n" MATRIX_OPTIONS_HELP
+    "  -mass FILE        B of A x = lambda B x; one column is a lumped mass\n"
+    "  -frequencies      also print f = sqrt(lambda) / 2 pi, and mark rigid-body modes\n"
+    "  -near F           find the frequencies nearest to F\n"
+    "  -buckling FILE    G of (K + lambda G) x = 0, with MATRIX as K: the lowest positive lambda\n"
     "  -initial FILE     start vectors\n"
     "  -deflate FILE     vectors to stay orthogonal to\n"
     "  -vectors FILE     write the eigenvectors, as .mtx, .npy or .petsc\n"
@@ -49,12 +55,11 @@ static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *r
   /* The eigenvectors may replace the start vectors, which are thereby refined. */
   const bool refines =
       run->initialPath && run->vectorsPath && BJDPathsMeet(run->initialPath, run->vectorsPath);
-  const ProgramFile files[] = {{run->mass.name, USE_INPUT},
-                               {run->deflatePath, USE_INPUT},
-                               {refines ? NULL : run->initialPath, USE_INPUT},
-                               {checkpoint, USE_CHECKPOINT},
-                               {run->vectorsPath, USE_OUTPUT},
-                               {run->reportPath, USE_OUTPUT}};
+  const ProgramFile files[] = {
+      {run->mass.name, USE_INPUT},   {run->geometric.name, USE_INPUT},
+      {run->deflatePath, USE_INPUT}, {refines ? NULL : run->initialPath, USE_INPUT},
+      {checkpoint, USE_CHECKPOINT},  {run->vectorsPath, USE_OUTPUT},
+      {run->reportPath, USE_OUTPUT}};
   PetscCall(CheckFiles(line, sizeof files / sizeof *files, files));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -66,9 +71,11 @@ static PetscErrorCode ChooseMatrices(const CommandLine *line, SolveRun *run)
   PetscFunctionBegin;
   PetscCall(MatrixChoiceFromOptions(line, &run->matrix));
   PetscCall(GetTextOption("-mass", &run->mass.name));
+  PetscCall(GetTextOption("-buckling", &run->geometric.name));
   PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
   run->matrix.refusesTriangle = run->mass.refusesTriangle = problem != BJD_PROBLEM_GENERAL;
-  run->mass.symmetrization = run->matrix.symmetrization;
+  run->geometric.refusesTriangle = true;
+  run->mass.symmetrization = run->geometric.symmetrization = run->matrix.symmetrization;
   /* The transposed pencil has the same eigenvalues, and the left eigenvectors. */
   if (run->matrix.kind == OPERATOR_TRANSPOSE) run->mass.kind = OPERATOR_TRANSPOSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -85,7 +92,7 @@ static PetscErrorCode ChooseDefaultEnd(const SolveRun *run)
   PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
   if ((kind == OPERATOR_LAPLACIAN || kind == OPERATOR_NORMALIZED_LAPLACIAN) &&
-      which == BJD_WHICH_AUTO && !hasTarget)
+      which == BJD_WHICH_AUTO && !hasTarget && run->near < 0)
     PetscCall(BJDSetWhichEigenpairs(run->bjd, BJD_SMALLEST_REAL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,6 +111,7 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(CheckSolveFiles(line, run));
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
+  PetscCall(ReadStructuralOptions(run));
   PetscCall(ChooseDefaultEnd(run));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
@@ -142,7 +150,9 @@ static PetscErrorCode Load(SolveRun *run)
   PetscFunctionBegin;
   PetscCall(TimeOfAllRanks(&start));
   PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
+  run->mass.lumpedRows = run->matrix.rows;
   if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));
+  if (run->geometric.name) PetscCall(LoadBucklingPencil(run));
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
   PetscCall(LoadSpace(run, run->initialPath, BJDSetInitialSpace));
   PetscCall(LoadSpace(run, run->deflatePath, BJDSetDeflationSpace));
@@ -215,6 +225,9 @@ static PetscErrorCode FetchResult(SolveRun *run)
     pair->real = PetscRealPart(real);
     pair->imaginary = PetscImaginaryPart(real) + PetscRealPart(imaginary);
     PetscCall(BJDGetResidual(run->bjd, i, &pair->residual, &pair->converged, &pair->errorBound));
+    PetscCall(BJDGetTestedResidual(run->bjd, i, &pair->tested, &pair->atRoundingLevel));
+    if (run->frequencies) PetscCall(BJDGetFrequency(run->bjd, i, &pair->frequency, &pair->rigid));
+    if (run->geometric.name) TurnIntoLoadFactor(pair);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

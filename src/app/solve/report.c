@@ -33,11 +33,12 @@ static json_t *QuestionJson(const SolveRun *run)
   json_t *target = run->hasTarget
                        ? ComplexJson(PetscRealPart(run->target), PetscImaginaryPart(run->target))
                        : json_null();
-  return json_pack("{so so ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix), "mass",
-                   run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "problem",
-                   summary->problem, "which", summary->which, "target", target, "nev",
-                   (json_int_t)run->wanted, "conv", summary->conv, "tol",
-                   JsonNumber(run->tolerance));
+  return json_pack("{so so so* so* ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix),
+                   "mass", run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
+                   run->geometric.name ? MatrixChoiceJson(&run->geometric) : NULL, "near",
+                   run->near >= 0 ? JsonNumber(run->near) : NULL, "problem", summary->problem,
+                   "which", WhichWord(run), "target", target, "nev", (json_int_t)run->wanted,
+                   "conv", summary->conv, "tol", JsonNumber(run->tolerance));
 }
 
 static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
@@ -47,6 +48,7 @@ static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
 
   for (PetscInt i = 0; i < summary->warningCount; i++)
     warnings = JsonAppend(warnings, JsonText(summary->warnings[i]));
+  if (FrequencyWarning(run)) warnings = JsonAppend(warnings, JsonText(FrequencyWarning(run)));
   return json_pack("{sb ss? ss? so}", "converged", run->reason > 0 && !outputFailed, "reason",
                    outputFailed ? "output" : summary->reason, "completeness", summary->completeness,
                    "warnings", warnings);
@@ -55,16 +57,31 @@ static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
 static json_t *PairsJson(const SolveRun *run)
 {
   json_t *values = json_array(), *residuals = json_array(), *converged = json_array();
-  json_t *bounds = json_array();
+  json_t *bounds = json_array(), *tested = json_array(), *atRounding = json_array();
 
   for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
     values = JsonAppend(values, ComplexJson(pair->real, pair->imaginary));
     residuals = JsonAppend(residuals, JsonNumber(pair->residual));
     converged = JsonAppend(converged, json_boolean(pair->converged));
     bounds = JsonAppend(bounds, pair->errorBound < 0 ? json_null() : JsonNumber(pair->errorBound));
+    tested = JsonAppend(tested, JsonNumber(pair->tested));
+    atRounding = JsonAppend(atRounding, json_boolean(pair->atRoundingLevel));
   }
-  return json_pack("{so so so so}", "eigenvalues", values, "residuals", residuals, "pair_converged",
-                   converged, "error_bounds", bounds);
+  return json_pack("{so so so so so so}", "eigenvalues", values, "residuals", residuals,
+                   "pair_converged", converged, "error_bounds", bounds, "tested_residuals", tested,
+                   "at_rounding_level", atRounding);
+}
+
+static json_t *FrequenciesJson(const SolveRun *run)
+{
+  json_t *frequencies = json_array(), *rigid = json_array();
+
+  for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
+    frequencies =
+        JsonAppend(frequencies, pair->frequency < 0 ? json_null() : JsonNumber(pair->frequency));
+    rigid = JsonAppend(rigid, json_boolean(pair->rigid));
+  }
+  return json_pack("{so so}", "frequencies", frequencies, "rigid_body", rigid);
 }
 
 static json_t *MethodJson(const BJDSummary *summary)
@@ -115,6 +132,7 @@ PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed)
   PetscFunctionBegin;
   if (json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
+      (run->frequencies && json_object_update_new(fields, FrequenciesJson(run))) ||
       json_object_update_new(fields, EffortJson(run))) {
     json_decref(fields);
     fields = NULL;

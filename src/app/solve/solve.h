@@ -9,11 +9,15 @@
 typedef struct {
   double real, imaginary;
   PetscReal residual, errorBound; /* the bound is negative where none is known */
-  PetscBool converged;
+  PetscReal tested;               /* the residual on the scale of the tolerance */
+  PetscReal frequency;            /* negative where there is none */
+  PetscBool converged, atRoundingLevel, rigid;
 } SolvedPair;
 
 typedef struct {
-  MatrixChoice matrix, mass; /* mass.name is NULL without one */
+  MatrixChoice matrix, mass, geometric; /* the name of an absent one is NULL */
+  PetscBool frequencies;
+  double near; /* negative without -near */
   const char *initialPath, *deflatePath, *reportPath, *vectorsPath;
   VectorFormat vectorFormat;
   PetscBool monitored; /* by -bjd_monitor, whose lines would mix with the progress */
@@ -35,6 +39,22 @@ typedef struct {
   BJDConvergedReason reason;
   const BJDSummary *summary;
 } SolveRun;
+
+/* structural.c. Reads -frequencies, -near and -buckling, refuses what contradicts them, and passes
+   them on to run->bjd. The matrices must have been chosen. */
+PetscErrorCode ReadStructuralOptions(SolveRun *run);
+/* Loads G, and turns the stiffness in run->A into the pencil (-G, K). */
+PetscErrorCode LoadBucklingPencil(SolveRun *run);
+/* From a pair of that pencil to one of (K + lambda G) x = 0. */
+void TurnIntoLoadFactor(SolvedPair *pair);
+/* What the frequencies call for, or NULL. */
+const char *FrequencyWarning(const SolveRun *run);
+
+/* What -bjd_which would call the wanted values. */
+static inline const char *WhichWord(const SolveRun *run)
+{
+  return run->geometric.name ? "smallest_positive" : run->summary->which;
+}
 
 /* Those that are new, on standard error. */
 void PrintWarnings(SolveRun *run);

@@ -23,8 +23,11 @@ static void PrintQuestion(const SolveRun *run)
 
   PrintMatrix("Matrix", &run->matrix);
   if (run->mass.name) PrintMatrix("Mass", &run->mass);
-  printf("Wanted  %" PetscInt_FMT " pair%s, %s", run->wanted, Plural(run->wanted), summary->which);
-  if (run->hasTarget) printf(" at %.15g", (double)PetscRealPart(run->target));
+  if (run->geometric.name) PrintMatrix("Load", &run->geometric);
+  printf("Wanted  %" PetscInt_FMT " pair%s, ", run->wanted, Plural(run->wanted));
+  if (run->near >= 0) printf("nearest to the frequency %.15g", run->near);
+  else printf("%s", WhichWord(run));
+  if (run->hasTarget && run->near < 0) printf(" at %.15g", (double)PetscRealPart(run->target));
   if (run->hasTarget && PetscImaginaryPart(run->target) != 0)
     printf("%+.15gi", (double)PetscImaginaryPart(run->target));
   printf(", %s tolerance %g; the problem is " SCALAR_NAME " %s\n", summary->conv,
@@ -35,25 +38,46 @@ static void PrintQuestion(const SolveRun *run)
          summary->ranks, Plural(summary->ranks), summary->threads, Plural(summary->threads));
 }
 
+/* The parts of the table that some pair needs. */
+typedef struct {
+  bool imaginary, bound, roundingMark;
+} Columns;
+
+static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
+{
+  const SolvedPair *pair = &run->pairs[i];
+  const bool negative = run->frequencies && pair->frequency < 0;
+
+  printf("%5" PetscInt_FMT "  %23.15e", i + 1, pair->real);
+  if (columns.imaginary) printf(" %+23.15ei", pair->imaginary);
+  if (negative) printf("  %16s", "-");
+  else if (run->frequencies) printf("  %16.10g", (double)pair->frequency);
+  printf("  %9.2e", (double)pair->tested);
+  if (columns.roundingMark) printf("%c", pair->atRoundingLevel ? '*' : ' ');
+  if (pair->errorBound >= 0) printf("  %11.2e", (double)pair->errorBound);
+  else if (columns.bound) printf("  %11s", "-");
+  printf("%s%s%s\n", pair->rigid ? "  rigid-body mode" : "", negative ? "  negative" : "",
+         pair->converged ? "" : "  not converged");
+}
+
 static void PrintPairs(const SolveRun *run)
 {
-  bool anyComplex = false, anyBound = false;
+  Columns columns = {0};
 
-  for (PetscInt i = 0; i < run->pairCount; i++) {
-    anyComplex |= run->pairs[i].imaginary != 0;
-    anyBound |= run->pairs[i].errorBound >= 0;
+  for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
+    columns.imaginary |= pair->imaginary != 0;
+    columns.bound |= pair->errorBound >= 0;
+    columns.roundingMark |= pair->atRoundingLevel;
   }
-  printf("\n%5s  %23s%*s  %9s%s\n", "#", "eigenvalue", anyComplex ? 25 : 0, "", "residual",
-         anyBound ? "  error bound" : "");
-  for (PetscInt i = 0; i < run->pairCount; i++) {
-    const SolvedPair *pair = &run->pairs[i];
-    printf("%5" PetscInt_FMT "  %23.15e", i + 1, pair->real);
-    if (anyComplex) printf(" %+23.15ei", pair->imaginary);
-    printf("  %9.2e", (double)pair->residual);
-    if (pair->errorBound >= 0) printf("  %11.2e", (double)pair->errorBound);
-    else if (anyBound) printf("  %11s", "-");
-    printf("%s\n", pair->converged ? "" : "  not converged");
-  }
+  printf("\n%5s  %23s%*s", "#", run->geometric.name ? "load factor" : "eigenvalue",
+         columns.imaginary ? 25 : 0, "");
+  if (run->frequencies) printf("  %16s", "frequency");
+  printf("  %9s", "residual");
+  if (columns.bound) printf("  %*s", 11 + columns.roundingMark, "error bound");
+  printf("\n");
+  for (PetscInt i = 0; i < run->pairCount; i++) PrintPair(run, columns, i);
+  if (columns.roundingMark)
+    printf("* passed at its rounding level, and is scaled so that this level is the tolerance\n");
 }
 
 static const char *Advice(BJDConvergedReason reason)
@@ -71,6 +95,8 @@ static const char *Advice(BJDConvergedReason reason)
     return "the residuals are small, but do not pin the eigenvalues down";
   case BJD_DIVERGED_UNCHECKED:
     return "these are eigenpairs, but better ones may be missing";
+  case BJD_DIVERGED_TOO_FEW:
+    return "there are fewer positive load factors than were asked for";
   default:
     return "the iteration stagnated; try another -bjd_pc_type, a larger -bjd_block_size, or a "
            "-bjd_target near the wanted eigenvalues";
@@ -97,5 +123,6 @@ void PrintSolveResult(SolveRun *run)
          summary->completeness, run->loadSeconds, run->solveSeconds);
   (void)fflush(stdout); /* a failure stays in ferror(), which the end of the program checks */
   PrintWarnings(run);
+  if (FrequencyWarning(run)) PrintNotice("warning: %s", FrequencyWarning(run));
   if (run->reason <= 0) PrintNotice("not converged: %s", Advice(run->reason));
 }

@@ -151,6 +151,32 @@ PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual, PetscBoo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDGetTestedResidual(BJD bjd, PetscInt i, PetscReal *tested,
+                                    PetscBool *atRoundingLevel)
+{
+  const BJDEigenpair *pair = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetPair(bjd, i, &pair));
+  if (tested) *tested = pair->tested;
+  if (atRoundingLevel) *atRoundingLevel = pair->atRoundingLevel;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency, PetscBool *rigid)
+{
+  const BJDEigenpair *pair = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetPair(bjd, i, &pair));
+  const PetscBool zero = pair->converged && cabs(pair->value) <= pair->uncertainty;
+  const PetscBool negative =
+      creal(pair->value) < 0 && fabs(cimag(pair->value)) <= pair->uncertainty;
+  if (frequency) *frequency = zero ? 0 : negative ? -1 : creal(csqrt(pair->value)) / (2 * PETSC_PI);
+  if (rigid) *rigid = zero;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary)
 {
   PetscFunctionBegin;

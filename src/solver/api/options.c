@@ -187,6 +187,7 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   PetscCall(BJDSetPartition(bjd, s.arrange.partition, s.arrange.reorder));
   if (hasTarget) PetscCall(BJDSetTarget(bjd, s.target));
   s.hasTarget = bjd->settings.hasTarget;
+  s.byFrequency = bjd->settings.byFrequency;
   bjd->settings = s;
   PetscCall(BJDSetFormat(bjd, (BJDFormat)s.storage.format, OrDefault(chunk), OrDefault(window)));
   PetscCall(ReadWeights(bjd));

@@ -158,6 +158,29 @@ PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target)
              "-bjd_target must be finite");
   bjd->settings.target = target;
   bjd->settings.hasTarget = PETSC_TRUE;
+  bjd->settings.byFrequency = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetTargetFrequency(BJD bjd, PetscReal frequency)
+{
+  const PetscReal target = PetscSqr(2 * PETSC_PI * frequency);
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(frequency >= 0 && isfinite(target), COMM(bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "The frequency must be at least 0 and have a finite square, but it is %g",
+             (double)frequency);
+  PetscCall(BJDSetTarget(bjd, target));
+  bjd->settings.byFrequency = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  bjd->settings.buckling = buckling;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,9 +3,9 @@
 
 static const char *ReasonWord(BJDConvergedReason reason)
 {
-  static const char *const words[] = {"converged", "iterating",   "iterations",
-                                      "time",      "interrupted", "stagnation",
-                                      "rounding",  "accuracy",    "unchecked"};
+  static const char *const words[] = {"converged",   "iterating",  "iterations", "time",
+                                      "interrupted", "stagnation", "rounding",   "accuracy",
+                                      "unchecked",   "too_few"};
   return words[BJD_CONVERGED_TOL - reason];
 }
 

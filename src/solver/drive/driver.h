@@ -34,10 +34,19 @@ typedef struct {
   PetscInt masslessPivots; /* the negative ones that no shift turns; -1 until counted */
 } BJDEquipment;
 
+/* The frequencies that are nearer to the target than the last wanted one. */
+typedef struct {
+  PetscInt foundAtCentring;       /* when the target last moved to their middle; 0 before */
+  PetscBool uncovered;            /* no check has reached all of them */
+  PetscBool trimmed, cutsCluster; /* further values were computed; the next equals the last */
+} BJDFrequencyWindow;
+
 typedef struct {
   BJDTask task;
-  BJDProblem *problem; /* the last link */
-  PetscInt requested;  /* pairs to return */
+  BJDProblem *problem;        /* the last link */
+  PetscInt requested;         /* pairs to return */
+  BJDPositiveValues positive; /* of a buckling problem */
+  BJDFrequencyWindow window;
   BJDPolicy policy;
   BJDEquipment equipment;
   BJDSearch search;
@@ -56,6 +65,14 @@ typedef struct {
   BJDConvergedReason reason;
   const char *completeness; /* NULL while unchecked */
 } BJDDriver;
+
+/* Forgets what the checks for missed values have shown. */
+static inline void BJDDriverCheckAgain(BJDDriver *driver)
+{
+  driver->probe.stage = BJD_PROBE_WAITING;
+  driver->atSecondEnd = driver->verified = PETSC_FALSE;
+  driver->completeness = NULL;
+}
 
 /* solve.c. The driver must be all zero, and keeps the result until it is reset. */
 PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task);
@@ -78,6 +95,17 @@ PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first);
 /* equipment.c: carries out an analysis, or a change of the preconditioner. */
 PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJDStatus *status);
 PetscErrorCode BJDDriverUnequip(BJDDriver *driver);
+
+/* frequency_window.c, once nothing is pending. *moved says that the goal had to change, so that the
+   search goes on; *resumed, that the active space needs no expansion. */
+PetscErrorCode BJDDriverCoverWindow(BJDDriver *driver, PetscBool *moved, PetscBool *resumed);
+/* Sorts the result, and drops the values that were not asked for. */
+void BJDDriverOrderByFrequency(BJDDriver *driver);
+
+/* load_factors.c: whether the inertia has shown that the wanted pairs are all the positive ones. */
+PetscBool BJDDriverHasAllLoadFactors(const BJDDriver *driver, const BJDPair *last);
+/* Drops the values that give no load factor from the result, and tells if too few are left. */
+PetscErrorCode BJDDriverKeepLoadFactors(BJDDriver *driver);
 
 /* sensitivity.c: sets the doubt of a result that has just been computed. */
 PetscErrorCode BJDDriverJudgeSensitivity(BJDDriver *driver);

@@ -66,6 +66,8 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
                                                                        : 1 / lengths[j]};
     /* An eigenvalue lies within |r|_(B^-1) / |x|_B, plus the error in r itself. */
     const PetscReal noise = 0.1 * pair->rounding / pair->mass;
+    out[j].uncertainty = (BJDUncertainty(pair) + noise) * problem->unit;
+    out[j].tested = BJDTestedResidual(problem, pair, &out[j].atRoundingLevel);
     if (problem->hermitian && !problem->B)
       out[j].errorBound = (pair->residual + noise) * problem->unit;
     else if (problem->hermitian && problem->mass.floor > 0)

@@ -8,7 +8,9 @@
 typedef struct {
   BJDComplex value;
   PetscReal residual, rounding, errorBound;
-  PetscBool converged;
+  PetscReal uncertainty; /* of the value, if the problem is well conditioned */
+  PetscReal tested;      /* the residual on the scale of the tolerance */
+  PetscBool converged, atRoundingLevel;
   /* The eigenvector is factor (x_column + sign i x_(column+1)), where sign is 0, 1 or -1. */
   PetscInt column, sign;
   PetscReal factor;

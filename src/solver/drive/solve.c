@@ -1,13 +1,6 @@
 /* What follows each outer iteration, and how a solve ends. */
 #include "solver/drive/driver.h"
 
-static void CheckAgain(BJDDriver *driver)
-{
-  driver->probe.stage = BJD_PROBE_WAITING;
-  driver->atSecondEnd = driver->verified = PETSC_FALSE;
-  driver->completeness = NULL;
-}
-
 /* Sends the search back to the probe if the inertia shows a missed eigenvalue. */
 static PetscErrorCode Verify(BJDDriver *driver)
 {
@@ -26,7 +19,7 @@ static PetscErrorCode Verify(BJDDriver *driver)
   driver->gaveUp = NULL;
   driver->completeness = "proved";
   if (!missing) PetscFunctionReturn(PETSC_SUCCESS);
-  CheckAgain(driver);
+  BJDDriverCheckAgain(driver);
   driver->probe.refuted = PETSC_TRUE;
   if (found->count == driver->foundAtVerify && ++driver->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
     PetscCall(BJDNote(&driver->warnings,
@@ -65,19 +58,28 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   BJDProbe *probe = &driver->probe;
   BJDResult *result = &driver->result;
   BJDPair last;
+  PetscBool moved;
   const PetscBool checks = driver->task.settings->check != BJD_CHECK_NONE;
 
   PetscFunctionBegin;
   PetscCall(BJDDriverEndDetour(driver));
+  PetscCall(BJDDriverCoverWindow(driver, &moved, resumed));
+  if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(&driver->search, &last));
   /* A repair unlocks pairs, and the search may not have found them all again. */
   if (driver->repairs && probe->stage == BJD_PROBE_PASSED &&
       last.key > driver->checkedKey + 10 * BJDResolution(&last))
-    CheckAgain(driver);
-  /* At a second end, after a detour, or for a value known to be missing, the probe is the search.
-   */
-  if (!checks && !driver->atSecondEnd && !driver->policy.detours && !probe->refuted)
+    BJDDriverCheckAgain(driver);
+  /* At a second end or target, after a detour, or for a value known to be missing, the probe is the
+     search. */
+  if (!checks && !driver->atSecondEnd && !driver->window.foundAtCentring &&
+      !driver->policy.detours && !probe->refuted)
     probe->stage = BJD_PROBE_PASSED;
+  if (BJDDriverHasAllLoadFactors(driver, &last)) {
+    *probe = (BJDProbe){.stage = BJD_PROBE_PASSED, .runnerUp = INFINITY};
+    driver->verified = PETSC_TRUE;
+    driver->completeness = "proved";
+  }
   PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED) PetscCall(BJDProbeInsist(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
@@ -97,9 +99,9 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   if (result->doubt) {
     driver->reason = BJD_DIVERGED_ACCURACY;
     PetscCall(BJDNote(&driver->warnings, "%s", result->doubt));
-  } else if (result->converged && driver->gaveUp) {
+  } else if (result->converged && (driver->gaveUp || driver->window.uncovered)) {
     driver->reason = BJD_DIVERGED_UNCHECKED;
-
+    driver->completeness = NULL;
   } else if (result->converged) {
     driver->reason = BJD_CONVERGED_TOL;
   } else if (result->improvable < 0 || driver->repairs++ == MAX_REPAIRS) {
@@ -165,12 +167,9 @@ static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
+static PetscErrorCode Search(BJDDriver *driver)
 {
   PetscFunctionBegin;
-  driver->task = *task;
-  driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
-  PetscCall(BJDDriverStart(driver));
   driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
   PetscCall(BJDSearchRun(&driver->search, &driver->endsEarly, Supervise, driver));
   if (!driver->result.count) { /* after an early end the best Ritz pairs stand in for the rest */
@@ -183,6 +182,26 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
   if (driver->reason == BJD_DIVERGED_ACCURACY) driver->completeness = NULL;
   for (PetscInt i = 0; driver->reason == BJD_DIVERGED_ACCURACY && i < driver->result.count; i++)
     driver->result.pairs[i].converged = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
+{
+  const BJDSettings *settings = task->settings;
+
+  PetscFunctionBegin;
+  driver->task = *task;
+  driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
+  PetscCall(BJDDriverStart(driver));
+  if (settings->buckling && !driver->positive.count) {
+    driver->reason = BJD_CONVERGED_TOL;
+    driver->completeness = "proved";
+  } else {
+    PetscCall(Search(driver));
+  }
+  if (settings->buckling) PetscCall(BJDDriverKeepLoadFactors(driver));
+  if (settings->byFrequency && driver->problem->asked == BJD_TARGET_MAGNITUDE)
+    BJDDriverOrderByFrequency(driver);
   PetscCall(BJDDriverWarn(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -183,6 +183,11 @@ PetscErrorCode BJDDriverStart(BJDDriver *driver)
              driver->requested, available, deflated ? " after deflation" : "");
   BJDGoal goal = problem->goal;
   goal.count = PetscMax(driver->requested - problem->aside.returned, 1);
+  if (task->settings->buckling) {
+    PetscCall(BJDBucklingCount(problem, &driver->positive));
+    if (driver->positive.count >= 0)
+      goal.count = PetscMax(PetscMin(goal.count, driver->positive.count), 1);
+  }
   PetscCall(BJDDriverAim(driver, goal));
   PetscCall(BJDBasisLock(basis, deflated, NULL));
   PetscCall(FillBasis(driver));

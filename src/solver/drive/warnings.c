@@ -22,10 +22,10 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
   BJDNotes *warnings = &driver->warnings;
   const BJDAside *aside = &driver->problem->aside;
   const PetscInt nev = driver->requested;
-  PetscBool cut = aside->cutsCluster;
+  PetscBool cut = aside->cutsCluster || driver->window.cutsCluster;
 
   PetscFunctionBegin;
-  if (driver->reason == BJD_CONVERGED_TOL && !cut && !aside->suffice)
+  if (driver->reason == BJD_CONVERGED_TOL && !cut && !aside->suffice && !driver->window.trimmed)
     PetscCall(CutsCluster(driver, result->count - aside->returned, &cut));
   if (cut)
     PetscCall(BJDNote(warnings,
@@ -33,13 +33,20 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
                       " cuts through a cluster: the next eigenvalue is as good as the last, so the "
                       "choice among them is arbitrary.",
                       nev));
-  if (BJDProblemRoot(driver->problem)->presumed)
+  if (BJDProblemRoot(driver->problem)->presumed && driver->task.settings->buckling)
+    PetscCall(BJDNote(warnings, "The stiffness matrix is taken to be positive definite, since no "
+                                "stable factorization that would show it fits into memory."));
+  else if (BJDProblemRoot(driver->problem)->presumed)
     PetscCall(BJDNote(warnings, "Whether the mass matrix is semidefinite could not be decided. The "
                                 "end is smallest_real, as if it were; -bjd_which names another."));
   if (result->constrained)
     PetscCall(BJDNote(
         warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "
                   "pairs and residuals are those of the problem restricted to their complement."));
+  if (driver->reason == BJD_DIVERGED_UNCHECKED && driver->window.uncovered)
+    PetscCall(BJDNote(warnings,
+                      "So many eigenvalues lie below the target that nearer frequencies "
+                      "above it were not ruled out. Ask for a frequency among those found."));
   if (driver->reason == BJD_DIVERGED_UNCHECKED && driver->probe.stalled)
     PetscCall(
         BJDNote(warnings, "The probe for missed eigenvalues found none, but did not converge."));

@@ -50,8 +50,9 @@ static PetscErrorCode ChooseDefaultEnd(BJDProblem *problem, const BJDSettings *s
   else problem->presumed = problem->B && !semidefinite;
   PetscCheck(!problem->mass.indefinite, problem->context->comm, PETSC_ERR_ARG_INCOMP,
              "The mass matrix is indefinite, so no end of the spectrum is the default: give "
-             "-bjd_which or -bjd_target. A buckling problem, for which there is no -buckling yet, "
-             "has its lowest load factors of either sign at -bjd_which smallest_magnitude%s",
+             "-bjd_which or -bjd_target. For buckling, -buckling G gives the lowest positive load "
+             "factors of (K + lambda G) x = 0; with -G as the mass matrix, -bjd_which "
+             "smallest_magnitude gives those of either sign%s",
              settings->checkpoint
                  ? ". A checkpoint of the former default resumes with -bjd_which largest_magnitude"
                  : "");
@@ -66,6 +67,7 @@ static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settin
   BJDWhich which = settings->which;
 
   PetscFunctionBegin;
+  if (settings->buckling) which = BJD_LARGEST_REAL;
   if (which == BJD_WHICH_AUTO && settings->hasTarget) which = BJD_TARGET_MAGNITUDE;
   if (which == BJD_WHICH_AUTO) PetscCall(ChooseDefaultEnd(problem, settings, semidefinite, &which));
   problem->asked = which;
@@ -97,7 +99,7 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
 
 /* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
    they may hide an inexact solve. */
-static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name)
+static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscBool optional)
 {
   const MPI_Comm comm = op->space->context->comm;
   BJDAsymmetry largest;
@@ -108,23 +110,61 @@ static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name)
   if (!op->aij) {
     PetscCall(BJDOperatorLooksHermitian(op, printedAsymmetry, PETSC_FALSE, &plausible));
     PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
-               "The %s is declared Hermitian, but its products show that it is not: use "
-               "-bjd_problem general",
-               name);
+               "The %s is declared Hermitian, but its products show that it is not%s", name,
+               optional ? ": use -bjd_problem general" : "");
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(BJDOperatorLargestAsymmetry(op, &largest));
   SETERRQ(comm, PETSC_ERR_ARG_INCOMP,
           "The %s is not Hermitian: its entry in row %" PetscInt_FMT ", column %" PetscInt_FMT
-          " differs by %.2g from %s mirror image. Drop -bjd_problem hermitian, or symmetrize the "
+          " differs by %.2g from %s mirror image. %s the "
           "matrix, as bjd -symmetrize mean does",
           name, largest.row + 1, largest.column + 1, largest.size,
-          BJD_PARTS == 2 ? "the conjugate of its" : "its");
+          BJD_PARTS == 2 ? "the conjugate of its" : "its",
+          optional ? "Drop -bjd_problem hermitian, or symmetrize" : "Symmetrize");
+}
+
+static PetscErrorCode ClassifyBuckling(BJDProblem *problem, const BJDSettings *settings)
+{
+  const MPI_Comm comm = problem->context->comm;
+
+  PetscFunctionBegin;
+  PetscCheck(problem->B, comm, PETSC_ERR_ARG_INCOMP, "Buckling needs the stiffness matrix as B");
+  PetscCheck(settings->problem != BJD_PROBLEM_GENERAL, comm, PETSC_ERR_ARG_INCOMP,
+             "Buckling is a Hermitian problem: drop -bjd_problem general");
+  PetscCheck(settings->which == BJD_LARGEST_REAL ||
+                 (settings->which == BJD_WHICH_AUTO && !settings->hasTarget),
+             comm, PETSC_ERR_ARG_INCOMP,
+             "Buckling asks for the lowest positive load factors: drop -bjd_which and -bjd_target");
+  PetscCall(RequireHermitian(problem->B, "stiffness matrix", PETSC_FALSE));
+  PetscCall(RequireHermitian(problem->A, "geometric stiffness matrix", PETSC_FALSE));
+  PetscCall(BJDMassClassifyStiffness(problem));
+  problem->hermitian = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* *semidefinite says that B is known to be so, or absent. */
+static PetscErrorCode ClassifyPencil(BJDProblem *problem, const BJDSettings *settings,
+                                     PetscBool *semidefinite)
+{
+  PetscFunctionBegin;
+  if (problem->B) PetscCall(BJDMassClassify(problem, semidefinite));
+  problem->hermitian = settings->problem == BJD_PROBLEM_AUTO
+                           ? problem->A->profile.hermitian && *semidefinite
+                           : settings->problem == BJD_PROBLEM_HERMITIAN;
+  if (problem->hermitian) PetscCall(RequireHermitian(problem->A, "matrix", PETSC_TRUE));
+  if (problem->hermitian && problem->B) {
+    PetscCall(RequireHermitian(problem->B, "mass matrix", PETSC_TRUE));
+    PetscCheck(*semidefinite || !(problem->B->aij || problem->mass.indefinite),
+               problem->context->comm, PETSC_ERR_ARG_INCOMP,
+               "The mass matrix %s positive semidefinite: drop -bjd_problem hermitian",
+               problem->mass.indefinite ? "is not" : "could not be shown to be");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
 {
-  const MPI_Comm comm = problem->context->comm;
   PetscBool semidefinite = PETSC_TRUE;
 
   PetscFunctionBegin;
@@ -139,19 +179,8 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
     problem->entries = problem->A->aij;
     PetscCall(PetscObjectReference((PetscObject)problem->entries));
   }
-  if (problem->B) PetscCall(BJDMassClassify(problem, &semidefinite));
-
-  problem->hermitian = settings->problem == BJD_PROBLEM_AUTO
-                           ? problem->A->profile.hermitian && semidefinite
-                           : settings->problem == BJD_PROBLEM_HERMITIAN;
-  if (problem->hermitian) PetscCall(RequireHermitian(problem->A, "matrix"));
-  if (problem->hermitian && problem->B) {
-    PetscCall(RequireHermitian(problem->B, "mass matrix"));
-    PetscCheck(semidefinite || !(problem->B->aij || problem->mass.indefinite), comm,
-               PETSC_ERR_ARG_INCOMP,
-               "The mass matrix %s positive semidefinite: drop -bjd_problem hermitian",
-               problem->mass.indefinite ? "is not" : "could not be shown to be");
-  }
+  PetscCall(settings->buckling ? ClassifyBuckling(problem, settings)
+                               : ClassifyPencil(problem, settings, &semidefinite));
   problem->metric = problem->hermitian ? problem->B : NULL;
   problem->goal.radius = problem->mass.singular ? problem->mass.infinite : INFINITY;
   problem->goal.reach = INFINITY;

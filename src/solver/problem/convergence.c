@@ -20,6 +20,19 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
   else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
 }
 
+PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
+                            PetscBool *atRoundingLevel)
+{
+  const PetscBool relative = problem->conv == BJD_CONV_REL;
+  const PetscReal size = cabs(pair->value) * pair->mass;
+
+  *atRoundingLevel =
+      relative && pair->residual > problem->tol * size && pair->residual <= pair->tolerance;
+  if (pair->residual == 0) return 0;
+  if (relative && !*atRoundingLevel && size > 0) return pair->residual / size;
+  return problem->tol * (pair->residual / pair->tolerance);
+}
+
 enum { LEEWAY_POINTS = 3 };
 
 /* Points all round a value at its leeway, mirrored in a conjugate pair. */

@@ -114,13 +114,12 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
+/* All that the rows tell. *semidefinite says that they do not contradict it. */
+static PetscErrorCode ExamineRows(BJDProblem *problem, PetscBool *semidefinite)
 {
   const BJDOperator *B = problem->B;
 
   PetscFunctionBegin;
-  PetscCheck(B->profile.norm > 0, problem->context->comm, PETSC_ERR_ARG_WRONG,
-             "The mass matrix is zero, so no eigenvalue is finite");
   problem->mass.ratios[1] = problem->A->profile.norm / B->profile.norm;
   problem->mass.ratios[0] = -problem->mass.ratios[1];
   problem->mass.largestRatio = PetscMax(problem->A->profile.norm, 1) / B->profile.smallestSum;
@@ -129,8 +128,88 @@ PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
   if (B->aij) PetscCall(CompareDiagonals(problem, semidefinite));
   problem->mass.infinite = infiniteRatio * problem->mass.largestRatio;
   problem->mass.indefinite = !*semidefinite;
-  *semidefinite = *semidefinite && B->profile.hermitian;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
+{
+  PetscFunctionBegin;
+  PetscCheck(problem->B->profile.norm > 0, problem->context->comm, PETSC_ERR_ARG_WRONG,
+             "The mass matrix is zero, so no eigenvalue is finite");
+  PetscCall(ExamineRows(problem, semidefinite));
+  *semidefinite = *semidefinite && problem->B->profile.hermitian;
   if (*semidefinite) PetscCall(ExamineSpectrum(problem, semidefinite));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether A has entries in an empty row of B. A row that is empty in both is a fixed unknown. */
+static PetscErrorCode LoadsEmptyRows(const BJDProblem *problem, PetscBool *loads)
+{
+  PetscReal norm;
+  BJDBlock z, image;
+
+  PetscFunctionBegin;
+  *loads = PETSC_FALSE;
+  if (!problem->mass.mask) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreate(problem->space, 1, PETSC_FALSE, &z));
+  PetscCall(BJDBlockCreateLike(z, &image));
+  PetscCall(BJDBlockRandom(z));
+  PetscCall(BJDOperatorApply(problem->A, z, image));
+  PetscCall(BJDBlockWeigh(image, problem->mass.mask, z));
+  PetscCall(
+      BJDBlockMix(2, (BJDBlockTerm[]){{image, NULL}, {z, &(BJDComplex){-1}}}, NULL, z, &norm));
+  PetscCall(BJDBlockDestroy(&z));
+  PetscCall(BJDBlockDestroy(&image));
+  *loads = norm > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With a unit diagonal, the stiffness of a plate or a beam of n elements across has eigenvalues
+   near n^-4. Lanczos steps do not reach them, and a mass so small would count as none. So the
+   inertia decides, at the level of the rounding errors. */
+static PetscErrorCode FindWeakness(BJDProblem *problem, PetscBool *singular)
+{
+  BJDOperator *B = problem->B;
+  BJDMass *mass = &problem->mass;
+  BJDSpectrum spectrum;
+  PetscInt weak, negative;
+
+  PetscFunctionBegin;
+  PetscCall(BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, MASS_LANCZOS_STEPS, &spectrum));
+  const PetscReal lowest = spectrum.ritz[0], scale = fabs(spectrum.ritz[1]);
+  mass->indefinite = lowest < -zeroMass * scale;
+  if (lowest - 10 * spectrum.residual[0] > scale / infiniteRatio)
+    mass->floor = lowest - spectrum.residual[0];
+  if (mass->indefinite || !B->aij || problem->parent) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CountBelow(problem, zeroStiffness, &weak));
+  problem->presumed = weak < 0 && mass->floor == 0;
+  if (weak <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CountBelow(problem, -zeroMass, &negative));
+  mass->indefinite = negative > 0;
+  *singular = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMassClassifyStiffness(BJDProblem *problem)
+{
+  const MPI_Comm comm = problem->context->comm;
+  PetscBool plausible, singular;
+
+  PetscFunctionBegin;
+  PetscCheck(problem->B->profile.norm > 0, comm, PETSC_ERR_ARG_WRONG,
+             "The stiffness matrix is zero");
+  PetscCall(ExamineRows(problem, &plausible));
+  PetscCall(LoadsEmptyRows(problem, &singular));
+  if (plausible && !singular) PetscCall(FindWeakness(problem, &singular));
+  PetscCheck(
+      !problem->mass.indefinite, comm, PETSC_ERR_ARG_INCOMP,
+      "The stiffness matrix is indefinite, but buckling needs a positive definite one. Check "
+      "that K and G are not swapped, that the structure is supported and stable without the "
+      "load, and that K holds no Lagrange multipliers");
+  PetscCheck(!singular, comm, PETSC_ERR_ARG_INCOMP,
+             "The stiffness matrix is singular to working precision, but buckling needs a positive "
+             "definite one. Fix the structure's rigid-body motions and mechanisms; if it has none, "
+             "its elements are too small or too unequal in stiffness");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -244,7 +244,8 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
 }
 
 /* A row with a penalty in B too has an ordinary eigenvalue, which may lie among the wanted ones. So
-   it stays in the search, and is only scaled, on both sides, to the size of the others. */
+   it stays in the search, and is only scaled, on both sides, to the size of the others. So is a
+   penalty row of a buckling problem, where B is the stiffness. */
 typedef struct {
   /* Of the parent. The mask holds the weights, which are 1 on the other rows, and sumsB what lies
      off the diagonal of A - value B near the row's own value. */
@@ -356,11 +357,6 @@ static PetscErrorCode DestroyScaled(BJDProblem *link)
   return PetscFree(scaling);
 }
 
-static PetscBool Dominates(PetscScalar diagonal, double sum)
-{
-  return PetscAbsScalar(diagonal) > stiffGap * (sum - PetscAbsScalar(diagonal));
-}
-
 PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings *settings)
 {
   static const BJDMap map = {.enter = EnterScaled,
@@ -377,16 +373,17 @@ PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings 
 
   PetscFunctionBegin;
   if (!B || !BJDProblemMayChangeBasis(*problem, settings) ||
-      A->profile.norm <= stiffGap * A->profile.smallestSum ||
+      (A->profile.norm <= stiffGap * A->profile.smallestSum && !settings->buckling) ||
       B->profile.norm <= stiffGap * B->profile.smallestSum)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDOrdinaryRowSum(A, &ordinaryA));
   PetscCall(BJDOrdinaryRowSum(B, &ordinaryB));
   PetscCall(ReadRows(*problem, &rows));
   for (PetscInt i = 0; i < space->rows; i++) {
-    const PetscBool penalty =
-        rows.sumsA[i] > stiffGap * ordinaryA && rows.sumsB[i] > stiffGap * ordinaryB &&
-        Dominates(rows.a[i], rows.sumsA[i]) && Dominates(rows.b[i], rows.sumsB[i]);
+    const PetscBool inA =
+        rows.sumsA[i] > stiffGap * ordinaryA && BJDDominates(rows.a[i], rows.sumsA[i]);
+    const PetscBool penalty = (inA || settings->buckling) && rows.sumsB[i] > stiffGap * ordinaryB &&
+                              BJDDominates(rows.b[i], rows.sumsB[i]);
     /* A power of two, so that the scaling is exact. */
     rows.mask[i] = penalty ? ldexp(1, ilogb(ordinaryB / rows.sumsB[i]) / 2) : 1;
     if (penalty)

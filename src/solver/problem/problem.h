@@ -102,6 +102,12 @@ static inline BJDCombination BJDProblemShift(const BJDProblem *problem, Mat entr
                           .ofB = -side * shift * (B ? B->scale : 1)};
 }
 
+/* Whether the rest of a row, with this sum of moduli, is negligible beside its diagonal entry. */
+static inline PetscBool BJDDominates(PetscScalar diagonal, double sum)
+{
+  return PetscAbsScalar(diagonal) > stiffGap * (sum - PetscAbsScalar(diagonal));
+}
+
 /* classify.c: surveys the operators, and rejects a request that makes no sense. */
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings);
 /* The number of pairs to return. */
@@ -149,13 +155,26 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
 
 /* mass.c: fills in problem->mass but for its inverse. */
 PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite);
+/* The same for the stiffness matrix of a buckling problem, and refuses one that is not definite. */
+PetscErrorCode BJDMassClassifyStiffness(BJDProblem *problem);
 /* Factors B, or a regular matrix near it, if that is cheap. It may prove B singular. */
 PetscErrorCode BJDMassInvert(BJDProblem *problem);
+
+/* buckling.c: the eigenvalues that give load factors. Those up to `least` count as 0. */
+typedef struct {
+  PetscInt count; /* -1 if no inertia tells it */
+  PetscReal least;
+} BJDPositiveValues;
+PetscErrorCode BJDBucklingCount(const BJDProblem *problem, BJDPositiveValues *positive);
 
 /* convergence.c: sets a pair's tolerance and rounding level, given its mass and
    |rho x| + |value| |rho_B x|, where rho are the column sums. */
 void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pair);
-/* The same, and mass and length, for columns x whose values are known. */
+/* The residual divided by what the test multiplies tol by: under rel |value| |Bx|, or the rounding
+   level over tol if only that lets the pair pass. */
+PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
+                            PetscBool *atRoundingLevel);
+/* Sets tolerance, rounding level, mass and length, for columns x whose values are known. */
 PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
                                  BJDPair pairs[], PetscReal lengths[]);
 /* Sets the leeway of values of the Schur form (S, T) unless they have one, and lowers their fatal
