@@ -14,12 +14,13 @@ class Answer:
     values: Array = field(default_factory=lambda: np.zeros(0, complex))
     matvecs: int | None = None
     residual: float | None = None
+    uncertainties: Array | None = None  # of the values of a pencil
     independent: bool = False
     faults: list[str] = field(default_factory=list)
 
 
 def check_pairs(
-    answer: Answer, vectors: Array, matrix: Matrix, norm: float, question: Question
+    answer: Answer, vectors: Array, matrix: Matrix, norm: float, question: Question, mass: Matrix | None = None,
 ) -> None:
     """Keeps the best question.count pairs, and recomputes their residuals and independence."""
     if len(answer.values) < question.count:
@@ -30,15 +31,21 @@ def check_pairs(
     answer.values = answer.values[best]
     values = answer.values if answer.values.imag.any() else answer.values.real
     vectors = np.take(vectors, best, axis=1)
-    gram = vectors.conj().T @ vectors
+    images = vectors if mass is None else mass @ vectors
+    gram = vectors.conj().T @ images
     lengths = np.sqrt(gram.diagonal().real)
     if not (np.isfinite(gram).all() and lengths.all() and np.isfinite(values).all()):
         answer.faults.append("zero or non-finite pairs")
         return
 
-    residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0) / lengths
-    answer.residual = float(residuals.max())
-    if answer.residual > question.tolerance + 100 * np.finfo(float).eps * norm:
+    masses = np.linalg.norm(images, axis=0)
+    residuals = np.linalg.norm(matrix @ vectors - images * values, axis=0) / masses
+    rounding = np.finfo(float).eps * norm * np.linalg.norm(vectors, axis=0) / masses
+    scales = 1.0 if mass is None else abs(values - question.shift)
+    answer.residual = float((residuals / scales).max())
+    if mass is not None:
+        answer.uncertainties = np.maximum(residuals, question.tolerance * scales) + rounding
+    if (residuals > question.tolerance * scales + 100 * rounding).any():
         answer.faults.append("residual above the tolerance")
     # One vector returned twice would pass for two copies of an eigenvalue.
     smallest = np.linalg.eigvalsh(gram / np.outer(lengths, lengths))[0]
@@ -65,9 +72,10 @@ def check_eigenvalues(answers: list[Answer], question: Question, spectrum: Array
         # An eigenvalue's error is at most its condition number times the block's residual. The
         # non-Hermitian models have condition numbers below 10.
         residual = max(question.tolerance, answer.residual or 0.0)
-        slack = np.sqrt(question.count) * residual * (2 if question.hermitian else 10)
+        uncertainty = residual if answer.uncertainties is None else answer.uncertainties
+        slack = np.sqrt(question.count) * uncertainty * (2 if question.hermitian else 10)
         errors = question.scores(answer.values) - wanted
-        if errors.max() > slack:
+        if (errors > slack).any():
             answer.faults.append("missed an eigenvalue")
-        elif errors.min() < -slack:
+        elif (errors < -slack).any():
             answer.faults.append("wrong eigenvalue")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import finite_elements as fe
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
@@ -19,12 +20,15 @@ WINDS = (1.0, 2.0, 3.0)
 
 @dataclass(frozen=True)
 class Question:
-    """The eigenpairs wanted: the leftmost, or those nearest to a target, with |r| <= tolerance."""
+    """The eigenpairs wanted: the leftmost, or those nearest to a target, with |r| <= tolerance.
+    With a mass matrix M the test is |r| <= tolerance |value - shift| |Mx|, where `shift` is what a
+    user who knows the structure would give to shift-and-invert."""
 
     count: int
     hermitian: bool = True
     target: float | None = None
     tolerance: float = 1e-8
+    shift: float = 0.0
 
     def scores(self, values: Array) -> Array:
         """The wanted eigenvalues have the lowest scores."""
@@ -112,6 +116,18 @@ class Model:
     question: Question
     spectrum: Callable[[int], Array] | None = None
 
+    def matrices(self, size: int) -> tuple[Matrix, ...]:
+        return (self.build(size),)
+
+
+@dataclass(frozen=True)
+class Vibration(Model):
+    build: Callable[[int], fe.Structure]
+
+    def matrices(self, size: int) -> tuple[Matrix, ...]:
+        structure = self.build(size).supported()
+        return structure.stiffness, structure.mass
+
 
 def convection_model(winds: tuple[float, ...], question: Question) -> Model:
     return Model(
@@ -128,6 +144,10 @@ MODELS = {
     "anderson": Model(anderson, Question(5, target=0.0)),
     "irregular": Model(irregular, Question(10)),
     "irregular-shuffled": Model(lambda rows: irregular(rows, shuffled=True), Question(10)),
+    "solid": Vibration(fe.solid, Question(10)),
+    "free-solid": Vibration(lambda side: fe.solid(side, clamped=False), Question(16, shift=-1e6)),
+    "plate": Vibration(fe.plate, Question(10)),
+    "membrane": Vibration(fe.membrane, Question(10)),
 }
 
 

@@ -1,6 +1,7 @@
-"""Runs PRIMME or CuPy once, in a process of its own, and writes what bjd would.
+"""Runs PRIMME, CuPy or eigsh with PARDISO once, in a process of its own, and writes what bjd would.
 
 usage: python_peer.py primme|cupy MATRIX COUNT TOLERANCE TARGET|none THREADS REPORT VECTORS
+       python_peer.py pardiso MATRIX COUNT TOLERANCE none THREADS REPORT VECTORS MASS SHIFT
 """
 
 import json
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 from problems import Array, Matrix, Question, norm_bound, read_petsc
 from scipy.sparse.linalg import LinearOperator
 
@@ -72,14 +74,37 @@ def solve_cupy(matrix: Matrix, question: Question) -> Result:
     return time.perf_counter() - start, values.get(), vectors.get(), None
 
 
+def solve_pardiso(stiffness: Matrix, mass: Matrix, shift: float, question: Question) -> Result:
+    from pypardiso import PyPardisoSolver
+    from scipy.sparse.linalg import eigsh
+
+    solver = PyPardisoSolver(mtype=2)  # positive definite, from the upper triangle
+    solver.set_iparm(1, 1)  # no defaults, and so no iterative refinement
+    solver.set_iparm(2, 3)  # nested dissection with threads
+    start = time.perf_counter()
+    upper = sp.triu(stiffness - shift * mass if shift else stiffness, format="csr")
+    solver.factorize(upper)
+    solver.set_phase(33)
+    # The public solve() would compare the matrix with the factored one at every call.
+    inverse = LinearOperator(upper.shape, lambda b: solver._call_pardiso(upper, b), dtype=float)
+    values, vectors = eigsh(
+        stiffness, question.count, mass, sigma=shift, OPinv=inverse, tol=question.tolerance
+    )
+    return time.perf_counter() - start, values, vectors, None
+
+
 def main() -> None:
-    peer, path, count, tolerance, target, threads, report, vectors_path = sys.argv[1:]
+    peer, path, count, tolerance, target, threads, report, vectors_path, *pencil = sys.argv[1:]
+    if bool(pencil) != (peer == "pardiso"):
+        sys.exit(f"{peer} is run only on models {'without' if pencil else 'with'} a mass matrix")
     matrix = read_petsc(Path(path))
     question = Question(
         int(count), target=None if target == "none" else float(target), tolerance=float(tolerance)
     )
     seconds, values, vectors, matvecs = (
-        solve_cupy(matrix, question)
+        solve_pardiso(matrix, read_petsc(Path(pencil[0])), float(pencil[1]), question)
+        if pencil
+        else solve_cupy(matrix, question)
         if peer == "cupy"
         else solve_primme(matrix, question, int(threads))
     )

@@ -1,6 +1,6 @@
 /* Times one SLEPc solve for bench/compare. The -eps_ and -st_ options choose the method.
 
-     bjd-slepc-peer -matrix FILE -report FILE -vectors FILE [-warm_up]
+     bjd-slepc-peer -matrix FILE [-mass FILE] -report FILE -vectors FILE [-warm_up]
 
    The report has bjd's fields solve_seconds and eigenvalues. The vectors are PETSc binary Vecs: for
    each pair the real part, then the imaginary part if the eigenvalue has one. */
@@ -16,13 +16,13 @@ static PetscErrorCode GetPath(const char *option, char path[PETSC_MAX_PATH_LEN])
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode LoadMatrix(Mat *A)
+static PetscErrorCode LoadMatrix(const char *option, Mat *A)
 {
   char path[PETSC_MAX_PATH_LEN];
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
-  PetscCall(GetPath("-matrix", path));
+  PetscCall(GetPath(option, path));
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_READ, &viewer));
   PetscCall(MatCreate(PETSC_COMM_WORLD, A));
   PetscCall(MatSetFromOptions(*A));
@@ -31,26 +31,27 @@ static PetscErrorCode LoadMatrix(Mat *A)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode CreateSolver(Mat A, EPS *eps)
+static PetscErrorCode CreateSolver(Mat A, Mat B, EPS *eps)
 {
   PetscBool hermitian;
 
   PetscFunctionBeginUser;
   PetscCall(EPSCreate(PETSC_COMM_WORLD, eps));
-  PetscCall(EPSSetOperators(*eps, A, NULL));
+  PetscCall(EPSSetOperators(*eps, A, B));
   PetscCall(EPSSetFromOptions(*eps));
   PetscCall(EPSIsHermitian(*eps, &hermitian));
   PetscCall(MatSetOption(A, MAT_SYMMETRIC, hermitian));
+  if (B) PetscCall(MatSetOption(B, MAT_SYMMETRIC, hermitian));
   PetscFunctionReturn(0);
 }
 
 /* Starts CUDA's libraries and moves the matrix to the device, which bjd's time leaves out too. */
-static PetscErrorCode WarmUp(Mat A)
+static PetscErrorCode WarmUp(Mat A, Mat B)
 {
   EPS eps;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateSolver(A, &eps));
+  PetscCall(CreateSolver(A, B, &eps));
   PetscCall(EPSSetTolerances(eps, 1e-8, 3));
   PetscCall(EPSSolve(eps));
   PetscCall(EPSDestroy(&eps));
@@ -90,15 +91,17 @@ static PetscErrorCode WriteResult(EPS eps, Mat A, double seconds)
 
 int main(int argc, char **argv)
 {
-  Mat A;
+  Mat A, B = NULL;
   EPS eps;
-  PetscBool warmUp;
+  PetscBool hasMass, warmUp;
 
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
-  PetscCall(LoadMatrix(&A));
+  PetscCall(LoadMatrix("-matrix", &A));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-mass", &hasMass));
+  if (hasMass) PetscCall(LoadMatrix("-mass", &B));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-warm_up", &warmUp));
-  if (warmUp) PetscCall(WarmUp(A));
-  PetscCall(CreateSolver(A, &eps));
+  if (warmUp) PetscCall(WarmUp(A, B));
+  PetscCall(CreateSolver(A, B, &eps));
 
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
   const double start = MPI_Wtime();
@@ -108,6 +111,7 @@ int main(int argc, char **argv)
 
   PetscCall(EPSDestroy(&eps));
   PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&B));
   PetscCall(SlepcFinalize());
   return 0;
 }

@@ -29,9 +29,17 @@ SOLVERS = {
     "lobpcg-gamg": ("slepc", "-eps_type lobpcg -st_ksp_type preonly -st_pc_type gamg"),
     "sinvert-lu": ("slepc", f"{SHIFT_INVERT} lu"),
     "sinvert-cholesky": ("slepc", f"{SHIFT_INVERT} cholesky"),
+    "sinvert-cholmod": (
+        "slepc",
+        "-st_type sinvert -st_ksp_type preonly -st_pc_type cholesky"
+        " -st_pc_factor_mat_solver_type cholmod",
+    ),
+    "eigsh-pardiso": ("pardiso", ""),
     "primme": ("primme", ""),
     "cupy": ("cupy", ""),
 }
+# CHOLMOD has no MPI, so it gets one rank with as many threads as the others get ranks.
+THREADED = ("sinvert-cholmod",)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Setting:
     """What all solvers of one comparison share."""
 
     matrix: Path
+    mass: Path | None
     rows: int
     question: Question
     device: str
@@ -67,27 +76,33 @@ def command_of(solver: str, setting: Setting, report: Path, vectors: Path) -> li
     family, options = SOLVERS[solver]
     question, matrix = setting.question, str(setting.matrix)
     count, tolerance, target = question.count, question.tolerance, question.target
+    test, mass = ("rel", ["-mass", str(setting.mass)]) if setting.mass else ("abs", [])
     if family == "bjd":
-        options += f" -bjd_nev {count} -bjd_conv abs -bjd_tol {tolerance}"
+        options += f" -bjd_nev {count} -bjd_conv {test} -bjd_tol {tolerance}"
         options += " -bjd_which smallest_real" if target is None else f" -bjd_target {target}"
         options += f" -bjd_device {setting.device}"
-        program, extra = [*launch("bjd", setting.ranks), matrix], setting.bjd_options
+        program, extra = [*launch("bjd", setting.ranks), matrix, *mass], setting.bjd_options
     elif family == "slepc":
-        options += f" -eps_nev {count} -eps_conv_abs -eps_tol {tolerance} -eps_max_it 1000000"
-        options += " -eps_hermitian" if question.hermitian else " -eps_non_hermitian"
+        options += f" -eps_nev {count} -eps_conv_{test} -eps_tol {tolerance} -eps_max_it 1000000"
+        kind = ("gen_" if mass else "") + ("hermitian" if question.hermitian else "non_hermitian")
+        options += f" -eps_{kind}"
         if target is None and "sinvert" not in options:
             options += " -eps_smallest_real"
         else:
-            # Without a target, shift-and-invert serves the models whose spectrum is right of 0.
-            options += f" -eps_target {target or 0} -eps_target_magnitude"
+            # Without a target, shift-and-invert serves the models whose spectrum is right of 0,
+            # or of their shift.
+            options += f" -eps_target {question.shift if target is None else target}"
+            options += " -eps_target_magnitude"
         if setting.device == "cuda":
             options += " -mat_type aijcusparse -use_gpu_aware_mpi 0 -warm_up"
-        program = [*launch("bjd-slepc-peer", setting.ranks), "-matrix", matrix]
+        ranks = 1 if solver in THREADED else setting.ranks
+        program = [*launch("bjd-slepc-peer", ranks), "-matrix", matrix, *mass]
         extra = setting.slepc_options
     else:
         words = [count, tolerance, "none" if target is None else target, setting.ranks]
         script = [sys.executable, "-B", str(BENCH / "python_peer.py")]
-        return [*script, family, matrix, *map(str, words), str(report), str(vectors)]
+        pencil = [str(setting.mass), str(question.shift)] if setting.mass else []
+        return [*script, family, matrix, *map(str, words), str(report), str(vectors), *pencil]
     return [*program, *options.split(), "-report", str(report), "-vectors", str(vectors), *extra]
 
 
@@ -95,7 +110,9 @@ def environment_of(solver: str, ranks: int) -> dict[str, str]:
     defaults = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     family = SOLVERS[solver][0]
     if family == "slepc":
-        defaults["OPENBLAS_NUM_THREADS"] = "1"
+        defaults["OPENBLAS_NUM_THREADS"] = str(ranks if solver in THREADED else 1)
+    elif family == "pardiso":
+        defaults |= {"MKL_NUM_THREADS": str(ranks), "OPENBLAS_NUM_THREADS": "1"}
     elif family == "primme":
         # Idle BLAS threads must sleep at once, or they spin against the product's threads.
         defaults |= {"OPENBLAS_NUM_THREADS": str(ranks), "OPENBLAS_THREAD_TIMEOUT": "4"}

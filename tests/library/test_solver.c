@@ -277,6 +277,82 @@ static PetscErrorCode VerifyGoesBack(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* diag(1, 4, 9, ...) times a factor. */
+static PetscErrorCode CreateSquares(Mat model, PetscReal factor, Mat *squares)
+{
+  PetscInt first, end;
+
+  PetscFunctionBegin;
+  PetscCall(CreateDiagonal(model, 1, 1, squares));
+  PetscCall(MatGetOwnershipRange(*squares, &first, &end));
+  for (PetscInt i = first; i < end; i++)
+    PetscCall(MatSetValue(*squares, i, i, factor * PetscSqr((PetscReal)i + 1), INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*squares, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*squares, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* 2.52 is nearer to 3 than to 2, but its square is nearer to 4 than to 9. */
+static PetscErrorCode TargetFrequency(void)
+{
+  PetscScalar target;
+  PetscReal frequency;
+  Trial t;
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(TrialBegin(HERMITIAN, 5, "-bjd_nev 1", &t));
+  PetscCall(CreateSquares(t.A, PetscSqr(2 * PETSC_PI), &A));
+  PetscCall(BJDSetOperators(t.bjd, A, NULL));
+  PetscCall(BJDSetWhichEigenpairs(t.bjd, BJD_WHICH_AUTO));
+  PetscCall(BJDSetTargetFrequency(t.bjd, 2.52));
+  PetscCall(BJDSetFromOptions(t.bjd));
+  for (int expected = 3; expected >= 2; expected--) {
+    PetscCall(BJDSolve(t.bjd));
+    PetscCall(BJDGetFrequency(t.bjd, 0, &frequency, NULL));
+    Expect(fabs(frequency - expected) < 1e-9, "%g for %d", frequency, expected);
+    PetscCall(BJDGetTarget(t.bjd, &target));
+    PetscCall(BJDSetTarget(t.bjd, target));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscCall(TrialEnd(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* No inertia tells a shell's positive values from the others. */
+static PetscErrorCode BucklingOfAShell(void)
+{
+  BJDConvergedReason reason;
+  Wrapper load = {0};
+  PetscScalar value;
+  PetscInt count;
+  Mat shell, K;
+  Trial t;
+
+  PetscFunctionBegin;
+  PetscCall(TrialBegin(HERMITIAN, 4, "-bjd_nev 2", &t));
+  PetscCall(CreateDiagonal(t.A, 2, -1, &load.matrix));
+  PetscCall(CreateSquares(t.A, 8, &K));
+  PetscCall(WrapAsShell(&load, PETSC_FALSE, &shell));
+  PetscCall(BJDSetWhichEigenpairs(t.bjd, BJD_WHICH_AUTO));
+  PetscCall(BJDSetBuckling(t.bjd, PETSC_TRUE));
+  PetscCall(TrialExpectError(&t, "needs the stiffness"));
+  PetscCall(BJDSetOperators(t.bjd, shell, K));
+  PetscCall(BJDSolve(t.bjd));
+  PetscCall(BJDGetConvergedReason(t.bjd, &reason));
+  PetscCall(BJDGetPairCount(t.bjd, &count));
+  PetscCall(BJDGetEigenvalue(t.bjd, 0, &value, NULL));
+  Expect(reason == BJD_DIVERGED_TOO_FEW && count == 1 && PetscAbsScalar(value - 0.25) < 1e-12,
+         "reason %d, %d pairs, %g", reason, (int)count, PetscRealPart(value));
+  PetscCall(BJDSetTarget(t.bjd, 1));
+  PetscCall(TrialExpectError(&t, "drop -bjd_which and -bjd_target"));
+  PetscCall(MatDestroy(&shell));
+  PetscCall(MatDestroy(&load.matrix));
+  PetscCall(MatDestroy(&K));
+  PetscCall(TrialEnd(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   return RunTests(argc, argv,
@@ -292,5 +368,7 @@ int main(int argc, char **argv)
                            {"cluster", ClusterWarning},
                            {"verify", Verify},
                            {"go-back", VerifyGoesBack},
+                           {"frequency", TargetFrequency},
+                           {"buckling", BucklingOfAShell},
                            {0}});
 }

@@ -49,6 +49,7 @@ def test_a_plate(bjd, files, load, ranks):
     noise = 1e-15 * abs(K).sum(axis=1).max()
     assert report["residuals"] == pytest.approx(residuals / np.linalg.norm(x, axis=0), abs=noise)
     assert "load factor" in result.stdout
+    assert "rigid" not in result.stdout
     assert all(f"{value:.15e}" in result.stdout for value in result.values)
 
 
@@ -141,9 +142,11 @@ def test_a_mechanism_is_refused(bjd, files, model, ranks):
 def test_bad_matrices(bjd, files, ranks):
     K, G = matrices(fe.beam(100))
     unheld = with_fixed_rows(K, np.arange(200) == 7, 0)
+    tie = sp.eye(1, 200, 198)
     for pair, words in [
         ((G, K), "stiffness matrix is indefinite"),
         ((K + EULER * G, G), "stiffness matrix is indefinite"),
+        ((sp.bmat([[K, tie.T], [tie, None]]), sp.block_diag([G, [[0]]])), "is indefinite"),
         ((unheld, G), "stiffness matrix is singular"),
         ((0 * K, G), "stiffness matrix is zero"),
         ((K + 1e-7 * sp.triu(K), G), "The stiffness matrix is not Hermitian"),

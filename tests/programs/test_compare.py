@@ -6,14 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import answers
 import numpy as np
+import problems
 import pytest
+import scipy.linalg
 
 BENCH = Path(__file__).resolve().parents[2] / "bench"
-sys.path.insert(0, str(BENCH))
-
-import answers  # noqa: E402
-import problems  # noqa: E402
 
 
 @pytest.mark.parametrize("name", ["laplace3d", "convdiff3d"])
@@ -72,3 +71,44 @@ def test_bjd_and_slepc_agree(problem, tmp_path):
     assert own["faults"] == peer["faults"] == []
     assert np.allclose(own["eigenvalues"], peer["eigenvalues"], rtol=0, atol=1e-7)
     assert peer["ratio"] == pytest.approx(peer["median"] / own["median"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "noise", "faults"),
+    [
+        (range(8), 0, []),
+        ([*range(7), 8], 0, ["missed an eigenvalue"]),
+        ([0, *range(7)], 0, ["dependent vectors"]),
+        (range(8), 1e-9, ["residual above the tolerance"]),
+    ],
+)
+def test_faults_of_a_pencil_are_named(columns, noise, faults):
+    stiffness, mass = problems.MODELS["free-solid"].matrices(3)
+    question, norm = problems.Question(8, shift=-1e6), problems.norm_bound(stiffness)
+    values, vectors = scipy.linalg.eigh(stiffness.toarray(), mass.toarray())
+    given = vectors[:, columns] + noise * vectors[:, -1:]
+    right, other = answers.Answer(1.0, values[:8]), answers.Answer(1.0, values[list(columns)])
+    answers.check_pairs(right, vectors[:, :8], stiffness, norm, question, mass)
+    answers.check_pairs(other, given, stiffness, norm, question, mass)
+    answers.check_eigenvalues([right, other], question, None)
+    assert (right.faults, other.faults) == ([], faults)
+
+
+@pytest.mark.parametrize("problem", ["solid:4", "free-solid:4", "plate:8", "membrane:15"])
+def test_the_peers_of_vibration_agree(problem, tmp_path):
+    """PARDISO is among them if pypardiso is installed."""
+    if not (Path(os.environ["BJD_BUILD"]) / "bjd-slepc-peer").exists():
+        pytest.skip("bjd-slepc-peer is not built")
+    report = tmp_path / "report.json"
+    options = ["--rounds", "1", "--timeout", "120", "--json", report]
+    subprocess.run([sys.executable, "-B", BENCH / "compare", problem, *options], check=True)
+    solvers = json.loads(report.read_text())["comparisons"][0]["solvers"]
+    name, size = problem.split(":")
+    model = problems.MODELS[name]
+    pencil = (matrix.toarray() for matrix in model.matrices(int(size)))
+    exact = scipy.linalg.eigvalsh(*pencil)[: model.question.count]
+    assert "sinvert-cholmod" in solvers
+    for result in solvers.values():
+        assert result["faults"] == []
+        values = np.array(result["eigenvalues"])[:, 0]
+        assert values == pytest.approx(exact, rel=1e-8, abs=1e-11 * exact[-1])

@@ -53,7 +53,7 @@ def test_an_indefinite_mass_is_ambiguous(bjd, write_matrix, entries, error):
     b = rounded(changed(MASS, *entries), error)
     pencil = (write_matrix(LINE), "-mass", write_matrix(b, "b.mtx"), "-bjd_nev", 2)
     message = bjd.refusal(*pencil)
-    assert "-buckling" in message
+    assert "-buckling G gives" in message
     assert "-bjd_which smallest_magnitude" in message
     values = scipy.linalg.eigvals(LINE.toarray(), b.toarray()).real
     result = bjd.solve(*pencil, "-bjd_which", "smallest_magnitude")

@@ -32,7 +32,7 @@ def pencil(write_matrix):
 
 
 def with_frequencies(frequencies, coupling=0.0):
-    """A sparse matrix with these frequencies, symmetric unless they are complex or coupled."""
+    """A sparse matrix with these frequencies, which is symmetric unless they are coupled."""
     values = (2 * np.pi * np.asarray(frequencies)) ** 2
     values = np.random.default_rng(0).permutation(values)
     matrix = sp.diags([values, coupling * np.ones(len(values) - 1)], [0, 1])
@@ -171,6 +171,14 @@ def test_near_on_a_free_solid(bjd, pencil, share, count, ranks):
     target = share * exact[6]
     result = bjd.solve(*pencil(model), "-near", target, "-bjd_nev", count, "-bjd_verify", ranks=ranks)
     assert result.report["frequencies"] == pytest.approx(nearest(exact, target, count), rel=1e-7)
+
+
+def test_a_window_that_cannot_be_covered_is_no_success(bjd, write_matrix):
+    matrix = write_matrix(with_frequencies(np.linspace(1, 2, 150), coupling=1e-2))
+    report = bjd.solve(matrix, "-near", 10, "-bjd_nev", 1, status=2).report
+    assert report["frequencies"] == pytest.approx([2], rel=1e-8)
+    assert (report["reason"], report["completeness"]) == ("unchecked", "unchecked")
+    assert "not ruled out" in report["warnings"][0]
 
 
 def test_near_resumes_from_a_checkpoint(bjd, write_matrix):

@@ -217,7 +217,7 @@ static PetscErrorCode FetchResult(SolveRun *run)
   run->hasTarget = !strcmp(run->summary->which, "target_magnitude");
   if (run->hasTarget) PetscCall(BJDGetTarget(run->bjd, &run->target));
   PetscCall(BJDGetPairCount(run->bjd, &run->pairCount));
-  PetscCall(PetscMalloc1(run->pairCount + 1, &run->pairs));
+  PetscCall(PetscCalloc1(run->pairCount + 1, &run->pairs));
   for (PetscInt i = 0; i < run->pairCount; i++) {
     SolvedPair *pair = &run->pairs[i];
     PetscScalar real, imaginary;
