@@ -20,7 +20,12 @@ class Answer:
 
 
 def check_pairs(
-    answer: Answer, vectors: Array, matrix: Matrix, norm: float, question: Question, mass: Matrix | None = None,
+    answer: Answer,
+    vectors: Array,
+    matrix: Matrix,
+    norm: float,
+    question: Question,
+    mass: Matrix | None = None,
 ) -> None:
     """Keeps the best question.count pairs, and recomputes their residuals and independence."""
     if len(answer.values) < question.count:

@@ -63,3 +63,11 @@ def test_solid_has_the_energy_of_a_uniform_strain():
     density = fe.YOUNG / (1 + fe.POISSON) * ((strain**2).sum() + dilatation)
     energy = motion @ fe.solid(1).stiffness @ motion
     assert energy == pytest.approx(density * np.prod(fe.SOLID_SIDES), rel=1e-12)
+
+
+def test_solid_is_the_same_when_assembled_in_parts(monkeypatch):
+    whole = fe.solid(3)
+    monkeypatch.setattr(fe, "ELEMENTS_AT_ONCE", 10)
+    parts = fe.solid(3)
+    for a, b in ((whole.stiffness, parts.stiffness), (whole.mass, parts.mass)):
+        assert abs(a - b).max() < 1e-14 * abs(a).max()

@@ -169,7 +169,9 @@ def test_near_on_a_free_solid(bjd, pencil, share, count, ranks):
     model = fe.solid(3, False)
     exact = np.concatenate([np.zeros(6), hertz(spectrum(model)[6:])])
     target = share * exact[6]
-    result = bjd.solve(*pencil(model), "-near", target, "-bjd_nev", count, "-bjd_verify", ranks=ranks)
+    result = bjd.solve(
+        *pencil(model), "-near", target, "-bjd_nev", count, "-bjd_verify", ranks=ranks
+    )
     assert result.report["frequencies"] == pytest.approx(nearest(exact, target, count), rel=1e-7)
 
 
@@ -206,7 +208,9 @@ def test_bad_options(bjd, options, words):
 
 
 def write_vec(path, values):
-    path.write_bytes(np.array([1211214, len(values)], ">i4").tobytes() + values.astype(">f8").tobytes())
+    path.write_bytes(
+        np.array([1211214, len(values)], ">i4").tobytes() + values.astype(">f8").tobytes()
+    )
 
 
 def write_lines(path, values):

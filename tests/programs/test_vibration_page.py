@@ -21,7 +21,9 @@ def test_the_snippets(tmp_path):
     output = ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL):
         command = {"python": [sys.executable, "-c"], "sh": ["sh", "-ec"]}[language]
-        output += subprocess.check_output([*command, code], cwd=tmp_path, env=environment, text=True)
+        output += subprocess.check_output(
+            [*command, code], cwd=tmp_path, env=environment, text=True
+        )
     modes, near, lumped, buckling = (
         json.loads((tmp_path / f"{name}.json").read_text())
         for name in ("modes", "near", "lumped", "buckling")

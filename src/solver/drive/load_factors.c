@@ -21,8 +21,9 @@ PetscErrorCode BJDDriverKeepLoadFactors(BJDDriver *driver)
   char limit[32] = "";
   if (least > 0) PetscCall(PetscSNPrintf(limit, sizeof limit, " below %.1e", 1 / least));
   if (result->count)
-    PetscCall(BJDNote(&driver->warnings, "Only %" PetscInt_FMT " positive load factor%s%s.",
-                      result->count, result->count == 1 ? " exists" : "s exist", limit));
+    PetscCall(BJDNote(&driver->warnings, "Only %" PetscInt_FMT " positive load factor%s%s%s.",
+                      result->count, result->count == 1 ? " exists" : "s exist", limit,
+                      driver->search.basis.found.deflated ? " after deflation" : ""));
   else
     PetscCall(BJDNote(&driver->warnings,
                       "No positive load factor exists%s, so this load does not buckle the "
