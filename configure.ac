@@ -26,6 +26,7 @@ BJD_OPENMP
 BJD_MPI
 BJD_LAPACKE
 BJD_METIS
+BJD_CHOLMOD
 BJD_LIBARCHIVE
 BJD_ZLIB
 BJD_JANSSON
@@ -51,6 +52,7 @@ bjd $PACKAGE_VERSION
   Complex PETSc   $bjd_petsc_COMPLEX
   Real SLEPc      $bjd_slepc_REAL
   Complex SLEPc   $bjd_slepc_COMPLEX
+  CHOLMOD         $bjd_cholmod
   CPU kernels     $bjd_instruction_sets
   CUDA            $bjd_cuda
 

@@ -20,8 +20,13 @@ typedef PetscMPIInt BJDSFRankCount;
 
 #if PETSC_VERSION_LT(3, 23, 0)
 typedef PetscOptionItems *BJDOptionItems;
+#define PetscContainerSetCtxDestroy PetscContainerSetUserDestroy
+typedef void *BJDContainerArgument;
+#define BJDContainerPointer(argument) (argument)
 #else
 typedef PetscOptionItems BJDOptionItems;
+typedef void **BJDContainerArgument;
+#define BJDContainerPointer(argument) (*(argument))
 #endif
 
 #endif

@@ -20,6 +20,44 @@ static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9}; /* r
 static const double incompleteSeconds[] = {6e-7, 2.4e-7}; /* per nonzero: set-up, and a pair */
 static const double qzSeconds = 2e-8;                     /* per cube of the order */
 
+static const double sweepSeconds[] = {2.5e-10,
+                                      3e-9}; /* per entry and row, for a column of a panel */
+static const double deviceSweepGain = 10;    /* over one core */
+static const double dissectionSeconds[] = {4e-6,
+                                           2e-7}; /* by METIS: per row, per entry of a triangle */
+static const double coarseningSeconds = 1e-7, multigridLatency = 2e-2; /* the first per nonzero */
+
+/* Forecasts for a stiffness matrix; all trial. The work of a pair: */
+static const double multigridWork[] = {270, 20000}; /* single products, and bytes per row */
+static const double lanczosWork[] = {6, 4000};      /* solves, and bytes per row */
+/* Steps per level of the graph, their bytes per row, the factor if graded, and further levels. */
+static const double diagonalWork[] = {40, 200, 10, 10};
+static const double dissectionFlops = 12, dissectionEntries = 9; /* by a separator's cube, square */
+static const double dissectionSaving = 0.6; /* of the time of a factor by minimum degree */
+static const double factorPreference = 1.3; /* by which it may be dearer than multigrid */
+static const double earlyShare = 0.05;      /* of its cost, to be spent before a stronger method */
+
+/* Cholesky factors on several ranks */
+static const double interfaceShare = 4; /* trial: of the nonzeros, for dense Schur complements */
+static const double mostReplicatedNonzeros = 2e7; /* limit: of all ranks' copies together */
+static const double workBytesPerRow = 400;        /* derived: a panel, its spare rows, and orders */
+
+/* Multigrid; all trial. */
+static const double balancedRow = 1e-2, balancedShare = 0.4; /* of a row's moduli; of the rows */
+static const double strongCoupling = 0.1;                    /* of a node's strongest */
+static const double leastCoarsening = 1.5;                   /* of the rows */
+static const double densestLevel = 4;                        /* of the finest one's nonzeros */
+static const double secondVisitShare = 0.2;                  /* of the next finer one's */
+static const double coarsestLift = 1e-5; /* of the diagonal; single precision would drown in less */
+enum { NUMBERING_SAMPLES = 256, COARSEST_ROWS = 600, RADIUS_LANCZOS_STEPS = 12, ADAPTED_MODES = 6 };
+
+/* Lanczos steps with a factorization */
+static const double lanczosMargin = 0.5; /* trial: of the threshold, for an estimated residual */
+static const double lanczosRange = 1e5;  /* derived: of values; eps times it is below 1e-10 */
+static const double lanczosOrthogonality = 1e-13; /* derived: allows a condition of 20 in a pass */
+static const double nearlyLocked[] = {30, 1e3}; /* trial: of the threshold, of the rounding level */
+enum { LANCZOS_RESTARTS = 3, LANCZOS_BLOCKS = 16, MOST_LANCZOS_PAIRS = 200 }; /* trial */
+
 /* What is worth its time, in nominal seconds or as ratios; all trial. */
 static const double negligibleSeconds = 0.03, cheapSeconds = 3, massSeconds = 60, dearSeconds = 600;
 static const double leastFilterSeconds = 0.5; /* that any solve can spare for its probe */
@@ -43,6 +81,9 @@ static const double deepMargin = 0.05;   /* trial: of the spectrum's width, from
 static const double clusterShare = 0.15; /* trial: of that width, which one shift serves */
 static const double infiniteRatio = 1e7; /* derived: a double infinite value splits to eps^-1/2 */
 static const double distantShiftShare = 1e-2; /* trial: of those, between them and the finite */
+static const double leastFloor = 1e-5;  /* derived: of a unit diagonal; above single precision */
+static const double singleRange = 1e20; /* derived: of row sums, whose entries then fit a float */
+
 static const double zeroMass = 1e-13; /* derived: of its row; a few times the rounding level */
 static const double zeroStiffness =
     16 * DBL_EPSILON;                    /* derived: of its diagonal; assembly's errors */
@@ -132,12 +173,14 @@ enum {
   GENERAL_STEPS = 24, /* columns between restarts */
   ARNOLDI_STEPS = 32,
   FIRST_INNER_STEPS = 30,
+  FIRST_CYCLES = 10,
   SINGLE_STEPS = 500, /* beyond which single precision has lost its digits */
   SECOND_BLOCK_DEGREE = 50,
   START_FILTER_DEGREE = 60,
   END_LANCZOS_STEPS = 10,
   BOUND_LANCZOS_STEPS = 20,
   MASS_LANCZOS_STEPS = 100,
+  FLOOR_STEPS = 300,
   FIRST_LOOK_LENGTH = 30,
   LOOK_AROUND_LENGTH = 48,
   LOOK_AROUND_KEEP = 20,
@@ -145,7 +188,10 @@ enum {
   PENALTY_STEPS = 4,
   TIE_SAMPLES = 256,
   INFLOW_STEPS = 3,
-  FILTER_SEED_STEPS = 12
+  FILTER_SEED_STEPS = 12,
+  DEFLATED_GUARDS = 16,
+  LEAST_DEFINITE_STEPS = 50,
+  PROBE_AND_GUARD_COLUMNS = 8
 };
 
 /* Outer iterations; all trial. Those without headway are a stall. */
@@ -155,6 +201,8 @@ enum {
   SHIFT_ITERATIONS = 4,
   TRIAL_ITERATIONS = 8,
   LONG_SEARCH = 40,
+  MULTIGRID_ITERATIONS = 3,
+  STALL_FOR_NO_LANCZOS = 3,
   STALL_FOR_DOUBLE = 4,
   STALL_FOR_NO_POLYNOMIAL = 6,
   STALL_FOR_DETOUR = 8,
@@ -165,9 +213,16 @@ enum {
 
 /* All limit. */
 enum { MAX_INNER_STEPS = 2000, MAX_KRYLOV_STEPS = 50, FILTER_STAGES = 7, FILTER_STEPS = 600 };
-enum { MAX_WIDENINGS = 2, MAX_DETOURS = 4, MAX_REPAIRS = 4, MAX_FRUITLESS_PROBES = 5 };
+enum {
+  MAX_MULTIGRIDS = 2,
+  MAX_WIDENINGS = 2,
+  MAX_DETOURS = 4,
+  MAX_REPAIRS = 4,
+  MAX_FRUITLESS_PROBES = 5
+};
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
+enum { CHOLESKY_RETRIES = 2, UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
+
 enum { MAX_WINDOW_VALUES = 100 }; /* sought beyond the wanted ones, near a complex frequency */
-enum { UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 
 #endif

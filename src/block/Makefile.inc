@@ -11,6 +11,8 @@ library_files += \
   src/block/bridge.h \
   src/block/context.c \
   src/block/context.h \
+  src/block/definite.c \
+  src/block/definite.h \
   src/block/dense.c \
   src/block/dense.h \
   src/block/fingerprint.c \
@@ -21,6 +23,10 @@ library_files += \
   src/block/halo.h \
   src/block/hardware.c \
   src/block/hardware.h \
+  src/block/host_rows.c \
+  src/block/host_rows.h \
+  src/block/lanczos.c \
+  src/block/lanczos.h \
   src/block/lapack.c \
   src/block/lapack.h \
   src/block/mailbox.c \
@@ -39,6 +45,7 @@ library_files += \
   src/block/rows.h \
   src/block/space.c \
   src/block/space.h \
+  src/block/spectrum.h \
   src/block/survey.c \
   src/block/symmetry.c \
   src/block/symmetry.h \

@@ -25,6 +25,8 @@ static const double tolerableImbalance = 0.2;
 static const double products = 150, missSeconds = 3e-9, haloSeconds = 2e-8, orderSeconds = 1e-8,
                     moveSeconds = 2.5e-8;
 
+static const double pencilFactor = 8; /* in products: those with B, and in a preconditioner */
+
 /* Bytes per second that this rank streams while all others do so too. */
 static PetscErrorCode MeasureSpeed(BJDContext *context, double *speed)
 {
@@ -108,7 +110,8 @@ static PetscErrorCode SampleScatter(const BJDOperator *A, double *scatter)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool serial, PetscBool *pays)
+static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool pencil, PetscBool serial,
+                                PetscBool *pays)
 {
   BJDSpace *space = A->space;
   BJDContext *context = space->context;
@@ -120,7 +123,8 @@ static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool serial, PetscBoo
   /* Every order touches some new pages, and leaves some halo. */
   const double misses = scatter > 0.25 ? scatter * (double)A->local.csr.nonzeros : 0;
   const double halo = PetscMax(A->remote.csr.columns - 0.5 * (double)space->rows, 0);
-  double gain = products * (misses * missSeconds / context->threads + halo * haloSeconds);
+  double gain = products * (pencil ? pencilFactor : 1) *
+                (misses * missSeconds / context->threads + halo * haloSeconds);
   PetscCall(BJDReduce(context, &gain, 1, MPI_SUM));
   const double ordering = orderSeconds * (serial ? context->ranks : 50);
   *pays = (PetscBool)(gain > 2 * A->nonzeros * (ordering + moveSeconds));
@@ -216,7 +220,8 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
   PetscFunctionBegin;
   if (context->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
   if (space->globalRows >= FEWEST_ROWS)
-    PetscCall(OrderPays(*task->A, (PetscBool)(serial || context->ranks == 1), &pays));
+    PetscCall(
+        OrderPays(*task->A, *task->B != NULL, (PetscBool)(serial || context->ranks == 1), &pays));
   const PetscBool reorder = (PetscBool)(forced || (settings->reorder == BJD_REORDER_AUTO && pays));
   BJDPartition partition = plain;
   if (mayPartition && pays)

@@ -35,10 +35,11 @@ static PetscErrorCode PrintEntries(BJDOperator *op, BJDFingerprint *print)
   BJDContext *context = space->context;
   const BJDArena mark = context->arena;
   PetscInt *numbers[2];
-  BJDHostPart parts[2];
+  BJDHostRows host;
+  const BJDHostPart *parts = host.parts;
 
   PetscFunctionBegin;
-  PetscCall(BJDOperatorGetHostParts(op, parts));
+  PetscCall(BJDMatGetHostRows(op->aij, &host));
   PetscCall(BJDUserNumbers(op, &context->arena, &numbers[0], &numbers[1]));
   for (int p = 0; p < 2 && parts[p].offsets; p++)
     for (PetscInt i = 0; i < space->rows; i++)

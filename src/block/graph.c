@@ -1,11 +1,20 @@
 #include "block/graph.h"
 #include "base/metis_calls.h"
 
+#include <stdbool.h>
+
 enum { LOOKAHEAD = 8, SAMPLED_ROWS = 4096 };
 
 static int32_t Length(BJDGraph graph, int32_t row)
 {
   return graph.offsets[row + 1] - graph.offsets[row];
+}
+
+/* Following a dense row would put all its neighbours into one level. */
+static bool IsDense(BJDGraph graph, int32_t row)
+{
+  return Length(graph, row) > 100 &&
+         Length(graph, row) > 100 + 20 * (int64_t)(graph.offsets[graph.rows] / graph.rows);
 }
 
 /* A row with few neighbours tends to lie in a corner, from where the levels are narrow. */
@@ -25,8 +34,7 @@ PetscErrorCode BJDGraphBreadthFirst(BJDGraph graph, BJDArena *scratch, int32_t o
 
   PetscFunctionBegin;
   if (!graph.rows) PetscFunctionReturn(PETSC_SUCCESS);
-  /* Following a dense row would put all its neighbours into one level. */
-  const int64_t dense = 100 + 20 * (int64_t)(graph.offsets[graph.rows] / graph.rows);
+
   PetscCall(BJDArenaArray(scratch, graph.rows, &seen));
   for (int32_t head = 0; tail < graph.rows; head++) {
     if (head == tail) {
@@ -40,7 +48,7 @@ PetscErrorCode BJDGraphBreadthFirst(BJDGraph graph, BJDArena *scratch, int32_t o
       __builtin_prefetch(graph.columns + graph.offsets[order[head + LOOKAHEAD] + 1]);
     }
     const int32_t begin = graph.offsets[order[head]], end = graph.offsets[order[head] + 1];
-    if (end - begin > dense) continue;
+    if (IsDense(graph, order[head])) continue;
     for (int32_t k = begin; k < end; k++) {
       const int32_t column = graph.columns[k];
       order[tail] = column;
@@ -48,6 +56,37 @@ PetscErrorCode BJDGraphBreadthFirst(BJDGraph graph, BJDArena *scratch, int32_t o
       seen[column] = 1;
     }
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A level ends with the last neighbour of the one before. */
+PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *levels)
+{
+  PetscInt *sizes, count = 0, deep = 0;
+  int32_t *order, *places;
+
+  PetscFunctionBegin;
+  *levels = (BJDLevels){0};
+  PetscCall(BJDArenaArray(scratch, graph.rows + 1, &order));
+  PetscCall(BJDArenaArray(scratch, graph.rows, &places));
+  PetscCall(BJDArenaArray(scratch, graph.rows, &sizes));
+  PetscCall(BJDGraphBreadthFirst(graph, scratch, order));
+  for (int32_t k = 0; k < graph.rows; k++) places[order[k]] = k;
+  for (int32_t begin = 0, end = 1; begin < graph.rows;) {
+    int32_t next = end;
+    for (int32_t k = begin; k < end; k++)
+      for (int32_t e = 0; !IsDense(graph, order[k]) && e < Length(graph, order[k]); e++)
+        next = PetscMax(next, places[graph.columns[graph.offsets[order[k]] + e]] + 1);
+    sizes[count++] = end - begin;
+    levels->depth = fmax(levels->depth, (double)++deep);
+    if (next == end) deep = 0, next++;
+    begin = end, end = next;
+  }
+  PetscCall(PetscSortInt(count, sizes));
+  for (PetscInt k = 0, rows = 0; 4 * (double)rows < graph.rows; rows += sizes[k++])
+    levels->width = (double)sizes[k];
+  for (PetscInt k = 0; k < count; k++)
+    levels->approach += sizes[k] > 1 && 2 * (double)sizes[k] < levels->width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -16,6 +16,15 @@ typedef struct {
 /* order[k] <- the k-th row that a breadth-first search reaches. order has room for rows + 1. */
 PetscErrorCode BJDGraphBreadthFirst(BJDGraph graph, BJDArena *scratch, int32_t order[]);
 
+/* Of the levels of that search. */
+typedef struct {
+  double depth;    /* their number in the deepest component */
+  double width;    /* a quarter of the rows lie in narrower ones */
+  double approach; /* the number of those that are less than half as wide */
+} BJDLevels;
+
+PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *levels);
+
 /* Whether the order brings the entries at least three times closer to the diagonal, on a sample. */
 PetscErrorCode BJDGraphOrderHelps(BJDGraph graph, const int32_t order[], BJDArena *scratch,
                                   PetscBool *helps);

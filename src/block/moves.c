@@ -50,11 +50,12 @@ PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJ
   Cutter cutter = {.shares = shares,
                    .ranks = context->ranks,
                    .total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows};
-  BJDHostPart parts[2];
+  BJDHostRows host;
+  const BJDHostPart *parts = host.parts;
   double own = 0;
 
   PetscFunctionBegin;
-  PetscCall(BJDOperatorGetHostParts(A, parts));
+  PetscCall(BJDMatGetHostRows(A->aij, &host));
   for (PetscInt i = 0; i < space->rows; i++) own += (double)RowWork(parts, i);
   PetscCallMPI(MPI_Scan(&own, &cutter.done, 1, MPI_DOUBLE, MPI_SUM, context->comm));
   cutter.done -= own;
@@ -70,11 +71,12 @@ static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph
 {
   BJDSpace *space = A->space;
   const PetscInt first = whole ? space->firstRow : 0;
-  BJDHostPart parts[2];
+  BJDHostRows host;
+  const BJDHostPart *parts = host.parts;
   int32_t count = 0;
 
   PetscFunctionBegin;
-  PetscCall(BJDOperatorGetHostParts(A, parts));
+  PetscCall(BJDMatGetHostRows(A->aij, &host));
   graph->rows = (int32_t)space->rows;
   PetscCall(BJDArenaArray(&space->context->arena, space->rows + 1, &graph->offsets));
   PetscCall(BJDArenaArray(&space->context->arena, A->local.csr.nonzeros + A->remote.csr.nonzeros,
@@ -128,7 +130,8 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
   /* The partitioners sum the weights in 32 bits. */
   const double unit = ceil((A->nonzeros + BJD_ROW_WORK * (double)space->globalRows) / 1e9);
   MatPartitioning partitioning;
-  BJDHostPart parts[2];
+  BJDHostRows host;
+  const BJDHostPart *parts = host.parts;
   const PetscInt *ranks;
   PetscReal *targets;
   PetscInt *work;
@@ -140,7 +143,7 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
           : PetscDefined(HAVE_PTSCOTCH) ? MATPARTITIONINGPTSCOTCH
                                         : NULL;
   if (!*name) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDOperatorGetHostParts(A, parts));
+  PetscCall(BJDMatGetHostRows(A->aij, &host));
   PetscCall(CreateAdjacency(A->aij, &adjacency));
   PetscCall(MatPartitioningCreate(PetscObjectComm((PetscObject)A->aij), &partitioning));
   PetscCall(MatPartitioningSetAdjacency(partitioning, adjacency));

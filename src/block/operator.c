@@ -1,4 +1,5 @@
 #include "block/operator.h"
+#include "block/host_rows.h"
 
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
 {
@@ -21,21 +22,19 @@ PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
 
 PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
 {
-  PetscInt first, end;
+  BJDHostRows a;
 
   PetscFunctionBegin;
-  PetscCall(MatGetOwnershipRange(aij, &first, &end));
-  for (PetscInt row = first; row < end; row++) {
-    const PetscInt *columns;
-    const PetscScalar *values;
-    PetscInt count;
-    PetscCall(MatGetRow(aij, row, &count, &columns, &values));
-    diagonal[row - first] = sums[row - first] = 0;
-    for (PetscInt k = 0; k < count; k++) {
-      sums[row - first] += PetscAbsScalar(values[k]);
-      if (columns[k] == row) diagonal[row - first] = values[k];
-    }
-    PetscCall(MatRestoreRow(aij, row, &count, &columns, &values));
+  PetscCall(BJDMatGetHostRows(aij, &a));
+  for (PetscInt i = 0; i < a.rows; i++) {
+    double sum = 0;
+    diagonal[i] = 0;
+    for (const BJDHostPart *part = a.parts; part < a.parts + 2 && part->offsets; part++)
+      for (PetscInt k = part->offsets[i]; k < part->offsets[i + 1]; k++) {
+        sum += PetscAbsScalar(part->values[k]);
+        if (part == a.parts && part->columns[k] == i) diagonal[i] = part->values[k];
+      }
+    sums[i] = sum;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -243,7 +242,7 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
   BJDSpaceReturn(op->space, &op->columnSums);
   PetscCall(MatDestroy(&op->aij));
   PetscCall(MatDestroy(&op->mat));
-  PetscCall(BJDArenaRewind(&op->arrays, NULL));
+
   PetscCall(PetscFree(*destroyed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -29,9 +29,9 @@ typedef struct {
 typedef struct {
   BJDSpace *space, *from; /* of the result and of the argument; mostly the same */
   BJDCallback callback;
-  Mat mat;         /* NULL for a callback */
-  Mat aij;         /* the same matrix in AIJ form, or NULL if it has no entries to offer */
-  BJDArena arrays; /* of a matrix that was permuted for this operator */
+  Mat mat; /* NULL for a callback */
+  Mat aij; /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+
   double nonzeros;
   BJDOperatorPart local, remote;
   const PetscInt *ghosts;

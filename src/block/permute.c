@@ -10,29 +10,6 @@ typedef struct {
   int *headCounts, *headStarts, *entryCounts, *entryStarts; /* by rank */
 } Parcel;
 
-PetscErrorCode BJDOperatorGetHostParts(const BJDOperator *op, BJDHostPart parts[2])
-{
-  const Mat mats[2] = {op->local.mat, op->halo ? op->remote.mat : NULL};
-
-  PetscFunctionBegin;
-  parts[1] = (BJDHostPart){0};
-  for (int p = 0; p < 2 && mats[p]; p++) {
-    BJDHostPart part;
-    PetscInt rows;
-    PetscBool done;
-    PetscCall(MatGetRowIJ(mats[p], 0, PETSC_FALSE, PETSC_FALSE, &rows, &part.offsets, &part.columns,
-                          &done));
-    PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "The matrix does not show its rows");
-    PetscCall(MatSeqAIJGetArrayRead(mats[p], &part.values));
-    /* These are the matrix's own arrays, which stay put until its state changes. */
-    parts[p] = part;
-    PetscCall(MatSeqAIJRestoreArrayRead(mats[p], &part.values));
-    PetscCall(MatRestoreRowIJ(mats[p], 0, PETSC_FALSE, PETSC_FALSE, &rows, &part.offsets,
-                              &part.columns, &done));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CreateCounts(PetscMPIInt ranks, BJDArena *arena, Parcel *parcel)
 {
   PetscFunctionBegin;
@@ -91,12 +68,13 @@ static PetscErrorCode Pack(const BJDOperator *op, const PetscInt numbers[], Pets
 {
   const BJDSpace *space = op->space;
   BJDContext *context = space->context;
-  BJDHostPart parts[2];
+  BJDHostRows host;
+  const BJDHostPart *parts = host.parts;
   PetscMPIInt *owners;
   PetscInt *ghostNumbers;
 
   PetscFunctionBegin;
-  PetscCall(BJDOperatorGetHostParts(op, parts));
+  PetscCall(BJDMatGetHostRows(op->aij, &host));
   PetscCall(BJDArenaArray(arena, op->remote.csr.columns, &ghostNumbers));
   if (op->halo) PetscCall(BJDHaloFetchNumbers(op->halo, numbers, ghostNumbers));
   PetscCall(BJDArenaArray(arena, space->rows, &owners));
@@ -150,14 +128,18 @@ static PetscErrorCode Exchange(const BJDSpace *space, const Parcel *out, BJDAren
 }
 
 /* Index 0 is the diagonal block and 1 the rest, which keeps its global column numbers. */
-static PetscErrorCode Unpack(const Parcel *in, PetscLayout layout, BJDArena *arena, Mat *mat)
+static PetscErrorCode Unpack(const Parcel *in, PetscLayout layout, Mat *mat)
 {
   const PetscInt rows = layout->n, first = layout->rstart, end = layout->rend;
-  PetscInt *offsets[2], *columns[2];
-  PetscScalar *values[2];
+  size_t room[2] = {0};
+  BJDNewRows *made;
 
   PetscFunctionBegin;
-  for (int p = 0; p < 2; p++) PetscCall(BJDArenaArray(arena, rows + 1, &offsets[p]));
+  for (PetscInt k = 0; k < in->entries; k++)
+    room[in->columns[k] < first || in->columns[k] >= end]++;
+  PetscCall(BJDNewRowsCreate(rows, room, &made));
+  PetscInt *const *offsets = made->offsets, *const *columns = made->columns;
+  PetscScalar *const *values = made->values;
   for (PetscInt i = 0, k = 0; i < rows; i++) {
     const PetscInt row = in->heads[2 * i] - first, length = in->heads[2 * i + 1];
     PetscInt outside = 0;
@@ -166,11 +148,8 @@ static PetscErrorCode Unpack(const Parcel *in, PetscLayout layout, BJDArena *are
     offsets[0][row + 1] = length - outside;
     offsets[1][row + 1] = outside;
   }
-  for (int p = 0; p < 2; p++) {
+  for (int p = 0; p < 2; p++)
     for (PetscInt i = 0; i < rows; i++) offsets[p][i + 1] += offsets[p][i];
-    PetscCall(BJDArenaArray(arena, offsets[p][rows] + 1, &columns[p]));
-    PetscCall(BJDArenaArray(arena, offsets[p][rows] + 1, &values[p]));
-  }
   for (PetscInt i = 0, k = 0; i < rows; i++) {
     const PetscInt row = in->heads[2 * i] - first;
     PetscInt inside = offsets[0][row], outside = offsets[1][row];
@@ -181,18 +160,12 @@ static PetscErrorCode Unpack(const Parcel *in, PetscLayout layout, BJDArena *are
       else columns[1][outside] = column, values[1][outside++] = in->values[k];
     }
   }
-  if (layout->size == 1)
-    PetscCall(MatCreateSeqAIJWithArrays(layout->comm, rows, rows, offsets[0], columns[0], values[0],
-                                        mat));
-  else
-    PetscCall(MatCreateMPIAIJWithSplitArrays(layout->comm, rows, rows, layout->N, layout->N,
-                                             offsets[0], columns[0], values[0], offsets[1],
-                                             columns[1], values[1], mat));
+  PetscCall(BJDNewRowsFinish(layout->comm, rows, rows, &made, mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDOperatorPermute(const BJDOperator *op, const PetscInt numbers[],
-                                  PetscLayout layout, BJDArena *arena, Mat *permuted)
+                                  PetscLayout layout, Mat *permuted)
 {
   BJDArena sent = NULL, received = NULL;
   Parcel out, in;
@@ -204,7 +177,7 @@ PetscErrorCode BJDOperatorPermute(const BJDOperator *op, const PetscInt numbers[
     PetscCall(Exchange(op->space, &out, &received, &in));
     PetscCall(BJDArenaRewind(&sent, NULL));
   }
-  PetscCall(Unpack(&in, layout, arena, permuted));
+  PetscCall(Unpack(&in, layout, permuted));
   PetscCall(BJDArenaRewind(&sent, NULL));
   PetscCall(BJDArenaRewind(&received, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -58,7 +58,7 @@ PetscErrorCode BJDMoveRows(const BJDMove *move, BJDOperator **A, BJDOperator **B
   BJDSpace *space = (*A)->space;
   BJDOperator **const operators[2] = {A, B};
   const int count = *B ? 2 : 1;
-  BJDArena arrays[2] = {0}, scratch = NULL;
+  BJDArena scratch = NULL;
   PetscLayout layout;
   PetscInt *own;
   Mat permuted[2];
@@ -68,7 +68,7 @@ PetscErrorCode BJDMoveRows(const BJDMove *move, BJDOperator **A, BJDOperator **B
                                        &layout));
   PetscCall(BJDUserNumbers(*A, &scratch, &own, NULL));
   for (int k = 0; k < count; k++) {
-    PetscCall(BJDOperatorPermute(*operators[k], move->numbers, layout, &arrays[k], &permuted[k]));
+    PetscCall(BJDOperatorPermute(*operators[k], move->numbers, layout, &permuted[k]));
     PetscCall(BJDOperatorDestroy(operators[k]));
   }
   PetscCall(Renumber(space, move, layout, own, &scratch));
@@ -76,7 +76,7 @@ PetscErrorCode BJDMoveRows(const BJDMove *move, BJDOperator **A, BJDOperator **B
   PetscCall(PetscLayoutDestroy(&layout));
   for (int k = 0; k < count; k++) {
     PetscCall(BJDOperatorCreate(space, permuted[k], operators[k]));
-    (*operators[k])->arrays = arrays[k];
+
     PetscCall(MatDestroy(&permuted[k]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -101,6 +101,18 @@ void BJDSpaceReturn(BJDSpace *space, void *pointer)
   *(void **)pointer = NULL;
 }
 
+PetscErrorCode BJDSpaceTrim(BJDSpace *space)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = space->poolSize - 1; i >= 0; i--) {
+    if (space->pool[i].inUse) continue;
+    space->context->idleBytes -= ArrayBytes(space, &space->pool[i]);
+    PetscCall(BJDKernel(space->context, release, false, space->pool[i].memory));
+    space->pool[i] = space->pool[--space->poolSize];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSpaceTakeWeights(BJDSpace *space, const double *host, double **weights)
 {
   PetscFunctionBegin;

@@ -37,6 +37,8 @@ PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space);
    memory, all fail. Returned arrays are kept for reuse, since fresh pages are slow. */
 PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer);
 void BJDSpaceReturn(BJDSpace *space, void *pointer);
+/* Frees the returned arrays, where those to come are of another size. */
+PetscErrorCode BJDSpaceTrim(BJDSpace *space);
 /* Takes an array of one double per row, filled from the host. */
 PetscErrorCode BJDSpaceTakeWeights(BJDSpace *space, const double *host, double **weights);
 

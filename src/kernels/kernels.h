@@ -67,6 +67,19 @@ typedef struct {
   size_t bytes;      /* returned: what one product reads of the matrix */
 } BJDStorage;
 
+/* The first columns of a lower triangular matrix L, whose others are those of the identity. A
+   supernode is a run of columns with the same rows: its own ones, and then those below, all of
+   which are rows of its parent. The supernodes of a subtree are consecutive, and end with its root.
+   The arrays are on the host, borrowed, and outlive the triangle made from them. */
+typedef struct {
+  int32_t rows, count;
+  const int32_t *parents;      /* -1 for none */
+  const int32_t *firstColumns; /* count + 1 of these, and of the starts */
+  const int64_t *indexStarts, *valueStarts;
+  const int32_t *indices;
+  double *values; /* column-major in each supernode; the back end may rearrange them */
+} BJDSupernodes;
+
 /* What one pass over a square matrix shows. Without rows, minima are +inf and maxima -inf. */
 typedef struct {
   double lower, upper;                      /* Gershgorin: Re a_ii -+ (row sum - |Re a_ii|) */
@@ -121,6 +134,7 @@ typedef enum {
 /* Each back end has its own type behind these. */
 typedef void BJDBackend;
 typedef void BJDSparse;
+typedef void BJDTriangle;
 
 typedef struct {
   const char *name; /* "reference", "portable", "avx2", "avx512" or "cuda" */
@@ -156,6 +170,14 @@ typedef struct {
                 BJDSurvey *survey);
 
   int (*product)(BJDBackend *backend, const BJDSparse *matrix, const BJDProduct *product);
+
+  /* x <- L^-1 x or L^-T x, for doubles whose width and stride are both 8 or both 16. After the rows
+     of L, x has *spareRows more as scratch. destroyTriangle() also follows a failure to create. */
+  int (*createTriangle)(BJDBackend *backend, const BJDSupernodes *l, int32_t *spareRows,
+                        BJDTriangle **triangle);
+  int (*solveTriangle)(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
+                       BJDPanel x);
+  int (*destroyTriangle)(BJDBackend *backend, BJDTriangle *triangle);
 
   /* result <- [left...]^T [right...], column-major and tightly packed. Any number of panels, all
      of one precision; the lists may share panels. Floats are summed as floats only in short runs.

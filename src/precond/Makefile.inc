@@ -5,11 +5,28 @@ library_files += \
   src/precond/diagonal.c \
   src/precond/factor.c \
   src/precond/factor.h \
+  src/precond/factor_cholesky.c \
+  src/precond/factor_method.h \
+  src/precond/factor_petsc.c \
   src/precond/fill.c \
   src/precond/fill.h \
+  src/precond/forecast.c \
+  src/precond/forecast.h \
   src/precond/inertia.c \
   src/precond/mcinverse.c \
   src/precond/montecarlo.h \
+  src/precond/multigrid/aggregate.c \
+  src/precond/multigrid/aggregate.h \
+  src/precond/multigrid/components.c \
+  src/precond/multigrid/components.h \
+  src/precond/multigrid/cycle.c \
+  src/precond/multigrid/cycle.h \
+  src/precond/multigrid/grouped.c \
+  src/precond/multigrid/grouped.h \
+  src/precond/multigrid/hierarchy.c \
+  src/precond/multigrid/hierarchy.h \
+  src/precond/multigrid/modes.c \
+  src/precond/multigrid/modes.h \
   src/precond/petsc_pc.c \
   src/precond/preconditioner.c \
   src/precond/preconditioner.h \
@@ -19,6 +36,10 @@ library_files += \
   src/precond/serial_solve.c \
   src/precond/shifted.c \
   src/precond/shifted.h \
+  src/precond/substructure.c \
+  src/precond/substructure.h \
+  src/precond/supernodal.c \
+  src/precond/supernodal.h \
   src/precond/traits.h \
   src/precond/transitions.c \
   src/precond/walker.c

@@ -1,16 +1,49 @@
 #include "precond/combination.h"
+#include "block/host_rows.h"
 #include "block/operator.h"
 
-/* sum <- sum + factor term */
-static PetscErrorCode AddTerm(Mat sum, PetscScalar factor, Mat term)
-{
-  Mat host;
+typedef struct {
+  BJDHostRows matrix; /* without parts for the identity, which the shift holds */
+  PetscScalar factor;
+} Term;
 
-  PetscFunctionBegin;
-  PetscCall(MatConvert(term, MATAIJ, MAT_INITIAL_MATRIX, &host));
-  PetscCall(MatAXPY(sum, factor, host, DIFFERENT_NONZERO_PATTERN));
-  PetscCall(MatDestroy(&host));
-  PetscFunctionReturn(PETSC_SUCCESS);
+/* The entries of one row of a term that are not merged yet. */
+typedef struct {
+  const PetscInt *column, *end, *ghosts;
+  const PetscScalar *value;
+} Cursor;
+
+static Cursor Open(const Term *term, int p, PetscInt row)
+{
+  const BJDHostPart *part = &term->matrix.parts[p];
+
+  if (!BJDRowLength(part, row)) return (Cursor){0};
+  return (Cursor){part->columns + part->offsets[row], part->columns + part->offsets[row + 1],
+                  p ? term->matrix.ghosts : NULL, part->values + part->offsets[row]};
+}
+
+static PetscInt Column(const Cursor *cursor)
+{
+  if (cursor->column == cursor->end) return PETSC_MAX_INT;
+  return cursor->ghosts ? cursor->ghosts[*cursor->column] : *cursor->column;
+}
+
+static void Merge(const Term terms[2], PetscScalar shift, PetscInt rows, int p, BJDNewRows *sum)
+{
+  for (PetscInt i = 0, count = 0; i < rows; sum->offsets[p][++i] = count) {
+    Cursor a = Open(&terms[0], p, i), b = Open(&terms[1], p, i);
+    for (PetscInt diagonal = p ? PETSC_MAX_INT : i;; count++) {
+      const PetscInt ofA = Column(&a), ofB = Column(&b),
+                     column = PetscMin(PetscMin(ofA, ofB), diagonal);
+      PetscScalar value = 0;
+      if (column == PETSC_MAX_INT) break;
+      if (column == diagonal) value = shift, diagonal = PETSC_MAX_INT;
+      if (column == ofA) value += terms[0].factor * *a.value++, a.column++;
+      if (column == ofB) value += terms[1].factor * *b.value++, b.column++;
+      sum->columns[p][count] = column;
+      sum->values[p][count] = value;
+    }
+  }
 }
 
 static PetscErrorCode Lift(Mat matrix, PetscReal lift)
@@ -40,24 +73,27 @@ PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix)
 {
   const Mat model = sum.A ? sum.A : sum.B;
   const PetscScalar shift = (sum.A ? 0 : sum.ofA) + (sum.B ? 0 : sum.ofB);
-  PetscInt first, end, blockSize;
+  Term terms[2] = {{.factor = sum.ofA}, {.factor = sum.ofB}};
+  PetscInt blockSize;
   MatNullSpace modes;
+  BJDNewRows *merged;
 
   PetscFunctionBegin;
-  PetscCall(MatGetOwnershipRange(model, &first, &end));
+  if (sum.A) PetscCall(BJDMatGetHostRows(sum.A, &terms[0].matrix));
+  if (sum.B) PetscCall(BJDMatGetHostRows(sum.B, &terms[1].matrix));
+  const PetscInt rows = terms[!sum.A].matrix.rows;
+  size_t room[2] = {rows, 0};
+  for (int k = 0; k < 4; k++) {
+    const BJDHostPart *part = &terms[k / 2].matrix.parts[k % 2];
+    if (part->offsets) room[k % 2] += part->offsets[rows];
+  }
+  PetscCheck(PetscMax(room[0], room[1]) < (size_t)PETSC_MAX_INT, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "One rank would hold more than 2^31 nonzeros of A - shift B: use more ranks");
+  PetscCall(BJDNewRowsCreate(rows, room, &merged));
+  for (int p = 0; p < 2; p++) Merge(terms, shift, rows, p, merged);
+  PetscCall(BJDNewRowsFinish(PetscObjectComm((PetscObject)model), rows, rows, &merged, matrix));
   PetscCall(MatGetBlockSize(model, &blockSize));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)model), matrix));
-  PetscCall(MatSetSizes(*matrix, end - first, end - first, PETSC_DETERMINE, PETSC_DETERMINE));
   PetscCall(MatSetBlockSize(*matrix, blockSize));
-  PetscCall(MatSetType(*matrix, MATAIJ));
-  PetscCall(MatSeqAIJSetPreallocation(*matrix, 1, NULL));
-  PetscCall(MatMPIAIJSetPreallocation(*matrix, 1, NULL, 0, NULL));
-  for (PetscInt row = first; row < end; row++)
-    PetscCall(MatSetValue(*matrix, row, row, shift, INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));
-  if (sum.A) PetscCall(AddTerm(*matrix, sum.ofA, sum.A));
-  if (sum.B) PetscCall(AddTerm(*matrix, sum.ofB, sum.B));
   if (sum.lift != 0) PetscCall(Lift(*matrix, sum.lift));
   PetscCall(MatGetNearNullSpace(model, &modes)); /* for multigrid */
   PetscCall(MatSetNearNullSpace(*matrix, modes));

@@ -59,11 +59,13 @@ PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *spac
   for (PetscInt i = 0; i < space->rows; i++) pivots[i] = pivots[i] > 0 ? smallest / pivots[i] : 1;
   PetscCall(PetscNew(&own));
   own->space = space;
-  *K = (BJDPreconditioner){
-      .traits = {.name = PCJACOBI, .quality = BJD_PC_ROUGH, .definite = PETSC_TRUE},
-      .apply = Apply,
-      .destroy = Destroy,
-      .data = own};
+  *K = (BJDPreconditioner){.traits = {.name = PCJACOBI,
+                                      .quality = BJD_PC_ROUGH,
+                                      .definite = PETSC_TRUE,
+                                      .proven = PETSC_TRUE},
+                           .apply = Apply,
+                           .destroy = Destroy,
+                           .data = own};
   PetscCall(BJDSpaceTakeWeights(space, pivots, &own->weights));
   PetscCall(PetscFree2(diagonal, pivots));
   PetscCall(BJDPhaseEnd(space->context));

@@ -41,30 +41,67 @@ static PetscErrorCode ReplaceByRealForm(Mat *matrix)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *count,
-                                       PetscReal *amplification)
-{
-  BJDShiftedApart apart = {0};
+typedef struct {
+  BJDShiftedApart apart;
   BJDFactor *factor;
+  PetscBool fits; /* and so it is computed */
+} Count;
+
+static PetscErrorCode Begin(BJDShifted *shifted, BJDCombination sum, BJDFactorKind kind,
+                            Count *count)
+{
   Mat matrix;
 
   PetscFunctionBegin;
   if (BJD_PARTS == 2) {
     PetscCall(BJDCombinationAssemble(sum, &matrix));
     PetscCall(ReplaceByRealForm(&matrix));
-    PetscCall(BJDShiftedFactorApart(shifted, matrix, PETSC_TRUE, INFINITY, &apart));
-    factor = apart.factor;
-  } else {
-    PetscCall(BJDShiftedAnalyze(shifted, sum, PETSC_TRUE, &factor));
+    PetscCall(BJDShiftedFactorApart(shifted, matrix, kind, INFINITY, &count->apart));
+    count->factor = count->apart.factor;
+    count->fits = count->factor->computed;
+    PetscFunctionReturn(PETSC_SUCCESS);
   }
-  const PetscBool fits = apart.factor ? factor->computed : BJDShiftedFits(shifted, factor);
-  if (fits && !apart.factor) PetscCall(BJDShiftedFactor(shifted, factor, sum));
+  PetscCall(kind == BJD_FACTOR_DEFINITE
+                ? BJDShiftedAnalyzeDefinite(shifted, sum, &count->factor)
+                : BJDShiftedAnalyze(shifted, sum, PETSC_TRUE, &count->factor));
+  count->fits = BJDShiftedFits(shifted, count->factor);
+  if (count->fits) PetscCall(BJDShiftedFactor(shifted, count->factor, sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode End(BJDShifted *shifted, Count *count)
+{
+  PetscCall(BJDShiftedReturn(shifted, &count->factor));
+  return BJDShiftedApartDestroy(&count->apart);
+}
+
+PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *negatives,
+                                       PetscReal *amplification)
+{
+  Count count = {0};
+
+  PetscFunctionBegin;
+  PetscCall(Begin(shifted, sum, BJD_FACTOR_SYMMETRIC, &count));
+  const BJDFactor *factor = count.factor;
   const PetscBool known =
       factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0;
-  *count = known ? factor->negatives / BJD_PARTS : -1;
-  if (amplification) *amplification = !fits ? 0 : factor->sound ? factor->amplification : INFINITY;
+  *negatives = known ? factor->negatives / BJD_PARTS : -1;
+  if (amplification)
+    *amplification = !count.fits ? 0 : factor->sound ? factor->amplification : INFINITY;
+  PetscCall(End(shifted, &count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-  BJDShiftedReturn(shifted, &factor);
-  PetscCall(BJDShiftedApartDestroy(&apart));
+PetscErrorCode BJDShiftedTestDefinite(BJDShifted *shifted, BJDCombination sum,
+                                      BJDDefiniteness *answer)
+{
+  Count count = {0};
+
+  PetscFunctionBegin;
+  PetscCall(Begin(shifted, sum, BJD_FACTOR_DEFINITE, &count));
+  *answer = !count.fits                                       ? BJD_DEFINITE_UNKNOWN
+            : count.factor->sound && !count.factor->negatives ? BJD_DEFINITE_YES
+                                                              : BJD_DEFINITE_NO;
+  PetscCall(End(shifted, &count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -64,7 +64,7 @@ static PetscErrorCode HashPattern(const BJDSpace *space, Mat matrix, uint64_t *h
 }
 
 /* An idle slot that has analysed the pattern, else a free one. */
-static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, PetscBool symmetric,
+static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, BJDFactorKind kind,
                                BJDFactorSlot **found)
 {
   BJDFactorSlot *const end = shifted->slots + BJD_MAX_FACTORS;
@@ -72,7 +72,8 @@ static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, PetscBool 
   PetscFunctionBegin;
   for (*found = shifted->slots; *found < end; ++*found)
     if (!(*found)->lent && (*found)->factor && (*found)->pattern == pattern &&
-        (*found)->factor->symmetric == symmetric)
+        (*found)->factor->symmetric == (kind != BJD_FACTOR_GENERAL) &&
+        (*found)->factor->definite == (kind == BJD_FACTOR_DEFINITE))
       PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt pass = 0; pass < 2; pass++) {
     PetscCall(Trim(shifted, PETSC_TRUE, pass ? INFINITY : 0));
@@ -82,11 +83,11 @@ static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, PetscBool 
   SETERRQ(shifted->space->context->comm, PETSC_ERR_PLIB, "Too many factorizations at once");
 }
 
-PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
-                                 BJDFactor **factor)
+static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactorKind kind,
+                              BJDFactor **factor)
 {
   BJDContext *context = shifted->space->context;
-  const PetscBool symmetric = hermitian && BJD_PARTS == 1;
+
   BJDFactorSlot *slot = NULL;
   uint64_t pattern = 0;
   Mat matrix;
@@ -95,11 +96,11 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
   PetscCall(BJDCombinationAssemble(sum, &matrix));
   PetscCall(HashPattern(shifted->space, matrix, &pattern));
-  PetscCall(FindSlot(shifted, pattern, symmetric, &slot));
+  PetscCall(FindSlot(shifted, pattern, kind, &slot));
   /* Each solve pays for its analyses in nominal time, so no choice depends on an earlier solve. */
   const PetscBool paid = slot->factor && slot->used;
   if (slot->factor) PetscCall(BJDFactorRenew(slot->factor, shifted->space, &matrix));
-  else PetscCall(BJDFactorAnalyze(shifted->space, matrix, symmetric, &slot->factor));
+  else PetscCall(BJDFactorAnalyze(shifted->space, matrix, kind, &slot->factor));
   if (!paid) context->account.work += BJDAnalysisSeconds(slot->factor->nonzeros);
   *slot = (BJDFactorSlot){slot->factor, pattern, PETSC_TRUE, PETSC_TRUE};
   *factor = slot->factor;
@@ -109,13 +110,27 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
+                                 BJDFactor **factor)
+{
+  return Analyze(shifted, sum,
+                 hermitian && BJD_PARTS == 1 ? BJD_FACTOR_SYMMETRIC : BJD_FACTOR_GENERAL, factor);
+}
+
+PetscErrorCode BJDShiftedAnalyzeDefinite(BJDShifted *shifted, BJDCombination sum,
+                                         BJDFactor **factor)
+{
+  return Analyze(shifted, sum, BJD_FACTOR_DEFINITE, factor);
+}
+
 PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor)
 {
   double bytes = factor->cost.bytes;
 
   for (const BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++)
     if (slot->lent && slot->factor != factor) bytes += Bytes(slot);
-  return bytes <= factorShare * shifted->budget.host;
+  return bytes <= factorShare * shifted->budget.host &&
+         factor->cost.deviceBytes <= factorShare * shifted->budget.device;
 }
 
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum)
@@ -138,14 +153,22 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
+PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
 {
-  for (PetscInt i = 0; i < BJD_MAX_FACTORS; i++)
-    if (shifted->slots[i].factor == *factor) shifted->slots[i].lent = PETSC_FALSE;
+  PetscFunctionBegin;
+  for (BJDFactorSlot *slot = shifted->slots; *factor && slot < shifted->slots + BJD_MAX_FACTORS;
+       slot++) {
+    if (slot->factor != *factor) continue;
+    const double before = Bytes(slot);
+    slot->lent = PETSC_FALSE;
+    PetscCall(BJDFactorRelease(slot->factor));
+    shifted->budget.held = PetscMax(shifted->budget.held + Bytes(slot) - before, 0);
+  }
   *factor = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, PetscBool symmetric,
+PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDFactorKind kind,
                                      double seconds, BJDShiftedApart *apart)
 {
   PetscLayout layout;
@@ -154,8 +177,8 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, Pets
   PetscCall(MatGetLayouts(matrix, &layout, NULL));
   PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &apart->context));
   PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
-  PetscCall(BJDFactorAnalyze(apart->space, matrix, symmetric, &apart->factor));
-  apart->factor->strict = !symmetric;
+  PetscCall(BJDFactorAnalyze(apart->space, matrix, kind, &apart->factor));
+  apart->factor->strict = kind == BJD_FACTOR_GENERAL;
   if (apart->factor->cost.seconds <= seconds &&
       shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
     PetscCall(BJDFactorCompute(apart->factor));

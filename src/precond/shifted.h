@@ -30,13 +30,16 @@ PetscErrorCode BJDShiftedReset(BJDShifted *shifted);
 /* Lends an analysed factor for all matrices of this pattern. */
 PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
                                  BJDFactor **factor);
+/* The same for real positive definite ones. */
+PetscErrorCode BJDShiftedAnalyzeDefinite(BJDShifted *shifted, BJDCombination sum,
+                                         BJDFactor **factor);
 /* Whether it may be computed beside the others. */
 PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor);
 
 /* Failure is no error: see factor->sound. */
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum);
 /* *factor may be NULL. */
-void BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
+PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
 
 /* A factorization for one use, of a matrix on other rows or ranks. It is computed if it fits, and
  * takes at most so many nominal seconds. */
@@ -47,7 +50,7 @@ typedef struct {
 } BJDShiftedApart;
 
 /* Collective on the matrix, and takes over the caller's reference to it. */
-PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, PetscBool symmetric,
+PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDFactorKind kind,
                                      double seconds, BJDShiftedApart *apart);
 PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart);
 
@@ -56,5 +59,10 @@ PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart);
    factors are unstable. */
 PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *count,
                                        PetscReal *amplification);
+
+/* Whether there is none, which a Cholesky factor shows in less time. */
+typedef enum { BJD_DEFINITE_UNKNOWN, BJD_DEFINITE_NO, BJD_DEFINITE_YES } BJDDefiniteness;
+PetscErrorCode BJDShiftedTestDefinite(BJDShifted *shifted, BJDCombination sum,
+                                      BJDDefiniteness *answer);
 
 #endif

@@ -11,15 +11,26 @@ typedef enum { BJD_PC_IDENTITY, BJD_PC_ROUGH, BJD_PC_STRONG, BJD_PC_EXACT } BJDQ
 typedef struct {
   const char *name;
   BJDQuality quality;
-  PetscBool definite;   /* Hermitian positive definite */
+  PetscBool definite;   /* taken for Hermitian positive definite */
+  PetscBool proven;     /* and known to be */
   PetscBool single;     /* corrections lose nothing in single precision with it */
+  PetscBool relaxed;    /* exact but for small pivots, which leave a few digits */
+  PetscBool onKernels;  /* a panel costs little more than a column */
   double columnSeconds; /* nominal; 0 if it is one pass of the kernels, whatever the width */
+  double bytes;         /* on each rank, beside the factors that the budget knows */
 } BJDPreconditionerTraits;
 
 /* Known from the analysis: nominal times, and the memory on the fullest rank. */
 typedef struct {
-  double seconds, columnSeconds, bytes;
+  double seconds, columnSeconds, bytes, deviceBytes;
 } BJDFactorCost;
+
+/* What a look at the graph of a real symmetric matrix foretells. */
+typedef struct {
+  BJDFactorCost factor; /* with its analysis */
+  double depth;         /* the graph's diameter, roughly */
+  PetscBool knowsModes; /* some vectors that the matrix nearly annihilates, as multigrid needs */
+} BJDForecast;
 
 static inline double BJDAnalysisSeconds(double nonzeros)
 {

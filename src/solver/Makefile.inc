@@ -20,6 +20,7 @@ library_files += \
   src/solver/basis/found.h \
   src/solver/complete/chebyshev_test.c \
   src/solver/complete/complete.h \
+  src/solver/complete/definite_test.c \
   src/solver/complete/filtered.c \
   src/solver/complete/inertia_test.c \
   src/solver/complete/power_test.c \
@@ -33,6 +34,7 @@ library_files += \
   src/solver/drive/equipment.c \
   src/solver/drive/frequency_window.c \
   src/solver/drive/load_factors.c \
+  src/solver/drive/multigrid.c \
   src/solver/drive/result.c \
   src/solver/drive/result.h \
   src/solver/drive/sensitivity.c \
@@ -48,6 +50,7 @@ library_files += \
   src/solver/expand/expander.c \
   src/solver/expand/expander.h \
   src/solver/expand/gmres.c \
+  src/solver/expand/lanczos.c \
   src/solver/expand/minres.c \
   src/solver/expand/random.c \
   src/solver/expand/table.h \
@@ -63,6 +66,7 @@ library_files += \
   src/solver/policy/progress.h \
   src/solver/policy/review.c \
   src/solver/policy/shift.c \
+  src/solver/policy/stiffness.c \
   src/solver/problem/buckling.c \
   src/solver/problem/chain.c \
   src/solver/problem/classify.c \
@@ -87,7 +91,5 @@ library_files += \
   src/solver/search/search.h \
   src/solver/search/state.c \
   src/solver/settings.h \
-  src/solver/spectrum/lanczos.c \
-  src/solver/spectrum/lanczos.h \
   src/solver/spectrum/polynomial.c \
   src/solver/spectrum/polynomial.h

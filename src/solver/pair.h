@@ -3,6 +3,7 @@
 #define BJD_PAIR_H
 
 #include "block/dense.h"
+#include "block/spectrum.h"
 
 /* An approximate eigenvector or Schur vector x of length 1. */
 typedef struct {
@@ -53,13 +54,5 @@ typedef struct {
   PetscReal extremes[2]; /* the lowest and highest real part of any value so far */
   PetscReal moduli[BJD_SECTORS]; /* and the largest modulus in each sector of the plane */
 } BJDRitz;
-
-/* What a few Lanczos steps show of a Hermitian spectrum. Index 0 is its low end, 1 its high end. */
-typedef struct {
-  PetscBool known;
-  PetscReal ritz[2], next[2]; /* the outermost Ritz value and its neighbour */
-  PetscReal residual[2];      /* of the outermost */
-  PetscReal bound[2];         /* no eigenvalue is expected beyond */
-} BJDSpectrum;
 
 #endif

@@ -17,6 +17,7 @@ typedef struct {
   PetscBool needsDefinite; /* a Hermitian problem and a definite preconditioner */
   PetscBool polynomial;    /* damps an interval: an end, with neither B nor a preconditioner */
   PetscBool sequence;      /* continues one Krylov sequence, a vector at a time */
+  PetscBool transforms;    /* runs block sequences of an exact inverse between extractions */
 } BJDExpansion;
 
 /* What the last expansion has shown. */
@@ -51,7 +52,8 @@ typedef struct {
   PetscInt blockSize, guards; /* the latter are corrected beyond those still wanted */
   PetscInt firstSteps, maxSteps;
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
-  PetscBool purifies;   /* an inverse iteration on the Ritz vectors replaces the next expansion */
+  PetscInt sequenceWidth, sequenceLength; /* of an expansion that transforms; the latter at most */
+  PetscBool purifies; /* an inverse iteration on the Ritz vectors replaces the next expansion */
   BJDRestart restart;
   PetscBool roomy; /* memory allows a block more */
 
@@ -59,16 +61,29 @@ typedef struct {
   PetscBool filtersStart, smoothsStart;
   PetscBool
       looksAround; /* the wanted values may lie far apart, where only Arnoldi steps find all */
+  PetscBool testsDefinite; /* the probe runs conjugate gradients with the preconditioner */
   PetscBool hasShift;
   PetscScalar shift;    /* that of the preconditioner, or a point just beyond the wanted end */
   PetscReal offsets[2]; /* relative and absolute */
 } BJDPlan;
+
+/* No residual is asked to fall below this. */
+static inline PetscReal BJDRoundingFloor(BJDConv conv, const BJDPair *pair)
+{
+  return (conv == BJD_CONV_REL ? 0.3 : 0.02) * pair->rounding;
+}
 
 /* A distance from an eigenvalue at which A - shift B is still regular in the precision of the
    corrections. */
 static inline PetscReal BJDPlanOffset(const BJDPlan *plan, BJDComplex value)
 {
   return plan->offsets[0] * cabs(value) + plan->offsets[1];
+}
+
+/* The residual at which a pair of ordinary sensitivity is locked. */
+static inline PetscReal BJDPlanThreshold(const BJDPlan *plan, BJDConv conv, const BJDPair *pair)
+{
+  return PetscMax(plan->strictness * pair->tolerance, BJDRoundingFloor(conv, pair));
 }
 
 #endif

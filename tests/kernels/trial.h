@@ -69,6 +69,7 @@ void TryColumns(Trial *trial);
 void TryStream(Trial *trial);
 void TryProduct(Trial *trial);
 void TrySurvey(Trial *trial);
+void TryTriangle(Trial *trial);
 
 /* Returns how many results differ from their closed forms. */
 int CheckClosedForms(Trial *trial);

@@ -6,7 +6,7 @@ library_tests += tests/library/test_mcinverse.c tests/library/test_metis.c tests
 library_tests += tests/library/test_blocks.c tests/library/test_endings.c
 library_tests += tests/library/test_generated.c tests/library/test_object.c
 library_tests += tests/library/test_operators.c tests/library/test_solver.c
-library_tests += tests/library/test_search.c
+library_tests += tests/library/test_search.c tests/library/test_stiffness.c
 library_tests += tests/library/test_judge.c
 
 library_test_support = tests/library/trial.c tests/library/trial.h \

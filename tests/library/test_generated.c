@@ -25,8 +25,8 @@ enum { SPARSE_IN_TURN = -1 };
 
 /* A run without options tries one problem of each. */
 static const char *const defaultFamilies[] = {
-    "large", "scaled",    "damped",      "similar",     "reducible",  "circle",
-    "ties",  "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band"};
+    "large",     "scaled",      "damped",      "similar",    "reducible", "circle", "ties",
+    "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band", "solids"};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

@@ -228,51 +228,32 @@ static PetscErrorCode Verify(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  Wrapper wrapper;
-  PetscInt until;
-} BlindSpot;
-
-static PetscErrorCode
-RemoveBlindSpot(PETSC_UNUSED BJD bjd, PetscInt iteration, PETSC_UNUSED PetscInt converged,
-                PETSC_UNUSED PetscScalar *real, PETSC_UNUSED PetscScalar *imaginary,
-                PETSC_UNUSED PetscReal *residuals, PETSC_UNUSED PetscInt count, void *context)
-{
-  const BlindSpot *spot = context;
-  return iteration == spot->until ? MatShift(spot->wrapper.matrix, 1) : PETSC_SUCCESS;
-}
-
 /* The lowest eigenvector is the first unit vector, and the preconditioner wipes that entry out of
-   every correction and, as the matrix is graded, every start vector. So the probe fails; the
-   preconditioner recovers once it has. */
-static PetscErrorCode VerifyGoesBack(void)
+   every correction and, as the matrix is graded, every start vector. Either check must see it. */
+static PetscErrorCode ChecksSeeABlindSpot(void)
 {
-  BlindSpot spot = {0};
+  Wrapper blind = {0};
   PetscScalar lowest;
   Trial t;
 
   PetscFunctionBegin;
   PetscCall(TrialBegin(HERMITIAN, 8, "-bjd_inner davidson", &t));
   PetscCall(MatZeroRowsColumns(t.A, PetscGlobalRank ? 0 : 1, (PetscInt[]){0}, 0.03, NULL, NULL));
-  PetscCall(CreateDiagonal(t.A, 0, 1, &spot.wrapper.matrix));
-  PetscCall(WrapAsPC(&spot.wrapper, t.bjd));
+  PetscCall(CreateDiagonal(t.A, 0, 1, &blind.matrix));
+  PetscCall(WrapAsPC(&blind, t.bjd));
   PetscCall(BJDSetFromOptions(t.bjd));
-  PetscCall(BJDSolve(t.bjd));
-  PetscCall(BJDGetEigenvalue(t.bjd, 0, &lowest, NULL));
-  Expect(PetscRealPart(lowest) > 0.35, "this no longer misleads the probe");
-  PetscCall(BJDGetIterationNumber(t.bjd, &spot.until));
-
-  PetscCall(BJDSetVerify(t.bjd, PETSC_TRUE));
-  PetscCall(TrialSolve(&t, BJD_DIVERGED_UNCHECKED));
-  Expect(TrialWarns(&t, "inertia"), "no word of the missing value");
-
-  PetscCall(BJDMonitorSet(t.bjd, RemoveBlindSpot, &spot, NULL));
-  PetscCall(BJDSolve(t.bjd));
-  PetscCall(BJDGetEigenvalue(t.bjd, 0, &lowest, NULL));
-  PetscCall(BJDGetSummary(t.bjd, &t.summary));
-  Expect(PetscAbsScalar(lowest - 0.03) < 1e-12 && !strcmp(t.summary->completeness, "proved"),
-         "%g, %s", PetscRealPart(lowest), t.summary->completeness);
-  PetscCall(MatDestroy(&spot.wrapper.matrix));
+  for (int k = 0; k < 3; k++) {
+    const char *const completeness[] = {"unchecked", "probed", "proved"};
+    PetscCall(BJDSetCheck(t.bjd, k == 1 ? BJD_CHECK_PROBE : BJD_CHECK_NONE));
+    PetscCall(BJDSetVerify(t.bjd, k == 2));
+    PetscCall(BJDSolve(t.bjd));
+    PetscCall(BJDGetEigenvalue(t.bjd, 0, &lowest, NULL));
+    PetscCall(BJDGetSummary(t.bjd, &t.summary));
+    Expect((k ? PetscAbsScalar(lowest - 0.03) < 1e-12 : PetscRealPart(lowest) > 0.35) &&
+               !strcmp(t.summary->completeness, completeness[k]),
+           "%g, %s", PetscRealPart(lowest), t.summary->completeness);
+  }
+  PetscCall(MatDestroy(&blind.matrix));
   PetscCall(TrialEnd(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -367,7 +348,7 @@ int main(int argc, char **argv)
                            {"changed-values", ChangedValues},
                            {"cluster", ClusterWarning},
                            {"verify", Verify},
-                           {"go-back", VerifyGoesBack},
+                           {"blind-spot", ChecksSeeABlindSpot},
                            {"frequency", TargetFrequency},
                            {"buckling", BucklingOfAShell},
                            {0}});

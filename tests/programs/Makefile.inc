@@ -11,7 +11,7 @@ program_tests += tests/programs/test_layers.py tests/programs/test_outputs.py
 program_tests += tests/programs/test_choices.py tests/programs/test_default_end.py
 program_tests += tests/programs/test_pencils.py tests/programs/test_finite_elements.py
 program_tests += tests/programs/test_vibration.py tests/programs/test_buckling.py
-program_tests += tests/programs/test_vibration_page.py
+program_tests += tests/programs/test_vibration_page.py tests/programs/test_stiffness.py
 program_tests += tests/programs/test_options_files.py tests/programs/test_unchecked.py
 
 TESTS += $(program_tests)

@@ -22,7 +22,7 @@ from binary_files import petsc_sparse
 from conftest import Program
 
 # PETSc's own factors have other costs and sizes, and no pivoting.
-MUMPS, COMPLEX = "mumps", "complex"
+MUMPS, CHOLMOD, COMPLEX = "mumps", "cholmod", "complex"
 
 
 @dataclass
@@ -68,21 +68,25 @@ PROBLEMS = [
             "-nev 5 -target 3",
             "davidson double none 8", 120, ("whole space",)),
     # Preconditioners
-    Problem("diagonal_for_graded_rows", lambda: make.graded(make.laplacian(20, 20), 1e6),
+    Problem("diagonal_for_graded_rows",
+            lambda: make.graded(make.magnetic_cylinder(20, 20), 1e6),
             "-nev 4",
-            "minres double jacobi 8", 2900, ("rows differ widely",)),
+            "minres double jacobi 8", 2900, ("rows differ widely",), needs=(COMPLEX,)),
+    Problem("cholesky_for_graded_rows", lambda: make.graded(make.laplacian(20, 20), 1e6),
+            "-nev 4",
+            "davidson double cholesky 8", 65, ("forecast to be fastest",), needs=(CHOLMOD,)),
     Problem("diagonal_for_graded_convection",
             lambda: make.graded(make.convection(14, 12, ratio=1.1), 1e6),
             "-nev 2 -which smallest_real",
             "gmres double jacobi 8", 820, ("rows differ widely",), needs=(MUMPS,)),
-    Problem("diagonal_when_slow", lambda: make.graded(make.laplacian(800), 50),
+    Problem("diagonal_when_slow", lambda: make.graded(make.magnetic_cylinder(4, 200), 50),
             "-nev 4 -max_memory 0.001",
-            "minres double jacobi 8", 24000, ("Chebyshev corrections", "preconditioner jacobi"),
-            needs=(MUMPS,)),
+            "minres double jacobi 4", 8000, ("Chebyshev corrections", "preconditioner jacobi"),
+            needs=(COMPLEX, MUMPS)),
     Problem("cholesky_when_slow", lambda: make.laplacian(3000),
             "-nev 3",
-            "davidson double cholesky 4", 4300, ("Chebyshev corrections", "forecast to be faster"),
-            needs=(MUMPS,)),
+            "davidson double cholesky 8", 1800, ("Chebyshev corrections", "forecast to be faster"),
+            needs=(CHOLMOD,)),
     Problem("cholesky_near_target", lambda: make.finite_elements(20, 15),
             "-nev 3 -target 0.3 -verify",
             "davidson double cholesky 4", 88, ("near a target",), completeness="proved",
@@ -95,8 +99,8 @@ PROBLEMS = [
             "gmres double lu 4", 590, ("Arnoldi steps", "forecast to be faster"), needs=(MUMPS,)),
     Problem("multigrid_when_factors_do_not_fit", lambda: make.laplacian(3000),
             "-nev 3 -max_memory 0.001",
-            "davidson double gamg 2", 9000,
-            ("no factorization: it would need", "preconditioner gamg"), needs=(MUMPS,)),
+            "minres single multigrid 2", 1200,
+            ("no factorization: it would need", "preconditioner multigrid"), needs=(CHOLMOD,)),
     Problem("ilu_when_factors_do_not_fit", lambda: make.laplacian(3000),
             "-nev 3 -which largest_real -max_memory 0.001",
             "minres double bjacobi 2", 11000,
@@ -145,7 +149,7 @@ PROBLEMS = [
     Problem("semidefinite_low_end",
             lambda: make.with_massless_rows(make.laplacian(20, 18), every=3),
             "-nev 4",
-            "davidson double cholesky 4", 110, ("B is singular",), needs=(MUMPS,)),
+            "davidson double cholesky 8", 65, ("iteration 0: factorization",), needs=(CHOLMOD,)),
     Problem("semidefinite_high_end",
             lambda: make.with_massless_rows(make.laplacian(20, 18), every=3),
             "-nev 4 -which largest_real -verify",
@@ -194,10 +198,10 @@ PROBLEMS = [
     Problem("preconditioner_dropped", lambda: make.laplacian(30, 20),
             "-nev 3 -target 1 -max_memory 0.0005",
             "minres double none 2", 39000, ("preconditioner bjacobi", "dropped"), needs=(MUMPS,)),
-    Problem("shift_follows_the_values", lambda: make.finite_elements(200, 10),
-            "-nev 3",
-            "davidson double cholesky 4", 1100,
-            ("mass matrix", "forecast to be faster", "far from the last shift"), needs=(MUMPS,)),
+    Problem("cholesky_at_the_high_end", lambda: make.finite_elements(200, 10),
+            "-nev 3 -which largest_real",
+            "davidson double cholesky 8", 1100,
+            ("mass matrix", "forecast to be faster"), needs=(CHOLMOD,)),
     # The first shift, a hair below this target, is exactly the eigenvalue 0.
     Problem("shift_leaves_an_eigenvalue",
             lambda: make.side_by_side(make.laplacian(20, 15), make.shifted(make.line(1), -2)),
@@ -206,8 +210,7 @@ PROBLEMS = [
     Problem("empty_row_set_aside",
             lambda: make.with_loose_unknown(make.finite_elements(15, 12)),
             "-nev 3",
-            "davidson double cholesky 4", 450, ("mass matrix", "forecast to be faster"),
-            needs=(MUMPS,)),
+            "davidson double cholesky 8", 100, ("iteration 0: factorization",), needs=(CHOLMOD,)),
     Problem("chebyshev_given_up", lambda: make.channel(100, 6, drift=0.1),
             "-nev 3 -which largest_real -pc_type none",
             "davidson double none 4", 1400, ("Chebyshev corrections", "no Chebyshev corrections")),
@@ -237,7 +240,7 @@ PROBLEMS = [
             "-nev 3 -conv abs -tol 1e-18",
             "chebyshev single none 8", 1500, ("Chebyshev corrections",), reason="rounding"),
     Problem("block_halved_for_memory", lambda: make.laplacian(60, 50),
-            "-nev 20 -max_memory 0.002",
+            "-nev 20 -max_memory 0.002 -pc_type none",
             "chebyshev single none 4", 15000, ("Chebyshev corrections",)),
 ]  # fmt: skip
 

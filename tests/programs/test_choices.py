@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from choice_problems import COMPLEX, MUMPS, PROBLEMS, choices_of, method_of, solve
+from choice_problems import PROBLEMS, choices_of, method_of, solve
 from conftest import Program
 from scipy.optimize import linear_sum_assignment
 
@@ -51,7 +51,7 @@ def assert_in_order(phrases, lines):
 @pytest.mark.parametrize("problem", PROBLEMS, ids=lambda problem: problem.name)
 def test_choices(bjd, request, problem):
     for feature in problem.needs:
-        request.getfixturevalue({MUMPS: "needs_mumps", COMPLEX: "needs_complex"}[feature])
+        request.getfixturevalue(f"needs_{feature}")
     pencil = problem.pencil()
     result = solve(bjd, problem, pencil)
     converges = problem.reason == "converged"

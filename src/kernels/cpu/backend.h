@@ -49,6 +49,11 @@ int BJDCpuDestroyMatrix(BJDBackend *backend, BJDSparse *matrix);
 int BJDCpuSurvey(BJDBackend *backend, const BJDSparse *matrix, bool hasOutside, double *rowSums,
                  BJDSurvey *survey);
 int BJDCpuProduct(BJDBackend *backend, const BJDSparse *matrix, const BJDProduct *product);
+int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *spareRows,
+                         BJDTriangle **triangle);
+int BJDCpuSolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
+                        BJDPanel x);
+int BJDCpuDestroyTriangle(BJDBackend *backend, BJDTriangle *triangle);
 int BJDCpuGram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel *left,
                int rightCount, const BJDPanel *right, double *result);
 int BJDCpuCombine(BJDBackend *backend, int32_t rows, int inCount, const BJDPanel *in,

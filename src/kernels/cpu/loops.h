@@ -10,7 +10,8 @@ enum {
   BJD_SELL_GROUP = 4,      /* rows of a chunk that advance together; C is a multiple */
   BJD_SELL_INDEX_UNIT = 8, /* SELL stores columns times this, so addressing modes do the rest */
   BJD_LOOK_AHEAD = 512,    /* entries past the end of a layout's own indices that may be read */
-  BJD_COMBINE_ROWS = 8     /* most rows that combine() holds back */
+  BJD_COMBINE_ROWS = 8,    /* most rows that combine() holds back */
+  BJD_SLICE_COLUMNS = 4
 };
 
 typedef struct {
@@ -30,6 +31,14 @@ typedef struct {
   bool isComplex;
   bool large; /* too large for the caches, so that prefetching pays */
 } BJDLayout;
+
+/* Adjacent columns of a supernode, from their diagonal down. The values are stored by rows, and
+   those on the diagonal are inverted. */
+typedef struct {
+  const void *values;
+  const int32_t *indices;
+  int32_t rows, columns;
+} BJDSlice;
 
 /* Adjacent columns of a panel that are handled as one, such as those that fill a vector. */
 typedef struct {
@@ -74,6 +83,7 @@ typedef struct {
   int lanes;       /* of one vector */
   int gramScalars; /* the widest strip of scalars that gram() takes */
   void (*product)(const BJDLayout *a, const BJDProduct *product, BJDRange chunks);
+  void (*triangle)(const BJDSlice *slices, BJDRange range, bool transposed, BJDPanel x);
   void (*gram)(const BJDGramJob *job, BJDRange rows, double *sums);
   /* held has room for BJD_COMBINE_ROWS vectors per output strip. */
   void (*combine)(const BJDCombineJob *job, BJDRange rows, void *held);

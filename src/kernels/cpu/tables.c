@@ -54,9 +54,11 @@ static int Release(BJDBackend *backend, bool staging, void *memory)
     .synchronize = Synchronize, .allocate = Allocate, .release = Release, .copy = BJDCpuCopy,      \
     .createMatrix = BJDCpuCreateMatrix, .prepareMatrix = BJDCpuPrepareMatrix,                      \
     .destroyMatrix = BJDCpuDestroyMatrix, .survey = BJDCpuSurvey, .product = BJDCpuProduct,        \
-    .gram = BJDCpuGram, .combine = BJDCpuCombine, .mix = BJDCpuMix, .dots = BJDCpuDots,            \
-    .random = BJDCpuRandom, .gather = BJDCpuGather, .toColumns = BJDCpuToColumns,                  \
-    .fromColumns = BJDCpuFromColumns, .stream = BJDCpuStream, .peak = BJDCpuPeak                   \
+    .createTriangle = BJDCpuCreateTriangle, .solveTriangle = BJDCpuSolveTriangle,                  \
+    .destroyTriangle = BJDCpuDestroyTriangle, .gram = BJDCpuGram, .combine = BJDCpuCombine,        \
+    .mix = BJDCpuMix, .dots = BJDCpuDots, .random = BJDCpuRandom, .gather = BJDCpuGather,          \
+    .toColumns = BJDCpuToColumns, .fromColumns = BJDCpuFromColumns, .stream = BJDCpuStream,        \
+    .peak = BJDCpuPeak                                                                             \
   }
 
 static int CreatePortable(const BJDBackendSettings *settings, BJDBackend **backend)

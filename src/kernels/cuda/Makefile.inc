@@ -3,11 +3,11 @@
 cuda_files = src/kernels/cuda/backend.cu src/kernels/cuda/backend.cuh \
   src/kernels/cuda/columnwise.cu src/kernels/cuda/combine.cu src/kernels/cuda/device.cuh \
   src/kernels/cuda/fill.cu src/kernels/cuda/gram.cu src/kernels/cuda/libraries.cu \
-  src/kernels/cuda/matrix.cu src/kernels/cuda/matrix.cuh src/kernels/cuda/operations.cuh \
+  src/kernels/cuda/matrix.cu src/kernels/cuda/formats.cuh src/kernels/cuda/operations.cuh \
   src/kernels/cuda/product.cu src/kernels/cuda/roofline.cu src/kernels/cuda/sell.cu \
   src/kernels/cuda/staging.cuh src/kernels/cuda/survey.cu src/kernels/cuda/table.cu
 cuda_files += src/kernels/cuda/reduction.cu src/kernels/cuda/reduction.cuh \
-  src/kernels/cuda/resources.cu src/kernels/cuda/walk.cu
+  src/kernels/cuda/resources.cu src/kernels/cuda/triangle.cu src/kernels/cuda/walk.cu
 no_cuda_files = src/kernels/no_cuda.c
 
 if HAVE_CUDA

@@ -1,5 +1,5 @@
 /* The products of cuSPARSE and cuBLAS, which the benchmark compares the kernels with. */
-#include "kernels/cuda/matrix.cuh"
+#include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 
 #include <cublas_v2.h>

@@ -1,6 +1,6 @@
 /* Places a sparse matrix on the GPU and prepares it for products. */
 #include "kernels/cuda/device.cuh"
-#include "kernels/cuda/matrix.cuh"
+#include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 
 namespace bjd

@@ -26,6 +26,12 @@ void Survey(Backend &backend, const BJDSparse *matrix, bool hasOutside, double *
 /* product.cu */
 void Product(Backend &backend, const BJDSparse *matrix, const BJDProduct *product);
 
+/* triangle.cu */
+void CreateTriangle(Backend &backend, const BJDSupernodes *l, int32_t *spareRows,
+                    BJDTriangle **triangle);
+void SolveTriangle(Backend &backend, const BJDTriangle *triangle, bool transposed, BJDPanel x);
+void DestroyTriangle(Backend &backend, BJDTriangle *triangle);
+
 /* gram.cu */
 void Gram(Backend &backend, int32_t rows, int leftCount, const BJDPanel *left, int rightCount,
           const BJDPanel *right, double *result);

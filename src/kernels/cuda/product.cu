@@ -2,7 +2,7 @@
 
    The lanes of a warp divide three ways. Adjacent lanes hold the packs of one row of x and y;
    several such groups ("ways") may share the entries of a matrix row; the rest are further rows. */
-#include "kernels/cuda/matrix.cuh"
+#include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 #include "kernels/cuda/staging.cuh"
 

@@ -1,6 +1,6 @@
 /* Converts CSR to SELL-C-sigma on the GPU. */
 #include "kernels/cuda/device.cuh"
-#include "kernels/cuda/matrix.cuh"
+#include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 
 namespace bjd

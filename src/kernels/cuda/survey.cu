@@ -1,6 +1,6 @@
 /* One pass over a matrix for its bounds, row sums and symmetry. */
 #include "kernels/cuda/device.cuh"
-#include "kernels/cuda/matrix.cuh"
+#include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 #include "kernels/entries.h"
 

@@ -66,6 +66,9 @@ BJDKernels Table()
   table.destroyMatrix = Guarded<DestroyMatrix>;
   table.survey = Guarded<Survey>;
   table.product = Guarded<Product>;
+  table.createTriangle = Guarded<CreateTriangle>;
+  table.solveTriangle = Guarded<SolveTriangle>;
+  table.destroyTriangle = Guarded<DestroyTriangle>;
   table.gram = Guarded<Gram>;
   table.combine = Guarded<Combine>;
   table.mix = Guarded<Mix>;

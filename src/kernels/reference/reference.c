@@ -174,6 +174,41 @@ static int Product(BJDBackend *backend, const BJDSparse *matrix, const BJDProduc
   return 0;
 }
 
+static int CreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *spareRows,
+                          BJDTriangle **triangle)
+{
+  BJDSupernodes *copy = *triangle = malloc(sizeof *copy);
+  if (!copy) return Fail(backend, "out of memory");
+  *copy = *l;
+  *spareRows = 0;
+  return 0;
+}
+
+static int SolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
+                         BJDPanel x)
+{
+  const BJDSupernodes *l = triangle;
+  const int32_t columns = l->firstColumns[l->count];
+
+  (void)backend;
+  for (int32_t step = 0, s = transposed ? l->count - 1 : 0; step < columns; step++) {
+    const int32_t c = transposed ? columns - 1 - step : step;
+    s += (c >= l->firstColumns[s + 1]) - (c < l->firstColumns[s]);
+    const int64_t rows = l->indexStarts[s + 1] - l->indexStarts[s], own = c - l->firstColumns[s];
+    const double *column = l->values + l->valueStarts[s] + own * rows;
+    const int32_t *indices = l->indices + l->indexStarts[s];
+    for (int j = 0; j < x.width; j++) {
+      double value = Get(x, c, j);
+      for (int64_t i = own + 1; transposed && i < rows; i++)
+        value -= column[i] * Get(x, indices[i], j);
+      Set(x, c, j, value /= column[own]);
+      for (int64_t i = own + 1; !transposed && i < rows; i++)
+        Set(x, indices[i], j, Get(x, indices[i], j) - column[i] * value);
+    }
+  }
+  return 0;
+}
+
 static int Gram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel *left,
                 int rightCount, const BJDPanel *right, double *result)
 {
@@ -343,6 +378,9 @@ const BJDKernels *BJDKernelsReference(void)
       .destroyMatrix = DestroyMatrix,
       .survey = Survey,
       .product = Product,
+      .createTriangle = CreateTriangle,
+      .solveTriangle = SolveTriangle,
+      .destroyTriangle = DestroyMatrix,
       .gram = Gram,
       .combine = Combine,
       .mix = Mix,

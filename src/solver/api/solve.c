@@ -31,9 +31,9 @@ static PetscErrorCode Solve(BJD bjd)
   bjd->operatorA->wanted = settings->storage;
   if (bjd->B) bjd->operatorB->wanted = settings->storage;
   PetscCall(BJDShiftedBegin(&bjd->shifted, bjd->space, settings->maxGigabytes));
-  PetscCall(BJDDriverSolve(&bjd->driver, &(BJDTask){settings, bjd->operatorA, bjd->operatorB,
-                                                    &bjd->shifted, bjd->initial, bjd->deflation,
-                                                    BJDCallMonitors, CheckLimits, bjd}));
+  PetscCall(BJDDriverSolve(
+      &bjd->driver, &(BJDTask){settings, bjd->operatorA, bjd->operatorB, bjd->A, &bjd->shifted,
+                               bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, bjd}));
   PetscCall(BJDWarnOfFixedRows(bjd));
   PetscCall(BJDUpdateSummary(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);

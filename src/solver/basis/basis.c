@@ -229,6 +229,22 @@ PetscErrorCode BJDBasisRotate(BJDBasis *basis, const BJDDense *left, BJDDense ri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* While vectors with tiny masses were mixed, their inner products had few digits, and a projection
+   gains only as many. */
+static PetscErrorCode MendTinyMasses(BJDBasis *basis, PetscInt begin, PetscInt end)
+{
+  BJDOperator *metric = basis->problem->metric;
+
+  PetscFunctionBegin;
+  if (!basis->problem->mass.tiny || !metric) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt pass = 0; pass < 3; pass++)
+    PetscCall(
+        BJDBlockOrthonormalize(BJDColumns(basis->V, 0, end), begin, metric, NULL, &(PetscInt){0}));
+  PetscCall(BJDOperatorApply(metric, BJDColumns(basis->V, begin, end),
+                             BJDColumns(basis->MV, begin, end)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDBasisLock(BJDBasis *basis, PetscInt count, const BJDPair pairs[])
 {
   const PetscBool petrov = basis->extraction.petrov;
@@ -236,14 +252,7 @@ PetscErrorCode BJDBasisLock(BJDBasis *basis, PetscInt count, const BJDPair pairs
 
   PetscFunctionBegin;
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
-  /* While vectors with tiny masses were mixed, their inner products had few digits. */
-  if (basis->problem->mass.tiny && basis->problem->metric) {
-    const BJDBlock locked = BJDColumns(basis->V, basis->fixed, basis->fixed + count);
-    PetscCall(BJDBlockOrthonormalize(BJDColumns(basis->V, 0, basis->fixed + count), basis->fixed,
-                                     basis->problem->metric, NULL, &(PetscInt){0}));
-    PetscCall(BJDOperatorApply(basis->problem->metric, locked,
-                               BJDColumns(basis->MV, basis->fixed, basis->fixed + count)));
-  }
+  PetscCall(MendTinyMasses(basis, basis->fixed, basis->fixed + count));
   if (petrov) PetscCall(ExtendTestBasis(basis, basis->fixed, basis->fixed + count, 0, 1));
   basis->projected = petrov ? 0 : PetscMax(basis->projected - count, 0);
   if (basis->projected)
@@ -268,6 +277,7 @@ PetscErrorCode BJDBasisRotateFound(BJDBasis *basis, BJDDense rotation)
   PetscFunctionBegin;
   PetscCall(BJDBlockCombine(Q, rotation, Q));
   if (basis->problem->metric) PetscCall(BJDBlockCombine(MQ, rotation, MQ));
+  PetscCall(MendTinyMasses(basis, found->deflated, basis->fixed));
   found->version++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

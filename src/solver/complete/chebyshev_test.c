@@ -1,15 +1,13 @@
 /* The probe by a Chebyshev filter on random vectors. */
 #include "solver/complete/complete.h"
 
-enum { PROBE_COLUMNS = 4 };
-
 /* Takes the first `known` columns of V out of x, and returns the Frobenius norm of the rest, to
    which it scales x. */
 static PetscErrorCode Deflate(const BJDSearch *search, PetscInt known, BJDBlock x, PetscReal *norm)
 {
   const BJDBlock Q = BJDColumns(search->basis.V, 0, known);
-  PetscReal norms[PROBE_COLUMNS];
-  BJDComplex factors[PROBE_COLUMNS];
+  PetscReal norms[BJD_PROBE_COLUMNS];
+  BJDComplex factors[BJD_PROBE_COLUMNS];
   BJDBlock exact;
 
   PetscFunctionBegin;
@@ -26,12 +24,10 @@ static PetscErrorCode Deflate(const BJDSearch *search, PetscInt known, BJDBlock 
 }
 
 /* A missed eigenvector u is orthogonal to the found ones, and the filter multiplies u^H Z by at
-   least its value G at the last wanted eigenvalue. So |u^H Z| <= |filtered and deflated Z| / G.
-   For Z uniform on (-1, 1), u^H z has a density of at most 1 / sqrt 2, so with four columns
-   |u^H Z| <= rho has a probability of at most (pi^2 / 8) rho^4: one in a million for rho = 0.03. */
+   least its value G at the last wanted eigenvalue. So |u^H Z| <= |filtered and deflated Z| / G. */
 PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean)
 {
-  const PetscReal rho = 0.03;
+  const PetscReal rho = BJD_PROBE_BOUND;
   const BJDPair *guards = search->ritz.pairs;
   PetscReal bound, norm;
   PetscInt trusted = 0;
@@ -56,10 +52,11 @@ PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean)
                              : creal(last.value);
   const PetscReal rate = BJDGrowthRate(interval, edge);
   const PetscReal fastest = BJDChebyshevFastestRate(&search->expander, interval);
-  const PetscReal step = BJDOperatorSeconds(search->problem->A, PROBE_COLUMNS, search->plan.single);
+  const PetscReal step =
+      BJDOperatorSeconds(search->problem->A, BJD_PROBE_COLUMNS, search->plan.single);
   PetscReal budget = PetscMax(search->problem->context->account.work / step, 200);
 
-  PetscCall(BJDBlockCreate(search->problem->space, PROBE_COLUMNS, search->plan.single, &x));
+  PetscCall(BJDBlockCreate(search->problem->space, BJD_PROBE_COLUMNS, search->plan.single, &x));
   PetscCall(BJDBlockRandom(x));
   PetscCall(Deflate(search, search->basis.fixed + trusted, x, &bound));
   for (PetscInt stage = 0; !*clean; stage++) {

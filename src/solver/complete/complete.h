@@ -2,6 +2,7 @@
 #ifndef BJD_COMPLETE_H
 #define BJD_COMPLETE_H
 
+#include "block/definite.h"
 #include "solver/search/search.h"
 
 typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeStage;
@@ -63,6 +64,9 @@ typedef enum {
 } BJDFilterOutcome;
 PetscErrorCode BJDRationalTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
+
+/* definite_test.c: the same for an end of a Hermitian problem, with a definite preconditioner. */
+PetscErrorCode BJDDefiniteTest(BJDSearch *search, BJDFilterOutcome *outcome);
 
 /* inertia_test.c: *missing is how many wanted eigenvalues the inertia shows beyond the found ones.
  *obstacle is NULL, or says why it cannot tell. */

@@ -42,6 +42,7 @@ PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *
   const double budget = effort * PetscMax(start, leastFilterSeconds), goal = log(BJD_FILTER_BOUND);
   PetscReal logBound = 0, least = 0, halfway[2] = {0, 0},
             largest = found->deflated ? problem->A->profile.norm : 0;
+  PetscBool stopped;
   BJDBlock z[2];
   BJDPair last;
 
@@ -64,6 +65,8 @@ PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *
   PetscCall(BJDBlockCreateLike(z[0], &z[1]));
   for (double check = budget / 2; logBound > goal && logBound < least + log(headroom[1]);) {
     PetscCall(Apply(search, radius, steps, z, &logBound));
+    PetscCall(BJDIsStopped(search->expander.stop, &stopped));
+    if (stopped) break;
     least = PetscMin(least, logBound);
     const double spent = *work - start;
     if (spent < check) continue;

@@ -85,6 +85,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   const PetscBool running = BJDProbeIsRunning(probe, search);
   PetscBool clean = BJDBasisRoom(&search->basis) <= 0;
   BJDFilterOutcome filtered = BJD_FILTER_UNFIT;
+  PetscBool stopped = PETSC_FALSE;
 
   PetscFunctionBegin;
   *restarted = PETSC_FALSE;
@@ -92,10 +93,23 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (!clean && running) PetscCall(IsResolved(search, Columns(search), &clean));
   else if (!clean && !probe->refuted && search->plan.filtersStart)
     PetscCall(BJDChebyshevTest(search, &clean));
+  if (!clean && !running && search->plan.testsDefinite)
+    PetscCall(BJDDefiniteTest(search, &filtered));
   if (!clean && !running && !search->problem->hermitian &&
       (!search->plan.expansion->polynomial || probe->insists))
     PetscCall((search->plan.goal.order == BJD_LARGEST_MAGNITUDE ? BJDPowerTest : BJDRationalTest)(
         search, probe->insists ? insistingEffort : 1, &filtered));
+  /* An indefinite preconditioner could let a missed vector shrink. */
+  if (filtered == BJD_FILTER_CLEAN && search->problem->hermitian &&
+      (probe->refuted || !search->expander.K->traits.proven))
+    filtered = BJD_FILTER_UNFIT;
+  /* A filter that was cut short has shown nothing, and a resumed solve starts it again. */
+  if (filtered == BJD_FILTER_SEEDED || filtered == BJD_FILTER_SUSPECT)
+    PetscCall(BJDIsStopped(search->expander.stop, &stopped));
+  if (stopped) {
+    probe->stage = BJD_PROBE_WAITING;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (filtered == BJD_FILTER_CLEAN) clean = PETSC_TRUE, probe->local = PETSC_FALSE;
   if (!clean && !running) {
     probe->suspects = filtered == BJD_FILTER_SUSPECT;

@@ -182,7 +182,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDFilter
   if (BJDShiftedFits(problem->shifted, factor) &&
       (double)ladder.stages * factor->cost.seconds <= affordable)
     PetscCall(ClimbRepeatedly(filter, last, ladder, factor, budget, outcome));
-  BJDShiftedReturn(problem->shifted, &factor);
+  PetscCall(BJDShiftedReturn(problem->shifted, &factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

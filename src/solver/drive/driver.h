@@ -2,6 +2,7 @@
 #ifndef BJD_DRIVER_H
 #define BJD_DRIVER_H
 
+#include "precond/multigrid/modes.h"
 #include "solver/complete/complete.h"
 #include "solver/drive/checkpoint.h"
 #include "solver/drive/result.h"
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
   const BJDSettings *settings;
   BJDOperator *A, *B;
+  Mat userA; /* in the user's order, with its block size and near-null space */
   BJDShifted *shifted;
   BJDVectorList initial, deflation;
   /* After each outer iteration: the first before, and the second after a try to end. That one may
@@ -28,7 +30,9 @@ typedef struct {
 /* The preconditioner of the present end, and the factorization that it may rest on. */
 typedef struct {
   BJDPreconditioner K;
-  PetscBool hasShift, noFactor;
+  PetscBool hasShift, hasForecast, noFactor, noMultigrid;
+  BJDForecast forecast;
+  BJDNumbering numbering; /* with the forecast */
   PetscScalar shift;
   BJDFactor *factor;
   PetscInt masslessPivots; /* the negative ones that no shift turns; -1 until counted */
@@ -95,6 +99,12 @@ PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first);
 /* equipment.c: carries out an analysis, or a change of the preconditioner. */
 PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJDStatus *status);
 PetscErrorCode BJDDriverUnequip(BJDDriver *driver);
+
+/* multigrid.c: looks at the graph and at the numbering of the unknowns. */
+PetscErrorCode BJDDriverForecast(BJDDriver *driver);
+/* Builds multigrid for the combination; so many of the best Ritz vectors join its modes. */
+PetscErrorCode BJDDriverUseMultigrid(BJDDriver *driver, BJDCombination sum, PetscInt ritzVectors,
+                                     const char **failure);
 
 /* frequency_window.c, once nothing is pending. *moved says that the goal had to change, so that the
    search goes on; *resumed, that the active space needs no expansion. */

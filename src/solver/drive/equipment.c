@@ -66,7 +66,8 @@ static PetscErrorCode UseUserPC(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode UseOwnPC(BJDDriver *driver, PCType type)
+/* ILU(0) on each rank. */
+static PetscErrorCode UseIncomplete(BJDDriver *driver)
 {
   const char *failure;
   PC pc;
@@ -74,46 +75,90 @@ static PetscErrorCode UseOwnPC(BJDDriver *driver, PCType type)
   PetscFunctionBegin;
   PetscCall(PCCreate(PetscObjectComm((PetscObject)driver->problem->A->mat), &pc));
   PetscCall(PCSetOptionsPrefix(pc, "bjd_auto_"));
-  PetscCall(PCSetType(pc, type));
+  PetscCall(PCSetType(pc, PCBJACOBI));
   PetscCall(UsePC(driver, pc, &failure));
   PetscCall(PCDestroy(&pc));
   if (failure && driver->policy.graded) PetscCall(UseDiagonal(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void RuleOutFactor(BJDDriver *driver)
+static PetscErrorCode UseMultigrid(BJDDriver *driver, PetscBool adapted)
 {
-  driver->equipment.noFactor = PETSC_TRUE;
-  BJDShiftedReturn(driver->task.shifted, &driver->equipment.factor);
+  BJDEquipment *own = &driver->equipment;
+  BJDCombination sum = ShiftBy(driver, own->shift);
+  const char *failure;
+
+  PetscFunctionBegin;
+  if (PetscAbsScalar(own->shift) <= 2 * BJDPlanOffset(&driver->policy.plan, 0))
+    sum.B = NULL, sum.ofB = 0;
+  /* Small aggregates cannot carry many modes, and the former hierarchy is better than none. */
+  for (PetscInt added = adapted ? ADAPTED_MODES : 0;; added /= 3) {
+    PetscCall(BJDDriverUseMultigrid(driver, sum, added, &failure));
+    if (!failure) PetscFunctionReturn(PETSC_SUCCESS);
+    if (!added) break;
+  }
+  own->noMultigrid = PETSC_TRUE;
+  PetscCall(BJDNote(&driver->choices, "no multigrid: %s", failure));
+  if (driver->search.ritz.measured && (driver->policy.graded || driver->problem->B))
+    PetscCall(UseDiagonal(driver));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift)
+static PetscErrorCode RuleOutFactor(BJDDriver *driver)
+{
+  driver->equipment.noFactor = PETSC_TRUE;
+  return BJDShiftedReturn(driver->task.shifted, &driver->equipment.factor);
+}
+
+static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift, PetscBool definite)
 {
   BJDShifted *shifted = driver->task.shifted;
   BJDFactor **factor = &driver->equipment.factor;
+  const BJDCombination sum = ShiftBy(driver, shift);
 
   PetscFunctionBegin;
-  PetscCall(BJDShiftedAnalyze(shifted, ShiftBy(driver, shift), driver->problem->hermitian, factor));
+  PetscCall(BJDShiftedReturn(shifted, factor));
+  PetscCall(definite ? BJDShiftedAnalyzeDefinite(shifted, sum, factor)
+                     : BJDShiftedAnalyze(shifted, sum, driver->problem->hermitian, factor));
   if (BJDShiftedFits(shifted, *factor)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(
       BJDNote(&driver->choices, "no factorization: it would need %.3g GB per rank, of %.3g GB",
               1e-9 * (*factor)->cost.bytes, 1e-9 * (shifted->budget.host - shifted->budget.held)));
-  RuleOutFactor(driver);
+  PetscCall(RuleOutFactor(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Factor(BJDDriver *driver, BJDCombination sum)
+/* Beyond an end, unless deflated values lie further out, or B is singular and A is no stiffness
+   matrix. */
+static PetscBool ExpectsDefinite(const BJDDriver *driver)
+{
+  const BJDPolicy *policy = &driver->policy;
+
+  return BJD_PARTS == 1 && BJDPolicyAtHermitianEnd(policy) &&
+         (BJDPolicyLooksStiff(policy, &driver->search.ritz) || policy->facts.stiffMass ||
+          !(driver->problem->mass.singular || driver->task.deflation.count));
+}
+
+/* `allowed` is how many negative pivots would do no harm. */
+static PetscErrorCode Factor(BJDDriver *driver, BJDCombination sum, PetscInt allowed)
 {
   BJDFactor *factor = driver->equipment.factor;
+  BJDDefiniteness definite;
   PetscReal amplification;
 
   PetscFunctionBegin;
   factor->mayRelax = !BJDGoalIsEnd(&driver->policy.goal) && !driver->problem->mass.singular;
   PetscCall(BJDShiftedFactor(driver->task.shifted, factor, sum));
-  /* Complex factors show no inertia. It is worth a second factorization while no Ritz value shows
+  if (!factor->sound || factor->negatives >= 0 || !BJDPolicyAtHermitianEnd(&driver->policy))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  /* Complex factors show no inertia. A count is dear, and worth it only while no Ritz value shows
      where the spectrum ends. */
-  if (factor->sound && factor->negatives < 0 && BJDPolicyAtHermitianEnd(&driver->policy) &&
-      !driver->search.ritz.measured) {
+  PetscCall(BJDShiftedTestDefinite(driver->task.shifted, sum, &definite));
+  if (definite == BJD_DEFINITE_YES) {
+    factor->negatives = 0;
+  } else if (definite == BJD_DEFINITE_NO && !allowed && !driver->problem->mass.singular) {
+    factor->negatives = 1; /* or more */
+  } else if (!driver->search.ritz.measured) {
     PetscCall(
         BJDShiftedCountNegative(driver->task.shifted, sum, &factor->negatives, &amplification));
     if (isinf(amplification)) factor->sound = PETSC_FALSE;
@@ -150,17 +195,25 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
   if (ritz->measured) stride = cabs(first - ritz->pairs->value);
   else stride = PetscMax(stride, 1e-3 * PetscMin(fabs(ratios[0]), fabs(ratios[1])));
   PetscCall(BJDPreconditionerReset(&own->K));
-  for (PetscInt failures = 0, moves = 0; failures < UNSTABLE_SHIFTS;) {
-    PetscCall(Factor(driver, ShiftBy(driver, shift)));
+  for (PetscInt failures = 0, moves = 0, retries = 0; failures < UNSTABLE_SHIFTS;) {
     const PetscInt allowed = CountFoundBeyond(&driver->search.basis.found, goal, shift) +
                              PetscMax(own->masslessPivots, 0);
-    if (!own->factor->sound) {
+    PetscCall(Factor(driver, ShiftBy(driver, shift), allowed));
+    if (!own->factor->sound && own->factor->onKernels) {
+      /* Cholesky's method tells only that it has failed. Rounding errors may be the cause, or a
+         shift just inside the spectrum; anything else takes pivots and their count. */
+      const PetscBool again = !allowed && retries++ < CHOLESKY_RETRIES;
+      shift = !again ? first : shift + outward * (ritz->measured ? (stride *= 3) : (nudge *= 100));
+      if (!again) PetscCall(Analyze(driver, shift, PETSC_FALSE));
+      if (!own->factor) PetscFunctionReturn(PETSC_SUCCESS);
+    } else if (!own->factor->sound) {
       shift += outward * (nudge *= 100);
       failures++;
     } else if (!definite || own->factor->negatives <= allowed) {
       break;
     } else if (problem->mass.singular && own->masslessPivots < 0) {
-      PetscCall(Factor(driver, BJDSingularBeyond(problem, problem->entries, Side(driver))));
+      PetscCall(Factor(driver, BJDSingularBeyond(problem, problem->entries, Side(driver)),
+                       PETSC_MAX_INT));
       own->masslessPivots = own->factor->sound ? PetscMax(own->factor->negatives, 0) : 0;
     } else if (++moves > OUTWARD_MOVES) {
       definite = PETSC_FALSE;
@@ -175,7 +228,7 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
   }
   if (!own->factor->sound) {
     PetscCall(BJDNote(&driver->choices, "no factorization: it was unstable at four shifts"));
-    RuleOutFactor(driver);
+    PetscCall(RuleOutFactor(driver));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   own->shift = shift;
@@ -186,18 +239,39 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* For A - shift B it is no exact inverse, but its quality does not depend on the mesh. */
+static PetscErrorCode UseMassFactor(BJDDriver *driver)
+{
+  BJDEquipment *own = &driver->equipment;
+  BJDCombination sum = ShiftBy(driver, 1);
+
+  PetscFunctionBegin;
+  sum.ofA = 0;
+  sum.ofB = driver->problem->B->scale;
+  PetscCall(BJDShiftedFactor(driver->task.shifted, own->factor, sum));
+  if (!own->factor->sound) PetscFunctionReturn(RuleOutFactor(driver));
+  PetscCall(BJDPreconditionerSetFactor(&own->K, own->factor, PETSC_TRUE));
+  own->K.traits.quality = BJD_PC_STRONG;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Note(BJDDriver *driver, BJDDecision decision)
 {
   const BJDPreconditionerTraits *K = &driver->equipment.K.traits;
   const BJDComplex shift = driver->equipment.shift * driver->problem->unit;
   const PetscInt iteration = driver->search.ritz.iteration;
 
+  const PetscBool strong = decision.action == BJD_USE_FACTOR ||
+                           decision.action == BJD_USE_MULTIGRID ||
+                           decision.action == BJD_ADAPT_MULTIGRID;
+
+  if (K->quality < (strong ? BJD_PC_STRONG : BJD_PC_ROUGH))
+    return PETSC_SUCCESS; /* it has failed */
   if (K->quality == BJD_PC_EXACT)
     return BJDNote(&driver->choices,
                    "iteration %" PetscInt_FMT ": factorization at %g%+gi, since %s", iteration,
                    creal(shift), cimag(shift), decision.reason);
-  if (decision.action == BJD_USE_FACTOR) return PETSC_SUCCESS;
-  if (!driver->search.ritz.measured)
+  if (!driver->search.ritz.measured && decision.action == BJD_USE_DIAGONAL)
     return BJDNote(&driver->choices, "diagonal preconditioner, since %s", decision.reason);
   return BJDNote(&driver->choices, "iteration %" PetscInt_FMT ": preconditioner %s, since %s",
                  iteration, K->name, decision.reason);
@@ -217,13 +291,17 @@ PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJD
     driver->equipment.shift = BJDPolicyCautiousShift(policy, status);
     driver->equipment.hasShift = PETSC_TRUE;
   }
-  if (action == BJD_ANALYZE) PetscCall(Analyze(driver, BJDPolicyShift(policy, status->ritz)));
+  if (action == BJD_FORECAST) PetscCall(BJDDriverForecast(driver));
+  if (action == BJD_ANALYZE)
+    PetscCall(Analyze(driver, BJDPolicyShift(policy, status->ritz), ExpectsDefinite(driver)));
   if (action == BJD_USE_FACTOR) PetscCall(UseFactor(driver, BJDPolicyShift(policy, status->ritz)));
+  if (action == BJD_USE_MASS_FACTOR) PetscCall(UseMassFactor(driver));
   if (action == BJD_USE_NONE) PetscCall(BJDPreconditionerReset(&driver->equipment.K));
   if (action == BJD_USE_DIAGONAL || action == BJD_ABANDON_FACTOR) PetscCall(UseDiagonal(driver));
-  if (action == BJD_ABANDON_FACTOR) RuleOutFactor(driver);
-  if (action == BJD_USE_MULTIGRID) PetscCall(UseOwnPC(driver, PCGAMG));
-  if (action == BJD_USE_INCOMPLETE) PetscCall(UseOwnPC(driver, PCBJACOBI)); /* with ILU(0) */
+  if (action == BJD_ABANDON_FACTOR) PetscCall(RuleOutFactor(driver));
+  if (action == BJD_USE_MULTIGRID || action == BJD_ADAPT_MULTIGRID)
+    PetscCall(UseMultigrid(driver, action == BJD_ADAPT_MULTIGRID));
+  if (action == BJD_USE_INCOMPLETE) PetscCall(UseIncomplete(driver));
   if (action == BJD_USE_USER_PC) PetscCall(UseUserPC(driver));
   if (decision.reason) PetscCall(Note(driver, decision));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,7 +313,7 @@ PetscErrorCode BJDDriverUnequip(BJDDriver *driver)
 
   PetscFunctionBegin;
   PetscCall(BJDPreconditionerReset(&own->K));
-  if (own->factor) BJDShiftedReturn(driver->task.shifted, &own->factor);
+  if (own->factor) PetscCall(BJDShiftedReturn(driver->task.shifted, &own->factor));
   *own = (BJDEquipment){.K = own->K, .masslessPivots = -1};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

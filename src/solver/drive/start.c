@@ -163,6 +163,17 @@ static PetscErrorCode FillBasis(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode IsStopped(void *driver, PetscBool *stopped)
+{
+  const BJDTask *task = &((BJDDriver *)driver)->task;
+  BJDConvergedReason reason = BJD_CONVERGED_ITERATING;
+
+  PetscFunctionBegin;
+  PetscCall(task->checkLimits(task->caller, &reason));
+  *stopped = reason == BJD_DIVERGED_TIME || reason == BJD_DIVERGED_INTERRUPTED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDriverStart(BJDDriver *driver)
 {
   const BJDTask *task = &driver->task;
@@ -171,8 +182,8 @@ PetscErrorCode BJDDriverStart(BJDDriver *driver)
   PetscFunctionBegin;
   PetscCall(BuildChain(driver));
   const BJDProblem *problem = driver->problem;
-  PetscCall(
-      BJDSearchCreate(problem, &driver->equipment.K, &driver->policy.spectrum, &driver->search));
+  PetscCall(BJDSearchCreate(problem, &driver->equipment.K, &driver->policy.spectrum,
+                            (BJDStop){IsStopped, driver}, &driver->search));
   for (PetscInt j = 0; j < task->deflation.count; j++)
     PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
   const PetscInt deflated = basis->size, available = problem->space->globalRows - deflated;

@@ -1,7 +1,7 @@
 /* Tells the policy how things stand, and has its decisions carried out. */
+#include "block/lanczos.h"
 #include "solver/drive/driver.h"
 #include "solver/expand/table.h"
-#include "solver/spectrum/lanczos.h"
 
 BJDFacts BJDDriverFacts(const BJDDriver *driver)
 {
@@ -12,11 +12,16 @@ BJDFacts BJDDriverFacts(const BJDDriver *driver)
                     .rows = (double)problem->space->globalRows,
                     .nonzeros = problem->A->nonzeros,
                     .ranks = problem->context->ranks,
+                    .threads = problem->context->totalThreads,
+                    .bandwidth = problem->context->bandwidth,
+                    .stiffMass = settings->buckling,
+                    .standIn = settings->preconditionerMat != NULL,
                     .hermitian = problem->hermitian,
                     .assembled = problem->A->aij != NULL,
                     .factorable = BJDProblemHasEntries(problem),
                     .hasMass = problem->B != NULL,
                     .singularMass = problem->mass.singular,
+                    .tinyMass = problem->mass.tiny,
                     .invertsMass = problem->mass.factor != NULL,
                     .massNorm = problem->B ? problem->B->profile.norm : 1,
                     .ratios = {problem->mass.ratios[0], problem->mass.ratios[1]},
@@ -45,6 +50,9 @@ static BJDStatus Status(const BJDDriver *driver)
                      .K = equipment->K.traits,
                      .hasShift = equipment->hasShift,
                      .shift = equipment->shift,
+                     .hasForecast = equipment->hasForecast,
+                     .forecast = equipment->forecast,
+                     .noMultigrid = equipment->noMultigrid,
                      .analysed = equipment->factor != NULL,
                      .noFactor = equipment->noFactor,
                      .factor = equipment->factor ? equipment->factor->cost : (BJDFactorCost){0}};
@@ -171,7 +179,7 @@ PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated)
     PetscCall(BJDPolicyReview(policy, &status, &decision));
     PetscCall(CheckAgreement(driver, decision.action));
     PetscCall(BJDDriverEquip(driver, decision, &status));
-  } while (decision.action == BJD_ANALYZE);
+  } while (decision.action == BJD_FORECAST || decision.action == BJD_ANALYZE);
   if (decision.action == BJD_DETOUR) driver->probe.stage = BJD_PROBE_WAITING;
   *stagnated = decision.action == BJD_GIVE_UP;
   PetscCall(decision.action >= BJD_REPLAN ? Replan(driver)

@@ -5,6 +5,18 @@
 #include "solver/basis/basis.h"
 #include "solver/spectrum/polynomial.h"
 
+/* Asks whether time is up or a signal has come, so that long work can end early. Collective. */
+typedef struct {
+  PetscErrorCode (*ask)(void *caller, PetscBool *stopped); /* may be NULL */
+  void *caller;
+} BJDStop;
+
+static inline PetscErrorCode BJDIsStopped(BJDStop stop, PetscBool *stopped)
+{
+  *stopped = PETSC_FALSE;
+  return stop.ask ? stop.ask(stop.caller, stopped) : PETSC_SUCCESS;
+}
+
 typedef struct BJDExpander {
   const BJDProblem *problem;
   const BJDPlan *plan;
@@ -13,10 +25,12 @@ typedef struct BJDExpander {
   const BJDRitz *ritz;
   BJDBlock *R; /* the residuals of the measured pairs */
   BJDBasis *basis;
+  BJDStop stop;
 
   /* Its own state, which starts afresh with each plan. */
   BJDFeedback feedback;
   BJDProjector projector;
+  PetscInt promised;     /* found pairs, once those that a sequence has converged are locked */
   PetscInt foundVersion; /* that the projector has seen */
 } BJDExpander;
 

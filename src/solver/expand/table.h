@@ -15,6 +15,8 @@
 BJD_EXPANSIONS(BJD_DECLARE_EXPANSION)
 /* What Davidson steps, or polynomials of degree 1, come to on a complex spectrum. */
 extern const BJDExpansion BJDArnoldi;
+/* And with the exact inverse of a Hermitian problem. */
+extern const BJDExpansion BJDLanczos;
 
 /* NULL for BJD_INNER_AUTO. */
 static inline const BJDExpansion *BJDExpansionOf(BJDInner inner)

@@ -15,6 +15,22 @@ PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
   return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
 }
 
+static PetscBool IsCycle(const BJDPreconditionerTraits *K)
+{
+  return K->quality == BJD_PC_STRONG && K->onKernels && K->single;
+}
+
+/* Only a minimum principle keeps the null space of a singular B in check. */
+static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  return facts->hermitian && K->quality == BJD_PC_EXACT && !K->relaxed && !facts->standIn &&
+         !policy->noLanczos && (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) &&
+         !facts->basisSize &&
+         (BJDGoalIsEnd(&policy->goal) ? K->definite && K->proven : !facts->singularMass);
+}
+
 static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
                                            const BJDPreconditionerTraits *K)
 {
@@ -32,6 +48,9 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
       !policy->noChebyshev)
     return &BJDChebyshev;
   if (arnoldi) return &BJDArnoldi;
+  if (SuitsLanczos(policy, K)) return &BJDLanczos;
+  /* A cycle costs less than the dense work of an outer iteration, so a correction takes several. */
+  if (IsCycle(K) && !policy->noMinres) return &BJDMinres;
   if (policy->wholeSpace ||
       (K->quality >= BJD_PC_STRONG &&
        (facts->hermitian || !BJDGoalIsEnd(&policy->goal) || policy->detourCount)))
@@ -47,6 +66,7 @@ static PetscBool ChooseSingle(const BJDPolicy *policy, const BJDPreconditionerTr
 
   if (!policy->plan.expansion->iterates) return PETSC_FALSE;
   if (facts->precision != BJD_PRECISION_AUTO) return facts->precision == BJD_PRECISION_SINGLE;
+  if (IsCycle(K)) return !policy->noSingle && facts->A.norm < stiffRatio * facts->A.smallestSum;
   return !policy->noSingle && facts->assembled && !facts->hasMass && K->single && !policy->graded &&
          facts->A.norm < stiffRatio * facts->A.smallestSum && BJDGoalIsEnd(&policy->goal);
 }
@@ -61,17 +81,34 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   const PetscBool minimizing = policy->facts.hermitian && !plan->extraction.petrov;
   /* The fused kernels take a full panel at little more than the price of one column, and columns
      beyond the wanted ones widen the gap. PETSc's preconditioners charge for every column. */
-  const PetscBool wide = expansion->polynomial || (K->columnSeconds == 0 && minimizing);
+  const PetscBool wide =
+      expansion->polynomial || IsCycle(K) || (K->columnSeconds == 0 && minimizing);
   const int *sizes = blockSizes[wide ? 0 : exact ? 1 : 2];
   PetscInt block = sizes[nev <= sizes[1] ? 0 : nev <= sizes[3] ? 2 : 4];
 
   if (expansion->sequence) block = PetscMin(nev + 1, ARNOLDI_SPARE);
+  if (expansion->transforms && K->onKernels) block = nev <= 8 ? 8 : 16;
+  if (IsCycle(K)) block = nev <= 4 ? 8 : 16;
   block = policy->facts.blockSize ? policy->facts.blockSize : PetscMin(block, widest);
   plan->blockSize = block;
   plan->guards =
       wide ? block - PetscMin(nev, PetscMax(3 * block / 4, 1)) : PetscMin(block - 1, GUARDS);
   *restart = (BJDRestart){0};
-  if (expansion->sequence) {
+  plan->sequenceLength = 0;
+
+  if (expansion->transforms) {
+    const PetscInt batch = PetscMin(nev, MOST_LANCZOS_PAIRS * widest / WIDEST_BLOCK);
+    /* A solve costs the same for up to half a panel, but a wider sequence needs more columns. */
+    plan->sequenceWidth = policy->facts.blockSize ? block
+                                                  : PetscMin(block, !K->onKernels ? 4
+                                                                    : nev <= 64   ? 8
+                                                                                  : 16);
+    restart->keep = batch + plan->sequenceWidth;
+    restart->limit = restart->keep + 3 * block;
+    plan->sequenceLength =
+        2 * batch + PetscMax(LANCZOS_BLOCKS * widest / WIDEST_BLOCK, 6) * plan->sequenceWidth;
+
+  } else if (expansion->sequence) {
     restart->keep = PetscMin(some + ARNOLDI_SPARE, 2 * widest) << policy->widenings;
     restart->limit = restart->keep + (PetscMin(ARNOLDI_STEPS, 2 * widest) << policy->widenings);
   } else if (wide && block >= 8 && expansion->iterates) {
@@ -102,16 +139,19 @@ static void FitMemory(BJDPolicy *policy, const BJDStatus *status)
   const PetscBool exact = status->K.quality == BJD_PC_EXACT;
   const double column = (double)sizeof(PetscScalar) * policy->facts.rows / policy->facts.ranks;
   const double arrays = 2 + policy->facts.hasMass + plan->extraction.petrov;
-  const double spare = status->memory / column - (arrays - 1) * (double)policy->goal.count;
+  const double spare =
+      (status->memory - status->K.bytes) / column - (arrays - 1) * (double)policy->goal.count;
 
   for (PetscInt widest = WIDEST_BLOCK; widest >= 2; widest /= 2) {
     ChooseSizes(policy, &status->K, widest);
     const PetscInt active =
         PetscMax(restart->limit, restart->keep + restart->previous + plan->blockSize);
-    if (arrays * (double)active + 4 * (double)plan->blockSize <= spare) break;
+    if (arrays * (double)active + (double)plan->sequenceLength + 4 * (double)plan->blockSize <=
+        spare)
+      break;
   }
   plan->roomy = !restart->limit && spare >= 12 * (double)plan->blockSize;
-  plan->firstSteps = FIRST_INNER_STEPS;
+  plan->firstSteps = IsCycle(&status->K) ? FIRST_CYCLES : FIRST_INNER_STEPS;
   plan->maxSteps = MAX_INNER_STEPS;
   if (!plan->expansion->storesSteps) return;
   plan->maxSteps =
@@ -131,9 +171,13 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->single = ChooseSingle(policy, K);
   FitMemory(policy, status);
   plan->filtersStart =
-      plan->expansion->polynomial ||
-      (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known && !policy->noChebyshev && !exact);
-  plan->smoothsStart = exact || (policy->graded && K->quality != BJD_PC_IDENTITY);
+      plan->expansion->polynomial || (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known &&
+                                      !policy->noChebyshev && K->quality < BJD_PC_STRONG);
+  /* Where B vanishes, A must be definite too, as only a strong preconditioner of it has shown. */
+  plan->testsDefinite = BJDPolicyAtHermitianEnd(policy) && K->definite &&
+                        (policy->facts.singularMass ? K->quality >= BJD_PC_STRONG && K->proven
+                                                    : K->quality != BJD_PC_IDENTITY);
+  plan->smoothsStart = exact || K->onKernels || (policy->graded && K->quality != BJD_PC_IDENTITY);
   plan->looksAround = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
                       !plan->expansion->polynomial &&
                       (!policy->facts.hasMass || policy->facts.invertsMass);

@@ -93,6 +93,14 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
   policy->userPCPending = facts->userPC && !status->hasShift;
   if (facts->userPC && status->hasShift) return (BJDDecision){BJD_USE_USER_PC, NULL};
   if (!BJDPolicyMayPrecondition(policy)) return (BJDDecision){0};
+  /* No shift is known to lie beyond the end, but B itself is a good one at infinity. */
+  if (facts->stiffMass && !status->noFactor && !facts->standIn)
+    return status->analysed ? (BJDDecision){BJD_USE_MASS_FACTOR, "B is a stiffness matrix"}
+                            : (BJDDecision){BJD_ANALYZE, NULL};
+  if ((facts->hasMass || policy->graded) && BJDPolicyLooksStiff(policy, status->ritz)) {
+    const BJDDecision stronger = BJDPolicyStrengthen(policy, status);
+    if (stronger.action) return stronger;
+  }
   if (BJDPolicyMayUseFactors(policy) && !status->noFactor &&
       BJDAnalysisSeconds(facts->nonzeros) <= affordable) {
     if (!status->analysed) return (BJDDecision){BJD_ANALYZE, NULL};

@@ -10,10 +10,12 @@
 /* What holds for a whole solve. */
 typedef struct {
   BJDProfile A;
-  double rows, nonzeros, ranks;
+  double rows, nonzeros, ranks, threads, bandwidth; /* the last two of all ranks together */
   PetscBool hermitian, assembled,
-      factorable; /* the last: A - shift B, or a stand-in, has entries */
-  PetscBool hasMass, singularMass, invertsMass;
+      factorable;      /* the last: A - shift B, or a stand-in, has entries */
+  PetscBool stiffMass; /* B is a stiffness matrix, and known to be definite */
+  PetscBool standIn;   /* preconditioners come from another matrix than A */
+  PetscBool hasMass, singularMass, tinyMass, invertsMass;
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
   const BJDExpansion *expansion; /* the user's, or NULL */
@@ -26,14 +28,17 @@ typedef enum {
   BJD_KEEP,
   BJD_GIVE_UP,
   BJD_REPLAN,
-  BJD_DETOUR,  /* the same, and the probe starts afresh */
-  BJD_ANALYZE, /* a factorization, and ask again */
+  BJD_DETOUR,   /* the same, and the probe starts afresh */
+  BJD_FORECAST, /* look at the graph, and ask again */
+  BJD_ANALYZE,  /* a factorization, and ask again */
   /* The rest replace the preconditioner. */
   BJD_USE_FACTOR,
+  BJD_USE_MASS_FACTOR,
   BJD_USE_NONE,
   BJD_USE_DIAGONAL,
   BJD_ABANDON_FACTOR, /* for the diagonal */
   BJD_USE_MULTIGRID,
+  BJD_ADAPT_MULTIGRID, /* to the best Ritz vectors */
   BJD_USE_INCOMPLETE,
   BJD_USE_USER_PC
 } BJDAction;
@@ -59,8 +64,8 @@ typedef struct {
 
   /* What has been tried, and ruled out. */
   PetscBool userPCPending, triedDiagonal, triedIncomplete;
-  PetscBool noChebyshev, noArnoldi, noMinres, noSingle;
-  PetscInt widenings, shiftMoves, detours, purifiedAt;
+  PetscBool noChebyshev, noArnoldi, noLanczos, noMinres, noSingle;
+  PetscInt multigrids, widenings, shiftMoves, detours, purifiedAt;
   PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
   double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
 } BJDPolicy;
@@ -94,6 +99,11 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status);
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy);
 /* MINRES cannot use the indefinite factors of an interior shift. */
 PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy);
+
+/* stiffness.c: whether the goal seems to be the low end of a real semidefinite problem; and if so,
+   a stronger preconditioner that would pay. */
+PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz);
+BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status);
 
 /* shift.c: the target, or a point just beyond the wanted end. */
 PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz);

@@ -17,7 +17,8 @@ typedef struct {
   BJDPreconditionerTraits K;
   PetscBool hasShift;
   PetscScalar shift;
-  PetscBool analysed, noFactor;
+  PetscBool hasForecast, analysed, noFactor, noMultigrid;
+  BJDForecast forecast;
   BJDFactorCost factor; /* if analysed */
 } BJDStatus;
 

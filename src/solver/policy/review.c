@@ -64,13 +64,17 @@ static void ConsiderNewShift(Review *review)
   const BJDProgress *progress = &policy->progress;
   const BJDComplex value = status->ritz->pairs->value;
 
-  if (!IsExact(status) || !BJDGoalIsEnd(&policy->goal) || progress->count < SHIFT_ITERATIONS ||
+  if (!IsExact(status) || !BJDGoalIsEnd(&policy->goal) ||
+      progress->count < (policy->plan.expansion->transforms ? 2 : SHIFT_ITERATIONS) ||
       cabs(BJDPolicyShift(policy, status->ritz) - value) >
           nearerShift * cabs(status->shift - value))
     return;
+  /* Past a found value the factors would be indefinite, and their solves far slower. */
+  if (status->K.onKernels && status->found && !progress->stagnated) return;
   const double iteration = (status->work - progress->startWork) / (double)progress->count;
   if (!progress->stagnated &&
-      progress->remaining < forecastMargin * status->factor.seconds + 10 * iteration)
+      progress->remaining < forecastMargin * status->factor.seconds +
+                                (policy->plan.expansion->transforms ? 1 : 10) * iteration)
     return;
   if (policy->shiftMoves++ <= SHIFT_MOVES + 2 * (status->deflated + status->found))
     review->decision =
@@ -97,12 +101,15 @@ static PetscBool Pays(const Review *review, double seconds)
           review->status->work > spentShare * seconds);
 }
 
-/* Multigrid is made for the low end of a stiffness matrix. */
-static PetscBool LooksElliptic(const BJDPolicy *policy, const BJDRitz *ritz)
+static void ConsiderStrengthening(Review *review)
 {
-  return policy->facts.hermitian && policy->goal.order == BJD_SMALLEST_REAL && BJD_PARTS == 1 &&
-         policy->facts.A.smallestDiagonal > 0 &&
-         ritz->extremes[0] > -BJDPlanOffset(&policy->plan, 0);
+  BJDPolicy *policy = review->policy;
+  const BJDStatus *status = review->status;
+
+  if (!IsExact(status) && BJDPolicyLooksStiff(policy, status->ritz) &&
+      policy->progress.count >= (status->K.quality == BJD_PC_STRONG ? MULTIGRID_ITERATIONS : 2) &&
+      Pays(review, earlyShare * BJDAnalysisSeconds(policy->facts.nonzeros)))
+    review->decision = BJDPolicyStrengthen(policy, status);
 }
 
 static void ConsiderPreconditioner(Review *review)
@@ -121,29 +128,31 @@ static void ConsiderPreconditioner(Review *review)
   BJDDecision *decision = &review->decision;
 
   if (IsExact(status) || !BJDPolicyMayPrecondition(policy) || policy->progress.count <= 1 ||
-      !(policy->progress.stagnated || WantedValuesCluster(policy, status->ritz)))
+      !(policy->progress.stagnated || WantedValuesCluster(policy, status->ritz)) ||
+      (status->K.quality == BJD_PC_STRONG && !policy->progress.stagnated &&
+       policy->progress.count < LONG_SEARCH))
     return;
-  if (BJDPolicyMayUseFactors(policy) && !status->noFactor && !status->analysed &&
+  const PetscBool factors = !BJDPolicyLooksStiff(policy, status->ritz);
+  if (factors && BJDPolicyMayUseFactors(policy) && !status->noFactor && !status->analysed &&
       Pays(review, 2 * BJDAnalysisSeconds(facts->nonzeros))) {
     decision->action = BJD_ANALYZE;
     return;
   }
-  if (directIsClose && Pays(review, direct)) {
+  if (factors && directIsClose && Pays(review, direct)) {
     *decision =
         (BJDDecision){BJD_USE_FACTOR, policy->progress.stagnated ? "the iteration stalled"
                                                                  : "it is forecast to be faster"};
   } else if (policy->formerRemaining > 0 || policy->goal.order == BJD_LARGEST_MAGNITUDE ||
-             directIsClose) {
+             directIsClose || (status->K.quality == BJD_PC_STRONG && !policy->progress.stagnated)) {
     return;
-  } else if (!policy->triedDiagonal && facts->A.norm > diagonalRatio * facts->A.smallestSum &&
+  } else if (!policy->triedDiagonal && status->K.quality < BJD_PC_STRONG &&
+             facts->A.norm > diagonalRatio * facts->A.smallestSum &&
              Pays(review, 2 * incomplete / 3)) {
     *decision = (BJDDecision){BJD_USE_DIAGONAL, "convergence is slow"};
   } else if (!policy->triedIncomplete && (status->noFactor || status->analysed) &&
              BJDPolicyMayUseFactors(policy) && Pays(review, incomplete)) {
     policy->triedIncomplete = PETSC_TRUE;
-    *decision =
-        (BJDDecision){LooksElliptic(policy, status->ritz) ? BJD_USE_MULTIGRID : BJD_USE_INCOMPLETE,
-                      "convergence is slow"};
+    *decision = (BJDDecision){BJD_USE_INCOMPLETE, "convergence is slow"};
   }
   if (decision->action) policy->formerRemaining = policy->progress.remaining;
 }
@@ -179,6 +188,16 @@ static PetscBool RitzValuesAreComplex(const BJDRitz *ritz)
   return PETSC_FALSE;
 }
 
+/* A strong preconditioner reaches values that rounding the matrix to single precision would move.
+ */
+static PetscBool DrownsInSingle(const BJDStatus *status)
+{
+  const BJDPair *last = &status->ritz->pairs[status->ritz->measured - 1];
+
+  return status->K.quality == BJD_PC_STRONG &&
+         FLT_EPSILON * last->rounding / roundingFactor > cabs(last->value) * last->mass;
+}
+
 static void ConsiderExpansion(Review *review)
 {
   BJDPolicy *policy = review->policy;
@@ -189,7 +208,8 @@ static void ConsiderExpansion(Review *review)
   const PetscInt stalled = policy->progress.stalled;
 
   if (plan->single && policy->facts.precision == BJD_PRECISION_AUTO &&
-      (stalled >= STALL_FOR_DOUBLE || status->feedback.steps > SINGLE_STEPS)) {
+      (stalled >= STALL_FOR_DOUBLE || DrownsInSingle(status) ||
+       status->feedback.steps > SINGLE_STEPS)) {
     policy->noSingle = PETSC_TRUE;
     Decide(review, BJD_REPLAN, "double precision, since the corrections are long or stall");
   } else if ((automatic || !policy->facts.hermitian) && plan->expansion->polynomial &&
@@ -200,6 +220,10 @@ static void ConsiderExpansion(Review *review)
     Decide(review, BJD_REPLAN,
            automatic ? "no Chebyshev corrections, since one interval does not fit the spectrum"
                      : "degree 1, or Arnoldi steps, since no interval fits the spectrum");
+  } else if (plan->expansion->transforms && status->ritz->pending &&
+             (status->feedback.brokeDown || stalled >= STALL_FOR_NO_LANCZOS)) {
+    policy->noLanczos = PETSC_TRUE;
+    Decide(review, BJD_REPLAN, "Davidson steps, since Lanczos steps have stalled");
   } else if (plan->expansion->needsDefinite && brokeDown && automatic) {
     policy->noMinres = PETSC_TRUE;
     Decide(review, BJD_REPLAN, "GMRES, since the preconditioner is indefinite");
@@ -233,8 +257,8 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 {
   /* The first that decides anything has its way. */
   static void (*const rules[])(Review *) = {
-      ConsiderUserPC, JudgeTrial,        ConsiderNewShift, ConsiderPreconditioner,
-      ConsiderDetour, ConsiderExpansion, ConsiderWidening};
+      ConsiderUserPC,         JudgeTrial,     ConsiderNewShift,  ConsiderStrengthening,
+      ConsiderPreconditioner, ConsiderDetour, ConsiderExpansion, ConsiderWidening};
   const BJDRitz *ritz = status->ritz;
   Review review = {.policy = policy, .status = status};
 

@@ -24,7 +24,7 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
     BJDSpaceReturn(link->space, &link->mass.mask);
     if (!link->parent || link->aside.mask != link->parent->aside.mask)
       BJDSpaceReturn(link->space, &link->aside.mask);
-    BJDShiftedReturn(link->shifted, &link->mass.factor);
+    PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
     PetscCall(MatDestroy(&link->entries));
     if (link->parent) {
       PetscCall(link->map->destroy(link));

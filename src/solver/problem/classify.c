@@ -1,7 +1,7 @@
 /* What kind of problem it is, and what is wanted of it. */
+#include "block/lanczos.h"
 #include "block/symmetry.h"
 #include "solver/problem/problem.h"
-#include "solver/spectrum/lanczos.h"
 
 enum { DEFAULT_NEV = 6 };
 

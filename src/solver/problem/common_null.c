@@ -2,6 +2,7 @@
    added to an eigenvector. So one unknown with z_i != 0 can be fixed at 0. Its row follows from the
    others and is cut loose, which leaves a regular pencil with the true eigenvalues. An empty row is
    the case z = e_i. */
+#include "block/definite.h"
 #include "solver/problem/problem.h"
 
 /* Null vectors, and the unit vectors of the unknowns that they fix: E^H Z = I. */
@@ -27,7 +28,8 @@ static PetscErrorCode Destroy(BJDProblem *link)
   return FreeNullSpace(link->mapData);
 }
 
-/* mask[i] <- 0 where the row and the column are empty in both matrices, else 1. */
+/* mask[i] <- 0 where the row and the column are empty in both matrices, else 1. A Hermitian A may
+   have a diagonal entry there: that is a fixed unknown, which is 0 in every finite eigenvector. */
 static PetscErrorCode FindEmptyRows(const BJDProblem *problem, double mask[])
 {
   const BJDOperator *const ops[] = {problem->A, problem->B};
@@ -42,7 +44,11 @@ static PetscErrorCode FindEmptyRows(const BJDProblem *problem, double mask[])
   PetscCall(PetscArrayzero(mask, n));
   for (PetscInt k = 0; k < 2; k++) {
     PetscCall(BJDMatGetRowData(ops[k]->aij, column, sums));
-    for (PetscInt i = 0; i < n; i++) column[i] = 1;
+    const PetscBool fixes = !k && problem->hermitian;
+    for (PetscInt i = 0; i < n; i++) {
+      if (fixes) sums[i] -= PetscAbsScalar(column[i]);
+      column[i] = !fixes;
+    }
     PetscCall(BJDBlockFromHost(column, x));
     PetscCall(BJDBlockWeigh(x, ops[k]->columnSums, x));
     PetscCall(BJDBlockToHost(x, column));
@@ -160,7 +166,7 @@ static PetscErrorCode FindNullVectors(const BJDProblem *problem, NullSpace *null
   PetscCall(PetscFree(column));
   PetscCall(BJDBlockDestroy(&z));
   PetscCall(BJDPreconditionerReset(&K));
-  BJDShiftedReturn(problem->shifted, &factor);
+  PetscCall(BJDShiftedReturn(problem->shifted, &factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -235,16 +241,49 @@ static PetscErrorCode SetAside(BJDProblem **problem, const BJDSettings *settings
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* If B vanishes only on its empty rows, a common null vector lies there, and there is none if A is
+   definite on them. That saves a factorization. */
+static PetscErrorCode HoldsMasslessRows(const BJDProblem *problem, PetscBool *held)
+{
+  BJDSpace *space = problem->space;
+  double *weights, *mask, *onDevice[2];
+  PetscBool weak = PETSC_FALSE;
+  PetscScalar *diagonal;
+  PetscReal floor = 0;
+
+  PetscFunctionBegin;
+  if (!problem->hermitian || !problem->mass.onlyEmptyRows) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc3(space->rows, &diagonal, space->rows, &weights, space->rows, &mask));
+  PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, mask));
+  PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, weights));
+  for (PetscInt i = 0; i < space->rows; i++) {
+    const PetscReal entry = problem->A->scale * PetscRealPart(diagonal[i]);
+    mask[i] = mask[i] == 0;
+    weights[i] = entry > 0 ? mask[i] / sqrt(entry) : 0;
+    if (mask[i] > 0 && entry <= 0) weak = PETSC_TRUE;
+  }
+  PetscCall(BJDAny(problem->context, &weak));
+  PetscCall(BJDSpaceTakeWeights(space, weights, &onDevice[0]));
+  PetscCall(BJDSpaceTakeWeights(space, mask, &onDevice[1]));
+  if (!weak) PetscCall(BJDFindFloor(problem->A, onDevice[0], onDevice[1], &floor));
+  for (int k = 0; k < 2; k++) BJDSpaceReturn(space, &onDevice[k]);
+  PetscCall(PetscFree3(diagonal, weights, mask));
+  *held = floor > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings)
 {
   const BJDOperator *A = (*problem)->A, *B = (*problem)->B;
+  PetscBool held = PETSC_FALSE;
 
   PetscFunctionBegin;
   if (!B || !A->aij || !B->aij) PetscFunctionReturn(PETSC_SUCCESS);
-  if (A->profile.hasEmptyRows && B->profile.hasEmptyRows)
+  if ((A->profile.hasEmptyRows || (*problem)->hermitian) && B->profile.hasEmptyRows)
     PetscCall(SetAside(problem, settings, PETSC_TRUE));
+  PetscCall(HoldsMasslessRows(*problem, &held));
   /* An indefinite B may be singular unnoticed. */
-  if ((*problem)->mass.singular || ((*problem)->mass.indefinite && B->profile.hermitian))
+  if (((*problem)->mass.singular && !held) || ((*problem)->mass.indefinite && B->profile.hermitian))
     PetscCall(SetAside(problem, settings, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* What kind of matrix B is, and its inverse. */
+#include "block/definite.h"
+#include "block/lanczos.h"
 #include "solver/problem/problem.h"
-#include "solver/spectrum/lanczos.h"
 
 /* Sets the ratios, and the weights that give B a unit diagonal. *plausible says whether
    the diagonal is that of a semidefinite matrix. */
@@ -47,7 +48,12 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
 static PetscErrorCode CountBelow(const BJDProblem *problem, PetscReal level, PetscInt *count)
 {
   const BJDCombination sum = {.B = problem->B->aij, .ofB = problem->B->scale, .lift = -level};
-  return BJDShiftedCountNegative(problem->shifted, sum, count, NULL);
+  BJDDefiniteness definite;
+
+  *count = 0;
+  PetscCall(BJDShiftedTestDefinite(problem->shifted, sum, &definite));
+  return definite == BJD_DEFINITE_YES ? PETSC_SUCCESS
+                                      : BJDShiftedCountNegative(problem->shifted, sum, count, NULL);
 }
 
 /* Tells small masses from none by the inertia, and moves the infinite values beyond those that the
@@ -84,10 +90,11 @@ static PetscErrorCode IsCheapToFactor(const BJDProblem *problem, PetscBool *chea
   PetscFunctionBegin;
   *cheap = BJDAnalysisSeconds(problem->B->nonzeros) <= cheapSeconds;
   if (!*cheap) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDShiftedAnalyze(problem->shifted, (BJDCombination){.B = problem->B->aij, .ofB = 1},
-                              PETSC_TRUE, &factor));
+  const BJDCombination sum = {.B = problem->B->aij, .ofB = 1};
+  PetscCall(BJD_PARTS == 1 ? BJDShiftedAnalyzeDefinite(problem->shifted, sum, &factor)
+                           : BJDShiftedAnalyze(problem->shifted, sum, PETSC_TRUE, &factor));
   *cheap = factor->cost.seconds <= cheapSeconds;
-  BJDShiftedReturn(problem->shifted, &factor);
+  PetscCall(BJDShiftedReturn(problem->shifted, &factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,6 +107,12 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
   BJDSpectrum spectrum;
 
   PetscFunctionBegin;
+  if (B->aij) PetscCall(BJDFindFloor(B, mass->weights, mass->mask, &mass->floor));
+  if (mass->floor > 0) {
+    mass->onlyEmptyRows = mass->singular;
+    if (mass->singular) mass->floor = 0;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, MASS_LANCZOS_STEPS, &spectrum));
   const PetscReal lowest = spectrum.ritz[0], scale = fabs(spectrum.ritz[1]);
   PetscBool count = B->aij && lowest > -scale / infiniteRatio &&
@@ -258,7 +271,7 @@ static PetscErrorCode TryToInvert(BJDProblem *problem)
     mass->singular = PETSC_TRUE;
     problem->goal.radius = mass->infinite;
   }
-  BJDShiftedReturn(problem->shifted, &mass->factor);
+  PetscCall(BJDShiftedReturn(problem->shifted, &mass->factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

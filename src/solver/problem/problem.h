@@ -45,13 +45,14 @@ typedef struct {
   PetscBool indefinite; /* shown to be so, unlike a B that is merely not known to be semidefinite */
   PetscBool tiny;       /* some masses are far smaller than their rows, but not 0 */
   PetscBool singular;
-  PetscReal infinite;     /* if so, larger values are taken for infinite */
-  PetscReal largestRatio; /* of a row sum of A to that of B, or to a tiny negative mass */
-  PetscReal ratios[2];    /* the smallest and largest a_ii / b_ii */
-  double *weights;        /* diag(B)^-1/2 */
-  PetscReal floor;        /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
-  double *mask;           /* 0 on the empty rows of B and else 1, if it has any */
-  BJDFactor *factor;      /* of B or of a regular matrix near it, or NULL */
+  PetscBool onlyEmptyRows; /* make it so */
+  PetscReal infinite;      /* if so, larger values are taken for infinite */
+  PetscReal largestRatio;  /* of a row sum of A to that of B, or to a tiny negative mass */
+  PetscReal ratios[2];     /* the smallest and largest a_ii / b_ii */
+  double *weights;         /* diag(B)^-1/2 */
+  PetscReal floor;         /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
+  double *mask;            /* 0 on the empty rows of B and else 1, if it has any */
+  BJDFactor *factor;       /* of B or of a regular matrix near it, or NULL */
   BJDPreconditioner inverse;
 } BJDMass;
 

@@ -106,7 +106,7 @@ static PetscErrorCode PlainResiduals(BJDSearch *search, PetscReal norms[], Petsc
 static void SetThresholds(BJDSearch *search)
 {
   const BJDProblem *problem = search->problem;
-  const PetscReal floorFraction = problem->conv == BJD_CONV_REL ? 0.3 : 0.02;
+
   BJDPair *pairs = search->ritz.pairs;
   PetscReal tightest = INFINITY;
 
@@ -119,7 +119,7 @@ static void SetThresholds(BJDSearch *search)
           PetscMin(level, PetscMin(sensitiveSlack * pairs[j].tolerance / BJDCondition(&pairs[j]),
                                    0.1 * pairs[j].fatalResidual / fatalMargins[0]));
     tightest = PetscMin(tightest, level);
-    pairs[j].threshold = PetscMax(tightest, floorFraction * pairs[j].rounding);
+    pairs[j].threshold = PetscMax(tightest, BJDRoundingFloor(problem->conv, &pairs[j]));
   }
 }
 

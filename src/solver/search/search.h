@@ -18,7 +18,7 @@ typedef struct {
 
 /* state.c. K and the spectrum are borrowed, and change only with the plan. */
 PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditioner *K,
-                               const BJDSpectrum *spectrum, BJDSearch *search);
+                               const BJDSpectrum *spectrum, BJDStop stop, BJDSearch *search);
 PetscErrorCode BJDSearchDestroy(BJDSearch *search);
 /* `afresh` says that the method has changed, not only its strictness, refining or purifying. */
 PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool afresh);

@@ -2,7 +2,7 @@
 #include "solver/search/search.h"
 
 PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditioner *K,
-                               const BJDSpectrum *spectrum, BJDSearch *search)
+                               const BJDSpectrum *spectrum, BJDStop stop, BJDSearch *search)
 {
   *search = (BJDSearch){.problem = problem,
                         .ritz.extremes = {INFINITY, -INFINITY},
@@ -13,7 +13,8 @@ PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditione
                                      .spectrum = spectrum,
                                      .ritz = &search->ritz,
                                      .R = &search->R,
-                                     .basis = &search->basis}};
+                                     .basis = &search->basis,
+                                     .stop = stop}};
   return BJDBasisCreate(problem, &search->basis);
 }
 

@@ -18,7 +18,8 @@ static const struct {
                 {"tiny-masses", DrawTinyMasses, 0.04},
                 {"common-null", DrawCommonNull, 0.04},
                 {"empty-rows", DrawEmptyRows, 0.04},
-                {"flat-band", DrawFlatBand, 0.04}};
+                {"flat-band", DrawFlatBand, 0.04},
+                {"solids", DrawSolids, 0.4}};
 
 PetscInt FamilyCount(void)
 {

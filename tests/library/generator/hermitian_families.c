@@ -219,3 +219,51 @@ PetscErrorCode DrawFlatBand(Problem *problem, PetscInt n)
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* Each point of a lattice pencil (K, M) gets several unknowns: (K x C, M x I), where C = I + c 1
+   1^T has the eigenvalues 1 and 1 + c components. Translations cost no energy, as in a solid. */
+static PetscErrorCode AddComponents(Problem *problem, PetscInt components, PetscBool interleaved)
+{
+  const PetscInt points = problem->n, count = problem->entryCount;
+  const double c = Uniform(problem, 0.1, 2);
+  Entry *scalar = problem->entries;
+
+  PetscFunctionBegin;
+  problem->entries = NULL;
+  problem->entryCount = problem->entryRoom = 0;
+  problem->n *= components;
+  for (const Entry *e = scalar; e < scalar + count; e++)
+    for (PetscInt i = 0; i < components; i++)
+      for (PetscInt j = 0; j < components; j++)
+        PetscCall(AddEntry(problem, interleaved ? e->row * components + i : i * points + e->row,
+                           interleaved ? e->column * components + j : j * points + e->column,
+                           e->a * (c + (i == j)), i == j ? e->b : 0));
+  PetscCall(PetscFree(scalar));
+  const double stiffest = 1 + c * (double)components;
+  for (PetscInt k = 0; k < points; k++) {
+    const Sensitivity own = problem->sensitivities[k];
+    for (PetscInt i = 1; i < components; i++)
+      AddValue(problem, problem->values[k], own.condition, stiffest * own.size);
+    problem->values[k] *= stiffest;
+    problem->sensitivities[k].size *= stiffest;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Compact bodies, whose factors are dear enough for multigrid. */
+PetscErrorCode DrawSolids(Problem *problem, PetscInt n)
+{
+  const PetscInt components = Integer(problem, 1, 3);
+  const PetscInt side = PetscMax((PetscInt)cbrt((double)n / (double)components), 2);
+  const Lattice lattice = {
+      3, {side, side, side - Integer(problem, 0, 1)}, {1, 1, 1}, {1, 1, 1}, Chance(problem, 0.4)};
+
+  PetscFunctionBegin;
+  Describe(problem, "%d unknowns on each point of a %scube of side %d", (int)components,
+           lattice.reflecting ? "free " : "", (int)side);
+  PetscCall(Reserve(problem, n));
+  PetscCall(AddLatticePencil(problem, &lattice, 1));
+  PetscCall(AddComponents(problem, components, Chance(problem, 0.7)));
+  problem->questions = ASK(BJD_SMALLEST_REAL);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -67,6 +67,7 @@ PetscErrorCode DrawTinyMasses(Problem *problem, PetscInt n);
 PetscErrorCode DrawCommonNull(Problem *problem, PetscInt n);
 PetscErrorCode DrawEmptyRows(Problem *problem, PetscInt n);
 PetscErrorCode DrawFlatBand(Problem *problem, PetscInt n);
+PetscErrorCode DrawSolids(Problem *problem, PetscInt n);
 
 /* catalog.c: the pencil of a seed beyond the dense family's. */
 PetscErrorCode DrawSparse(Problem *problem);

@@ -5,6 +5,7 @@
 #include "machine.h"
 #include "moves.h"
 #include "product.h"
+#include "triangle.h"
 
 #define PASTE_NAME(isa, real) BJDLoops_##isa##_##real
 #define TABLE_NAME(isa, real) PASTE_NAME(isa, real)
@@ -13,6 +14,7 @@ const BJDLoops TABLE_NAME(BJD_ISA, BJD_REAL) = {
     .lanes = LANES,
     .gramScalars = TILE,
     .product = Product,
+    .triangle = Triangle,
     .gram = Gram,
     .combine = Combine,
     .mix = Mix,

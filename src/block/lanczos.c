@@ -1,4 +1,4 @@
-#include "solver/spectrum/lanczos.h"
+#include "block/lanczos.h"
 #include "block/lapack.h"
 
 static PetscErrorCode ReadTridiagonal(const BJDOperator *op, PetscBool weighted, BJDDense T,

@@ -3,7 +3,7 @@
 #define BJD_LANCZOS_H
 
 #include "block/operator.h"
-#include "solver/pair.h"
+#include "block/spectrum.h"
 
 /* It stops before `steps` once the Ritz values show that Gershgorin's bound at the end `far` (0 or
    1; else -1) is sharp. */

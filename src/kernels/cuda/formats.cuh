@@ -1,6 +1,6 @@
-/* A sparse matrix on the GPU. */
-#ifndef BJD_CUDA_MATRIX_CUH
-#define BJD_CUDA_MATRIX_CUH
+/* The formats of a sparse matrix on the GPU. */
+#ifndef BJD_CUDA_FORMATS_CUH
+#define BJD_CUDA_FORMATS_CUH
 
 #include "kernels/cuda/backend.cuh"
 

@@ -1,0 +1,210 @@
+/* Solves with a supernodal factor. Threads take branches of its elimination tree. A branch works on
+   copies of the rows above it, in the spare rows of x, so no two threads write one row. */
+#include "backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BRANCHES_PER_THREAD = 4, SERIAL_ENTRIES = 100000 };
+
+typedef struct {
+  BJDRange slices;
+  int32_t stage;            /* it follows the branches of lower stages */
+  int32_t firstCopy, count; /* in x, of the rows that `above` lists */
+  const int32_t *above;
+} Branch;
+
+typedef struct {
+  BJDSlice *slices;
+  int32_t *indices;
+  Branch *branches; /* by stage */
+  int32_t branchCount;
+} Triangle;
+
+static int32_t Columns(const BJDSupernodes *l, int32_t s)
+{
+  return l->firstColumns[s + 1] - l->firstColumns[s];
+}
+
+static int32_t Rows(const BJDSupernodes *l, int32_t s)
+{
+  return (int32_t)(l->indexStarts[s + 1] - l->indexStarts[s]);
+}
+
+/* Stores each slice by rows where its columns were, with the inverses of its pivots. */
+static void Rearrange(const BJDSupernodes *l, int32_t s, double *buffer)
+{
+  const ptrdiff_t rows = Rows(l, s), columns = Columns(l, s);
+
+  for (ptrdiff_t j = 0; j < columns; j += BJD_SLICE_COLUMNS) {
+    const ptrdiff_t count = columns - j < BJD_SLICE_COLUMNS ? columns - j : BJD_SLICE_COLUMNS;
+    double *values = l->values + l->valueStarts[s] + j * rows;
+    memcpy(buffer, values, count * rows * sizeof *values);
+    for (ptrdiff_t i = j; i < rows; i++)
+      for (ptrdiff_t c = 0; c < count; c++) values[(i - j) * count + c] = buffer[c * rows + i];
+    for (ptrdiff_t c = 0; c < count; c++) values[c * count + c] = 1 / values[c * count + c];
+  }
+}
+
+typedef struct {
+  const BJDSupernodes *factor;
+  double *buffers;
+  size_t bufferLength;
+} Rearrangement;
+
+static void RearrangePart(void *context, BJDPart part)
+{
+  const Rearrangement *job = context;
+  for (int32_t s = part.index; s < job->factor->count; s += part.count)
+    Rearrange(job->factor, s, job->buffers + part.index * job->bufferLength);
+}
+
+typedef struct {
+  double entries; /* of its subtree */
+  int32_t first;  /* supernode of that subtree */
+  int32_t stage;
+} Node;
+
+static int ByStage(const void *left, const void *right)
+{
+  const Branch *a = left, *b = right;
+  if (a->stage != b->stage) return a->stage - b->stage;
+  return (a->slices.begin > b->slices.begin) - (a->slices.begin < b->slices.begin);
+}
+
+/* Appends the supernodes from `first` to `root`. copyOf is -1 for all rows, before and after. */
+static void AddBranch(const BJDSupernodes *l, int32_t first, int32_t root, Branch *branch,
+                      int32_t copyOf[], Triangle *t)
+{
+  for (int32_t i = 0; i < branch->count; i++) copyOf[branch->above[i]] = branch->firstCopy + i;
+  for (int64_t k = l->indexStarts[first]; k < l->indexStarts[root + 1]; k++)
+    t->indices[k] = copyOf[l->indices[k]] < 0 ? l->indices[k] : copyOf[l->indices[k]];
+  for (int32_t i = 0; i < branch->count; i++) copyOf[branch->above[i]] = -1;
+  for (int32_t s = first; s <= root; s++)
+    for (int32_t j = 0, left = Columns(l, s); left > 0;
+         j += BJD_SLICE_COLUMNS, left -= BJD_SLICE_COLUMNS)
+      t->slices[branch->slices.end++] =
+          (BJDSlice){.values = l->values + l->valueStarts[s] + (int64_t)j * Rows(l, s),
+                     .indices = t->indices + l->indexStarts[s] + j,
+                     .rows = Rows(l, s) - j,
+                     .columns = left < BJD_SLICE_COLUMNS ? left : BJD_SLICE_COLUMNS};
+}
+
+/* A branch is a largest subtree of at most so many entries, or one supernode above those. */
+static void Divide(const BJDSupernodes *l, double most, Node nodes[], int32_t copyOf[], Triangle *t,
+                   int32_t *spareRows)
+{
+  ptrdiff_t slices = 0;
+
+  for (int32_t s = 0; s < l->count; s++) nodes[s] = (Node){.first = s};
+  for (int32_t s = 0; s < l->count; s++) {
+    Node *node = &nodes[s], *parent = l->parents[s] < 0 ? NULL : &nodes[l->parents[s]];
+    node->entries += (double)Rows(l, s) * Columns(l, s);
+    node->stage += node->entries > most;
+    if (!parent) continue;
+    parent->entries += node->entries;
+    if (node->first < parent->first) parent->first = node->first;
+    if (node->stage > parent->stage) parent->stage = node->stage;
+  }
+  for (int32_t s = 0; s < l->count; s++) {
+    if (!nodes[s].stage && l->parents[s] >= 0 && !nodes[l->parents[s]].stage) continue;
+    Branch *branch = &t->branches[t->branchCount++];
+    *branch = (Branch){.slices = {slices, slices},
+                       .stage = nodes[s].stage,
+                       .firstCopy = l->rows + *spareRows,
+                       .count = Rows(l, s) - Columns(l, s),
+                       .above = l->indices + l->indexStarts[s] + Columns(l, s)};
+    AddBranch(l, nodes[s].stage ? s : nodes[s].first, s, branch, copyOf, t);
+    slices = branch->slices.end;
+    *spareRows += branch->count;
+  }
+  qsort(t->branches, t->branchCount, sizeof *t->branches, ByStage);
+}
+
+int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *spareRows,
+                         BJDTriangle **triangle)
+{
+  BJDCpu *cpu = backend;
+  size_t slices = 0, longest = 0;
+  double entries = 0;
+
+  for (int32_t s = 0; s < l->count; s++) {
+    slices += (Columns(l, s) + BJD_SLICE_COLUMNS - 1) / BJD_SLICE_COLUMNS;
+    entries += (double)Rows(l, s) * Columns(l, s);
+    if ((size_t)Rows(l, s) > longest) longest = Rows(l, s);
+  }
+  const int parts = entries < SERIAL_ENTRIES ? 1 : cpu->threads;
+  const size_t bufferLength = BJD_SLICE_COLUMNS * longest;
+  Triangle *t = *triangle = BJDCpuAllocate(cpu, sizeof *t);
+  *spareRows = 0;
+  if (!t) return 1;
+  *t = (Triangle){.slices = BJDCpuAllocate(cpu, slices * sizeof *t->slices),
+                  .indices = BJDCpuAllocate(cpu, l->indexStarts[l->count] * sizeof *t->indices),
+                  .branches = BJDCpuAllocate(cpu, l->count * sizeof *t->branches)};
+  double *buffers = BJDCpuScratch(cpu, parts * bufferLength * sizeof *buffers +
+                                           l->count * sizeof(Node) + l->rows * sizeof(int32_t));
+  if (!t->slices || !t->indices || !t->branches || !buffers) return 1;
+
+  Node *nodes = (Node *)(buffers + parts * bufferLength);
+  int32_t *copyOf = memset(nodes + l->count, -1, l->rows * sizeof *copyOf);
+  BJDCpuRun(parts, RearrangePart, &(Rearrangement){l, buffers, bufferLength});
+  if (parts > 1) {
+    Divide(l, entries / (BRANCHES_PER_THREAD * parts), nodes, copyOf, t, spareRows);
+  } else {
+    t->branches[t->branchCount++] = (Branch){0};
+    AddBranch(l, 0, l->count - 1, t->branches, copyOf, t);
+  }
+  return 0;
+}
+
+int BJDCpuDestroyTriangle(BJDBackend *backend, BJDTriangle *triangle)
+{
+  Triangle *t = triangle;
+  (void)backend;
+  if (!t) return 0;
+  BJDCpuFree(t->slices);
+  BJDCpuFree(t->indices);
+  BJDCpuFree(t->branches);
+  BJDCpuFree(t);
+  return 0;
+}
+
+static double *Row(BJDPanel x, ptrdiff_t row)
+{
+  return (double *)x.data + row * x.stride;
+}
+
+static void SolveStage(const BJDCpu *cpu, const Triangle *t, int32_t begin, int32_t end,
+                       bool transposed, BJDPanel x)
+{
+  const size_t rowBytes = x.width * sizeof(double);
+
+#pragma omp parallel for schedule(dynamic) num_threads(cpu->threads) if (end - begin > 1)
+  for (int32_t k = begin; k < end; k++) {
+    const Branch *b = &t->branches[k];
+    for (int32_t i = 0; i < b->count; i++)
+      if (transposed) memcpy(Row(x, b->firstCopy + i), Row(x, b->above[i]), rowBytes);
+      else memset(Row(x, b->firstCopy + i), 0, rowBytes);
+    cpu->loops[false]->triangle(t->slices, b->slices, transposed, x);
+  }
+  for (const Branch *b = t->branches + begin; !transposed && b < t->branches + end; b++)
+    for (int32_t i = 0; i < b->count; i++)
+      for (int j = 0; j < x.width; j++) Row(x, b->above[i])[j] += Row(x, b->firstCopy + i)[j];
+}
+
+int BJDCpuSolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
+                        BJDPanel x)
+{
+  const Triangle *t = triangle;
+  const Branch *branches = t->branches;
+
+  for (int32_t begin = 0, end = 0; !transposed && begin < t->branchCount; begin = end) {
+    while (end < t->branchCount && branches[end].stage == branches[begin].stage) end++;
+    SolveStage(backend, t, begin, end, false, x);
+  }
+  for (int32_t end = t->branchCount, begin = end; transposed && end > 0; end = begin) {
+    while (begin > 0 && branches[begin - 1].stage == branches[end - 1].stage) begin--;
+    SolveStage(backend, t, begin, end, true, x);
+  }
+  return 0;
+}

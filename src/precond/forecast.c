@@ -1,0 +1,58 @@
+/* Nested dissection of a mesh whose separators have s rows takes some s^3 flops (George, SIAM J.
+   Numer. Anal. 10, 1973). The levels of a breadth-first search are such separators. */
+#include "precond/forecast.h"
+#include "block/graph.h"
+#include "block/host_rows.h"
+#include "precond/factor_method.h"
+
+static PetscErrorCode MeasureLevels(const BJDOperator *A, BJDLevels *levels)
+{
+  BJDGraph graph = {A->local.csr.rows, (int32_t *)A->local.csr.offsets,
+                    (int32_t *)A->local.csr.indices};
+  BJDArena scratch = NULL;
+
+  PetscFunctionBegin;
+  if (A->local.csr.onDevice) { /* which takes 32-bit indices */
+    BJDHostRows host;
+    PetscCall(BJDMatGetHostRows(A->aij, &host));
+    graph = (BJDGraph){graph.rows, (int32_t *)host.parts->offsets, (int32_t *)host.parts->columns};
+  }
+  PetscCall(BJDGraphLevels(graph, &scratch, levels));
+  PetscCall(BJDArenaRewind(&scratch, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rank sees its own part. */
+PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
+{
+  BJDContext *context = A->space->context;
+  const double rows = (double)A->space->globalRows, ranks = context->ranks;
+  BJDLevels levels;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
+  PetscCall(MeasureLevels(A, &levels));
+  /* A long body is a row of compact ones. */
+  const double width = levels.width,
+               bodies = (double)A->space->rows / fmax(width * (levels.approach + 1), 1);
+  double largest[] = {levels.depth, bodies * width * width, bodies * width * width * width,
+                      A->remote.csr.columns};
+  PetscCall(BJDReduce(context, largest, 4, MPI_MAX));
+  const double cores = pow(context->totalThreads / ranks, factorScaling);
+  /* The halo is a dense separator, unless it is so large that each rank factors all. */
+  const PetscBool whole = ranks * largest[3] * largest[3] / 2 > interfaceShare * A->nonzeros;
+  const double halo = whole ? 0 : largest[3], share = whole ? ranks : 1;
+  const double entries =
+      share * (A->nonzeros / ranks + dissectionEntries * largest[1]) + halo * halo;
+  const double flops = share * share * dissectionFlops * largest[2] + 2 * halo * halo * halo;
+  forecast->depth = largest[0] * cbrt(ranks);
+  forecast->factor = (BJDFactorCost){
+      .seconds = BJDFactorSeconds(flops / supernodalFlops, entries, rows / ranks, cores) +
+                 dissectionSeconds[0] * rows / ranks / 4 +
+                 dissectionSeconds[1] * A->nonzeros / ranks / 4,
+      .columnSeconds =
+          BJDSweepSeconds(context->device != BJD_DEVICE_CPU, entries, rows / ranks, cores),
+      .bytes = sizeof(double) * entries};
+  PetscCall(BJDPhaseEnd(context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,160 @@
+"""Finite-element pencils get a Cholesky factor or multigrid, in any numbering and on any ranks."""
+
+import functools
+
+import finite_elements as fe
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from binary_files import petsc_sparse
+from choice_problems import choices_of
+from scipy.linalg import eigvalsh
+from scipy.sparse.linalg import eigsh
+
+COUNT = 10
+pytestmark = pytest.mark.usefixtures("needs_cholmod")
+
+
+def restricted(model, rows):
+    return tuple(sp.csr_matrix(matrix)[rows][:, rows] for matrix in (model.stiffness, model.mass))
+
+
+def solid(order=np.arange, clamped=True):
+    model = fe.solid(11, clamped).supported()
+    return restricted(model, order(len(model.fixed)))
+
+
+def by_component(rows):
+    return np.arange(rows).reshape(-1, 3).T.ravel()
+
+
+def scrambled(rows):
+    return np.random.default_rng(1).permutation(rows)
+
+
+def on_rollers():
+    """Single unknowns are fixed, so the numbering has no period."""
+    model = fe.solid(11, clamped=False)
+    nodes = np.indices((12, 12, 12)).reshape(3, -1).T
+    return restricted(model, np.flatnonzero(nodes.ravel() > 0))
+
+
+def lumped(pencil):
+    stiffness, mass = pencil
+    return stiffness, sp.diags(np.asarray(mass.sum(axis=1)).ravel())
+
+
+def whole(model):
+    model = model.supported()
+    return model.stiffness, model.mass
+
+
+def massless_rotations():
+    stiffness, mass = whole(fe.plate(20))
+    return stiffness, sp.diags(mass.diagonal() * (np.arange(mass.shape[0]) % 4 == 0))
+
+
+def unit_rows():
+    """Fixed unknowns stay in the matrices, with a stiffness of 1 and no mass."""
+    model = fe.solid(11)
+    free = sp.diags(1.0 * ~model.fixed)
+    return free @ model.stiffness @ free + sp.diags(1.0 * model.fixed), free @ model.mass @ free
+
+
+def patchwork():
+    """Diffusion on a square, with coefficients of eight orders: its aggregates are small."""
+    steps = sp.diags([1.0, -1.0], [0, -1], (61, 60))
+    gradient = sp.vstack([sp.kron(steps, sp.identity(60)), sp.kron(sp.identity(60), steps)])
+    coefficients = 10 ** np.random.default_rng(0).uniform(-4, 4, gradient.shape[0])
+    return gradient.T @ sp.diags(coefficients) @ gradient, 2 * sp.identity(3600)
+
+
+def free_bodies():
+    """They have 18 rigid-body modes, which are more than a block."""
+    return tuple(sp.block_diag([matrix] * 3) for matrix in whole(fe.solid(3, clamped=False)))
+
+
+PENCILS = {
+    "interleaved": solid,
+    "by_component": lambda: lumped(solid(by_component)),
+    "scrambled": lambda: solid(scrambled),
+    "free": lambda: solid(clamped=False),
+    "rollers": on_rollers,
+    "unit_rows": unit_rows,
+    "lumped_rollers": lambda: lumped(on_rollers()),
+    "plate": lambda: whole(fe.plate(30)),
+    "membrane": lambda: whole(fe.membrane(70)),
+    "massless_rotations": massless_rotations,
+    "free_bodies": free_bodies,
+    "patchwork": patchwork,
+}
+
+
+@functools.cache
+def with_values(name, count):
+    """Twice as many are asked of ARPACK, so that it sees all copies of the first."""
+    stiffness, mass = PENCILS[name]()
+    if mass.shape[0] < 1000:
+        return stiffness, mass, eigvalsh(stiffness.toarray(), mass.toarray())[:count]
+    shift = -1e-9 * np.median(stiffness.diagonal()) / mass.diagonal().max()
+    start = np.random.default_rng(0).random(mass.shape[0])
+    values = eigsh(stiffness.tocsc(), 2 * count, mass.tocsc(), sigma=shift, v0=start)[0]
+    return stiffness, mass, np.sort(values)[:count]
+
+
+def solve(bjd, name, *options, count=COUNT, **how):
+    stiffness, mass, values = with_values(name, count)
+    (bjd.folder / "k").write_bytes(petsc_sparse(sp.csr_matrix(stiffness)))
+    (bjd.folder / "m").write_bytes(petsc_sparse(sp.csr_matrix(mass)))
+    result = bjd.solve("k", "-mass", "m", "-bjd_nev", count, "-bjd_view", *options, **how)
+    assert result.values == pytest.approx(values, rel=1e-7, abs=1e-9 * values[-1])
+    assert result.vectors.T @ mass @ result.vectors == pytest.approx(np.eye(count), abs=1e-10)
+    assert result.report["completeness"] == "probed"
+    return result
+
+
+@pytest.mark.parametrize(
+    "name", ["interleaved", "by_component", "scrambled", "rollers", "unit_rows", "free"]
+)
+def test_multigrid_finds_the_unknowns_of_a_node(bjd, name):
+    result = solve(bjd, name, ranks=3 if name == "free" else 1)
+    assert choices_of(result) == [
+        "iteration 0: preconditioner multigrid, since it is forecast to be fastest"
+    ]
+    assert result.report["matvecs"] < 1300
+
+
+def test_multigrid_learns_from_ritz_vectors(bjd):
+    result = solve(bjd, "lumped_rollers", "-bjd_max_memory", 0.015)
+    assert any("Ritz vectors" in choice for choice in choices_of(result))
+    assert result.report["method"]["pc"] == "multigrid"
+
+
+def test_slow_multigrid_stays_if_no_factor_fits(bjd):
+    result = solve(bjd, "patchwork", "-bjd_max_memory", 0.002, count=3)
+    assert result.report["method"]["pc"] == "multigrid"
+
+
+@pytest.mark.parametrize("ranks", [1, 3, [2, 1]])
+@pytest.mark.parametrize("name", ["plate", "membrane", "massless_rotations"])
+def test_one_factorization_serves(bjd, name, ranks):
+    result = solve(bjd, name, ranks=ranks)
+    (choice,) = choices_of(result)
+    assert choice.startswith("iteration 0: factorization")
+    assert result.report["outer_iterations"] <= 4
+
+
+def test_free_bodies_take_one_factorization(bjd):
+    assert "".join(choices_of(solve(bjd, "free_bodies", count=24))).count("factorization") == 1
+
+
+def test_more_pairs_than_one_sequence_takes(bjd):
+    assert len(choices_of(solve(bjd, "membrane", count=230))) == 1
+
+
+def test_the_last_modes_shorten_a_solve(bjd):
+    cold = solve(bjd, "interleaved")
+    noise = 1 + 1e-5 * np.random.default_rng(2).standard_normal(cold.vectors.shape)
+    np.save(bjd.folder / "modes.npy", cold.vectors * noise)
+    warm = solve(bjd, "interleaved", "-initial", "modes.npy")
+    assert warm.report["matvecs"] < 0.8 * cold.report["matvecs"]
