@@ -81,7 +81,7 @@ static PetscErrorCode PrintAnswer(const Problem *problem, const Answer *answer)
 }
 
 /* Verification is asked only of Hermitian problems, all of them assembled and small enough to
-   factor. So nothing excuses a missing proof. */
+   factor. So nothing excuses a missing proof. One may also come unasked, after a stalled probe. */
 static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
                                    const char *completeness, Outcome *outcome,
                                    char fault[FAULT_SIZE])
@@ -91,7 +91,7 @@ static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
   PetscFunctionBegin;
   PetscCall(Judge(problem, answer, fault));
   if (*fault) *outcome = WRONG;
-  else if (!strcmp(completeness, due)) *outcome = RIGHT;
+  else if (!strcmp(completeness, due) || !strcmp(completeness, "proved")) *outcome = RIGHT;
   else if (!strcmp(completeness, "unchecked")) *outcome = UNCHECKED;
   else *outcome = problem->verify && !strcmp(completeness, "probed") ? UNPROVED : WRONG;
   PetscFunctionReturn(PETSC_SUCCESS);
