@@ -267,7 +267,9 @@ def test_a_bad_lumped_mass(bjd, tmp_path, text, words, ranks):
 
 
 @RANKS
-@pytest.mark.parametrize(("limit", "status"), [((), 0), (("-bjd_max_it", 2), 3)])
+@pytest.mark.parametrize(
+    ("limit", "status"), [((), 0), (("-bjd_max_it", 2, "-bjd_pc_type", "jacobi"), 3)]
+)
 def test_the_table_shows_the_relative_residual(bjd, pencil, limit, status, ranks):
     model = fe.solid(4).supported()
     result = bjd.solve(*pencil(model), "-bjd_tol", 1e-6, *limit, status=status, ranks=ranks)
