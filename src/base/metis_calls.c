@@ -1,76 +1,104 @@
 #include "base/metis_calls.h"
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+/* METIS recurses only on the levels of a bisection, with small frames. */
+enum { STACK_BYTES = 1 << 20 };
 
 typedef struct {
+  int status;
+  idx_t numbers[]; /* two for each vertex */
+} Answer;
+
+typedef struct Call {
+  int (*run)(struct Call *);
   BJDMetisGraph graph;
   idx_t partCount;
   real_t *shares;
-  idx_t *result, *inverse;
-  int status;
+  Answer *answer;
 } Call;
 
-static void *Partition(void *context)
+static int Partition(Call *call)
 {
-  Call *call = context;
   BJDMetisGraph *graph = &call->graph;
   idx_t constraints = 1, cut;
 
-  call->status = METIS_PartGraphKway(
-      &graph->vertices, &constraints, graph->offsets, graph->neighbours, graph->vertexWeights, NULL,
-      graph->edgeWeights, &call->partCount, call->shares, NULL, NULL, &cut, call->result);
-  return NULL;
+  return METIS_PartGraphKway(&graph->vertices, &constraints, graph->offsets, graph->neighbours,
+                             graph->vertexWeights, NULL, graph->edgeWeights, &call->partCount,
+                             call->shares, NULL, NULL, &cut, call->answer->numbers);
 }
 
-static void *Order(void *context)
+static int Order(Call *call)
+{
+  BJDMetisGraph *graph = &call->graph;
+  idx_t *numbers = call->answer->numbers;
+
+  return METIS_NodeND(&graph->vertices, graph->offsets, graph->neighbours, graph->vertexWeights,
+                      NULL, numbers, numbers + graph->vertices);
+}
+
+static int RunChild(void *context)
 {
   Call *call = context;
-  BJDMetisGraph *graph = &call->graph;
 
-  call->status = METIS_NodeND(&graph->vertices, graph->offsets, graph->neighbours,
-                              graph->vertexWeights, NULL, call->result, call->inverse);
+  if (!prctl(PR_SET_PDEATHSIG, SIGKILL)) call->answer->status = call->run(call);
+  return 0;
+}
+
+/* All threads of a process have the same handlers, and METIS's crashes in any thread but the one
+   that called it. So METIS runs in a child that shares the memory and has its own handlers, as the
+   one of posix_spawn() does. It borrows this thread's local storage, which is why the thread sleeps
+   until it ends. It sends no SIGCHLD, and takes only SIGABRT, METIS's way out when memory is short.
+   The calls on signals fail only for one that does not exist. */
+static void *LendThread(void *call)
+{
+  _Alignas(64) char stack[STACK_BYTES];
+  sigset_t blocked;
+
+  (void)sigfillset(&blocked);
+  (void)sigdelset(&blocked, SIGABRT);
+  (void)pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+  const pid_t child = clone(RunChild, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, call);
+  if (child > 0) (void)waitpid(child, NULL, (int)__WALL); /* the answer tells how it ended */
   return NULL;
 }
 
-/* Blocking SIGTERM would only send it to a thread of MPI or OpenMP, where METIS's handler crashes.
-   So METIS gets a thread of its own, while this one takes the signal and keeps putting the
-   program's handler back. The calls on signals fail only for one that does not exist. */
-static int RunGuarded(void *(*run)(void *), Call *call)
+/* The answer is in a shared mapping since Valgrind and QEMU give such a child a copy of the rest.
+   This thread stays free to take signals. */
+static int Run(Call call, idx_t first[], idx_t second[])
 {
-  const struct timespec period = {.tv_nsec = 1000000};
-  struct sigaction onTerm, onAbort;
-  sigset_t term, formerMask;
+  const size_t vertices = (size_t)call.graph.vertices, each = vertices * sizeof(idx_t);
+  const size_t bytes = sizeof(Answer) + 2 * each;
+  pthread_attr_t attributes;
   pthread_t thread;
 
-  (void)sigaction(SIGTERM, NULL, &onTerm);
-  (void)sigaction(SIGABRT, NULL, &onAbort); /* METIS's way out when memory is short */
-  (void)sigemptyset(&term);
-  (void)sigaddset(&term, SIGTERM);
-  (void)pthread_sigmask(SIG_BLOCK, &term, &formerMask);
-  call->status = METIS_ERROR_MEMORY; /* stays if there is no room for the thread */
-  for (bool running = !pthread_create(&thread, NULL, run, call); running;) {
-    const bool received = sigtimedwait(&term, NULL, &period) == SIGTERM;
-    running = pthread_tryjoin_np(thread, NULL) != 0;
-    (void)sigaction(SIGTERM, &onTerm, NULL);
-    if (!received) continue;
-    (void)raise(SIGTERM);
-    (void)pthread_sigmask(SIG_SETMASK, &formerMask, NULL);
-    (void)pthread_sigmask(SIG_BLOCK, &term, NULL);
+  call.answer = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (call.answer == MAP_FAILED) return METIS_ERROR_MEMORY;
+  call.answer->status = METIS_ERROR_MEMORY; /* stays if there is no room for the thread or child */
+  if (!pthread_attr_init(&attributes)) {
+    if (!pthread_attr_setstacksize(&attributes, 4 * STACK_BYTES) &&
+        !pthread_create(&thread, &attributes, LendThread, &call))
+      (void)pthread_join(thread, NULL);
+    (void)pthread_attr_destroy(&attributes);
   }
-  (void)sigaction(SIGABRT, &onAbort, NULL);
-  (void)pthread_sigmask(SIG_SETMASK, &formerMask, NULL);
-  return call->status;
+  const int status = call.answer->status;
+  if (status == METIS_OK) memcpy(first, call.answer->numbers, each);
+  if (status == METIS_OK && second) memcpy(second, call.answer->numbers + vertices, each);
+  return munmap(call.answer, bytes) ? METIS_ERROR : status;
 }
 
 int BJDMetisPartition(BJDMetisGraph graph, idx_t partCount, real_t shares[], idx_t parts[])
 {
-  return RunGuarded(
-      Partition,
-      &(Call){.graph = graph, .partCount = partCount, .shares = shares, .result = parts});
+  return Run((Call){.run = Partition, .graph = graph, .partCount = partCount, .shares = shares},
+             parts, NULL);
 }
 
 int BJDMetisOrder(BJDMetisGraph graph, idx_t order[], idx_t place[])
 {
-  return RunGuarded(Order, &(Call){.graph = graph, .result = order, .inverse = place});
+  return Run((Call){.run = Order, .graph = graph}, order, place);
 }

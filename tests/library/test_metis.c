@@ -19,10 +19,11 @@ static void Count(int number)
   handled++;
 }
 
-/* Like a thread of MPI or OpenMP, it leaves the signal unblocked. */
+/* Like a thread of MPI or OpenMP, it leaves the signal unblocked. It sends often enough to meet
+   any moment in which a handler is not the program's. */
 static void *Send(void *unused)
 {
-  while (!usleep(10000) && !finished) (void)kill(getpid(), SIGTERM);
+  while (!usleep(50) && !finished) (void)kill(getpid(), SIGTERM);
   return unused;
 }
 
