@@ -27,6 +27,7 @@ BJD_MPI
 BJD_LAPACKE
 BJD_METIS
 BJD_CHOLMOD
+BJD_MUMPS
 BJD_LIBARCHIVE
 BJD_ZLIB
 BJD_JANSSON
@@ -53,6 +54,7 @@ bjd $PACKAGE_VERSION
   Real SLEPc      $bjd_slepc_REAL
   Complex SLEPc   $bjd_slepc_COMPLEX
   CHOLMOD         $bjd_cholmod
+  MUMPS           $bjd_mumps
   CPU kernels     $bjd_instruction_sets
   CUDA            $bjd_cuda
 

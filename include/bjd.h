@@ -98,6 +98,8 @@ typedef struct {
   const char *partition, *reorder;
   PetscReal imbalance;
   PetscInt64 haloRows;
+  /* The place of an interval's first value in the whole spectrum, from 1; 0 if it is not known. */
+  PetscInt firstIndex;
 } BJDSummary;
 
 /* Called after each outer iteration with the present estimates, converged ones first. */
@@ -129,6 +131,14 @@ BJD_EXTERN PetscErrorCode BJDGetTarget(BJD bjd, PetscScalar *target);
 /* Sets the target (2 pi frequency)^2, and measures nearness between frequencies until the next
    BJDSetTarget(). */
 BJD_EXTERN PetscErrorCode BJDSetTargetFrequency(BJD bjd, PetscReal frequency);
+/* All eigenvalues of a Hermitian problem from low to high, ascending; an end may be infinite. It
+   replaces the count, the order and the target, and holds until one of the last two is set. During
+   the solve BJDGetDimensions() gives the expected count, or 0. Without one the ends read as NaN. */
+BJD_EXTERN PetscErrorCode BJDSetInterval(BJD bjd, PetscReal low, PetscReal high);
+BJD_EXTERN PetscErrorCode BJDGetInterval(BJD bjd, PetscReal *low, PetscReal *high);
+/* Unless bins is 0, BJDSolve() finds no pairs, but estimates how many eigenvalues lie in each of so
+   many equal bins of the interval, or else of the spectrum. */
+BJD_EXTERN PetscErrorCode BJDSetDensity(BJD bjd, PetscInt bins);
 /* A is -G and B is K of (K + lambda G) x = 0. Wanted are the largest positive eigenvalues, which
    are the reciprocals of the lowest load factors. K must be positive definite. */
 BJD_EXTERN PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling);
@@ -198,6 +208,10 @@ BJD_EXTERN PetscErrorCode BJDGetTestedResidual(BJD bjd, PetscInt i, PetscReal *t
    cannot be told from 0, and -1 for a negative lambda. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency,
                                           PetscBool *rigid);
+/* bins + 1 edges, and the counts with their standard errors. The solver owns the arrays. Not
+   collective. */
+BJD_EXTERN PetscErrorCode BJDGetDensity(BJD bjd, PetscInt *bins, const PetscReal *edges[],
+                                        const PetscReal *counts[], const PetscReal *errors[]);
 /* The counters and warnings are also current inside a monitor. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
 

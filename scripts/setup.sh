@@ -33,7 +33,7 @@ configure_build() {
   [[ -z ${PETSC_DIR:-} && $* != *PETSC_DIR=* ]] || petsc=()
   install_packages build-essential autoconf automake libtool pkg-config libopenmpi-dev openmpi-bin \
     liblapacke-dev libopenblas-dev libmetis-dev libarchive-dev libjansson-dev librandom123-dev \
-    libsuitesparse-dev zlib1g-dev "${petsc[@]}"
+    libsuitesparse-dev libmumps-dev zlib1g-dev "${petsc[@]}"
   [[ -x configure ]] || autoreconf -i
   if (($#)) || [[ ! -e $build/Makefile ]]; then
     mkdir -p "$build"

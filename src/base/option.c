@@ -66,6 +66,22 @@ PetscErrorCode BJDParseNumber(MPI_Comm comm, const char *name, const char *text,
   return BJDParseNumbers(comm, name, text, range, 1, &(int){0}, value);
 }
 
+PetscErrorCode BJDParseEnds(MPI_Comm comm, const char *name, const char *text, double least,
+                            double ends[2])
+{
+  const BJDRange lower = {.least = least, .most = INFINITY, .belowMost = true};
+  const char *at = BJDScanNumber(text, lower, &ends[0]);
+
+  PetscFunctionBegin;
+  at = at && *at == ',' ? BJDScanNumber(at + 1, BJD_BETWEEN(ends[0], INFINITY), &ends[1]) : NULL;
+  if (!at || *at || ends[1] == -INFINITY)
+    PetscCall(Refuse(comm, name,
+                     least < 0 ? "two ascending numbers, such as -1,2.5 or -inf,0"
+                               : "two ascending numbers from 0, such as 20,440",
+                     text));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ParseChoice(MPI_Comm comm, const BJDOption *option, const char *text)
 {
   const char *const *choices = option->choices;

@@ -27,6 +27,10 @@ PetscErrorCode BJDParseNumber(MPI_Comm comm, const char *name, const char *text,
 PetscErrorCode BJDParseNumbers(MPI_Comm comm, const char *name, const char *text, BJDRange range,
                                int longest, int *count, double values[]);
 
+/* The two ends of an interval, from `least` on, with a comma between them. They may be infinite. */
+PetscErrorCode BJDParseEnds(MPI_Comm comm, const char *name, const char *text, double least,
+                            double ends[2]);
+
 typedef enum {
   BJD_COUNT,
   BJD_INTEGER,

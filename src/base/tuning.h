@@ -37,7 +37,9 @@ static const double dissectionSaving = 0.6; /* of the time of a factor by minimu
 static const double factorPreference = 1.3; /* by which it may be dearer than multigrid */
 static const double earlyShare = 0.05;      /* of its cost, to be spent before a stronger method */
 
-/* Cholesky factors on several ranks */
+/* Factors on several ranks */
+static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */
+enum { SMALLEST_FRONT = 12 }; /* trial: pivots, below which MUMPS merges a node with its parent */
 static const double interfaceShare = 4; /* trial: of the nonzeros, for dense Schur complements */
 static const double mostReplicatedNonzeros = 2e7; /* limit: of all ranks' copies together */
 static const double workBytesPerRow = 400;        /* derived: a panel, its spare rows, and orders */
@@ -57,6 +59,43 @@ static const double lanczosRange = 1e5;  /* derived: of values; eps times it is 
 static const double lanczosOrthogonality = 1e-13; /* derived: allows a condition of 20 in a pass */
 static const double nearlyLocked[] = {30, 1e3}; /* trial: of the threshold, of the rounding level */
 enum { LANCZOS_RESTARTS = 3, LANCZOS_BLOCKS = 16, MOST_LANCZOS_PAIRS = 200 }; /* trial */
+
+/* Polynomial filters and densities */
+static const double rangeMargin = 1e-12; /* derived: of the spectrum's size; some rounding levels */
+static const double leastMassFloor =
+    1e-3;                                /* limit: of a unit diagonal; B^-1 then takes 600 steps */
+static const double massAccuracy = 1e-3; /* trial: of the tolerance, for B^-1 */
+static const double leastFilteredRows = 1000; /* derived: the shortest sequence must fit twice */
+static const double windowBlocks = 4;      /* trial: values in a window, beside the wanted ones */
+static const double steepestFilter = 0.25; /* limit: of the rows, its degree */
+static const double filterColumns = 6;     /* trial: filtered for each value in the window */
+static const double filterResidual = 3;    /* derived: see expand/filtered.c */
+static const double faintestFilter = 0.2;  /* derived: four times the side lobes */
+static const double filterWidening = 2.5;  /* trial: of a window that has shown too few values */
+static const double guardOverlap = 1e-3;   /* trial: of a missed vector, squared */
+static const double provenSeconds = 1;     /* trial: that any solve can spare for a factor */
+static const double surveyShare = 0.1;     /* trial: of a method's time, to weigh the other */
+static const double sparsestShare = 0.03;  /* trial: of an even density, that a target may have */
+static const double pivotingCost = 1.5;    /* nominal: over Cholesky's method */
+static const double binResolution = 4;     /* trial: of a bin, over what a density resolves */
+enum { RANGE_LANCZOS_STEPS = 120 };        /* derived: see spectrum/standard.c */
+enum { SURVEY_DEGREE = 64, POLISH_DEGREE = 32, USUAL_MASS_DEGREE = 50 };  /* trial */
+enum { FILTER_BLOCKS = 24, FILTER_SPARE_BLOCKS = 3, BLIND_BLOCKS = 12 };  /* trial */
+enum { STEPS_BETWEEN_STOPS = 64, FILTER_RESTARTS = 12, MAX_FILTERS = 6 }; /* limit */
+enum { USUAL_DENSITY_DEGREE = 20000, MOST_BINS = 10000 };                 /* limit */
+
+/* Slices of an interval */
+static const double sliceFlops = 50;        /* trial: per row and square of the values */
+static const double sliceColumns = 12;      /* derived: long vectors for each value */
+static const double offCentre = 0.01371;    /* trial: of a cut or a shift; no simple fraction */
+static const double sliceSeparation = 1e-4; /* trial: of the mean spacing, a value's uncertainty */
+static const double loanGap = 100;          /* trial: of the doubts of the values beside it */
+static const double wholeLoanSeconds = 0.3; /* trial: that any slice can spare */
+static const double lowBand = 0.7; /* trial: of its top; below it a solid has as many modes again */
+enum { LEAST_SLICE_VALUES = 32, UNKNOWN_SLICE_VALUES = 20, LEAST_NEIGHBOURS = 16 }; /* trial */
+static const double denseRowsPerValue = 6; /* trial: up to which a dense solve is faster */
+enum { MOST_DENSE_ROWS = 1500 };           /* trial */
+enum { MAX_VAIN_SLICES = 16 };             /* limit */
 
 /* What is worth its time, in nominal seconds or as ratios; all trial. */
 static const double negligibleSeconds = 0.03, cheapSeconds = 3, massSeconds = 60, dearSeconds = 600;
@@ -221,6 +260,7 @@ enum {
   MAX_FRUITLESS_PROBES = 5
 };
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
+enum { WORKSPACE_TRIES = 5 };
 enum { CHOLESKY_RETRIES = 2, UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 
 enum { MAX_WINDOW_VALUES = 100 }; /* sought beyond the wanted ones, near a complex frequency */

@@ -2,22 +2,15 @@
    eigenvector u with a value up to s has |u^H z| <= 1 / |p_k(s)|. Single precision moves the
    eigenvalues by far less than the least s that counts. */
 #include "block/definite.h"
-#include "base/tuning.h"
 
-typedef struct {
-  PetscInt steps;
-  PetscReal alpha[FLOOR_STEPS][BJD_PROBE_COLUMNS], beta[FLOOR_STEPS + 1][BJD_PROBE_COLUMNS];
-} Recurrences;
-
-/* On |u^H Z|; infinite if a Ritz value lies below s. */
-static PetscReal Bound(const Recurrences *r, PetscReal s)
+PetscReal BJDRecurrenceBound(const BJDRecurrences *r, PetscReal s, PetscReal side)
 {
   PetscReal all = 0;
 
   for (int j = 0; j < BJD_PROBE_COLUMNS; j++) {
     PetscReal bound = r->beta[0][j], pivot = INFINITY;
     for (PetscInt k = 0; k < r->steps; k++) {
-      pivot = r->alpha[k][j] - s - r->beta[k][j] * r->beta[k][j] / pivot;
+      pivot = side * (r->alpha[k][j] - s) - r->beta[k][j] * r->beta[k][j] / pivot;
       if (!(pivot > 0)) return INFINITY;
       bound *= r->beta[k + 1][j] / pivot;
     }
@@ -28,7 +21,7 @@ static PetscReal Bound(const Recurrences *r, PetscReal s)
 
 /* The vectors are not normalized: the present ones have the lengths beta. */
 static PetscErrorCode Step(BJDOperator *op, const double *weights, const BJDBlock v[4],
-                           Recurrences *r)
+                           BJDRecurrences *r)
 {
   const PetscInt k = r->steps++;
   const BJDBlock present = v[k % 2], former = v[1 - k % 2], scaled = v[2], image = v[3];
@@ -54,7 +47,7 @@ PetscErrorCode BJDFindFloor(BJDOperator *op, const double *weights, const double
                             PetscReal *floor)
 {
   PetscReal bound = DBL_MAX, ceiling = 1;
-  Recurrences r = {0};
+  BJDRecurrences r = {0};
   BJDBlock v[4];
 
   PetscFunctionBegin;
@@ -67,13 +60,14 @@ PetscErrorCode BJDFindFloor(BJDOperator *op, const double *weights, const double
   /* Some steps more lift the floor from the least one to a good share of the true value. */
   while (r.steps < FLOOR_STEPS && isfinite(bound) && bound > BJD_PROBE_BOUND / 10) {
     PetscCall(Step(op, weights, v, &r));
-    bound = Bound(&r, leastFloor);
+    bound = BJDRecurrenceBound(&r, leastFloor, 1);
   }
   for (int k = 0; k < 4; k++) PetscCall(BJDBlockDestroy(&v[k]));
   if (bound <= BJD_PROBE_BOUND) *floor = leastFloor;
   while (*floor > 0 && ceiling > 1.01 * *floor) {
     const PetscReal middle = sqrt(*floor * ceiling);
-    *(Bound(&r, middle + leastFloor) <= BJD_PROBE_BOUND ? floor : &ceiling) = middle;
+    *(BJDRecurrenceBound(&r, middle + leastFloor, 1) <= BJD_PROBE_BOUND ? floor : &ceiling) =
+        middle;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

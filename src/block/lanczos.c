@@ -53,14 +53,26 @@ static PetscErrorCode Advance(BJDOperator *op, const double *weights, BJDBlock p
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Estimate(BJDOperator *op, const double *weights, const double *mask,
-                               PetscBool single, PetscInt steps, PetscInt far,
+/* image <- metric x, and *length <- that of x in the metric. */
+static PetscErrorCode Measure(BJDOperator *metric, BJDBlock x, BJDBlock image, PetscReal *length)
+{
+  BJDComplex square;
+
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorApply(metric, x, image));
+  PetscCall(BJDBlockDots(1, &x, image, &square));
+  *length = sqrt(fabs(creal(square)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Estimate(BJDOperator *op, BJDOperator *metric, const double *weights,
+                               const double *mask, PetscBool single, PetscInt steps, PetscInt far,
                                BJDSpectrum *spectrum)
 {
   BJDSpace *space = op->space;
   const PetscReal noise = single ? 1e-5 : 1e-13;
   PetscReal beta, formerBeta = 1, size = 0;
-  BJDBlock v[2]; /* not normalized: the present one has length beta */
+  BJDBlock v[2], image = {0}; /* not normalized: the present one has length beta */
   BJDDense T;
 
   PetscFunctionBegin;
@@ -69,17 +81,19 @@ static PetscErrorCode Estimate(BJDOperator *op, const double *weights, const dou
   PetscCall(BJDBlockCreate(space, 1, single, &v[1]));
   PetscCall(BJDBlockRandom(v[0]));
   if (mask) PetscCall(BJDBlockWeigh(v[0], mask, v[0]));
-  PetscCall(BJDBlockNorms(v[0], NULL, &beta));
+  if (metric) PetscCall(BJDBlockCreateLike(v[0], &image));
+  PetscCall(metric ? Measure(metric, v[0], image, &beta) : BJDBlockNorms(v[0], NULL, &beta));
   for (PetscInt k = 0; k < steps; k++) {
     const BJDBlock present = v[k % 2], next = v[1 - k % 2];
     BJDComplex ofPrevious = -beta / formerBeta, dot;
     PetscCall(Advance(op, weights, present, 1 / beta, k ? &ofPrevious : NULL, next));
-    PetscCall(BJDBlockDots(1, &present, next, &dot));
+    PetscCall(BJDBlockDots(1, metric ? &image : &present, next, &dot));
     const PetscReal alpha = creal(dot) / beta;
     const BJDComplex ofPresent = -alpha / beta;
     formerBeta = beta;
     PetscCall(
         BJDBlockMix(2, (BJDBlockTerm[]){{next, NULL}, {present, &ofPresent}}, NULL, next, &beta));
+    if (metric) PetscCall(Measure(metric, next, image, &beta));
     PetscCheck(isfinite(beta), space->context->comm, PETSC_ERR_FP,
                "The operator returned NaN or infinity");
     BJD_AT(T, k, k) = alpha;
@@ -87,12 +101,13 @@ static PetscErrorCode Estimate(BJDOperator *op, const double *weights, const dou
     size = PetscMax(size, fabs(alpha) + beta);
     const PetscBool ended = beta <= noise * size || k + 1 == steps;
     if (!ended && (far < 0 || k < 7)) continue;
-    PetscCall(
-        ReadTridiagonal(op, weights != NULL, BJDDensePart(T, 0, 0, k + 1, k + 1), beta, spectrum));
+    PetscCall(ReadTridiagonal(op, weights || metric, BJDDensePart(T, 0, 0, k + 1, k + 1), beta,
+                              spectrum));
     const PetscReal slack =
         far ? op->profile.upper - spectrum->ritz[1] : spectrum->ritz[0] - op->profile.lower;
     if (ended || slack < 0.15 * (spectrum->ritz[1] - spectrum->ritz[0])) break;
   }
+  PetscCall(BJDBlockDestroy(&image));
   PetscCall(BJDBlockDestroy(&v[0]));
   PetscCall(BJDBlockDestroy(&v[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -101,11 +116,17 @@ static PetscErrorCode Estimate(BJDOperator *op, const double *weights, const dou
 PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, PetscBool single, PetscInt steps, PetscInt far,
                                    BJDSpectrum *spectrum)
 {
-  return Estimate(op, NULL, NULL, single, steps, far, spectrum);
+  return Estimate(op, NULL, NULL, NULL, single, steps, far, spectrum);
 }
 
 PetscErrorCode BJDEstimateScaledSpectrum(BJDOperator *op, const double *weights, const double *mask,
                                          PetscInt steps, BJDSpectrum *spectrum)
 {
-  return Estimate(op, weights, mask, PETSC_FALSE, steps, -1, spectrum);
+  return Estimate(op, NULL, weights, mask, PETSC_FALSE, steps, -1, spectrum);
+}
+
+PetscErrorCode BJDEstimateSpectrumIn(BJDOperator *op, BJDOperator *metric, const double *weights,
+                                     PetscInt steps, BJDSpectrum *spectrum)
+{
+  return Estimate(op, metric, NULL, weights, PETSC_FALSE, steps, -1, spectrum);
 }

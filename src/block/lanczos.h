@@ -14,4 +14,8 @@ PetscErrorCode BJDEstimateSpectrum(BJDOperator *op, PetscBool single, PetscInt s
 PetscErrorCode BJDEstimateScaledSpectrum(BJDOperator *op, const double *weights, const double *mask,
                                          PetscInt steps, BJDSpectrum *spectrum);
 
+/* Of an operator that is self-adjoint in the metric, from a start with these weights (or NULL). */
+PetscErrorCode BJDEstimateSpectrumIn(BJDOperator *op, BJDOperator *metric, const double *weights,
+                                     PetscInt steps, BJDSpectrum *spectrum);
+
 #endif

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,6 +36,13 @@ class Refusal(Exception):
 class Report:
     name: str
     fields: dict[str, Any]
+
+    @property
+    def drawer(self) -> "Drawer":
+        return draw_densities if self.fields.get("density") else DRAW[self.fields["kind"]]
+
+
+Drawer = Callable[[list[Report], Axes, Axes], None]
 
 
 def printable(text: str) -> str:
@@ -136,6 +144,28 @@ def draw_solves(reports: list[Report], left: Axes, right: Axes) -> None:
         right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     add_legend(left, lines)
     add_legend(right, marks)
+
+
+# Densities
+
+
+def draw_densities(reports: list[Report], left: Axes, right: Axes) -> None:
+    legend = []
+    for index, report in enumerate(reports):
+        colour = f"C{index}"
+        with blaming(report):
+            density = report.fields["density"]
+            edges, counts = numbers(density["edges"]), numbers(density["counts"])
+            centres = [(low + high) / 2 for low, high in pairwise(edges)]
+            left.stairs(counts, edges, color=colour)
+            left.errorbar(centres, counts, numbers(density["errors"]), color=colour, linestyle="")
+            right.plot(edges, [0, *accumulate(counts)], color=colour)
+        legend.append(key(f"{report.name}: {sum(counts):.0f} in all", color=colour))
+    left.set(title="Density", xlabel="eigenvalue", ylabel="eigenvalues in a bin")
+    right.set(title="Running count", xlabel="eigenvalue", ylabel="eigenvalues from the first edge")
+    for axes in (left, right):
+        axes.set_ylim(bottom=0)
+    add_legend(right, legend)
 
 
 # Kernel benchmarks
@@ -247,7 +277,7 @@ def draw_scaling(reports: list[Report], left: Axes, right: Axes) -> None:
     add_legend(left, legend)
 
 
-DRAW: dict[str, Callable[[list[Report], Axes, Axes], None]] = {
+DRAW: dict[str, Drawer] = {
     "solve": draw_solves,
     "bench": draw_benchmarks,
     "scaling": draw_scaling,
@@ -270,10 +300,10 @@ def read_report(name: str) -> Report:
 
 def draw(reports: list[Report]) -> Figure:
     """One row of two panels for each kind of report."""
-    kinds = list(dict.fromkeys(report.fields["kind"] for report in reports))
-    figure = Figure(figsize=(11, 4.2 * len(kinds)), layout="constrained")
-    for kind, row in zip(kinds, figure.subplots(len(kinds), 2, squeeze=False), strict=True):
-        DRAW[kind]([report for report in reports if report.fields["kind"] == kind], *row)
+    drawers = list(dict.fromkeys(report.drawer for report in reports))
+    figure = Figure(figsize=(11, 4.2 * len(drawers)), layout="constrained")
+    for drawer, row in zip(drawers, figure.subplots(len(drawers), 2, squeeze=False), strict=True):
+        drawer([report for report in reports if report.drawer is drawer], *row)
         for axes in row:
             axes.grid(alpha=0.3)
             axes.set_axisbelow(True)

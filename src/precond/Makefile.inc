@@ -7,6 +7,7 @@ library_files += \
   src/precond/factor.h \
   src/precond/factor_cholesky.c \
   src/precond/factor_method.h \
+  src/precond/factor_mumps.c \
   src/precond/factor_petsc.c \
   src/precond/fill.c \
   src/precond/fill.h \

@@ -5,8 +5,11 @@ static const BJDFactorMethod *const methods[] = {
 #if defined(BJD_HAVE_CHOLMOD)
     &BJDFactorCholesky,
 #endif
-#if defined(PETSC_HAVE_MUMPS)
+#if defined(BJD_HAVE_MUMPS)
     &BJDFactorMumps,
+#endif
+#if defined(PETSC_HAVE_MUMPS)
+    &BJDFactorPetscMumps,
 #endif
     &BJDFactorGathered};
 

@@ -5,9 +5,15 @@
 
 #include "precond/preconditioner.h"
 
-/* The last two have real entries. A matrix that is not definite as promised may be reported as
- * unsound. */
+/* A symmetric matrix may be complex Hermitian if BJD_COUNTS_COMPLEX; a definite one has real
+   entries. One that is not definite as promised may be reported as unsound. */
 typedef enum { BJD_FACTOR_GENERAL, BJD_FACTOR_SYMMETRIC, BJD_FACTOR_DEFINITE } BJDFactorKind;
+
+#ifdef BJD_HAVE_MUMPS
+enum { BJD_COUNTS_COMPLEX = 1 };
+#else
+enum { BJD_COUNTS_COMPLEX = 0 };
+#endif
 
 typedef struct {
   BJDSpace *space;
@@ -46,13 +52,24 @@ typedef struct BJDFactorMethod {
   PetscErrorCode (*destroy)(BJDFactor *factor);
 } BJDFactorMethod;
 
-extern const BJDFactorMethod BJDFactorCholesky, BJDFactorMumps, BJDFactorGathered;
+extern const BJDFactorMethod BJDFactorCholesky, BJDFactorMumps, BJDFactorPetscMumps,
+    BJDFactorGathered;
 
 /* Nominal seconds of a factorization whose arithmetic takes so long on one core. */
 static inline double BJDFactorSeconds(double arithmetic, double entries, double rows, double cores)
 {
   return factorSeconds[0] +
          (arithmetic + factorSeconds[1] * entries + factorSeconds[2] * rows) / cores;
+}
+
+/* Of a factor with so many reals that solves on the host. */
+static inline BJDFactorCost BJDPivotedCost(double arithmetic, double reals, double rows,
+                                           double cores)
+{
+  return (BJDFactorCost){.seconds = BJDFactorSeconds(arithmetic, reals, rows, cores),
+                         .columnSeconds =
+                             solveSeconds[0] +
+                             (solveSeconds[1] * reals + solveSeconds[2] * rows) / cores};
 }
 
 /* Of a solve on the kernels, for one column of a full panel. */

@@ -46,11 +46,8 @@ static PetscErrorCode FactorNumeric(BJDFactor *factor, Mat matrix, PetscBool *fa
 
 static void SetCost(BJDFactor *factor, double arithmetic, double entries, double cores)
 {
-  const double rows = (double)factor->space->globalRows, parts = BJD_PARTS;
-
-  factor->cost.seconds = BJDFactorSeconds(parts * parts * arithmetic, entries, rows, cores);
-  factor->cost.columnSeconds =
-      solveSeconds[0] + (solveSeconds[1] * parts * entries + solveSeconds[2] * rows) / cores;
+  factor->cost = BJDPivotedCost(BJD_PARTS * BJD_PARTS * arithmetic, BJD_PARTS * entries,
+                                (double)factor->space->globalRows, cores);
 }
 
 static PetscErrorCode Create(BJDFactor *factor)
@@ -106,8 +103,8 @@ static PetscErrorCode AnalyzeGathered(BJDFactor *factor, PetscBool *accepted)
     PetscCall(BJDOrderForFactor(*own->gathered, &own->ordering, &counts[0], &counts[1]));
   PetscCall(BJDReduce(factor->space->context, counts, 2, MPI_MAX));
   const double triangles = factor->symmetric ? 1 : 2, entries = triangles * counts[0];
-  factor->cost.bytes = 2 * entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
   SetCost(factor, triangles * counts[1] / scalarFlops, entries, 1);
+  factor->cost.bytes = 2 * entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -237,7 +234,7 @@ static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
 
   PetscFunctionBegin;
   if (factor->relaxed && !factor->mayRelax) PetscCall(AnalyzeAgain(factor, PETSC_FALSE));
-  for (PetscInt attempt = 0; attempt < 5; attempt++) {
+  for (PetscInt attempt = 0; attempt < WORKSPACE_TRIES; attempt++) {
     if (factor->strict) PetscCall(MatMumpsSetCntl(own->factors, 1, strictPivots));
     if (factor->strict) PetscCall(MatMumpsSetIcntl(own->factors, 10, -2)); /* refinements */
     PetscCall(FactorNumeric(factor, factor->matrix, failed));
@@ -267,6 +264,6 @@ static PetscErrorCode AnalyzeByMumps(BJDFactor *factor, PetscBool *accepted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const BJDFactorMethod BJDFactorMumps = {
+const BJDFactorMethod BJDFactorPetscMumps = {
     .analyze = AnalyzeByMumps, .compute = ComputeDistributed, .solve = Solve, .destroy = Destroy};
 #endif

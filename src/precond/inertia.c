@@ -53,7 +53,7 @@ static PetscErrorCode Begin(BJDShifted *shifted, BJDCombination sum, BJDFactorKi
   Mat matrix;
 
   PetscFunctionBegin;
-  if (BJD_PARTS == 2) {
+  if (BJD_PARTS == 2 && (kind == BJD_FACTOR_DEFINITE || !BJD_COUNTS_COMPLEX)) {
     PetscCall(BJDCombinationAssemble(sum, &matrix));
     PetscCall(ReplaceByRealForm(&matrix));
     PetscCall(BJDShiftedFactorApart(shifted, matrix, kind, INFINITY, &count->apart));
@@ -83,9 +83,10 @@ PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, 
   PetscFunctionBegin;
   PetscCall(Begin(shifted, sum, BJD_FACTOR_SYMMETRIC, &count));
   const BJDFactor *factor = count.factor;
+  const PetscInt copies = count.apart.factor ? 2 : 1;
   const PetscBool known =
-      factor->sound && factor->negatives >= 0 && factor->negatives % BJD_PARTS == 0;
-  *negatives = known ? factor->negatives / BJD_PARTS : -1;
+      factor->sound && factor->negatives >= 0 && factor->negatives % copies == 0;
+  *negatives = known ? factor->negatives / copies : -1;
   if (amplification)
     *amplification = !count.fits ? 0 : factor->sound ? factor->amplification : INFINITY;
   PetscCall(End(shifted, &count));

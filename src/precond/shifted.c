@@ -114,7 +114,9 @@ PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscB
                                  BJDFactor **factor)
 {
   return Analyze(shifted, sum,
-                 hermitian && BJD_PARTS == 1 ? BJD_FACTOR_SYMMETRIC : BJD_FACTOR_GENERAL, factor);
+                 hermitian && (BJD_PARTS == 1 || BJD_COUNTS_COMPLEX) ? BJD_FACTOR_SYMMETRIC
+                                                                     : BJD_FACTOR_GENERAL,
+                 factor);
 }
 
 PetscErrorCode BJDShiftedAnalyzeDefinite(BJDShifted *shifted, BJDCombination sum,

@@ -75,6 +75,20 @@ static PetscErrorCode ReadReason(EPS eps)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* As after SLEPc's own slicing, nev becomes the number of values in the interval. */
+static PetscErrorCode MakeRoomForInterval(EPS eps)
+{
+  Plugin *plugin = eps->data;
+  const PetscInt given = eps->ncv == plugin->filledNcv ? 0 : eps->ncv;
+
+  PetscFunctionBegin;
+  PetscCall(BJDGetPairCount(plugin->bjd, &eps->nev));
+  eps->ncv = PetscMax(PetscMax(eps->nev, given), 1);
+  if (eps->ncv != given) plugin->filledNcv = eps->ncv;
+  PetscCall(EPSAllocateSolution(eps, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadValues(EPS eps)
 {
   const Plugin *plugin = eps->data;
@@ -127,6 +141,7 @@ static PetscErrorCode Solve(EPS eps)
   if (lent) PetscCall(BJDSetPC(plugin->bjd, NULL));
   PetscCall(error);
   PetscCall(ReadReason(eps));
+  if (eps->which == EPS_ALL) PetscCall(MakeRoomForInterval(eps));
   PetscCall(ReadValues(eps));
   PetscCall(ReadVectors(eps));
   /* Until the program asks for an eigenvector, V is the basis of EPSGetInvariantSubspace(). */

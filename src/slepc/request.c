@@ -10,6 +10,7 @@ PetscErrorCode PluginRefuseOptions(EPS eps)
                                          {"-bjd_ncv", "-eps_ncv"},
                                          {"-bjd_which", "-eps_smallest_real or the like"},
                                          {"-bjd_target", "-eps_target"},
+                                         {"-bjd_interval", "-eps_interval"},
                                          {"-bjd_problem", "-eps_hermitian or the like"},
                                          {"-bjd_tol", "-eps_tol"},
                                          {"-bjd_conv", "-eps_conv_abs or the like"},
@@ -78,6 +79,18 @@ static PetscErrorCode PassProblem(EPS eps, BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PassInterval(EPS eps, BJD bjd)
+{
+  PetscFunctionBegin;
+  PetscCheck(eps->inta < eps->intb, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "all eigenvalues in a region: give an interval with EPSSetInterval()");
+  PetscCheck(PluginIsDefinite(eps), COMM(eps), PETSC_ERR_SUP,
+             "An interval needs a Hermitian problem, EPS_HEP or EPS_GHEP: use -eps_target instead");
+  PetscCall(BJDSetInterval(bjd, eps->inta, eps->intb));
+  eps->sc->comparison = SlepcCompareSmallestReal;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PassWhich(EPS eps, BJD bjd)
 {
   const struct {
@@ -97,10 +110,10 @@ static PetscErrorCode PassWhich(EPS eps, BJD bjd)
   size_t i = 0;
 
   PetscFunctionBegin;
+  if (which == EPS_ALL) PetscFunctionReturn(PassInterval(eps, bjd));
   while (i < count && table[i].theirs != which) i++;
   PetscCheck(i < count, COMM(eps), PETSC_ERR_SUP, REFUSAL "%s",
-             which == EPS_ALL          ? "all eigenvalues in an interval or region"
-             : which == EPS_WHICH_USER ? "a user-defined order of eigenvalues"
+             which == EPS_WHICH_USER ? "a user-defined order of eigenvalues"
              : which == EPS_TARGET_REAL
                  ? "the distance along the real axis in a non-Hermitian problem"
                  : "an order by imaginary parts");
@@ -120,9 +133,11 @@ static PetscErrorCode PassDimensions(EPS eps, Plugin *plugin)
 
   PetscFunctionBegin;
   if (eps->nev <= 0) eps->nev = 1;
-  PetscCheck(open || eps->ncv >= eps->nev, COMM(eps), PETSC_ERR_USER_INPUT,
+  const PetscBool all = (PetscBool)(eps->which == EPS_ALL);
+  PetscCheck(all || open || eps->ncv >= eps->nev, COMM(eps), PETSC_ERR_USER_INPUT,
              "The value of ncv must be at least nev");
-  PetscCall(BJDSetDimensions(plugin->bjd, eps->nev, open ? PETSC_DEFAULT : eps->ncv,
+  PetscCall(BJDSetDimensions(plugin->bjd, all ? PETSC_DEFAULT : eps->nev,
+                             open ? PETSC_DEFAULT : eps->ncv,
                              eps->mpd > 0 ? eps->mpd : PETSC_DEFAULT));
   if (open) eps->ncv = eps->nev;
   plugin->filledNcv = open ? eps->ncv : 0;
@@ -186,7 +201,7 @@ PetscErrorCode PluginPassSettings(EPS eps)
   PetscCheck(!product || (product == B && PluginIsDefinite(eps)), COMM(eps), PETSC_ERR_SUP,
              REFUSAL "an inner product from BVSetMatrix()");
   PetscCall(PassTests(eps, plugin->bjd));
-  PetscCall(BJDSetTarget(plugin->bjd, eps->target));
+  if (eps->which != EPS_ALL) PetscCall(BJDSetTarget(plugin->bjd, eps->target));
   /* SLEPc's matrix stands for A - target B, and bjd's for A. */
   PetscCall(STGetPreconditionerMat(eps->st, &P));
   PetscCheck(!P || eps->target == 0, COMM(eps), PETSC_ERR_SUP,

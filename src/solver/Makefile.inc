@@ -3,6 +3,7 @@ library_files += \
   src/solver/api/access.c \
   src/solver/api/bjdimpl.h \
   src/solver/api/distribute.c \
+  src/solver/api/interval.c \
   src/solver/api/monitor.c \
   src/solver/api/object.c \
   src/solver/api/options.c \
@@ -12,6 +13,8 @@ library_files += \
   src/solver/api/view.c \
   src/solver/api/words.c \
   src/solver/api/words.h \
+  src/solver/basis/archive.c \
+  src/solver/basis/archive.h \
   src/solver/basis/basis.c \
   src/solver/basis/basis.h \
   src/solver/basis/deflated.c \
@@ -26,21 +29,30 @@ library_files += \
   src/solver/complete/power_test.c \
   src/solver/complete/probe.c \
   src/solver/complete/rational_test.c \
+  src/solver/complete/transformed_test.c \
+  src/solver/drive/census.c \
   src/solver/drive/checkpoint.c \
   src/solver/drive/checkpoint.h \
   src/solver/drive/checkpoint_header.c \
   src/solver/drive/checkpoint_header.h \
   src/solver/drive/driver.h \
   src/solver/drive/equipment.c \
+  src/solver/drive/filtering.c \
   src/solver/drive/frequency_window.c \
+  src/solver/drive/histogram.c \
   src/solver/drive/load_factors.c \
   src/solver/drive/multigrid.c \
   src/solver/drive/result.c \
   src/solver/drive/result.h \
   src/solver/drive/sensitivity.c \
+  src/solver/drive/slice.c \
   src/solver/drive/solve.c \
   src/solver/drive/start.c \
   src/solver/drive/steering.c \
+  src/solver/drive/supervise.c \
+  src/solver/drive/sweep.c \
+  src/solver/drive/sweep.h \
+  src/solver/drive/sweep_vectors.c \
   src/solver/drive/warnings.c \
   src/solver/expand/arnoldi.c \
   src/solver/expand/chebyshev.c \
@@ -49,16 +61,20 @@ library_files += \
   src/solver/expand/davidson.c \
   src/solver/expand/expander.c \
   src/solver/expand/expander.h \
+  src/solver/expand/filtered.c \
   src/solver/expand/gmres.c \
   src/solver/expand/lanczos.c \
   src/solver/expand/minres.c \
   src/solver/expand/random.c \
+  src/solver/expand/sequence.c \
+  src/solver/expand/sequence.h \
   src/solver/expand/table.h \
   src/solver/goal.h \
   src/solver/notes.c \
   src/solver/notes.h \
   src/solver/pair.h \
   src/solver/plan.h \
+  src/solver/policy/interior.c \
   src/solver/policy/method.c \
   src/solver/policy/opening.c \
   src/solver/policy/policy.h \
@@ -91,5 +107,12 @@ library_files += \
   src/solver/search/search.h \
   src/solver/search/state.c \
   src/solver/settings.h \
+  src/solver/spectrum/density.c \
+  src/solver/spectrum/density.h \
+  src/solver/spectrum/filter.c \
+  src/solver/spectrum/filter.h \
   src/solver/spectrum/polynomial.c \
-  src/solver/spectrum/polynomial.h
+  src/solver/spectrum/polynomial.h \
+  src/solver/spectrum/standard.c \
+  src/solver/spectrum/standard.h \
+  src/solver/stop.h

@@ -16,9 +16,18 @@ typedef struct {
   /* The order names one end of a real spectrum, but found values compete by their moduli. */
   PetscBool eitherEnd;
   PetscReal radius; /* values of a larger modulus count as infinite */
-  PetscReal reach;  /* the largest key of the region */
-  PetscInt count;   /* 0 for the whole region, which is done once a value beyond it is found */
+  /* The largest key of the region, or infinite for the best `count`. A region is done once a value
+     beyond it is found, and its count is only the expected one; unless that is `exact`. */
+  PetscReal reach;
+  PetscInt count;
+  PetscBool exact;
+  PetscReal separation; /* the largest uncertainty of a value that is found; 0 for any */
 } BJDGoal;
+
+static inline PetscBool BJDGoalIsRegion(const BJDGoal *goal)
+{
+  return goal->reach < INFINITY;
+}
 
 static inline PetscBool BJDGoalIsEnd(const BJDGoal *goal)
 {

@@ -35,6 +35,22 @@ static inline PetscReal BJDResolution(const BJDPair *pair)
   return PetscMax(pair->tolerance, pair->rounding) / pair->mass;
 }
 
+/* The distance within which a count by the inertia may have put the value on the other side. */
+static inline PetscReal BJDDoubt(const BJDPair *pair)
+{
+  return (2 * pair->residual + pair->rounding) / pair->mass;
+}
+
+/* The largest of those that reach the point, or 0. */
+static inline PetscReal BJDDoubtAt(PetscInt count, const BJDPair pairs[], PetscReal point)
+{
+  PetscReal doubt = 0;
+
+  for (const BJDPair *pair = pairs; pair < pairs + count; pair++)
+    if (cabs(pair->value - point) <= BJDDoubt(pair)) doubt = fmax(doubt, BJDDoubt(pair));
+  return doubt;
+}
+
 /* The factor by which a residual moves the value, as far as that is known. */
 static inline PetscReal BJDCondition(const BJDPair *pair)
 {

@@ -17,7 +17,8 @@ typedef struct {
   PetscBool needsDefinite; /* a Hermitian problem and a definite preconditioner */
   PetscBool polynomial;    /* damps an interval: an end, with neither B nor a preconditioner */
   PetscBool sequence;      /* continues one Krylov sequence, a vector at a time */
-  PetscBool transforms;    /* runs block sequences of an exact inverse between extractions */
+  PetscBool transforms;    /* runs block sequences between extractions, of an exact inverse */
+  PetscBool filters;       /* or else of a polynomial */
 } BJDExpansion;
 
 /* What the last expansion has shown. */
@@ -25,6 +26,7 @@ typedef struct {
   PetscInt steps;      /* the degree of its polynomial, or the limit on the next inner steps */
   PetscBool brokeDown; /* it does not suit the problem */
   PetscBool impure;    /* its vectors lie mostly in the null space of B */
+  PetscBool blind;     /* its window holds fewer values than are wanted */
 } BJDFeedback;
 
 /* Rayleigh-Ritz, or Petrov-Galerkin with a test basis that spans (ofA A + ofB B) V. */
@@ -53,6 +55,7 @@ typedef struct {
   PetscInt firstSteps, maxSteps;
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
   PetscInt sequenceWidth, sequenceLength; /* of an expansion that transforms; the latter at most */
+  PetscInt sequenceSpare;                 /* Ritz vectors that it leaves beside the wanted ones */
   PetscBool purifies; /* an inverse iteration on the Ritz vectors replaces the next expansion */
   BJDRestart restart;
   PetscBool roomy; /* memory allows a block more */
@@ -80,10 +83,16 @@ static inline PetscReal BJDPlanOffset(const BJDPlan *plan, BJDComplex value)
   return plan->offsets[0] * cabs(value) + plan->offsets[1];
 }
 
-/* The residual at which a pair of ordinary sensitivity is locked. */
+/* The residual at which a pair of ordinary sensitivity is locked, but for rounding errors. */
+static inline PetscReal BJDPlanLevel(const BJDPlan *plan, const BJDPair *pair)
+{
+  const PetscReal level = plan->strictness * pair->tolerance;
+  return plan->goal.separation > 0 ? fmin(level, plan->goal.separation * pair->mass) : level;
+}
+
 static inline PetscReal BJDPlanThreshold(const BJDPlan *plan, BJDConv conv, const BJDPair *pair)
 {
-  return PetscMax(plan->strictness * pair->tolerance, BJDRoundingFloor(conv, pair));
+  return PetscMax(BJDPlanLevel(plan, pair), BJDRoundingFloor(conv, pair));
 }
 
 #endif

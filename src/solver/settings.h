@@ -11,6 +11,9 @@ typedef struct {
   PetscBool hasTarget;
   PetscBool byFrequency; /* nearness to the target is measured between square roots */
   PetscBool buckling;
+  PetscBool hasInterval;
+  PetscReal interval[2];
+  PetscInt densityBins; /* if any, nothing is solved */
   PetscInt nev, ncv, mpd;
   PetscReal tol;
   BJDConv conv;

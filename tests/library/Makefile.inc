@@ -12,7 +12,8 @@ library_tests += tests/library/test_judge.c
 library_test_support = tests/library/trial.c tests/library/trial.h \
   tests/library/generator/catalog.c tests/library/generator/families.c \
   tests/library/generator/general_families.c tests/library/generator/generator.h \
-  tests/library/generator/hermitian_families.c tests/library/generator/judge.c \
+  tests/library/generator/hermitian_families.c tests/library/generator/interval.c \
+  tests/library/generator/judge.c \
   tests/library/generator/lattice.c tests/library/generator/match.c \
   tests/library/generator/posing.c tests/library/generator/problem.c \
   tests/library/generator/random.c tests/library/generator/reference.c \

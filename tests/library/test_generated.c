@@ -10,7 +10,8 @@ static const char help[] =
     "  -first N -count N   the seeds, counted within the family (default: 40 dense and a few "
     "sparse\n"
     "                      ones, which depend on the number of ranks)\n"
-    "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
+    "  -intervals          ask Hermitian problems for intervals, some without factorizations\n"
+    "  -seed N              one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
     "  -seconds S          time limit for each problem (default: 600)\n"
     "  -slow S             also print the problems that take longer than this\n"
@@ -31,7 +32,7 @@ static const char *const defaultFamilies[] = {
 typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
-  PetscBool verbose;
+  PetscBool verbose, intervals;
   char save[PETSC_MAX_PATH_LEN];
 } Options;
 
@@ -86,14 +87,15 @@ static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
                                    const char *completeness, Outcome *outcome,
                                    char fault[FAULT_SIZE])
 {
-  const char *due = problem->verify ? "proved" : "probed";
+  const char *due =
+      problem->verify || (problem->hasInterval && !problem->neverFactors) ? "proved" : "probed";
 
   PetscFunctionBegin;
-  PetscCall(Judge(problem, answer, fault));
+  if (!*fault) PetscCall(Judge(problem, answer, fault));
   if (*fault) *outcome = WRONG;
   else if (!strcmp(completeness, due) || !strcmp(completeness, "proved")) *outcome = RIGHT;
   else if (!strcmp(completeness, "unchecked")) *outcome = UNCHECKED;
-  else *outcome = problem->verify && !strcmp(completeness, "probed") ? UNPROVED : WRONG;
+  else *outcome = !strcmp(completeness, "probed") ? UNPROVED : WRONG;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -121,6 +123,8 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
   PetscCall(ReadAnswer(problem, bjd, &answer));
   if (options->verbose) PetscCall(BJDView(bjd, PETSC_VIEWER_STDOUT_WORLD));
   if (options->verbose) PetscCall(PrintAnswer(problem, &answer));
+  if (reason == BJD_CONVERGED_TOL && problem->hasInterval)
+    PetscCall(JudgeInterval(problem, summary->firstIndex, &answer, fault));
   if (reason == BJD_CONVERGED_TOL)
     PetscCall(JudgeSuccess(problem, &answer, summary->completeness, outcome, fault));
   else *outcome = reason <= BJD_DIVERGED_STAGNATION ? STAGNATED : STOPPED;
@@ -144,6 +148,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
 
   PetscFunctionBegin;
   PetscCall(ProblemCreate((uint32_t)seed, &problem));
+  if (options->intervals) DrawInterval(&problem);
   PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
                           PetscDefined(USE_COMPLEX) ? "complex" : "real", PetscGlobalSize,
                           problem.description));
@@ -198,6 +203,7 @@ int main(int argc, char **argv)
   if (!strcmp(family, "sparse")) options.family = SPARSE_IN_TURN;
   else PetscCall(FindFamily(family, &options.family));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &options.first, &options.verbose));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-intervals", &options.intervals, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));
@@ -210,6 +216,7 @@ int main(int argc, char **argv)
   if (!hasFamily && !hasFirst && !hasCount && !options.verbose)
     for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
       PetscCall(FindFamily(defaultFamilies[i], &options.family));
+      options.intervals = PetscGlobalSize == 2;
       PetscCall(TryAndCount(Seed(options.family, PetscGlobalSize - 1), &options, tally, &total));
     }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,

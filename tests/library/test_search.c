@@ -71,7 +71,7 @@ static PetscErrorCode FindLargest(Bench *bench, BJDApplyFn *apply, PetscInt coun
       .guards = 4,
       .restart = {.keep = 20, .limit = 52}};
   PetscCall(BJDPreconditionerReset(&identity));
-  PetscCall(BJDSearchCreate(&problem, &identity, NULL, (BJDStop){0}, &search));
+  PetscCall(BJDSearchCreate(&problem, &identity, NULL, NULL, (BJDStop){0}, &search));
   PetscCall(BJDSearchAdopt(&search, &plan, PETSC_TRUE));
   PetscCall(BJDExpandRandom(&search.expander, plan.blockSize));
   PetscCall(BJDSearchRun(&search, &(PetscBool){PETSC_TRUE}, StopWhenDone, &search));

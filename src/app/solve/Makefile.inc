@@ -1,5 +1,6 @@
 bin_PROGRAMS += bjd
 bjd_SOURCES = $(app_files) \
+  src/app/solve/density.c \
   src/app/solve/main.c \
   src/app/solve/report.c \
   src/app/solve/solve.h \

@@ -18,6 +18,7 @@ static const char usage[] =
     "  mpirun -n 4 bjd matrix.mtx.gz -bjd_which largest_real -report result.json\n"
     "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n"
     "  bjd stiffness.mtx -mass mass.mtx -near 440\n"
+    "  bjd stiffness.mtx -mass mass.mtx -band 20,2000\n"
     "  bjd stiffness.mtx -buckling geometric.mtx\n";
 
 static const char options[] =
@@ -25,6 +26,9 @@ static const char options[] =
     "  -mass FILE        B of A x = lambda B x; one column is a lumped mass\n"
     "  -frequencies      also print f = sqrt(lambda) / 2 pi, and mark rigid-body modes\n"
     "  -near F           find the frequencies nearest to F\n"
+    "  -band F1,F2       find all frequencies from F1 to F2\n"
+    "  -density N        solve nothing; estimate the eigenvalues in N bins of the spectrum or "
+    "interval\n"
     "  -buckling FILE    G of (K + lambda G) x = 0, with MATRIX as K: the lowest positive lambda\n"
     "  -initial FILE     start vectors\n"
     "  -deflate FILE     vectors to stay orthogonal to\n"
@@ -92,7 +96,7 @@ static PetscErrorCode ChooseDefaultEnd(const SolveRun *run)
   PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
   if ((kind == OPERATOR_LAPLACIAN || kind == OPERATOR_NORMALIZED_LAPLACIAN) &&
-      which == BJD_WHICH_AUTO && !hasTarget && run->near < 0)
+      which == BJD_WHICH_AUTO && !hasTarget && run->near < 0 && !HasInterval(run))
     PetscCall(BJDSetWhichEigenpairs(run->bjd, BJD_SMALLEST_REAL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -112,6 +116,8 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(ReadStructuralOptions(run));
+  PetscCall(ReadDensityOption(run));
+  PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
   PetscCall(ChooseDefaultEnd(run));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
@@ -182,9 +188,12 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   if (run->reportPath) PetscCall(RecordIteration(run, iteration, converged, residuals, count));
   if (run->monitored || !count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDGetDimensions(bjd, &run->wanted, NULL, NULL));
-  ProgressShow("Solving: %" PetscInt_FMT " of %" PetscInt_FMT
-               " pairs converged, residual %.1e, %.1f s",
-               PetscMin(converged, run->wanted), run->wanted,
+  char goal[32] = "";
+  if (run->wanted)
+    (void)snprintf(goal, sizeof goal, " of %" PetscInt_FMT,
+                   PetscMax(run->wanted, HasInterval(run) ? converged : 0));
+  ProgressShow("Solving: %" PetscInt_FMT "%s pairs converged, residual %.1e, %.1f s",
+               HasInterval(run) ? converged : PetscMin(converged, run->wanted), goal,
                (double)residuals[PetscMin(converged, count - 1)], MPI_Wtime() - run->solveStart);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -216,6 +225,12 @@ static PetscErrorCode FetchResult(SolveRun *run)
   PetscCall(BJDGetTolerances(run->bjd, &run->tolerance, NULL));
   run->hasTarget = !strcmp(run->summary->which, "target_magnitude");
   if (run->hasTarget) PetscCall(BJDGetTarget(run->bjd, &run->target));
+  Density *density = &run->density;
+  if (density->asked) {
+    run->wanted = 0;
+    PetscCall(BJDGetDensity(run->bjd, &density->bins, &density->edges, &density->counts,
+                            &density->errors));
+  }
   PetscCall(BJDGetPairCount(run->bjd, &run->pairCount));
   PetscCall(PetscCalloc1(run->pairCount + 1, &run->pairs));
   for (PetscInt i = 0; i < run->pairCount; i++) {

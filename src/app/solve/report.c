@@ -22,16 +22,16 @@ PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt conve
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static json_t *ComplexJson(double real, double imaginary)
+static json_t *TwoNumbers(double first, double second)
 {
-  return json_pack("[oo]", JsonNumber(real), JsonNumber(imaginary));
+  return json_pack("[oo]", JsonNumber(first), JsonNumber(second));
 }
 
 static json_t *QuestionJson(const SolveRun *run)
 {
   const BJDSummary *summary = run->summary;
   json_t *target = run->hasTarget
-                       ? ComplexJson(PetscRealPart(run->target), PetscImaginaryPart(run->target))
+                       ? TwoNumbers(PetscRealPart(run->target), PetscImaginaryPart(run->target))
                        : json_null();
   return json_pack("{so so so* so* ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix),
                    "mass", run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
@@ -39,6 +39,17 @@ static json_t *QuestionJson(const SolveRun *run)
                    run->near >= 0 ? JsonNumber(run->near) : NULL, "problem", summary->problem,
                    "which", WhichWord(run), "target", target, "nev", (json_int_t)run->wanted,
                    "conv", summary->conv, "tol", JsonNumber(run->tolerance));
+}
+
+static json_t *IntervalJson(const SolveRun *run)
+{
+  const PetscInt first = run->summary->firstIndex;
+
+  return json_pack("{so so* so so}", "interval",
+                   HasInterval(run) ? TwoNumbers(run->interval[0], run->interval[1]) : json_null(),
+                   "band", run->band[0] >= 0 ? TwoNumbers(run->band[0], run->band[1]) : NULL,
+                   "first_index", first ? json_integer(first) : json_null(), "density",
+                   DensityJson(&run->density));
 }
 
 static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
@@ -60,7 +71,7 @@ static json_t *PairsJson(const SolveRun *run)
   json_t *bounds = json_array(), *tested = json_array(), *atRounding = json_array();
 
   for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
-    values = JsonAppend(values, ComplexJson(pair->real, pair->imaginary));
+    values = JsonAppend(values, TwoNumbers(pair->real, pair->imaginary));
     residuals = JsonAppend(residuals, JsonNumber(pair->residual));
     converged = JsonAppend(converged, json_boolean(pair->converged));
     bounds = JsonAppend(bounds, pair->errorBound < 0 ? json_null() : JsonNumber(pair->errorBound));
@@ -130,7 +141,8 @@ PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed)
   json_t *fields = QuestionJson(run);
 
   PetscFunctionBegin;
-  if (json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
+  if (json_object_update_new(fields, IntervalJson(run)) ||
+      json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
       (run->frequencies && json_object_update_new(fields, FrequenciesJson(run))) ||
       json_object_update_new(fields, EffortJson(run))) {

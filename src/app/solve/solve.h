@@ -14,10 +14,19 @@ typedef struct {
   PetscBool converged, atRoundingLevel, rigid;
 } SolvedPair;
 
+/* The arrays are the solver's. */
+typedef struct {
+  bool asked;
+  PetscInt bins;
+  const PetscReal *edges, *counts, *errors;
+} Density;
+
 typedef struct {
   MatrixChoice matrix, mass, geometric; /* the name of an absent one is NULL */
   PetscBool frequencies;
-  double near; /* negative without -near */
+  double near, band[2];  /* negative without -near and -band */
+  PetscReal interval[2]; /* NaN without one */
+  Density density;
   const char *initialPath, *deflatePath, *reportPath, *vectorsPath;
   VectorFormat vectorFormat;
   PetscBool monitored; /* by -bjd_monitor, whose lines would mix with the progress */
@@ -40,8 +49,8 @@ typedef struct {
   const BJDSummary *summary;
 } SolveRun;
 
-/* structural.c. Reads -frequencies, -near and -buckling, refuses what contradicts them, and passes
-   them on to run->bjd. The matrices must have been chosen. */
+/* structural.c. Reads -frequencies, -near, -band and -buckling, refuses what contradicts them, and
+   passes them on to run->bjd. The matrices must have been chosen. */
 PetscErrorCode ReadStructuralOptions(SolveRun *run);
 /* Loads G, and turns the stiffness in run->A into the pencil (-G, K). */
 PetscErrorCode LoadBucklingPencil(SolveRun *run);
@@ -49,6 +58,16 @@ PetscErrorCode LoadBucklingPencil(SolveRun *run);
 void TurnIntoLoadFactor(SolvedPair *pair);
 /* What the frequencies call for, or NULL. */
 const char *FrequencyWarning(const SolveRun *run);
+
+/* density.c */
+PetscErrorCode ReadDensityOption(SolveRun *run);
+void PrintDensity(const SolveRun *run);
+json_t *DensityJson(const Density *density);
+
+static inline bool HasInterval(const SolveRun *run)
+{
+  return !isnan(run->interval[0]);
+}
 
 /* What -bjd_which would call the wanted values. */
 static inline const char *WhichWord(const SolveRun *run)

@@ -15,18 +15,31 @@ static PetscErrorCode Refuse(bool conflicts, const char *option, const char *ask
 static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
 {
   int which = BJD_WHICH_AUTO, problem = BJD_PROBLEM_AUTO;
-  PetscBool hasTarget;
+  PetscBool hasTarget, hasCount, hasInterval;
 
   PetscFunctionBegin;
   PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
   PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_nev", &hasCount));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_interval", &hasInterval));
+  if (run->band[0] >= 0) {
+    const char *const option = "-band", *const asks = "asks for all frequencies in it";
+    PetscCall(Refuse(hasInterval, option, asks, "-bjd_interval"));
+    PetscCall(Refuse(hasCount, option, asks, "-bjd_nev"));
+    PetscCall(Refuse(hasTarget, option, asks, "-bjd_target"));
+    PetscCall(Refuse(which != BJD_WHICH_AUTO, option, asks, "-bjd_which"));
+    PetscCall(Refuse(run->near >= 0, option, asks, "-near"));
+    PetscCall(Refuse(run->geometric.name, option, asks, "-buckling"));
+    PetscCall(Refuse(noFrequencies, option, asks, "-frequencies false"));
+  }
   if (run->geometric.name) {
     const char *const option = "-buckling", *const asks =
                                                 "asks for the lowest positive load factors";
     PetscCall(Refuse(run->mass.name, option, "takes no mass matrix", "-mass"));
     PetscCall(Refuse(run->near >= 0, option, asks, "-near"));
     PetscCall(Refuse(run->frequencies, option, asks, "-frequencies"));
+    PetscCall(Refuse(hasInterval, option, asks, "-bjd_interval"));
     PetscCall(Refuse(hasTarget, option, asks, "-bjd_target"));
     PetscCall(Refuse(which != BJD_WHICH_AUTO, option, asks, "-bjd_which"));
     PetscCall(Refuse(problem == BJD_PROBLEM_GENERAL, option, "solves a Hermitian problem",
@@ -36,6 +49,7 @@ static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
   }
   if (run->near >= 0) {
     const char *const option = "-near", *const asks = "asks for the frequencies nearest to it";
+    PetscCall(Refuse(hasInterval, option, asks, "-bjd_interval"));
     PetscCall(Refuse(hasTarget, option, asks, "-bjd_target"));
     PetscCall(Refuse(which != BJD_WHICH_AUTO && which != BJD_TARGET_MAGNITUDE, option, asks,
                      "-bjd_which"));
@@ -46,16 +60,24 @@ static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
 
 PetscErrorCode ReadStructuralOptions(SolveRun *run)
 {
+  const char *band;
   PetscBool given;
 
   PetscFunctionBegin;
-  run->near = -1;
+  run->near = run->band[0] = -1;
+  PetscCall(GetTextOption("-band", &band));
+  if (band) PetscCall(BJDParseEnds(PETSC_COMM_WORLD, "-band", band, 0, run->band));
   PetscCall(GetNumberOption("-near", BJD_BETWEEN(0, INFINITY), &run->near));
   PetscCall(GetFlagOption("-frequencies", &run->frequencies, &given));
   PetscCall(RefuseConflicts(run, given && !run->frequencies));
   if (run->near >= 0) {
     run->frequencies = PETSC_TRUE;
     PetscCall(BJDSetTargetFrequency(run->bjd, run->near));
+  }
+  if (band) {
+    run->frequencies = PETSC_TRUE;
+    PetscCall(BJDSetInterval(run->bjd, PetscSqr(2 * M_PI * run->band[0]),
+                             PetscSqr(2 * M_PI * run->band[1])));
   }
   PetscCall(BJDSetBuckling(run->bjd, run->geometric.name != NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

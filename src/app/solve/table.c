@@ -17,6 +17,24 @@ static void PrintMatrix(const char *label, const MatrixChoice *matrix)
          Plural(matrix->rows), matrix->nonzeros, Plural(matrix->nonzeros));
 }
 
+static void PrintRange(const SolveRun *run)
+{
+  if (run->band[0] >= 0) printf("frequencies from %.15g to %.15g", run->band[0], run->band[1]);
+  else if (HasInterval(run))
+    printf("eigenvalues from %.15g to %.15g", run->interval[0], run->interval[1]);
+  else printf("eigenvalues");
+}
+
+static void PrintBest(const SolveRun *run)
+{
+  printf("%" PetscInt_FMT " pair%s, ", run->wanted, Plural(run->wanted));
+  if (run->near >= 0) printf("nearest to the frequency %.15g", run->near);
+  else printf("%s", WhichWord(run));
+  if (run->hasTarget && run->near < 0) printf(" at %.15g", (double)PetscRealPart(run->target));
+  if (run->hasTarget && PetscImaginaryPart(run->target) != 0)
+    printf("%+.15gi", (double)PetscImaginaryPart(run->target));
+}
+
 static void PrintQuestion(const SolveRun *run)
 {
   const BJDSummary *summary = run->summary;
@@ -24,12 +42,13 @@ static void PrintQuestion(const SolveRun *run)
   PrintMatrix("Matrix", &run->matrix);
   if (run->mass.name) PrintMatrix("Mass", &run->mass);
   if (run->geometric.name) PrintMatrix("Load", &run->geometric);
-  printf("Wanted  %" PetscInt_FMT " pair%s, ", run->wanted, Plural(run->wanted));
-  if (run->near >= 0) printf("nearest to the frequency %.15g", run->near);
-  else printf("%s", WhichWord(run));
-  if (run->hasTarget && run->near < 0) printf(" at %.15g", (double)PetscRealPart(run->target));
-  if (run->hasTarget && PetscImaginaryPart(run->target) != 0)
-    printf("%+.15gi", (double)PetscImaginaryPart(run->target));
+  printf("Wanted  %s", run->density.asked ? "the density of the " : HasInterval(run) ? "all " : "");
+  if (run->density.asked || HasInterval(run)) PrintRange(run);
+  else PrintBest(run);
+  if (run->density.asked) {
+    printf("\n");
+    return;
+  }
   printf(", %s tolerance %g; the problem is " SCALAR_NAME " %s\n", summary->conv,
          (double)run->tolerance, summary->problem);
   printf("Method  %s in %s precision, block of %" PetscInt_FMT ", pc %s, %s, %" PetscInt_FMT
@@ -80,6 +99,32 @@ static void PrintPairs(const SolveRun *run)
     printf("* passed at its rounding level, and is scaled so that this level is the tolerance\n");
 }
 
+static void PrintCount(const SolveRun *run)
+{
+  const PetscInt count = run->pairCount, first = run->summary->firstIndex;
+
+  if (run->reason < 0 && run->wanted)
+    printf("\n%" PetscInt_FMT " of the %" PetscInt_FMT " expected eigenvalues are shown.", count,
+           run->wanted);
+  if (run->reason < 0) return;
+  printf("\nThe interval holds %" PetscInt_FMT " eigenvalue%s", count, Plural(count));
+  if (first && count) printf(", from number %" PetscInt_FMT " of the spectrum on", first);
+  printf(".");
+}
+
+static void PrintOutcome(const SolveRun *run)
+{
+  const BJDSummary *summary = run->summary;
+
+  if (run->pairCount || !HasInterval(run)) PrintPairs(run);
+  if (HasInterval(run)) PrintCount(run);
+  printf("\n%s after %" PetscInt_FMT " outer iteration%s and %" PetscInt64_FMT
+         " product%s; completeness %s.\n",
+         run->reason > 0 ? "Converged" : "Not converged", summary->outerIterations,
+         Plural(summary->outerIterations), summary->matvecs, Plural(summary->matvecs),
+         summary->completeness);
+}
+
 static const char *Advice(BJDConvergedReason reason)
 {
   switch (reason) {
@@ -111,16 +156,11 @@ void PrintWarnings(SolveRun *run)
 
 void PrintSolveResult(SolveRun *run)
 {
-  const BJDSummary *summary = run->summary;
-
   if (PetscGlobalRank) return;
   PrintQuestion(run);
-  PrintPairs(run);
-  printf("\n%s after %" PetscInt_FMT " outer iteration%s and %" PetscInt64_FMT
-         " product%s; completeness %s.\nLoaded in %.3f s, solved in %.3f s.\n",
-         run->reason > 0 ? "Converged" : "Not converged", summary->outerIterations,
-         Plural(summary->outerIterations), summary->matvecs, Plural(summary->matvecs),
-         summary->completeness, run->loadSeconds, run->solveSeconds);
+  if (run->density.asked) PrintDensity(run);
+  else PrintOutcome(run);
+  printf("Loaded in %.3f s, solved in %.3f s.\n", run->loadSeconds, run->solveSeconds);
   (void)fflush(stdout); /* a failure stays in ferror(), which the end of the program checks */
   PrintWarnings(run);
   if (FrequencyWarning(run)) PrintNotice("warning: %s", FrequencyWarning(run));

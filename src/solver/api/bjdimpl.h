@@ -65,6 +65,9 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 PetscErrorCode BJDDistribute(BJD bjd);
 PetscErrorCode BJDWarnOfFixedRows(BJD bjd);
 
+/* interval.c: refuses what contradicts an interval or a density. */
+PetscErrorCode BJDCheckInterval(BJD bjd);
+
 /* view.c */
 PetscErrorCode BJDUpdateSummary(BJD bjd);
 PetscErrorCode BJDViewIfAsked(BJD bjd);

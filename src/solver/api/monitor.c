@@ -27,19 +27,20 @@ PetscErrorCode BJDCallMonitors(void *object)
 {
   const BJD bjd = object;
   const BJDSearch *search = &bjd->driver.search;
-  const PetscInt converged = search->basis.found.count, count = converged + search->ritz.measured;
+  PetscInt converged, count;
+  BJDPair *pairs;
   PetscScalar *real, *imaginary;
   PetscReal *residuals;
 
   PetscFunctionBegin;
   if (!bjd->monitorCount) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDUpdateSummary(bjd));
+  PetscCall(BJDDriverListPairs(&bjd->driver, &converged, &count, &pairs));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &real));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &imaginary));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
   for (PetscInt i = 0; i < count; i++) {
-    const BJDPair *pair =
-        i < converged ? &search->basis.found.pairs[i] : &search->ritz.pairs[i - converged];
+    const BJDPair *pair = &pairs[i];
     real[i] = BJDScalarFromComplex(pair->value * search->problem->unit);
     imaginary[i] = BJD_PARTS == 1 ? cimag(pair->value) * search->problem->unit : 0;
     residuals[i] = pair->residual / search->problem->A->scale;
@@ -56,9 +57,12 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
 {
   const PetscViewer viewer = context;
   const PetscInt shown = PetscMin(converged, count - 1);
-  char estimate[96] = "";
+  char estimate[96] = "", expected[48] = "";
 
   PetscFunctionBegin;
+  if (bjd->settings.hasInterval && bjd->driver.requested)
+    PetscCall(PetscSNPrintf(expected, sizeof expected, " of %s%" PetscInt_FMT,
+                            bjd->driver.sweep.counted ? "" : "about ", bjd->driver.requested));
   if (count) {
     const BJDComplex value = real[shown] + CMPLX(0, PetscRealPart(imaginary[shown]));
     char tail[32] = "";
@@ -68,8 +72,8 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
   }
   PetscCall(PetscViewerASCIIPrintf(viewer,
                                    "%4" PetscInt_FMT " BJD  converged %" PetscInt_FMT
-                                   "%s  products %" PetscInt64_FMT "  %.3f s%s\n",
-                                   iteration, converged, estimate, bjd->summary.matvecs,
+                                   "%s%s  products %" PetscInt64_FMT "  %.3f s%s\n",
+                                   iteration, converged, expected, estimate, bjd->summary.matvecs,
                                    MPI_Wtime() - bjd->startTime,
                                    bjd->driver.search.ritz.pending ? "" : "  probing"));
   PetscCall(BJDWatchViewer(bjd, viewer));

@@ -17,6 +17,9 @@ static PetscErrorCode ReadOptions(BJD bjd, size_t count, const BJDOption options
                                   option->name, &given));
     if (given) PetscCall(BJDParseOption(PetscObjectComm((PetscObject)bjd), option, text));
   }
+  PetscCall(PetscOptionsName("-bjd_interval",
+                             "A,B: all eigenvalues of a Hermitian problem from A to B",
+                             "BJDSetInterval", &(PetscBool){0}));
   PetscCall(PetscOptionsName("-bjd_monitor",
                              "One line per outer iteration, to a viewer such as :file",
                              "BJDMonitorSet", &(PetscBool){0}));
@@ -110,6 +113,26 @@ static PetscErrorCode ReadWeights(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ReadInterval(BJD bjd)
+{
+  static const char *const rivals[] = {"-bjd_nev", "-bjd_which", "-bjd_target"};
+  const PetscObject object = (PetscObject)bjd;
+  const char *text, *rival;
+  double ends[2];
+
+  PetscFunctionBegin;
+  PetscCall(BJDGetOptionText(object, "-bjd_interval", &text));
+  if (!text) PetscFunctionReturn(PETSC_SUCCESS);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(rivals); k++) {
+    PetscCall(BJDGetOptionText(object, rivals[k], &rival));
+    PetscCheck(!rival, PetscObjectComm(object), PETSC_ERR_ARG_INCOMP,
+               "-bjd_interval asks for all eigenvalues in it: drop it or %s", rivals[k]);
+  }
+  PetscCall(BJDParseEnds(PetscObjectComm(object), "-bjd_interval", text, -INFINITY, ends));
+  PetscCall(BJDSetInterval(bjd, ends[0], ends[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscInt OrDefault(PetscInt count)
 {
   return count ? count : PETSC_DEFAULT;
@@ -188,7 +211,9 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   if (hasTarget) PetscCall(BJDSetTarget(bjd, s.target));
   s.hasTarget = bjd->settings.hasTarget;
   s.byFrequency = bjd->settings.byFrequency;
+  if (hasTarget || hasWhich) s.hasInterval = PETSC_FALSE;
   bjd->settings = s;
+  PetscCall(ReadInterval(bjd));
   PetscCall(BJDSetFormat(bjd, (BJDFormat)s.storage.format, OrDefault(chunk), OrDefault(window)));
   PetscCall(ReadWeights(bjd));
   PetscCall(ReadCheckpoint(bjd, s.checkpointSeconds));

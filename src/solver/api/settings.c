@@ -140,6 +140,7 @@ PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   GetCount(bjd->settings.nev ? bjd->settings.nev : bjd->driver.requested, nev);
+  if (nev && bjd->settings.hasInterval) *nev = bjd->driver.requested;
   GetCount(bjd->settings.ncv, ncv);
   GetCount(bjd->settings.mpd, mpd);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -147,7 +148,9 @@ PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt 
 
 PetscErrorCode BJDSetWhichEigenpairs(BJD bjd, BJDWhich which)
 {
-  return SetChoice(bjd, "BJDWhich", BJDWhichs, (int)which, &bjd->settings.which);
+  PetscCall(SetChoice(bjd, "BJDWhich", BJDWhichs, (int)which, &bjd->settings.which));
+  bjd->settings.hasInterval = PETSC_FALSE;
+  return PETSC_SUCCESS;
 }
 
 PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target)
@@ -158,7 +161,7 @@ PetscErrorCode BJDSetTarget(BJD bjd, PetscScalar target)
              "-bjd_target must be finite");
   bjd->settings.target = target;
   bjd->settings.hasTarget = PETSC_TRUE;
-  bjd->settings.byFrequency = PETSC_FALSE;
+  bjd->settings.byFrequency = bjd->settings.hasInterval = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

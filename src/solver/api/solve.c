@@ -60,6 +60,7 @@ PetscErrorCode BJDSolve(BJD bjd)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCall(BJDCheckInterval(bjd));
   bjd->startTime = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));

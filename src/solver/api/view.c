@@ -20,13 +20,17 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
 
   PetscFunctionBegin;
   PetscCall(BJDAccountSettle(context));
-  PetscCall(PetscStrncpy(bjd->pcName, driver->equipment.K.traits.name, sizeof bjd->pcName));
+  PetscCall(PetscStrncpy(bjd->pcName,
+                         driver->equipment.K.traits.name ? driver->equipment.K.traits.name : PCNONE,
+                         sizeof bjd->pcName));
   for (PetscInt i = 0; i < driver->warnings.count; i++)
     bjd->warningLines[i] = driver->warnings.lines[i];
   bjd->summary = (BJDSummary){
       .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
                                                                     : BJD_PROBLEM_GENERAL],
-      .which = BJDWhichs[problem->asked],
+      .which = bjd->settings.densityBins   ? "density"
+               : bjd->settings.hasInterval ? "interval"
+                                           : BJDWhichs[problem->asked],
       .conv = BJDConvs[problem->conv],
       .reason = ReasonWord(bjd->driver.reason),
       .completeness = driver->completeness ? driver->completeness : "unchecked",
@@ -35,7 +39,9 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .outerIterations = driver->search.ritz.iteration,
       .resumedAt = driver->checkpoint.resumedAt,
       .matvecs = A->products + (problem->parent ? bjd->operatorA->products : 0),
-      .inner = bjd->settings.inner ? BJDInners[bjd->settings.inner] : plan->expansion->name,
+      .inner = !plan->expansion      ? "none"
+               : bjd->settings.inner ? BJDInners[bjd->settings.inner]
+                                     : plan->expansion->name,
       .innerPrecision = BJDPrecisions[plan->single ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE],
       .pc = bjd->pcName,
       .device = BJDDevices[context->device],
@@ -53,7 +59,8 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .imbalance = bjd->arrangement.imbalance,
       .haloRows = (PetscInt64)bjd->arrangement.haloRows,
       .haloExchanges = context->account.haloExchanges,
-      .reductions = context->account.reductions};
+      .reductions = context->account.reductions,
+      .firstIndex = driver->sweep.firstIndex};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

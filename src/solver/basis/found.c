@@ -13,6 +13,20 @@ PetscErrorCode BJDFoundSort(const BJDFound *found, PetscInt **order)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscInt BJDFoundInside(const BJDFound *found, const BJDGoal *goal)
+{
+  PetscInt inside = 0;
+
+  for (PetscInt j = 0; j < found->count; j++) inside += found->pairs[j].key <= goal->reach;
+  return inside;
+}
+
+PetscInt BJDFoundWanted(const BJDFound *found, const BJDGoal *goal)
+{
+  return BJDGoalIsRegion(goal) ? PetscMin(BJDFoundInside(found, goal) + !goal->exact, found->count)
+                               : goal->count;
+}
+
 PetscErrorCode BJDFoundLast(const BJDFound *found, PetscInt count, BJDPair *pair)
 {
   PetscInt *order;

@@ -16,6 +16,10 @@ typedef struct {
 
 /* The indices of the pairs, best first, in the context's arena. */
 PetscErrorCode BJDFoundSort(const BJDFound *found, PetscInt **order);
+/* How many lie in the goal's region. */
+PetscInt BJDFoundInside(const BJDFound *found, const BJDGoal *goal);
+/* How many of the best are wanted, once none is pending. */
+PetscInt BJDFoundWanted(const BJDFound *found, const BJDGoal *goal);
 /* The count-th best pair. */
 PetscErrorCode BJDFoundLast(const BJDFound *found, PetscInt count, BJDPair *pair);
 /* dual^H A Q over the found columns. */

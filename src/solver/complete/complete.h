@@ -28,8 +28,7 @@ static inline PetscBool BJDProbeIsRunning(const BJDProbe *probe, const BJDSearch
 static inline PetscErrorCode BJDLastWanted(const BJDSearch *search, BJDPair *pair)
 {
   const BJDFound *found = &search->basis.found;
-  return BJDFoundLast(found, search->plan.goal.count ? search->plan.goal.count : found->count,
-                      pair);
+  return BJDFoundLast(found, BJDFoundWanted(found, &search->plan.goal), pair);
 }
 
 /* probe.c: advances the stage; *restarted says that the active space was replaced. */
@@ -41,6 +40,9 @@ PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
 
 /* chebyshev_test.c: whether filtered random vectors show that nothing is missing. */
 PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean);
+
+/* transformed_test.c: the same inside a spectrum, where the expansion runs Lanczos steps. */
+PetscErrorCode BJDTransformedTest(const BJDSearch *search, PetscBool *clean);
 
 /* filtered.c. w^H z has a density of at most 1 / sqrt 2 for a unit w, so with two columns
    |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */

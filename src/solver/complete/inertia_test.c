@@ -52,7 +52,7 @@ static PetscErrorCode CountBetter(const BJDProblem *problem, const BJDGoal *goal
 PetscErrorCode BJDInertiaTest(const BJDProblem *problem, const BJDGoal *goal, const BJDFound *found,
                               PetscInt *missing, const char **obstacle)
 {
-  PetscInt *order, better = -1, count = goal->count;
+  PetscInt *order, better = -1, count = BJDFoundWanted(found, goal);
 
   PetscFunctionBegin;
   *missing = 0;

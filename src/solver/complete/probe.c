@@ -93,6 +93,10 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (!clean && running) PetscCall(IsResolved(search, Columns(search), &clean));
   else if (!clean && !probe->refuted && search->plan.filtersStart)
     PetscCall(BJDChebyshevTest(search, &clean));
+  const PetscBool transformed = !clean && !running && !probe->refuted &&
+                                search->plan.expansion->transforms &&
+                                !BJDGoalIsEnd(&search->plan.goal);
+  if (transformed) PetscCall(BJDTransformedTest(search, &clean));
   if (!clean && !running && search->plan.testsDefinite)
     PetscCall(BJDDefiniteTest(search, &filtered));
   if (!clean && !running && !search->problem->hermitian &&
@@ -104,7 +108,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
       (probe->refuted || !search->expander.K->traits.proven))
     filtered = BJD_FILTER_UNFIT;
   /* A filter that was cut short has shown nothing, and a resumed solve starts it again. */
-  if (filtered == BJD_FILTER_SEEDED || filtered == BJD_FILTER_SUSPECT)
+  if (filtered == BJD_FILTER_SEEDED || filtered == BJD_FILTER_SUSPECT || (transformed && !clean))
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
   if (stopped) {
     probe->stage = BJD_PROBE_WAITING;

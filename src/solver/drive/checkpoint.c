@@ -74,24 +74,26 @@ static void ChooseVectors(const BJDCheckpoint *checkpoint, const BJDSearch *sear
   parts[OF_PROBE] = BJDColumns(basis->V, basis->fixed, probing && fits ? end : basis->fixed);
 }
 
-static PetscErrorCode Write(BJDCheckpoint *checkpoint, const BJDSearch *search, PetscBool probing)
+static PetscErrorCode Write(BJDCheckpoint *checkpoint, const BJDSearch *search, PetscInt count,
+                            const BJDBlock parts[], PetscInt leading)
 {
   const BJDSpace *space = search->problem->space;
   BJDCheckpointHeader header = checkpoint->header;
   unsigned char bytes[BJD_CHECKPOINT_HEADER_BYTES];
   PetscErrorCode status = PETSC_SUCCESS;
-  BJDBlock parts[PARTS];
   BJDWriter writer;
 
   PetscFunctionBegin;
-  ChooseVectors(checkpoint, search, probing, parts);
   header.iteration = (uint64_t)search->ritz.iteration;
   header.stream = space->context->stream;
-  header.probed = parts[OF_PROBE].width ? (uint64_t)(parts[OWN].width + parts[HELD].width) : 0;
+  header.probed = (uint64_t)leading;
   PetscCall(BJDWriterBegin(space->context->comm, checkpoint->settings->checkpoint,
                            BJD_WRITE_OFFSETS, &writer));
-  for (int k = 0; k < PARTS && !status; k++)
-    status = TransferVectors(search->problem, &writer.file, true, parts[k], &header);
+  for (PetscInt k = 0; k < count && !status; k++) {
+    const PetscInt width = PetscMin(parts[k].width, space->globalRows - (PetscInt)header.columns);
+    status = TransferVectors(search->problem, &writer.file, true, BJDColumns(parts[k], 0, width),
+                             &header);
+  }
   if (status) BJDWriterDiscard(&writer);
   PetscCall(status);
   BJDCheckpointEncode(header, bytes);
@@ -131,19 +133,22 @@ static PetscErrorCode FollowSearch(BJDCheckpoint *checkpoint, const BJDSearch *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *search,
-                                 const BJDProbe *probe, PetscBool last, BJDNotes *warnings)
+PetscErrorCode BJDCheckpointIsDue(const BJDCheckpoint *checkpoint, BJDContext *context,
+                                  PetscBool last, PetscBool *due)
+{
+  *due = checkpoint->settings->checkpoint && (last || MPI_Wtime() >= checkpoint->due);
+  return checkpoint->settings->checkpoint ? BJDAny(context, due) : PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDCheckpointWrite(BJDCheckpoint *checkpoint, const BJDSearch *search,
+                                  PetscInt count, const BJDBlock parts[], PetscInt leading,
+                                  PetscBool last, BJDNotes *warnings)
 {
   const BJDFile *file = &checkpoint->outcome;
+  const double start = MPI_Wtime();
 
   PetscFunctionBegin;
-  if (!checkpoint->settings->checkpoint) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FollowSearch(checkpoint, search, probe));
-  const double start = MPI_Wtime();
-  PetscBool due = last || start >= checkpoint->due;
-  PetscCall(BJDAny(search->problem->context, &due));
-  if (!due) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Write(checkpoint, search, BJDProbeIsRunning(probe, search)));
+  PetscCall(Write(checkpoint, search, count, parts, leading));
   const double end = MPI_Wtime();
   const double period = checkpoint->settings->checkpointSeconds;
   checkpoint->due =
@@ -158,6 +163,23 @@ PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *sea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *search,
+                                 const BJDProbe *probe, PetscBool last, BJDNotes *warnings)
+{
+  BJDBlock parts[PARTS];
+  PetscBool due;
+
+  PetscFunctionBegin;
+  if (checkpoint->settings->checkpoint) PetscCall(FollowSearch(checkpoint, search, probe));
+  PetscCall(BJDCheckpointIsDue(checkpoint, search->problem->context, last, &due));
+  if (!due) PetscFunctionReturn(PETSC_SUCCESS);
+  ChooseVectors(checkpoint, search, BJDProbeIsRunning(probe, search), parts);
+  PetscCall(BJDCheckpointWrite(checkpoint, search, PARTS, parts,
+                               parts[OF_PROBE].width ? parts[OWN].width + parts[HELD].width : 0,
+                               last, warnings));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Identify(const BJDBasis *basis, const BJDSettings *settings,
                                BJDCheckpointHeader *header)
 {
@@ -169,6 +191,8 @@ static PetscErrorCode Identify(const BJDBasis *basis, const BJDSettings *setting
                                   .rows = (uint64_t)basis->V.space->globalRows,
                                   .which = problem->asked,
                                   .target = {PetscRealPart(target), PetscImaginaryPart(target)}};
+  if (settings->hasInterval) header->which = BJD_CHECKPOINT_INTERVAL;
+  if (settings->hasInterval) PetscCall(PetscArraycpy(header->target, settings->interval, 2));
   PetscCall(BJDOperatorFingerprint(problem->A, &header->A));
   PetscCall(BJDOperatorFingerprint(problem->B, &header->B));
   PetscCall(BJDBlockFingerprint(basis->found.Q, &header->deflation));
@@ -201,6 +225,12 @@ static const char *CompareQuestions(const BJDCheckpointHeader *own,
   if (own->which == saved->which && own->target[0] == saved->target[0] &&
       own->target[1] == saved->target[1])
     return NULL;
+  if (saved->which == BJD_CHECKPOINT_INTERVAL) {
+    (void)snprintf(text, BJD_NOTE_LENGTH,
+                   "is for other eigenvalues: -bjd_interval %.17g,%.17g resumes it",
+                   saved->target[0], saved->target[1]);
+    return text;
+  }
   if (saved->which == BJD_TARGET_MAGNITUDE)
     (void)snprintf(target, sizeof target,
                    saved->target[1] != 0 ? " -bjd_target %.17g%+.17gi" : " -bjd_target %.17g",
@@ -234,15 +264,22 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, BJDBasis *basis, BJDFile *
   if (!*fault) *fault = CompareQuestions(&checkpoint->header, &saved, text);
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
 
-  const PetscInt ofProbe = saved.probed ? (PetscInt)(saved.columns - saved.probed) : 0;
-  PetscCall(BJDBasisReserve(basis, (PetscInt)saved.columns - ofProbe, &room));
+  const PetscBool sweeps = saved.which == BJD_CHECKPOINT_INTERVAL;
+  const PetscInt ofProbe = saved.probed && !sweeps ? (PetscInt)(saved.columns - saved.probed) : 0;
+  if (sweeps) {
+    PetscCall(BJDBlockCreate(space, (PetscInt)saved.columns, PETSC_FALSE, &checkpoint->held));
+    checkpoint->settled = (PetscInt)saved.probed;
+    room = checkpoint->held;
+  } else {
+    PetscCall(BJDBasisReserve(basis, (PetscInt)saved.columns - ofProbe, &room));
+  }
   if (ofProbe) PetscCall(BJDBlockCreate(space, ofProbe, PETSC_FALSE, &checkpoint->ofProbe));
   PetscCall(TransferVectors(basis->problem, file, false, room, &passed));
   PetscCall(TransferVectors(basis->problem, file, false, checkpoint->ofProbe, &passed));
   if (passed.vectorSum != saved.vectorSum)
     *fault = "is damaged: the checksum of its vectors is wrong";
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
-  if (room.width) PetscCall(BJDBasisAppend(basis, room.width));
+  if (room.width && !sweeps) PetscCall(BJDBasisAppend(basis, room.width));
   checkpoint->resumedAt = (PetscInt)saved.iteration;
   space->context->stream = PetscMax(space->context->stream, (uint32_t)saved.stream);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -21,10 +21,11 @@ typedef struct {
      never dropped the first `intact`. */
   BJDBlock held;
   PetscInt firstHeld, intact;
+  PetscInt settled; /* leading ones of an interval's, all of which are loaded as held */
 } BJDCheckpoint;
 
 /* Identifies the problem and checks that the file can be written. If it exists, appends its vectors
-   but those of a probe to a basis that holds only the deflated ones. */
+   but those of a probe to a basis that holds only the deflated ones; an interval's are held. */
 PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDBasis *basis,
                                  const BJDSettings *settings);
 /* Once the loaded vectors are Ritz vectors. */
@@ -33,6 +34,13 @@ PetscErrorCode BJDCheckpointHold(BJDCheckpoint *checkpoint, const BJDBasis *basi
    file, and is a warning. */
 PetscErrorCode BJDCheckpointSave(BJDCheckpoint *checkpoint, const BJDSearch *search,
                                  const BJDProbe *probe, PetscBool last, BJDNotes *warnings);
+/* The two halves of that. Columns that the rows cannot hold are left out, and `leading` ones are
+   set off from the rest. */
+PetscErrorCode BJDCheckpointIsDue(const BJDCheckpoint *checkpoint, BJDContext *context,
+                                  PetscBool last, PetscBool *due);
+PetscErrorCode BJDCheckpointWrite(BJDCheckpoint *checkpoint, const BJDSearch *search,
+                                  PetscInt count, const BJDBlock parts[], PetscInt leading,
+                                  PetscBool last, BJDNotes *warnings);
 PetscErrorCode BJDCheckpointReset(BJDCheckpoint *checkpoint);
 
 #endif

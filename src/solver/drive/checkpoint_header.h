@@ -4,12 +4,16 @@
 
 #include "block/fingerprint.h"
 
-/* The words of version 1, in the file's order. */
+/* Version 2 is that of an interval, whose ends stand in `target`, and has this for `which`. */
+enum { BJD_CHECKPOINT_INTERVAL = 6 };
+
+/* The words of both versions, in the file's order. */
 typedef struct {
   uint64_t magic, version;
   uint64_t parts, rows, columns; /* 1 for real or 2 for complex entries; the vectors' shape */
   uint64_t iteration, stream;
-  uint64_t probed; /* the columns before those of a running probe, or 0 */
+  uint64_t probed; /* the columns before those of a running probe, or 0; the settled ones of an
+                      interval */
   uint64_t which;
   double target[2];
   BJDFingerprint A, B, deflation;

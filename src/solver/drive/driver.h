@@ -6,7 +6,9 @@
 #include "solver/complete/complete.h"
 #include "solver/drive/checkpoint.h"
 #include "solver/drive/result.h"
+#include "solver/drive/sweep.h"
 #include "solver/policy/policy.h"
+#include "solver/spectrum/density.h"
 
 typedef struct {
   PetscInt count;
@@ -35,6 +37,7 @@ typedef struct {
   BJDNumbering numbering; /* with the forecast */
   PetscScalar shift;
   BJDFactor *factor;
+  BJDFilter filter;        /* in place of a preconditioner */
   PetscInt masslessPivots; /* the negative ones that no shift turns; -1 until counted */
 } BJDEquipment;
 
@@ -45,12 +48,22 @@ typedef struct {
   PetscBool trimmed, cutsCluster; /* further values were computed; the next equals the last */
 } BJDFrequencyWindow;
 
+/* In the user's units. */
+typedef struct {
+  PetscInt bins;
+  PetscReal *edges, *counts, *errors;
+} BJDHistogram;
+
 typedef struct {
   BJDTask task;
   BJDProblem *problem;        /* the last link */
   PetscInt requested;         /* pairs to return */
   BJDPositiveValues positive; /* of a buckling problem */
   BJDFrequencyWindow window;
+  BJDSweep sweep;
+  BJDHistogram histogram;
+  BJDStandardForm standard;
+  BJDDensity density;
   BJDPolicy policy;
   BJDEquipment equipment;
   BJDSearch search;
@@ -78,17 +91,46 @@ static inline void BJDDriverCheckAgain(BJDDriver *driver)
   driver->completeness = NULL;
 }
 
+/* Sets driver->reason if a limit is reached. */
+static inline PetscErrorCode BJDDriverAskLimits(BJDDriver *driver)
+{
+  return driver->task.checkLimits(driver->task.caller, &driver->reason);
+}
+
+static inline PetscBool BJDDriverNeverFactors(const BJDDriver *driver)
+{
+  const PCType type = driver->task.settings->pcType;
+  return type && !strcmp(type, PCNONE);
+}
+
 /* solve.c. The driver must be all zero, and keeps the result until it is reset. */
 PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task);
 PetscErrorCode BJDDriverReset(BJDDriver *driver);
+/* The present estimates for a monitor, converged ones first, in the context's arena. */
+PetscErrorCode BJDDriverListPairs(const BJDDriver *driver, PetscInt *converged, PetscInt *count,
+                                  BJDPair **pairs);
 
-/* start.c: builds the chain, has a method chosen and fills the first basis. */
+/* supervise.c: runs the search for the present goal until there is a reason to end. */
+PetscErrorCode BJDDriverSearch(BJDDriver *driver);
+/* Ends the solve with a result whose values cannot be trusted. */
+PetscErrorCode BJDDriverRejectValues(BJDDriver *driver, const char *cause);
+
+/* start.c: builds the chain and a search, whose basis gets the deflated vectors. */
+PetscErrorCode BJDDriverPrepare(BJDDriver *driver);
+/* For a number of pairs: has a method chosen, and fills the first basis. */
 PetscErrorCode BJDDriverStart(BJDDriver *driver);
+/* Adds what the plan needs to the active vectors that were given. */
+PetscErrorCode BJDDriverFillBasis(BJDDriver *driver);
+/* From a vector of the user's to a column of the link. */
+PetscErrorCode BJDDriverEnter(const BJDProblem *problem, Vec vector, BJDBlock x);
 
 /* steering.c: between the policy and the search. */
 BJDFacts BJDDriverFacts(const BJDDriver *driver);
 /* Chooses and equips the first method for a goal. */
 PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal);
+/* *choice <- BJD_USE_FACTOR, with the analysis done, if an interval should be counted. */
+PetscErrorCode BJDDriverWeighInterval(BJDDriver *driver, const PetscReal interval[2],
+                                      BJDAction *choice);
 /* *stagnated says that the search is stuck and nothing is left to try. */
 PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated);
 /* Goes back to the order that the user asked for, if the values near the shift went first. */
@@ -105,6 +147,48 @@ PetscErrorCode BJDDriverForecast(BJDDriver *driver);
 /* Builds multigrid for the combination; so many of the best Ritz vectors join its modes. */
 PetscErrorCode BJDDriverUseMultigrid(BJDDriver *driver, BJDCombination sum, PetscInt ritzVectors,
                                      const char **failure);
+
+/* filtering.c */
+PetscBool BJDDriverIsStandardizable(const BJDProblem *problem);
+/* Creates driver->standard, once. */
+PetscErrorCode BJDDriverStandardize(BJDDriver *driver);
+/* Measures driver->density. */
+PetscErrorCode BJDDriverSurvey(BJDDriver *driver, PetscInt degree);
+/* Nominal seconds of a step of either, on a panel. */
+double BJDDriverStepSeconds(const BJDDriver *driver);
+BJDFilterForecast BJDDriverForecastFilter(const BJDDriver *driver);
+/* For the goal; wider than the present one, if there is any. */
+PetscErrorCode BJDDriverUseFilter(BJDDriver *driver);
+
+/* histogram.c */
+PetscErrorCode BJDDriverFillHistogram(BJDDriver *driver);
+
+/* sweep.c: solves for an interval. */
+PetscErrorCode BJDDriverSweep(BJDDriver *driver);
+PetscBool BJDSweepIncludes(const BJDDriver *driver, const BJDPair *pair);
+PetscErrorCode BJDSweepReset(BJDSweep *sweep);
+
+/* sweep_vectors.c: takes those of the checkpoint, or else the initial ones. */
+PetscErrorCode BJDSweepLoad(BJDDriver *driver);
+/* Saves if it is time to, or `last`. */
+PetscErrorCode BJDSweepSave(BJDDriver *driver, PetscBool last);
+
+/* census.c: counts the whole interval, if it can. */
+PetscErrorCode BJDCensusBegin(BJDDriver *driver);
+/* Sets the goal of the lowest slice that lacks values, or else a reason to end. */
+PetscErrorCode BJDCensusNextSlice(BJDDriver *driver, BJDGoal *goal);
+/* Keeps the count of the slice's factorization. *lopsided says that one side should go first. */
+PetscErrorCode BJDCensusNoteShift(BJDDriver *driver, PetscBool *lopsided);
+
+/* slice.c: sets the edges of the next slice. At an end of the spectrum one of them is ignored. */
+BJDGoal BJDSliceGoal(BJDDriver *driver, BJDWhich order, PetscReal low, PetscReal high);
+/* Fills the first basis, once a method is chosen. */
+PetscErrorCode BJDSliceBegin(BJDDriver *driver);
+/* After each iteration. *ripe says that the search should try to end, perhaps to be cut anew;
+ *resumed, that the active space was replaced. */
+PetscErrorCode BJDSliceWatch(BJDDriver *driver, PetscBool *ripe, PetscBool *resumed);
+/* Archives the found pairs, and empties the search. */
+PetscErrorCode BJDSliceEnd(BJDDriver *driver);
 
 /* frequency_window.c, once nothing is pending. *moved says that the goal had to change, so that the
    search goes on; *resumed, that the active space needs no expansion. */

@@ -265,6 +265,12 @@ static PetscErrorCode Note(BJDDriver *driver, BJDDecision decision)
                            decision.action == BJD_USE_MULTIGRID ||
                            decision.action == BJD_ADAPT_MULTIGRID;
 
+  if (decision.action == BJD_USE_FILTER)
+    return BJDNote(
+        &driver->choices,
+        "iteration %" PetscInt_FMT ": a filter of degree %" PetscInt_FMT " at %g, since %s",
+        iteration, driver->equipment.filter.degree,
+        PetscRealPart(driver->policy.goal.target) * driver->problem->unit, decision.reason);
   if (K->quality < (strong ? BJD_PC_STRONG : BJD_PC_ROUGH))
     return PETSC_SUCCESS; /* it has failed */
   if (K->quality == BJD_PC_EXACT)
@@ -275,6 +281,40 @@ static PetscErrorCode Note(BJDDriver *driver, BJDDecision decision)
     return BJDNote(&driver->choices, "diagonal preconditioner, since %s", decision.reason);
   return BJDNote(&driver->choices, "iteration %" PetscInt_FMT ": preconditioner %s, since %s",
                  iteration, K->name, decision.reason);
+}
+
+static PetscErrorCode CarryOut(BJDDriver *driver, BJDAction action, const BJDRitz *ritz)
+{
+  switch (action) {
+  case BJD_FORECAST:
+    return BJDDriverForecast(driver);
+  case BJD_SURVEY:
+    return BJDDriverSurvey(driver, SURVEY_DEGREE);
+  case BJD_ANALYZE:
+    return Analyze(driver, BJDPolicyShift(&driver->policy, ritz), ExpectsDefinite(driver));
+  case BJD_USE_FILTER:
+    return BJDDriverUseFilter(driver);
+  case BJD_USE_FACTOR:
+    return UseFactor(driver, BJDPolicyShift(&driver->policy, ritz));
+  case BJD_USE_MASS_FACTOR:
+    return UseMassFactor(driver);
+  case BJD_USE_NONE:
+    return BJDPreconditionerReset(&driver->equipment.K);
+  case BJD_USE_DIAGONAL:
+    return UseDiagonal(driver);
+  case BJD_ABANDON_FACTOR:
+    PetscCall(UseDiagonal(driver));
+    return RuleOutFactor(driver);
+  case BJD_USE_MULTIGRID:
+  case BJD_ADAPT_MULTIGRID:
+    return UseMultigrid(driver, action == BJD_ADAPT_MULTIGRID);
+  case BJD_USE_INCOMPLETE:
+    return UseIncomplete(driver);
+  case BJD_USE_USER_PC:
+    return UseUserPC(driver);
+  default:
+    return PETSC_SUCCESS;
+  }
 }
 
 PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJDStatus *status)
@@ -291,18 +331,8 @@ PetscErrorCode BJDDriverEquip(BJDDriver *driver, BJDDecision decision, const BJD
     driver->equipment.shift = BJDPolicyCautiousShift(policy, status);
     driver->equipment.hasShift = PETSC_TRUE;
   }
-  if (action == BJD_FORECAST) PetscCall(BJDDriverForecast(driver));
-  if (action == BJD_ANALYZE)
-    PetscCall(Analyze(driver, BJDPolicyShift(policy, status->ritz), ExpectsDefinite(driver)));
-  if (action == BJD_USE_FACTOR) PetscCall(UseFactor(driver, BJDPolicyShift(policy, status->ritz)));
-  if (action == BJD_USE_MASS_FACTOR) PetscCall(UseMassFactor(driver));
-  if (action == BJD_USE_NONE) PetscCall(BJDPreconditionerReset(&driver->equipment.K));
-  if (action == BJD_USE_DIAGONAL || action == BJD_ABANDON_FACTOR) PetscCall(UseDiagonal(driver));
-  if (action == BJD_ABANDON_FACTOR) PetscCall(RuleOutFactor(driver));
-  if (action == BJD_USE_MULTIGRID || action == BJD_ADAPT_MULTIGRID)
-    PetscCall(UseMultigrid(driver, action == BJD_ADAPT_MULTIGRID));
-  if (action == BJD_USE_INCOMPLETE) PetscCall(UseIncomplete(driver));
-  if (action == BJD_USE_USER_PC) PetscCall(UseUserPC(driver));
+  if (action > BJD_USE_FILTER) PetscCall(BJDFilterDestroy(&driver->equipment.filter));
+  PetscCall(CarryOut(driver, action, status->ritz));
   if (decision.reason) PetscCall(Note(driver, decision));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -313,6 +343,7 @@ PetscErrorCode BJDDriverUnequip(BJDDriver *driver)
 
   PetscFunctionBegin;
   PetscCall(BJDPreconditionerReset(&own->K));
+  PetscCall(BJDFilterDestroy(&own->filter));
   if (own->factor) PetscCall(BJDShiftedReturn(driver->task.shifted, &own->factor));
   *own = (BJDEquipment){.K = own->K, .masslessPivots = -1};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -279,3 +279,18 @@ PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool 
   if (basis->problem->parent) PetscCall(TestOnRoot(basis, mayImprove, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, BJDBlock *vectors, BJDPair pairs[],
+                                PetscInt count, const PetscInt order[], BJDResult *result)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDResultReset(result));
+  result->count = count;
+  result->vectors = *vectors;
+  result->converged = PETSC_TRUE;
+  *vectors = (BJDBlock){0};
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TestAll(basis->problem, &basis->found, result->vectors, pairs, order, result));
+  if (basis->problem->parent) PetscCall(TestOnRoot(basis, PETSC_FALSE, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -36,6 +36,10 @@ typedef struct {
    Unless it `mayImprove` by a tighter search, vectors that a map has spoilt are computed anew. */
 PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool mayImprove,
                                 BJDResult *result);
+/* The same test for so many pairs of a Hermitian problem, in that order, beside a basis without
+   found ones. It takes the vectors over. */
+PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, BJDBlock *vectors, BJDPair pairs[],
+                                PetscInt count, const PetscInt order[], BJDResult *result);
 PetscErrorCode BJDResultReset(BJDResult *result);
 
 #endif

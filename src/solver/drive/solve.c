@@ -1,150 +1,5 @@
-/* What follows each outer iteration, and how a solve ends. */
+/* One solve, from its question to its result. */
 #include "solver/drive/driver.h"
-
-/* Sends the search back to the probe if the inertia shows a missed eigenvalue. */
-static PetscErrorCode Verify(BJDDriver *driver)
-{
-  const BJDFound *found = &driver->search.basis.found;
-  const char *obstacle;
-  PetscInt missing;
-
-  PetscFunctionBegin;
-  PetscCall(BJDInertiaTest(driver->problem, &driver->policy.goal, found, &missing, &obstacle));
-  driver->verified = !missing;
-  if (obstacle) {
-    driver->completeness = NULL;
-    driver->gaveUp = obstacle;
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  driver->gaveUp = NULL;
-  driver->completeness = "proved";
-  if (!missing) PetscFunctionReturn(PETSC_SUCCESS);
-  BJDDriverCheckAgain(driver);
-  driver->probe.refuted = PETSC_TRUE;
-  if (found->count == driver->foundAtVerify && ++driver->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
-    PetscCall(BJDNote(&driver->warnings,
-                      "The inertia shows %" PetscInt_FMT " wanted eigenvalues that were not found.",
-                      missing));
-    driver->reason = BJD_DIVERGED_UNCHECKED;
-  }
-  driver->foundAtVerify = found->count;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The other end is searched as a probe, in which better values displace the found ones. */
-static PetscErrorCode TurnToOtherEnd(BJDDriver *driver, PetscBool *resumed)
-{
-  BJDPolicy *policy = &driver->policy;
-
-  PetscFunctionBegin;
-  driver->atSecondEnd = PETSC_TRUE;
-  driver->otherRunnerUp = driver->probe.runnerUp;
-  driver->probe.stage = BJD_PROBE_WAITING;
-  policy->goal.order =
-      policy->goal.order == BJD_SMALLEST_REAL ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
-  policy->plan.goal = policy->goal;
-  PetscCall(BJDSearchAdopt(&driver->search, &policy->plan, PETSC_FALSE));
-  *resumed = BJDBasisRoom(&driver->search.basis) <= 0;
-  if (*resumed) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDDriverAim(driver, policy->goal));
-  PetscCall(BJDProbeAdvance(&driver->probe, &driver->search, resumed));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* All wanted pairs are found. Ends the solve if none is missing and all pass the final test.
- *resumed says that the active space was replaced, and needs no expansion. */
-static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
-{
-  BJDProbe *probe = &driver->probe;
-  BJDResult *result = &driver->result;
-  BJDPair last;
-  PetscBool moved;
-  const PetscBool checks = driver->task.settings->check != BJD_CHECK_NONE;
-
-  PetscFunctionBegin;
-  PetscCall(BJDDriverEndDetour(driver));
-  PetscCall(BJDDriverCoverWindow(driver, &moved, resumed));
-  if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDLastWanted(&driver->search, &last));
-  /* A repair unlocks pairs, and the search may not have found them all again. */
-  if (driver->repairs && probe->stage == BJD_PROBE_PASSED &&
-      last.key > driver->checkedKey + 10 * BJDResolution(&last))
-    BJDDriverCheckAgain(driver);
-  /* At a second end or target, after a detour, or for a value known to be missing, the probe is the
-     search. */
-  if (!checks && !driver->atSecondEnd && !driver->window.foundAtCentring &&
-      !driver->policy.detours && !probe->refuted)
-    probe->stage = BJD_PROBE_PASSED;
-  if (BJDDriverHasAllLoadFactors(driver, &last)) {
-    *probe = (BJDProbe){.stage = BJD_PROBE_PASSED, .runnerUp = INFINITY};
-    driver->verified = PETSC_TRUE;
-    driver->completeness = "proved";
-  }
-  PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
-  if (probe->stage == BJD_PROBE_PASSED) PetscCall(BJDProbeInsist(probe, &driver->search, resumed));
-  if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
-    PetscCall(TurnToOtherEnd(driver, resumed));
-  if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
-
-  const PetscBool unsettled = probe->stalled || probe->local;
-  if (checks && !driver->completeness && !unsettled) driver->completeness = "probed";
-  if ((driver->task.settings->verify || unsettled) && !driver->verified) PetscCall(Verify(driver));
-
-  if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
-  if (probe->stage != BJD_PROBE_PASSED)
-    PetscFunctionReturn(BJDProbeAdvance(probe, &driver->search, resumed));
-  PetscCall(
-      BJDResultCompute(&driver->search.basis, &driver->policy.goal, driver->repairs < 2, result));
-  PetscCall(BJDDriverJudgeSensitivity(driver));
-  if (result->doubt) {
-    driver->reason = BJD_DIVERGED_ACCURACY;
-    PetscCall(BJDNote(&driver->warnings, "%s", result->doubt));
-  } else if (result->converged && (driver->gaveUp || driver->window.uncovered)) {
-    driver->reason = BJD_DIVERGED_UNCHECKED;
-    driver->completeness = NULL;
-  } else if (result->converged) {
-    driver->reason = BJD_CONVERGED_TOL;
-  } else if (result->improvable < 0 || driver->repairs++ == MAX_REPAIRS) {
-    driver->reason = result->improvable < 0 ? BJD_DIVERGED_ROUNDING : BJD_DIVERGED_STAGNATION;
-  } else {
-    *resumed = PETSC_TRUE;
-    driver->checkedKey = last.key;
-    PetscCall(BJDDriverRepair(driver, result->improvable));
-    PetscCall(BJDResultReset(result));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The policy has nothing left to try. A probe that stalls leaves the question to other checks. */
-static PetscErrorCode GiveUp(BJDDriver *driver, PetscBool *resumed)
-{
-  if (driver->search.ritz.pending) {
-    driver->reason = BJD_DIVERGED_STAGNATION;
-    return PETSC_SUCCESS;
-  }
-  driver->probe.stage = BJD_PROBE_PASSED;
-  driver->probe.stalled = PETSC_TRUE;
-  return TryToEnd(driver, resumed);
-}
-
-static PetscErrorCode Supervise(void *context, BJDNext *next)
-{
-  BJDDriver *driver = context;
-  const BJDTask *task = &driver->task;
-  PetscBool resumed = PETSC_FALSE, stagnated = PETSC_FALSE;
-
-  PetscFunctionBegin;
-  PetscCall(task->monitor(task->caller));
-  if (!driver->search.ritz.pending) PetscCall(TryToEnd(driver, &resumed));
-  if (!driver->reason) PetscCall(task->checkLimits(task->caller, &driver->reason));
-  if (!driver->reason && !resumed) PetscCall(BJDDriverReview(driver, &stagnated));
-  if (stagnated) PetscCall(GiveUp(driver, &resumed));
-  PetscCall(BJDCheckpointSave(&driver->checkpoint, &driver->search, &driver->probe,
-                              driver->reason != 0, &driver->warnings));
-  driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
-  *next = driver->reason ? BJD_NEXT_STOP : resumed ? BJD_NEXT_AGAIN : BJD_NEXT_EXPAND;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* Where rounding errors blur a value, neither its residual nor a count shows that it is right. */
 static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
@@ -161,37 +16,26 @@ static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
   PetscCall(BJDFoundSort(found, &order));
   PetscCall(BJDFindBlurredValue(driver->problem, PetscMin(found->count, driver->policy.goal.count),
                                 found->pairs, order, isfinite(next) ? fabs(next) : 0, &cause));
-  if (!cause) PetscFunctionReturn(PETSC_SUCCESS);
-  driver->reason = BJD_DIVERGED_ACCURACY;
-  PetscCall(BJDNote(&driver->warnings, "%s", cause));
+  if (cause) PetscCall(BJDDriverRejectValues(driver, cause));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Search(BJDDriver *driver)
 {
   PetscFunctionBegin;
-  driver->endsEarly = driver->probe.stage == BJD_PROBE_WAITING;
-  PetscCall(BJDSearchRun(&driver->search, &driver->endsEarly, Supervise, driver));
-  if (!driver->result.count) { /* after an early end the best Ritz pairs stand in for the rest */
-    PetscCall(BJDSearchLockBest(&driver->search));
-    PetscCall(BJDDriverEndDetour(driver));
+  PetscCall(BJDDriverSearch(driver));
+  if (!driver->result.count)
     PetscCall(
         BJDResultCompute(&driver->search.basis, &driver->policy.goal, PETSC_TRUE, &driver->result));
-  }
   PetscCall(RejectBlurredValues(driver));
-  if (driver->reason == BJD_DIVERGED_ACCURACY) driver->completeness = NULL;
-  for (PetscInt i = 0; driver->reason == BJD_DIVERGED_ACCURACY && i < driver->result.count; i++)
-    driver->result.pairs[i].converged = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
+static PetscErrorCode FindBest(BJDDriver *driver)
 {
-  const BJDSettings *settings = task->settings;
+  const BJDSettings *settings = driver->task.settings;
 
   PetscFunctionBegin;
-  driver->task = *task;
-  driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
   PetscCall(BJDDriverStart(driver));
   if (settings->buckling && !driver->positive.count) {
     driver->reason = BJD_CONVERGED_TOL;
@@ -202,7 +46,43 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
   if (settings->buckling) PetscCall(BJDDriverKeepLoadFactors(driver));
   if (settings->byFrequency && driver->problem->asked == BJD_TARGET_MAGNITUDE)
     BJDDriverOrderByFrequency(driver);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
+{
+  const BJDSettings *settings = task->settings;
+
+  PetscFunctionBegin;
+  driver->task = *task;
+  driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
+  PetscCall(BJDDriverPrepare(driver));
+  if (settings->densityBins) PetscFunctionReturn(BJDDriverFillHistogram(driver));
+  PetscCall(settings->hasInterval ? BJDDriverSweep(driver) : FindBest(driver));
   PetscCall(BJDDriverWarn(driver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverListPairs(const BJDDriver *driver, PetscInt *converged, PetscInt *count,
+                                  BJDPair **pairs)
+{
+  const BJDArchive *archive = &driver->sweep.archive;
+  const BJDFound *found = &driver->search.basis.found;
+  const BJDRitz *ritz = &driver->search.ritz;
+  const PetscInt archived = archive->vectors.width;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&driver->problem->context->arena,
+                          archived + found->count + ritz->measured, pairs));
+  *count = 0;
+  for (PetscInt j = -archived; j < found->count; j++) {
+    const BJDPair *pair = j < 0 ? &archive->pairs[archived + j] : &found->pairs[j];
+    if (j < 0 && BJDPairIsIn(pair, archive->lent)) continue;
+    if (!driver->task.settings->hasInterval || BJDSweepIncludes(driver, pair))
+      (*pairs)[(*count)++] = *pair;
+  }
+  *converged = *count;
+  for (PetscInt j = 0; j < ritz->measured; j++) (*pairs)[(*count)++] = ritz->pairs[j];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,6 +91,11 @@ PetscErrorCode BJDDriverReset(BJDDriver *driver)
   PetscFunctionBegin;
   PetscCall(BJDResultReset(&driver->result));
   PetscCall(BJDCheckpointReset(&driver->checkpoint));
+  PetscCall(BJDSweepReset(&driver->sweep));
+  PetscCall(
+      PetscFree3(driver->histogram.edges, driver->histogram.counts, driver->histogram.errors));
+  PetscCall(BJDDensityDestroy(&driver->density));
+  PetscCall(BJDStandardFormDestroy(&driver->standard));
   PetscCall(BJDSearchDestroy(&driver->search));
   PetscCall(BJDDriverUnequip(driver));
   PetscCall(BJDProblemDestroy(&driver->problem));

@@ -1,7 +1,7 @@
 /* The state of a solve before its first iteration. */
 #include "solver/drive/driver.h"
 
-static PetscErrorCode Enter(const BJDProblem *problem, Vec vector, BJDBlock x)
+PetscErrorCode BJDDriverEnter(const BJDProblem *problem, Vec vector, BJDBlock x)
 {
   PetscReal norm;
   Vec scaled;
@@ -25,7 +25,7 @@ static PetscErrorCode AppendVectors(BJDBasis *basis, BJDVectorList list)
   if (!list.count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBasisReserve(basis, list.count, &room));
   for (PetscInt j = 0; j < list.count; j++)
-    PetscCall(Enter(basis->problem, list.vectors[j], BJDColumns(room, j, j + 1)));
+    PetscCall(BJDDriverEnter(basis->problem, list.vectors[j], BJDColumns(room, j, j + 1)));
   PetscCall(BJDBasisAppend(basis, list.count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,7 +44,7 @@ static PetscErrorCode AppendConstraint(BJDBasis *basis, Vec vector)
   PetscCall(AppendVectors(basis, (BJDVectorList){1, &vector}));
   if (basis->size == before) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockCreateLike(added, &given));
-  PetscCall(Enter(basis->problem, vector, given));
+  PetscCall(BJDDriverEnter(basis->problem, vector, given));
   PetscCall(BJDBlockDots(1, &added, given, &overlap));
   PetscCall(BJDBlockNorms(given, NULL, &length));
   PetscCall(BJDBlockNorms(added, NULL, &addedLength));
@@ -70,6 +70,20 @@ static PetscErrorCode AppendWholeSpace(BJDBasis *basis)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An interval or a density needs a real spectrum. */
+static PetscErrorCode RequireRealSpectrum(const BJDProblem *problem, const BJDSettings *settings)
+{
+  PetscFunctionBegin;
+  PetscCheck(problem->hermitian || !(settings->hasInterval || settings->densityBins),
+             problem->context->comm, PETSC_ERR_ARG_INCOMP,
+             "%s needs a Hermitian problem%s, and this one is %s. Use -bjd_target for the "
+             "eigenvalues near a point, or bjd -symmetrize mean if it is meant to be Hermitian",
+             settings->densityBins ? "A density" : "An interval",
+             problem->B ? " with a semidefinite mass matrix" : "",
+             settings->problem == BJD_PROBLEM_GENERAL ? "declared general" : "not");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode BuildChain(BJDDriver *driver)
 {
   const BJDTask *task = &driver->task;
@@ -84,12 +98,14 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
                                   .shifted = task->shifted};
   PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
   PetscCall(BJDProblemClassify(driver->problem, task->settings));
+  PetscCall(RequireRealSpectrum(driver->problem, task->settings));
   PetscCall(BJDProblemScalePenalties(&driver->problem, task->settings));
   PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
   PetscCall(BJDProblemSetCommonNullAside(&driver->problem, task->settings));
   /* Deflated vectors would lose their meaning or their accuracy. */
   if (!task->deflation.count) PetscCall(BJDProblemSimplify(&driver->problem, task->settings));
+  PetscCall(RequireRealSpectrum(driver->problem, task->settings));
   PetscCall(BJDPhaseEnd(space->context));
   const BJDFacts facts = BJDDriverFacts(driver);
   const BJDGoal *goal = &driver->problem->goal;
@@ -137,20 +153,14 @@ static PetscErrorCode Resume(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillBasis(BJDDriver *driver)
+PetscErrorCode BJDDriverFillBasis(BJDDriver *driver)
 {
   BJDSearch *search = &driver->search;
   BJDBasis *basis = &search->basis;
   const BJDPlan *plan = &search->plan;
 
   PetscFunctionBegin;
-  PetscCall(BJDCheckpointLoad(&driver->checkpoint, basis, driver->task.settings));
-  if (basis->size > basis->fixed || driver->task.initial.count)
-    BJDSearchResume(search, driver->checkpoint.resumedAt);
-  if (driver->policy.wholeSpace) BJDSearchDropActive(search);
-  if (basis->size > basis->fixed) PetscFunctionReturn(Resume(driver));
-  PetscCall(driver->policy.wholeSpace ? AppendWholeSpace(basis)
-                                      : AppendVectors(basis, driver->task.initial));
+  if (driver->policy.wholeSpace) PetscCall(AppendWholeSpace(basis));
   const PetscInt given = basis->size - basis->fixed;
   if (plan->expansion->sequence && !given) PetscFunctionReturn(BJDSearchExpand(search));
   /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */
@@ -160,6 +170,22 @@ static PetscErrorCode FillBasis(BJDDriver *driver)
   }
   PetscCall(
       BJDExpandRandom(&search->expander, BJDSearchWidth(search, search->ritz.pending) - given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LoadBasis(BJDDriver *driver)
+{
+  BJDSearch *search = &driver->search;
+  BJDBasis *basis = &search->basis;
+
+  PetscFunctionBegin;
+  PetscCall(BJDCheckpointLoad(&driver->checkpoint, basis, driver->task.settings));
+  if (basis->size > basis->fixed || driver->task.initial.count)
+    BJDSearchResume(search, driver->checkpoint.resumedAt);
+  if (driver->policy.wholeSpace) BJDSearchDropActive(search);
+  if (basis->size > basis->fixed) PetscFunctionReturn(Resume(driver));
+  if (!driver->policy.wholeSpace) PetscCall(AppendVectors(basis, driver->task.initial));
+  PetscCall(BJDDriverFillBasis(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -174,7 +200,7 @@ static PetscErrorCode IsStopped(void *driver, PetscBool *stopped)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDriverStart(BJDDriver *driver)
+PetscErrorCode BJDDriverPrepare(BJDDriver *driver)
 {
   const BJDTask *task = &driver->task;
   BJDBasis *basis = &driver->search.basis;
@@ -183,9 +209,21 @@ PetscErrorCode BJDDriverStart(BJDDriver *driver)
   PetscCall(BuildChain(driver));
   const BJDProblem *problem = driver->problem;
   PetscCall(BJDSearchCreate(problem, &driver->equipment.K, &driver->policy.spectrum,
-                            (BJDStop){IsStopped, driver}, &driver->search));
+                            &driver->equipment.filter, (BJDStop){IsStopped, driver},
+                            &driver->search));
   for (PetscInt j = 0; j < task->deflation.count; j++)
     PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
+  if (task->settings->hasInterval) PetscCall(BJDBasisLock(basis, basis->size, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverStart(BJDDriver *driver)
+{
+  const BJDTask *task = &driver->task;
+  const BJDProblem *problem = driver->problem;
+  BJDBasis *basis = &driver->search.basis;
+
+  PetscFunctionBegin;
   const PetscInt deflated = basis->size, available = problem->space->globalRows - deflated;
   driver->requested = BJDProblemCount(problem, task->settings, deflated);
   PetscCheck(driver->requested <= available, problem->context->comm, PETSC_ERR_ARG_OUTOFRANGE,
@@ -201,6 +239,6 @@ PetscErrorCode BJDDriverStart(BJDDriver *driver)
   }
   PetscCall(BJDDriverAim(driver, goal));
   PetscCall(BJDBasisLock(basis, deflated, NULL));
-  PetscCall(FillBasis(driver));
+  PetscCall(LoadBasis(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,6 +23,7 @@ BJDFacts BJDDriverFacts(const BJDDriver *driver)
                     .singularMass = problem->mass.singular,
                     .tinyMass = problem->mass.tiny,
                     .invertsMass = problem->mass.factor != NULL,
+                    .standardizable = BJDDriverIsStandardizable(problem),
                     .massNorm = problem->B ? problem->B->profile.norm : 1,
                     .ratios = {problem->mass.ratios[0], problem->mass.ratios[1]},
                     .expansion = BJDExpansionOf(settings->inner),
@@ -52,6 +53,8 @@ static BJDStatus Status(const BJDDriver *driver)
                      .shift = equipment->shift,
                      .hasForecast = equipment->hasForecast,
                      .forecast = equipment->forecast,
+                     .filter = BJDDriverForecastFilter(driver),
+                     .hasFilter = equipment->filter.degree > 0,
                      .noMultigrid = equipment->noMultigrid,
                      .analysed = equipment->factor != NULL,
                      .noFactor = equipment->noFactor,
@@ -132,28 +135,108 @@ static PetscErrorCode EstimateSpectrum(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The end that a target proves to lie beyond, by the inertia or by the range of a survey. */
+static BJDWhich EndBeforeTarget(const BJDDriver *driver)
+{
+  const BJDProblem *problem = driver->problem;
+  const BJDGoal *goal = &driver->policy.goal;
+  const BJDFactor *factor = driver->equipment.factor;
+  const BJDInterval range = driver->standard.range;
+  const PetscReal place =
+      driver->standard.S ? (PetscRealPart(goal->target) - range.centre) / range.radius : 0;
+  const PetscInt below = factor && driver->equipment.K.traits.quality == BJD_PC_EXACT &&
+                                 !factor->relaxed && !driver->policy.facts.standIn
+                             ? factor->negatives
+                             : -1;
+
+  if (!problem->hermitian || BJDGoalIsEnd(goal) || BJDGoalIsRegion(goal) ||
+      driver->search.ritz.iteration)
+    return goal->order;
+  if (place <= -1 || !below) return BJD_SMALLEST_REAL;
+  return place >= 1 || below == problem->space->globalRows ? BJD_LARGEST_REAL : goal->order;
+}
+
+static PetscErrorCode Open(BJDDriver *driver, BJDGoal goal)
+{
+  BJDPolicy *policy = &driver->policy;
+
+  PetscFunctionBegin;
+  if (BJDPolicyBegin(policy, BJDDriverFacts(driver), goal, &driver->choices))
+    PetscCall(EstimateSpectrum(driver));
+  if (!driver->equipment.hasShift && (policy->facts.hermitian || !BJDGoalIsEnd(&goal))) {
+    driver->equipment.hasShift = PETSC_TRUE;
+    driver->equipment.shift = BJDPolicyShift(policy, &driver->search.ritz);
+  }
+  for (BJDDecision decision = {BJD_REPLAN, NULL};
+       decision.action && EndBeforeTarget(driver) == goal.order;) {
+    const BJDStatus status = Status(driver);
+    decision = BJDPolicyOpen(policy, &status);
+    PetscCall(CheckAgreement(driver, decision.action));
+    PetscCall(BJDDriverEquip(driver, decision, &status));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Factors of a shift below the spectrum are kept, and the review moves it if that pays. */
+static PetscErrorCode TurnToEnd(BJDDriver *driver, BJDWhich end)
+{
+  BJDEquipment *own = &driver->equipment;
+  BJDGoal goal = driver->policy.goal;
+
+  PetscFunctionBegin;
+  driver->problem->goal.order = goal.order = end;
+  PetscCall(BJDNote(&driver->choices, "the target lies beyond an end of the spectrum"));
+  if (end == BJD_SMALLEST_REAL && own->K.traits.quality == BJD_PC_EXACT &&
+      PetscRealPart(own->shift) >= -2 * BJDPlanOffset(&driver->policy.plan, 0))
+    PetscCall(BJDPreconditionerSetFactor(&own->K, own->factor, PETSC_TRUE));
+  else PetscCall(BJDDriverUnequip(driver));
+  PetscCall(Open(driver, goal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverWeighInterval(BJDDriver *driver, const PetscReal interval[2],
+                                      BJDAction *choice)
+{
+  const BJDProblem *problem = driver->problem;
+  BJDPolicy *policy = &driver->policy;
+  BJDFacts facts = BJDDriverFacts(driver);
+  const PetscReal far = infiniteRatio * (facts.A.norm + problem->mass.largestRatio);
+  const PetscReal low = fmax(interval[0], -far), high = fmin(interval[1], far);
+
+  PetscFunctionBegin;
+  /* A count does not depend on how the slices are searched. */
+  facts.fixedPC = BJDDriverNeverFactors(driver);
+  facts.standardizable = facts.standardizable && !facts.expansion;
+  facts.expansion = NULL;
+  (void)BJDPolicyBegin(policy, facts,
+                       (BJDGoal){.order = BJD_TARGET_MAGNITUDE,
+                                 .target = (low + high) / 2,
+                                 .reach = fabs(high - low) / 2,
+                                 .count = UNKNOWN_SLICE_VALUES},
+                       &driver->choices);
+  policy->wholeSpace = PETSC_FALSE;
+  for (;;) {
+    const BJDStatus status = Status(driver);
+    const BJDDecision decision = BJDPolicyWeighInterior(policy, &status);
+    PetscCall(CheckAgreement(driver, *choice = decision.action));
+    if (*choice < BJD_FORECAST || *choice > BJD_ANALYZE) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(BJDDriverEquip(driver, decision, &status));
+  }
+}
+
 PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal)
 {
   BJDPolicy *policy = &driver->policy;
 
   PetscFunctionBegin;
   PetscCall(BJDDriverUnequip(driver));
-  if (BJDPolicyBegin(policy, BJDDriverFacts(driver), goal, &driver->choices))
-    PetscCall(EstimateSpectrum(driver));
-  driver->equipment.hasShift = policy->facts.hermitian || !BJDGoalIsEnd(&goal);
-  if (driver->equipment.hasShift)
-    driver->equipment.shift = BJDPolicyShift(policy, &driver->search.ritz);
-  for (BJDDecision decision = {BJD_REPLAN, NULL}; decision.action;) {
-    const BJDStatus status = Status(driver);
-    decision = BJDPolicyOpen(policy, &status);
-    PetscCall(CheckAgreement(driver, decision.action));
-    PetscCall(BJDDriverEquip(driver, decision, &status));
-  }
+  PetscCall(Open(driver, goal));
+  if (EndBeforeTarget(driver) != goal.order) PetscCall(TurnToEnd(driver, EndBeforeTarget(driver)));
   PetscCall(Replan(driver));
   if (policy->wholeSpace)
     PetscCall(BJDNote(&driver->choices,
                       "the first basis is the whole space, since it has at most %d rows",
-                      WHOLE_SPACE_ROWS));
+                      policy->facts.rows <= WHOLE_SPACE_ROWS ? WHOLE_SPACE_ROWS : MOST_DENSE_ROWS));
   if (policy->plan.expansion->polynomial && !policy->facts.expansion)
     PetscCall(BJDNote(&driver->choices,
                       "Chebyshev corrections, the cheapest at an end of a real spectrum"));

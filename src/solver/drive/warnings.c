@@ -22,10 +22,12 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
   BJDNotes *warnings = &driver->warnings;
   const BJDAside *aside = &driver->problem->aside;
   const PetscInt nev = driver->requested;
+  const PetscBool sweeps = driver->task.settings->hasInterval;
   PetscBool cut = aside->cutsCluster || driver->window.cutsCluster;
 
   PetscFunctionBegin;
-  if (driver->reason == BJD_CONVERGED_TOL && !cut && !aside->suffice && !driver->window.trimmed)
+  if (driver->reason == BJD_CONVERGED_TOL && !sweeps && !cut && !aside->suffice &&
+      !driver->window.trimmed)
     PetscCall(CutsCluster(driver, result->count - aside->returned, &cut));
   if (cut)
     PetscCall(BJDNote(warnings,
@@ -61,7 +63,7 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
     PetscCall(BJDNote(warnings, "The tolerance is below the rounding level of this matrix: raise "
                                 "-bjd_tol, or use -bjd_conv rel or norm."));
   if (driver->reason != BJD_DIVERGED_STAGNATION) PetscFunctionReturn(PETSC_SUCCESS);
-  if (result->count < nev && BJDProblemRoot(driver->problem)->mass.singular)
+  if (!sweeps && result->count < nev && BJDProblemRoot(driver->problem)->mass.singular)
     PetscCall(BJDNote(
         warnings,
         "Only %" PetscInt_FMT

@@ -3,25 +3,14 @@
 #define BJD_EXPANDER_H
 
 #include "solver/basis/basis.h"
-#include "solver/spectrum/polynomial.h"
-
-/* Asks whether time is up or a signal has come, so that long work can end early. Collective. */
-typedef struct {
-  PetscErrorCode (*ask)(void *caller, PetscBool *stopped); /* may be NULL */
-  void *caller;
-} BJDStop;
-
-static inline PetscErrorCode BJDIsStopped(BJDStop stop, PetscBool *stopped)
-{
-  *stopped = PETSC_FALSE;
-  return stop.ask ? stop.ask(stop.caller, stopped) : PETSC_SUCCESS;
-}
+#include "solver/spectrum/filter.h"
 
 typedef struct BJDExpander {
   const BJDProblem *problem;
   const BJDPlan *plan;
   const BJDPreconditioner *K;
   const BJDSpectrum *spectrum;
+  const BJDFilter *filter;
   const BJDRitz *ritz;
   BJDBlock *R; /* the residuals of the measured pairs */
   BJDBasis *basis;

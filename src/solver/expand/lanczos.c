@@ -1,256 +1,48 @@
-/* Block Lanczos on T = (A - shift B)^-1 B, with thick restart (Grimes, Lewis and Simon, SIAM J.
-   Matrix Anal. Appl. 15, 1994; Wu and Simon, SIAM J. Matrix Anal. Appl. 22, 2000). Its steps need
-   neither A nor images of the basis. It leaves its Ritz vectors as
-   the active space, for the outer loop to test. */
-#include "block/lapack.h"
-#include "solver/expand/expander.h"
+/* Lanczos steps on (A - shift B)^-1 B (Ericsson and Ruhe, Math. Comp. 35, 1980). */
+#include "solver/expand/sequence.h"
 #include "solver/expand/table.h"
-#include "solver/problem/singular.h"
 
-/* T V = V H + next coupling E^H, where V has `size` columns, E picks its last block, and the block
-   `next` follows it. */
-typedef struct {
-  BJDExpander *expander;
-  PetscInt width, limit, size;
-  PetscInt purged;  /* leading columns that are orthogonal to rounding; at most one block follows */
-  PetscInt coupled; /* the first column that H couples to the next block */
-  BJDBlock V;       /* a panel for each block, so that passes over one are contiguous */
-  BJDBlock image, work; /* the first is B next */
-  BJDDense H;           /* with the coupling below and beside it */
-  BJDOrthogonality orthogonality;
-  BJDPair model; /* stands in for the mass and the rounding level of all pairs */
-  PetscBool calibrated;
-  PetscReal usualNorm;
-  PetscBool brokeDown;
-} Sequence;
-
-typedef struct {
-  PetscReal *values;
-  BJDDense vectors, tails; /* T V vectors = V vectors values + next tails */
-  PetscInt wanted, converged;
-} Ritz;
-
-static BJDBlock Next(const Sequence *s)
+static PetscReal Value(const BJDExpander *expander, PetscReal theta)
 {
-  return BJDColumns(s->V, s->size, s->size + s->width);
-}
-
-/* T does not see the massless rows, where rounding errors would grow unchecked. */
-static PetscErrorCode Deflate(const Sequence *s, BJDBlock x)
-{
-  const BJDProblem *problem = s->expander->problem;
-  const BJDFound *found = &s->expander->basis->found;
-
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
-  if (problem->mass.mask) PetscCall(BJDBlockWeigh(x, problem->mass.mask, x));
-  return BJDBlockProjectOut(found->Q, found->inner, x);
-}
-
-/* Makes the next block orthonormal to the columns from `first` on, and also the block before it if
-   that is not purged. It comes with so many columns, which are free of the found vectors; random
-   ones replace those that are missing or dependent. */
-static PetscErrorCode CompleteNext(Sequence *s, PetscInt first, PetscInt given)
-{
-  const BJDProblem *problem = s->expander->problem;
-  const PetscInt end = s->size + s->width;
-  PetscInt done = PetscMax(first, s->purged), filled = s->size + given;
-
-  PetscFunctionBegin;
-  for (PetscInt attempt = 0; done < end && attempt < 3; attempt++, filled = done += first) {
-    if (filled < end) {
-      PetscCall(BJDBlockRandom(BJDColumns(s->V, filled, end)));
-      PetscCall(Deflate(s, BJDColumns(s->V, filled, end)));
-      first = 0, done = s->purged;
-    }
-    PetscCall(BJDBlockOrthonormalize(BJDColumns(s->V, first, end), done - first, problem->B,
-                                     &s->orthogonality, &done));
-  }
-  if (!first) s->purged = end;
-  s->brokeDown = done < end;
-  PetscCall(BJDOperatorApply(problem->B, Next(s), s->image));
-  PetscCall(BJDSingularWatch(problem, Next(s), &s->usualNorm, &s->brokeDown));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Enters the coefficients that couple the next block to the columns from `first` on. */
-static void Couple(Sequence *s, PetscInt first, BJDDense coupling)
-{
-  s->coupled = first;
-  for (PetscInt j = 0; j < coupling.columns; j++)
-    for (PetscInt i = 0; i < s->width; i++) {
-      BJD_AT(s->H, s->size + i, first + j) = BJD_AT(coupling, i, j);
-      BJD_AT(s->H, first + j, s->size + i) = PetscConj(BJD_AT(coupling, i, j));
-    }
-}
-
-/* The recurrence leaves only rounding errors for the orthogonalization. They grow by at most the
-   range of the values in a step, so one pass over V serves two blocks. */
-static PetscErrorCode Step(Sequence *s)
-{
-  const PetscInt first = s->size, end = first + s->width;
-  BJDDense block;
-
-  PetscFunctionBegin;
-  PetscCall(BJDPreconditionerApply(s->expander->K, s->image, s->work));
-  PetscCall(BJDBlockGram(s->image, s->work, &block));
-  for (PetscInt j = 0; j < s->width; j++)
-    for (PetscInt i = 0; i < s->width; i++)
-      BJD_AT(s->H, first + i, first + j) =
-          (BJD_AT(block, i, j) + PetscConj(BJD_AT(block, j, i))) / 2;
-  PetscCall(BJDBlockSubtract(BJDColumns(s->V, s->coupled, end),
-                             BJDDensePart(s->H, s->coupled, first, end - s->coupled, s->width),
-                             s->work));
-  PetscCall(Deflate(s, s->work));
-  s->size = end;
-  PetscCall(BJDBlockProvide(&s->V, 0, end + s->width));
-  PetscCall(BJDBlockCopy(s->work, Next(s)));
-  PetscCall(CompleteNext(s, s->purged == end && s->coupled ? end : 0, s->width));
-  PetscCall(BJDBlockGram(s->image, s->work, &block));
-  Couple(s, first, block);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static BJDComplex Eigenvalue(const Sequence *s, PetscReal theta)
-{
-  return s->expander->plan->shift + BJDGoalSide(&s->expander->plan->goal, PETSC_TRUE) / theta;
-}
-
-/* T y / theta has the residual B next tail / theta^2. */
-static PetscBool HasConverged(const Sequence *s, const Ritz *ritz, PetscInt j)
-{
-  const BJDExpander *expander = s->expander;
   const BJDPlan *plan = expander->plan;
-  const PetscReal theta = ritz->values[j];
-  BJDPair pair = s->model;
-  PetscReal tail = 0;
-
-  for (PetscInt i = 0; i < s->width; i++)
-    tail = hypot(tail, PetscAbsScalar(BJD_AT(ritz->tails, i, j)));
-  pair.value = Eigenvalue(s, theta);
-  BJDSetTolerance(expander->problem, pair.rounding / roundingFactor, &pair);
-  return tail * pair.mass <=
-         lanczosMargin * theta * theta * BJDPlanThreshold(plan, expander->problem->conv, &pair);
+  return PetscRealPart(plan->shift) + BJDGoalSide(&plan->goal, PETSC_TRUE) / theta;
 }
 
-/* The start vectors are rough, and have a higher rounding level than an eigenvector. */
-static PetscErrorCode Calibrate(Sequence *s, const Ritz *ritz, PetscInt j)
+/* T y / theta has the residual B (T y - theta y) / theta^2. */
+static PetscReal Gain(const BJDExpander *expander, PetscReal theta)
 {
-  const BJDProblem *problem = s->expander->problem;
-  BJDBlock x, Bx;
-
-  PetscFunctionBegin;
-  s->calibrated = PETSC_TRUE;
-  s->model.value = Eigenvalue(s, ritz->values[j]);
-  PetscCall(BJDBlockCreate(problem->space, 1, PETSC_FALSE, &x));
-  PetscCall(BJDBlockCreateLike(x, &Bx));
-  PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size),
-                            BJDDensePart(ritz->vectors, 0, j, s->size, 1), x));
-  PetscCall(BJDOperatorApply(problem->B, x, Bx));
-  PetscCall(BJDMeasureColumns(problem, x, Bx, PETSC_FALSE, &s->model, &(PetscReal){0}));
-  PetscCall(BJDBlockDestroy(&x));
-  PetscCall(BJDBlockDestroy(&Bx));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  (void)expander;
+  return theta * theta;
 }
 
-/* Values far below the largest drown in its rounding errors, and wait until that one is locked. */
-static PetscErrorCode Extract(Sequence *s, PetscInt wanted, Ritz *ritz)
+/* In a region: up to the last one there, and one more unless those are known to be all. */
+static PetscInt Wanted(BJDExpander *expander, PetscInt size, const PetscReal values[])
 {
-  BJDContext *context = s->expander->problem->context;
-  const PetscBool atEnd = BJDGoalIsEnd(&s->expander->plan->goal);
-  const PetscInt size = s->size;
-  PetscReal *ascending;
-  BJDDense vectors;
+  const BJDGoal *goal = &expander->plan->goal;
+  const PetscInt pending = expander->ritz->pending;
+  PetscInt inside = 0, wanted = 0;
+
+  if (!BJDGoalIsRegion(goal)) return pending;
+  for (PetscInt j = 0; j < size && !(BJDGoalIsEnd(goal) && values[j] <= 0); j++)
+    if (BJDGoalKey(goal, Value(expander, values[j])) <= goal->reach) inside++, wanted = j + 1;
+  return wanted + (!goal->exact || inside < pending);
+}
+
+/* With a singular B, true solves fill in the massless rows. */
+static PetscErrorCode Polish(const BJDExpander *expander, BJDBlock vectors)
+{
+  const PetscInt width = expander->plan->sequenceWidth;
+  BJDBlock image;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseEigenHermitian(context, BJDDensePart(s->H, 0, 0, size, size), PETSC_FALSE,
-                                   &ascending, &vectors));
-  PetscCall(BJDArenaArray(&context->arena, size, &ritz->values));
-  PetscCall(BJDDenseCreate(&context->arena, size, size, &ritz->vectors));
-  for (PetscInt j = 0, low = 0, high = size - 1; j < size; j++) {
-    const PetscInt from = !atEnd && -ascending[low] > ascending[high] ? low++ : high--;
-    ritz->values[j] = ascending[from];
-    BJDDenseCopy(BJDDensePart(vectors, 0, from, size, 1),
-                 BJDDensePart(ritz->vectors, 0, j, size, 1));
+  if (!expander->problem->mass.singular) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreate(vectors.space, width, PETSC_FALSE, &image));
+  for (PetscInt j = 0; j < vectors.width; j += width) {
+    const BJDBlock x = BJDColumns(vectors, j, PetscMin(j + width, vectors.width));
+    PetscCall(BJDOperatorApply(expander->problem->B, x, BJDColumns(image, 0, x.width)));
+    PetscCall(BJDPreconditionerApply(expander->K, BJDColumns(image, 0, x.width), x));
   }
-  PetscCall(BJDDenseMultiply(
-      &context->arena, BJDDensePart(s->H, size, s->coupled, s->width, size - s->coupled),
-      PETSC_FALSE, BJDDensePart(ritz->vectors, s->coupled, 0, size - s->coupled, size),
-      &ritz->tails));
-  if (!s->calibrated && HasConverged(s, ritz, 0)) PetscCall(Calibrate(s, ritz, 0));
-  ritz->wanted = wanted;
-  for (ritz->converged = 0; ritz->converged < PetscMin(wanted, size); ritz->converged++) {
-    const PetscInt j = ritz->converged;
-    if (j && lanczosRange * fabs(ritz->values[j]) < fabs(ritz->values[0])) ritz->wanted = j;
-    if (ritz->wanted == j || !HasConverged(s, ritz, j)) break;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Restart(Sequence *s, const Ritz *ritz)
-{
-  const PetscInt keep = (ritz->wanted + (s->limit - ritz->wanted) / 3) / s->width * s->width;
-  const BJDBlock next = Next(s);
-
-  PetscFunctionBegin;
-  PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size),
-                            BJDDensePart(ritz->vectors, 0, 0, s->size, keep),
-                            BJDColumns(s->V, 0, keep)));
-  s->purged = s->size = keep;
-  PetscCall(BJDBlockCopy(next, Next(s)));
-  BJDDenseScale(s->H, 0);
-  for (PetscInt j = 0; j < keep; j++) BJD_AT(s->H, j, j) = ritz->values[j];
-  Couple(s, 0, BJDDensePart(ritz->tails, 0, 0, s->width, keep));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The active space becomes T times the best Ritz vectors. With a singular B that takes true solves,
-   which fill in the massless rows. */
-static PetscErrorCode Finish(Sequence *s, const Ritz *ritz)
-{
-  const BJDProblem *problem = s->expander->problem;
-  const PetscInt count = PetscMin(ritz->wanted + s->width, s->size);
-  BJDDense coefficients;
-  BJDBlock room;
-
-  PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&problem->context->arena, s->size + s->width, count, &coefficients));
-  BJDDenseCopy(BJDDensePart(ritz->vectors, 0, 0, s->size, count), coefficients);
-  for (PetscInt j = 0; j < count; j++)
-    for (PetscInt i = 0; i < s->width && ritz->values[j] != 0; i++)
-      BJD_AT(coefficients, s->size + i, j) = BJD_AT(ritz->tails, i, j) / ritz->values[j];
-  PetscCall(BJDBasisReserve(s->expander->basis, count, &room));
-  PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size + s->width), coefficients, room));
-  PetscCall(BJDBlockDestroy(&s->V));
-  if (s->size > count + s->width) PetscCall(BJDSpaceTrim(problem->space));
-  for (PetscInt j = 0; problem->mass.singular && j < count; j += s->width) {
-    const BJDBlock x = BJDColumns(room, j, PetscMin(j + s->width, count));
-    PetscCall(BJDOperatorApply(problem->B, x, BJDColumns(s->image, 0, x.width)));
-    PetscCall(BJDPreconditionerApply(s->expander->K, BJDColumns(s->image, 0, x.width), x));
-  }
-  PetscCall(BJDBasisAppend(s->expander->basis, count));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The first block has a share of each of the best active vectors. */
-static PetscErrorCode Begin(BJDExpander *expander, PetscInt wanted, Sequence *s)
-{
-  BJDBasis *basis = expander->basis;
-  BJDArena *arena = &expander->problem->context->arena;
-  const PetscInt width = s->width, count = PetscMin(expander->ritz->count, PetscMax(wanted, width));
-  BJDDense sums;
-
-  PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(arena, s->limit + width, s->limit + width, &s->H));
-  PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &s->image));
-  PetscCall(BJDBlockCreateLike(s->image, &s->work));
-  PetscCall(BJDBlockCreateLike(s->image, &s->V));
-  PetscCall(BJDDenseCreate(arena, count, width, &sums));
-  for (PetscInt i = 0; i < count; i++) BJD_AT(sums, i, i % width) = 1;
-  PetscCall(
-      BJDBlockCombine(BJDColumns(basis->V, basis->fixed, basis->fixed + count), sums, Next(s)));
-  PetscCall(Deflate(s, Next(s)));
-  BJDBasisTruncate(basis, basis->fixed);
-  PetscCall(CompleteNext(s, 0, PetscMin(count, width)));
+  PetscCall(BJDBlockDestroy(&image));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -259,49 +51,22 @@ static PetscErrorCode Expand(BJDExpander *expander)
 {
   const BJDPlan *plan = expander->plan;
   const BJDPair *best = expander->ritz->pairs;
-  BJDArena *arena = &expander->problem->context->arena;
-  const PetscInt wanted =
-      PetscMin(expander->ritz->pending, plan->restart.keep - plan->sequenceWidth);
-  Sequence s = {.expander = expander,
-                .width = plan->sequenceWidth,
-                .limit = plan->sequenceLength,
-                .model = *best,
-                .orthogonality.allowed = lanczosOrthogonality};
-  Ritz ritz = {.wanted = wanted};
-  PetscBool stopped;
-
-  PetscFunctionBegin;
-  const PetscInt found = expander->basis->found.count;
+  const PetscInt pending = expander->ritz->pending;
   const PetscBool nearly = best->residual <= PetscMax(nearlyLocked[0] * best->threshold,
                                                       nearlyLocked[1] * best->rounding);
-  if (!wanted || (nearly && (found < expander->promised || wanted <= s.width)) ||
-      BJDBasisRoom(expander->basis) < 2 * s.limit)
-    PetscFunctionReturn(BJDDavidson.expand(expander));
-  PetscCall(Begin(expander, wanted, &s));
-  const BJDArena mark = *arena;
-  for (PetscInt restarts = 0; !s.brokeDown && ritz.converged < ritz.wanted;) {
-    /* If a first sequence brings nothing at an end, the policy may want to move the shift. */
-    const PetscBool fruitless =
-        !found && !ritz.converged && BJDGoalIsEnd(&plan->goal) && expander->ritz->iteration == 1;
-    if (s.size + s.width > s.limit && (fruitless || restarts++ == LANCZOS_RESTARTS)) break;
-    if (s.size + s.width > s.limit) PetscCall(Restart(&s, &ritz));
-    /* No more pairs converge in a step than it has columns. Values that drown the rest do so at
-     * once. */
-    for (PetscInt due = s.size + (s.size < 2 * s.width ? 1 : ritz.wanted - ritz.converged);
-         s.size < due && s.size + s.width <= s.limit && !s.brokeDown;)
-      PetscCall(Step(&s));
-    PetscCall(BJDArenaRewind(arena, mark));
-    PetscCall(Extract(&s, wanted, &ritz));
-    PetscCall(BJDIsStopped(expander->stop, &stopped));
-    if (stopped) break;
-  }
-  expander->feedback.brokeDown = s.brokeDown;
-  expander->promised = found + ritz.converged;
-  if (s.size) PetscCall(Finish(&s, &ritz));
-  PetscCall(BJDBlockDestroy(&s.V));
-  PetscCall(BJDBlockDestroy(&s.image));
-  PetscCall(BJDBlockDestroy(&s.work));
-  PetscFunctionReturn(PETSC_SUCCESS);
+
+  if (!pending || !BJDSequenceFits(expander) ||
+      (nearly &&
+       (expander->basis->found.count < expander->promised || pending <= plan->sequenceWidth)))
+    return BJDDavidson.expand(expander);
+  return BJDSequenceRun(expander, &(BJDTransformation){.inverse = expander->K,
+                                                       .eitherSign = !BJDGoalIsEnd(&plan->goal),
+                                                       .restarts = LANCZOS_RESTARTS,
+                                                       .spare = plan->sequenceSpare,
+                                                       .value = Value,
+                                                       .gain = Gain,
+                                                       .wanted = Wanted,
+                                                       .polish = Polish});
 }
 
 const BJDExpansion BJDLanczos = {.name = "davidson", .expand = Expand, .transforms = PETSC_TRUE};

@@ -17,6 +17,8 @@ BJD_EXPANSIONS(BJD_DECLARE_EXPANSION)
 extern const BJDExpansion BJDArnoldi;
 /* And with the exact inverse of a Hermitian problem. */
 extern const BJDExpansion BJDLanczos;
+/* The same steps on a polynomial in its place. */
+extern const BJDExpansion BJDFiltered;
 
 /* NULL for BJD_INNER_AUTO. */
 static inline const BJDExpansion *BJDExpansionOf(BJDInner inner)

@@ -71,6 +71,37 @@ static PetscBool ChooseSingle(const BJDPolicy *policy, const BJDPreconditionerTr
          facts->A.norm < stiffRatio * facts->A.smallestSum && BJDGoalIsEnd(&policy->goal);
 }
 
+/* A solve costs the same for up to half a panel, but a wider sequence needs more columns. */
+static void ChooseSequence(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
+{
+  BJDPlan *plan = &policy->plan;
+  const BJDGoal *goal = &policy->goal;
+  const PetscBool filters = plan->expansion->filters;
+  const PetscInt nev = goal->count, most = (BJDGoalIsRegion(goal) ? 2 : 1) * MOST_LANCZOS_PAIRS;
+  const PetscInt width = policy->facts.blockSize ? plan->blockSize
+                         : filters               ? PetscMin(plan->blockSize, 16 / BJD_PARTS)
+                         : !K->onKernels && nev <= 8
+                             ? PetscMin(plan->blockSize, 4)
+                             : PetscMin(plan->blockSize, nev <= 64 ? 8 : 16);
+  /* An estimated count may fall short, and a filter leaves some doubt of which are nearest. */
+  const PetscInt expected =
+      filters || (BJDGoalIsRegion(goal) && !goal->exact) ? nev + nev / 4 + width : nev;
+  PetscInt batch = PetscMin(expected, most * widest / WIDEST_BLOCK);
+
+  if (filters) batch = (PetscInt)fmin((double)batch, policy->facts.rows / 8);
+  plan->sequenceWidth = width;
+  plan->sequenceSpare = filters ? FILTER_SPARE_BLOCKS * width : width;
+  plan->restart.keep = batch + plan->sequenceSpare;
+  plan->restart.limit = plan->restart.keep + 3 * plan->blockSize;
+  plan->sequenceLength =
+      (filters ? 3 : 2) * batch +
+      PetscMax((filters ? FILTER_BLOCKS : LANCZOS_BLOCKS) * widest / WIDEST_BLOCK, 6) * width;
+  if (filters)
+    plan->sequenceLength =
+        (PetscInt)fmax(fmin((double)plan->sequenceLength, policy->facts.rows / 3),
+                       (double)(plan->restart.keep + 3 * width));
+}
+
 static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
 {
   BJDPlan *plan = &policy->plan;
@@ -87,7 +118,7 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   PetscInt block = sizes[nev <= sizes[1] ? 0 : nev <= sizes[3] ? 2 : 4];
 
   if (expansion->sequence) block = PetscMin(nev + 1, ARNOLDI_SPARE);
-  if (expansion->transforms && K->onKernels) block = nev <= 8 ? 8 : 16;
+  if (expansion->transforms) block = nev <= (K->onKernels ? 8 : 64) && !expansion->filters ? 8 : 16;
   if (IsCycle(K)) block = nev <= 4 ? 8 : 16;
   block = policy->facts.blockSize ? policy->facts.blockSize : PetscMin(block, widest);
   plan->blockSize = block;
@@ -97,17 +128,7 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   plan->sequenceLength = 0;
 
   if (expansion->transforms) {
-    const PetscInt batch = PetscMin(nev, MOST_LANCZOS_PAIRS * widest / WIDEST_BLOCK);
-    /* A solve costs the same for up to half a panel, but a wider sequence needs more columns. */
-    plan->sequenceWidth = policy->facts.blockSize ? block
-                                                  : PetscMin(block, !K->onKernels ? 4
-                                                                    : nev <= 64   ? 8
-                                                                                  : 16);
-    restart->keep = batch + plan->sequenceWidth;
-    restart->limit = restart->keep + 3 * block;
-    plan->sequenceLength =
-        2 * batch + PetscMax(LANCZOS_BLOCKS * widest / WIDEST_BLOCK, 6) * plan->sequenceWidth;
-
+    ChooseSequence(policy, K, widest);
   } else if (expansion->sequence) {
     restart->keep = PetscMin(some + ARNOLDI_SPARE, 2 * widest) << policy->widenings;
     restart->limit = restart->keep + (PetscMin(ARNOLDI_STEPS, 2 * widest) << policy->widenings);
@@ -167,9 +188,14 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
 
   plan->hasShift = status->hasShift;
   plan->shift = status->shift;
-  plan->expansion = ChooseExpansion(policy, K);
+  plan->expansion = status->hasFilter ? &BJDFiltered : ChooseExpansion(policy, K);
   plan->single = ChooseSingle(policy, K);
   FitMemory(policy, status);
+  /* Lanczos steps on an inverse leave no vector that mixes values from both sides of the shift, so
+     a large slice can do without the dear harmonic extraction. */
+  if (policy->goal.exact && !BJDGoalIsEnd(&policy->goal) && !policy->wholeSpace)
+    plan->extraction.petrov =
+        plan->expansion != &BJDLanczos || policy->facts.rows < 3 * (double)plan->sequenceLength;
   plan->filtersStart =
       plan->expansion->polynomial || (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known &&
                                       !policy->noChebyshev && K->quality < BJD_PC_STRONG);

@@ -39,6 +39,13 @@ static PetscBool IsGraded(const BJDProfile *p, const BJDGoal *goal)
   }
 }
 
+PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count)
+{
+  return facts->rows <= fmin(MOST_DENSE_ROWS, denseRowsPerValue * (double)count) &&
+         !facts->singularMass && !facts->tinyMass &&
+         facts->A.norm <= gradedRatio * facts->A.smallestSum;
+}
+
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes)
 {
   const BJDProfile *A = &facts.A;
@@ -55,17 +62,19 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
   const PetscBool uneven = policy->stiff || (policy->graded && !facts.hermitian);
   policy->wholeSpace = facts.rows <= WHOLE_SPACE_ROWS && !(facts.hermitian && facts.singularMass) &&
                        (!uneven || (facts.hermitian && atEnd));
+  if (goal.exact && BJDPolicyIsDense(&facts, goal.count)) policy->wholeSpace = PETSC_TRUE;
   policy->nearlyHermitian =
       facts.hermitian || (facts.assembled && !policy->graded && A->skew <= slightSkew * A->norm);
   policy->spectrum.bound[0] = PetscMax(A->lower, -1.5 * A->norm);
   policy->spectrum.bound[1] = PetscMin(A->upper, 1.5 * A->norm);
   plan->extraction.petrov = (facts.hasMass && !facts.hermitian) || (!atEnd && !policy->wholeSpace);
-  plan->strictness = strictness[facts.hermitian                             ? 0
+  plan->strictness = strictness[facts.hermitian                             ? BJDGoalIsRegion(&goal)
                                 : policy->nearlyHermitian && !facts.hasMass ? 1
                                                                             : 2];
   plan->offsets[0] = shiftOffsets[single][0];
   plan->offsets[1] = shiftOffsets[single][1] * BJDPolicyScale(policy);
-  return !facts.hasMass && policy->nearlyHermitian && !policy->graded && !policy->wholeSpace;
+  return !facts.hasMass && policy->nearlyHermitian && !policy->graded && !policy->wholeSpace &&
+         (atEnd || !BJDGoalIsRegion(&goal));
 }
 
 /* Some problems are known to be hard. Returns what a factorization may cost for them, else 0. */
@@ -88,10 +97,15 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
   const BJDFacts *facts = &policy->facts;
   const double affordable = AffordableAtOnce(policy);
 
-  if (status->K.quality != BJD_PC_IDENTITY || policy->wholeSpace) return (BJDDecision){0};
+  if (status->K.quality != BJD_PC_IDENTITY || status->hasFilter || policy->wholeSpace)
+    return (BJDDecision){0};
   /* A non-Hermitian spectrum is known too little to place a shift before the first iteration. */
   policy->userPCPending = facts->userPC && !status->hasShift;
   if (facts->userPC && status->hasShift) return (BJDDecision){BJD_USE_USER_PC, NULL};
+  if (facts->hermitian && !BJDGoalIsEnd(&policy->goal)) {
+    const BJDDecision interior = BJDPolicyWeighInterior(policy, status);
+    if (interior.action) return interior;
+  }
   if (!BJDPolicyMayPrecondition(policy)) return (BJDDecision){0};
   /* No shift is known to lie beyond the end, but B itself is a good one at infinity. */
   if (facts->stiffMass && !status->noFactor && !facts->standIn)

@@ -16,6 +16,7 @@ typedef struct {
   PetscBool stiffMass; /* B is a stiffness matrix, and known to be definite */
   PetscBool standIn;   /* preconditioners come from another matrix than A */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
+  PetscBool standardizable;      /* Hermitian, and products give the inverse of any B */
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
   const BJDExpansion *expansion; /* the user's, or NULL */
@@ -30,8 +31,10 @@ typedef enum {
   BJD_REPLAN,
   BJD_DETOUR,   /* the same, and the probe starts afresh */
   BJD_FORECAST, /* look at the graph, and ask again */
+  BJD_SURVEY,   /* measure the density of the spectrum, and ask again */
   BJD_ANALYZE,  /* a factorization, and ask again */
-  /* The rest replace the preconditioner. */
+  /* The rest replace the preconditioner and the filter. */
+  BJD_USE_FILTER,
   BJD_USE_FACTOR,
   BJD_USE_MASS_FACTOR,
   BJD_USE_NONE,
@@ -64,8 +67,8 @@ typedef struct {
 
   /* What has been tried, and ruled out. */
   PetscBool userPCPending, triedDiagonal, triedIncomplete;
-  PetscBool noChebyshev, noArnoldi, noLanczos, noMinres, noSingle;
-  PetscInt multigrids, widenings, shiftMoves, detours, purifiedAt;
+  PetscBool noChebyshev, noArnoldi, noLanczos, noMinres, noSingle, noFilter;
+  PetscInt multigrids, filters, widenings, shiftMoves, detours, purifiedAt;
   PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
   double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
 } BJDPolicy;
@@ -86,6 +89,8 @@ static inline PetscReal BJDPolicyScale(const BJDPolicy *policy)
 const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether B should be factored before the search. */
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
+/* Whether so many values of a region are best found by a dense solve. */
+PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count);
 /* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes);
 /* The first preconditioner; to be asked until the answer is BJD_KEEP. */
@@ -104,6 +109,12 @@ PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy);
    a stronger preconditioner that would pay. */
 PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz);
 BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status);
+
+/* interior.c: for a goal inside a Hermitian spectrum. BJD_KEEP leaves it to the general rules. */
+BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *status);
+PetscBool BJDPolicyIsFilterable(const BJDPolicy *policy);
+/* The values in a slice of the best size, given the bytes per rank for vectors. */
+double BJDPolicySliceValues(const BJDFacts *facts, BJDFactorCost cost, double memory);
 
 /* shift.c: the target, or a point just beyond the wanted end. */
 PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz);

@@ -5,6 +5,14 @@
 #include "precond/traits.h"
 #include "solver/plan.h"
 
+/* Of a polynomial filter for the goal. Until a survey of the spectrum makes it known, its time is
+   that of an even density. */
+typedef struct {
+  PetscBool known;
+  double surveySeconds, seconds;
+  double values; /* that are wanted, as far as that is known */
+} BJDFilterForecast;
+
 /* How things stand. */
 typedef struct {
   const BJDRitz *ritz;
@@ -19,6 +27,8 @@ typedef struct {
   PetscScalar shift;
   PetscBool hasForecast, analysed, noFactor, noMultigrid;
   BJDForecast forecast;
+  BJDFilterForecast filter;
+  PetscBool hasFilter;
   BJDFactorCost factor; /* if analysed */
 } BJDStatus;
 

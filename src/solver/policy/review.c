@@ -41,6 +41,21 @@ static void ConsiderUserPC(Review *review)
   review->policy->userPCPending = PETSC_FALSE;
 }
 
+static void ConsiderFilter(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDFeedback *feedback = &review->status->feedback;
+
+  if (!policy->plan.expansion->filters) return;
+  if (feedback->blind && ++policy->filters < MAX_FILTERS) {
+    review->decision = (BJDDecision){BJD_USE_FILTER, "the last window held too few values"};
+  } else if (feedback->blind || feedback->brokeDown ||
+             policy->progress.stalled >= STALL_FOR_NO_LANCZOS) {
+    policy->noFilter = PETSC_TRUE;
+    Decide(review, BJD_USE_NONE, "no filter, since Lanczos steps on it have stalled");
+  }
+}
+
 /* An inexact preconditioner is on trial, and goes if the forecast with it is no better. */
 static void JudgeTrial(Review *review)
 {
@@ -127,7 +142,8 @@ static void ConsiderPreconditioner(Review *review)
       (direct < directPreference * incomplete + cheapSeconds || policy->triedIncomplete);
   BJDDecision *decision = &review->decision;
 
-  if (IsExact(status) || !BJDPolicyMayPrecondition(policy) || policy->progress.count <= 1 ||
+  if (IsExact(status) || status->hasFilter || !BJDPolicyMayPrecondition(policy) ||
+      policy->progress.count <= 1 ||
       !(policy->progress.stagnated || WantedValuesCluster(policy, status->ritz)) ||
       (status->K.quality == BJD_PC_STRONG && !policy->progress.stagnated &&
        policy->progress.count < LONG_SEARCH))
@@ -257,8 +273,9 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 {
   /* The first that decides anything has its way. */
   static void (*const rules[])(Review *) = {
-      ConsiderUserPC,         JudgeTrial,     ConsiderNewShift,  ConsiderStrengthening,
-      ConsiderPreconditioner, ConsiderDetour, ConsiderExpansion, ConsiderWidening};
+      ConsiderUserPC,   ConsiderFilter,        JudgeTrial,
+      ConsiderNewShift, ConsiderStrengthening, ConsiderPreconditioner,
+      ConsiderDetour,   ConsiderExpansion,     ConsiderWidening};
   const BJDRitz *ritz = status->ritz;
   Review review = {.policy = policy, .status = status};
 

@@ -50,6 +50,8 @@ PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz)
 {
   const BJDGoal *goal = &policy->goal;
 
+  if (goal->order == BJD_TARGET_MAGNITUDE && BJDGoalIsRegion(goal))
+    return goal->target - offCentre * goal->reach;
   if (goal->order == BJD_TARGET_MAGNITUDE)
     return goal->target - BJDPlanOffset(&policy->plan, goal->target);
   if (ritz->measured) return FromRitzValues(policy, ritz);

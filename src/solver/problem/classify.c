@@ -91,8 +91,18 @@ static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Its slices have goals of their own. */
+static void ChooseInterval(BJDProblem *problem, const BJDSettings *settings)
+{
+  problem->asked = problem->goal.order = BJD_TARGET_MAGNITUDE;
+  for (int k = 0; k < 2; k++)
+    problem->interval[k] =
+        settings->hasInterval ? settings->interval[k] / problem->unit : (k ? INFINITY : -INFINITY);
+}
+
 PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings, PetscInt deflated)
 {
+  if (!isnan(problem->interval[0])) return 1;
   if (settings->nev) return settings->nev;
   return PetscMax(PetscMin(DEFAULT_NEV, problem->space->globalRows - deflated), 1);
 }
@@ -184,6 +194,8 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   problem->metric = problem->hermitian ? problem->B : NULL;
   problem->goal.radius = problem->mass.singular ? problem->mass.infinite : INFINITY;
   problem->goal.reach = INFINITY;
-  PetscCall(ChooseWhich(problem, settings, semidefinite));
+  problem->interval[0] = problem->interval[1] = NAN;
+  if (settings->hasInterval || settings->densityBins) ChooseInterval(problem, settings);
+  else PetscCall(ChooseWhich(problem, settings, semidefinite));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -253,3 +253,32 @@ PetscErrorCode BJDTrueResiduals(const BJDProblem *problem, BJDBlock x, BJDBlock 
   PetscCall(BJDBlockSubtract(Bx, Lambda, r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDMeasureVectors(const BJDProblem *problem, BJDBlock x, BJDPair pairs[])
+{
+  BJDComplex dots[2 * BJD_PANEL_WIDTH], shifts[BJD_PANEL_WIDTH];
+  PetscReal norms[BJD_PANEL_WIDTH], lengths[BJD_PANEL_WIDTH];
+  BJDBlock images[2];
+
+  PetscFunctionBegin;
+  for (PetscInt begin = 0, end; begin < x.width; begin = end) {
+    end = BJDBlockRunEnd(x, begin, x.width);
+    const BJDBlock run = BJDColumns(x, begin, end);
+    for (int k = 0; k < 2; k++) {
+      PetscCall(BJDBlockCreateLike(run, &images[k]));
+      PetscCall(BJDOperatorApply(k ? problem->B : problem->A, run, images[k]));
+    }
+    PetscCall(BJDBlockDots(2, images, run, dots));
+    for (PetscInt j = 0; j < run.width; j++) {
+      const PetscReal mass = creal(dots[run.width + j]);
+      shifts[j] = mass > 0 ? -creal(dots[j]) / mass : 0;
+      pairs[begin + j] = (BJDPair){.value = -shifts[j]};
+    }
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{images[0], NULL}, {images[1], shifts}}, NULL,
+                          images[0], norms));
+    PetscCall(BJDMeasureColumns(problem, run, images[1], PETSC_FALSE, pairs + begin, lengths));
+    for (PetscInt j = 0; j < run.width; j++) pairs[begin + j].residual = norms[j] / lengths[j];
+    for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&images[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -78,6 +78,8 @@ static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscIn
     sums[FINITE] += rows->b[i] != 0;
     sums[LEADING] += KeyOfRow(problem, rows, i) < 0;
     sums[UNFIT] += penaltyGap * (rows->sumsA[i] - size) > 2 * size;
+    const PetscReal value = rows->b[i] != 0 ? PetscRealPart(rows->a[i] / rows->b[i]) : NAN;
+    sums[UNFIT] += value >= problem->interval[0] && value <= problem->interval[1];
     sums[COUPLED] += rows->sumsB[i] > PetscAbsScalar(rows->b[i]);
   }
   PetscCall(BJDReduce(problem->context, sums, SUMS, MPI_SUM));

@@ -67,10 +67,11 @@ struct BJDProblem {
   BJDConv conv;
   BJDAside aside;
 
-  BJDWhich asked;     /* never BJD_WHICH_AUTO */
-  PetscBool presumed; /* it is the default for a semidefinite B, which B is not known to be */
-  BJDGoal goal;       /* the same in its simplest terms, without a count */
-  PetscReal unit;     /* the user's eigenvalue over the scaled one */
+  BJDWhich asked;        /* never BJD_WHICH_AUTO */
+  PetscBool presumed;    /* it is the default for a semidefinite B, which B is not known to be */
+  BJDGoal goal;          /* the same in its simplest terms, without a count */
+  PetscReal interval[2]; /* that is wanted or binned; NAN if there is none */
+  PetscReal unit;        /* the user's eigenvalue over the scaled one */
   BJDMass mass;
   Mat entries; /* of A or its stand-in, for preconditioners; NULL if there are none */
   BJDShifted *shifted;
@@ -178,6 +179,8 @@ PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
 /* Sets tolerance, rounding level, mass and length, for columns x whose values are known. */
 PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock Bx, PetscBool unit,
                                  BJDPair pairs[], PetscReal lengths[]);
+/* The Rayleigh quotients of any columns of a Hermitian problem, with their residuals and levels. */
+PetscErrorCode BJDMeasureVectors(const BJDProblem *problem, BJDBlock x, BJDPair pairs[]);
 /* Sets the leeway of values of the Schur form (S, T) unless they have one, and lowers their fatal
    residuals to what that form shows. `size` is that of the values around them. */
 PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDDense T,

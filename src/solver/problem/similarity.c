@@ -121,8 +121,9 @@ static PetscErrorCode Substitute(const Similarity *own, BJDComplex value, PetscR
                                   s->starts[c], s->rows, s->place};
     const PetscInt *rows = s->rows + block.first;
     if (owns[c] && c) PetscCall(AnswerInflow(block, tol, z, part, solved));
-    PetscReal size = owns[c] ? 0 : Residual(block, z, part, NULL);
-    if (size == 0) continue;
+    PetscReal terms = 0, size = owns[c] ? 0 : Residual(block, z, part, &terms);
+    /* An inflow may cancel but for rounding errors, which a singular block would blow up. */
+    if (size <= 0.1 * roundingFactor * terms) continue;
     PetscCall(BJDSerialSolve(block, part, solved));
     for (PetscInt p = 0; p < block.count; p++) size = PetscMax(size, cabs(z[rows[p]] = part[p]));
     if (size < huge) continue;

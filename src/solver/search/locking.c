@@ -6,13 +6,13 @@ static PetscInt CountWanted(const BJDSearch *search)
 {
   const BJDGoal *goal = &search->plan.goal;
   const BJDFound *found = &search->basis.found;
-  PetscInt seen = 1;
+  const BJDBasis *basis = &search->basis;
 
-  if (goal->count && isinf(goal->reach)) return goal->count;
-  for (PetscInt j = 0; j < found->count; j++) seen += found->pairs[j].key <= goal->reach;
+  if (!BJDGoalIsRegion(goal)) return goal->count;
+  PetscInt seen = BJDFoundInside(found, goal) + 1;
   for (PetscInt j = 0; j < search->ritz.count; j++)
     seen += search->ritz.pairs[j].key <= goal->reach;
-  return goal->count ? PetscMin(goal->count, seen) : seen;
+  return PetscMin(seen, basis->size + BJDBasisRoom(basis) - found->deflated);
 }
 
 /* Merges the found and the active values. An active one displaces a found one only if it is better
@@ -20,12 +20,17 @@ static PetscInt CountWanted(const BJDSearch *search)
 static PetscErrorCode CountPending(BJDSearch *search)
 {
   const BJDFound *found = &search->basis.found;
+  const BJDGoal *goal = &search->plan.goal;
   const PetscInt wanted = CountWanted(search);
   BJDRitz *ritz = &search->ritz;
   PetscInt *order, done = 0, active = 0;
   PetscReal *keys;
 
   PetscFunctionBegin;
+  if (goal->exact) {
+    ritz->pending = PetscMax(goal->count - BJDFoundInside(found, goal), 0);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(BJDFoundSort(found, &order));
   /* A Schur form cannot always be sorted exactly. */
   PetscCall(BJDArenaArray(&search->problem->context->arena, ritz->count, &keys));

@@ -95,7 +95,7 @@ static PetscErrorCode PlainResiduals(BJDSearch *search, PetscReal norms[], Petsc
        j++) {
     BJDPair pair = search->ritz.pairs[j];
     BJDSetTolerance(search->problem, 0, &pair);
-    if (norms[j] < 2 * inherited && norms[j] > search->plan.strictness * pair.tolerance)
+    if (norms[j] < 2 * inherited && norms[j] > BJDPlanLevel(&search->plan, &pair))
       *sufficient = PETSC_FALSE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -112,7 +112,7 @@ static void SetThresholds(BJDSearch *search)
 
   for (PetscInt j = search->ritz.measured - 1; j >= 0; j--) {
     if (problem->hermitian || j + 1 >= search->ritz.pending) tightest = INFINITY;
-    PetscReal level = search->plan.strictness * pairs[j].tolerance;
+    PetscReal level = BJDPlanLevel(&search->plan, &pairs[j]);
     /* The test should mean as much for a sensitive value as for any other. */
     if (BJDCondition(&pairs[j]) > sensitiveCondition)
       level =

@@ -16,15 +16,18 @@ typedef struct {
   PetscBool keepAll;      /* the next extraction must not restart */
 } BJDSearch;
 
-/* state.c. K and the spectrum are borrowed, and change only with the plan. */
+/* state.c. K, the spectrum and the filter are borrowed, and change only with the plan. */
 PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditioner *K,
-                               const BJDSpectrum *spectrum, BJDStop stop, BJDSearch *search);
+                               const BJDSpectrum *spectrum, const BJDFilter *filter, BJDStop stop,
+                               BJDSearch *search);
 PetscErrorCode BJDSearchDestroy(BJDSearch *search);
 /* `afresh` says that the method has changed, not only its strictness, refining or purifying. */
 PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool afresh);
 /* Makes the next extraction keep all the vectors that were given, which took so many iterations. */
 void BJDSearchResume(BJDSearch *search, PetscInt iteration);
 void BJDSearchDropActive(BJDSearch *search);
+/* Drops the found pairs too, for another goal. */
+void BJDSearchForget(BJDSearch *search);
 /* Keeps the columns from `first` to `end` as active ones, and computes their images anew. */
 PetscErrorCode BJDSearchRefresh(BJDSearch *search, PetscInt first, PetscInt end);
 

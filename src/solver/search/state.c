@@ -2,7 +2,8 @@
 #include "solver/search/search.h"
 
 PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditioner *K,
-                               const BJDSpectrum *spectrum, BJDStop stop, BJDSearch *search)
+                               const BJDSpectrum *spectrum, const BJDFilter *filter, BJDStop stop,
+                               BJDSearch *search)
 {
   *search = (BJDSearch){.problem = problem,
                         .ritz.extremes = {INFINITY, -INFINITY},
@@ -11,6 +12,7 @@ PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditione
                                      .plan = &search->plan,
                                      .K = K,
                                      .spectrum = spectrum,
+                                     .filter = filter,
                                      .ritz = &search->ritz,
                                      .R = &search->R,
                                      .basis = &search->basis,
@@ -39,7 +41,8 @@ PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool 
   BJDFound *found = &search->basis.found;
 
   PetscFunctionBegin;
-  if (!search->plan.expansion) search->ritz.pending = PetscMax(plan->goal.count, 1);
+  if (!search->plan.expansion || (afresh && search->basis.size == found->deflated))
+    search->ritz.pending = PetscMax(plan->goal.count, 1);
   if (plan->goal.eitherEnd && plan->goal.order != search->plan.goal.order)
     search->ritz.count = search->ritz.measured = 0;
   search->plan = *plan;
@@ -66,6 +69,15 @@ void BJDSearchDropActive(BJDSearch *search)
   BJDBasisTruncate(&search->basis, search->basis.fixed);
   search->ritz.count = search->ritz.measured = 0;
   search->lastResidual = INFINITY;
+}
+
+void BJDSearchForget(BJDSearch *search)
+{
+  BJDBasisTruncate(&search->basis, search->basis.found.deflated);
+  BJDSearchDropActive(search);
+  search->ritz.extremes[0] = INFINITY;
+  search->ritz.extremes[1] = -INFINITY;
+  search->expander.promised = 0;
 }
 
 PetscErrorCode BJDSearchRefresh(BJDSearch *search, PetscInt first, PetscInt end)

@@ -64,6 +64,10 @@ typedef struct {
   BJDInner inner;
   BJDPrecision precision;
   PetscBool verify, emptyRank;
+  /* If so, the same values are asked for as those of an interval. */
+  PetscBool hasInterval;
+  double interval[2];
+  PetscBool neverFactors;
 } Problem;
 
 #define AT(problem, matrix, i, j) ((problem)->matrix[(i) + (size_t)(j) * (problem)->capacity])
@@ -122,6 +126,12 @@ double PencilNorm(const Problem *problem, Complex value);
 double Lead(const Problem *problem, Complex a, Complex b); /* by how much a is better than b */
 /* The residual that the tolerance allows a unit vector x with |Bx| = mass. */
 double Tolerated(const Problem *problem, Complex value, double mass);
+
+/* interval.c: asks a Hermitian problem for a region instead, and perhaps forbids factorizations. */
+void DrawInterval(Problem *problem);
+/* Checks what only an interval promises, and sorts the answer as the judge expects it. */
+PetscErrorCode JudgeInterval(const Problem *problem, PetscInt firstIndex, Answer *answer,
+                             char fault[FAULT_SIZE]);
 
 /* match.c: gives each chosen i < count (all, for NULL) a j < partners of its own that fits it.
  *lone is the first i that gets none, or -1. */

@@ -60,6 +60,12 @@ PetscErrorCode Pose(const Problem *problem, BJD bjd)
   PetscCall(BJDSetWhichEigenpairs(bjd, problem->which));
   if (problem->which == BJD_TARGET_MAGNITUDE)
     PetscCall(BJDSetTarget(bjd, problem->target * (problem->scaleA / problem->scaleB)));
+  const double unit = problem->scaleA / problem->scaleB;
+  PC pc;
+  if (problem->hasInterval)
+    PetscCall(BJDSetInterval(bjd, unit * problem->interval[0], unit * problem->interval[1]));
+  if (problem->neverFactors) PetscCall(BJDGetPC(bjd, &pc));
+  if (problem->neverFactors) PetscCall(PCSetType(pc, PCNONE));
   PetscCall(BJDSetConvergenceTest(bjd, problem->conv));
   PetscCall(BJDSetTolerances(
       bjd, problem->tol * (problem->conv == BJD_CONV_ABS ? problem->scaleA : 1), PETSC_DEFAULT));

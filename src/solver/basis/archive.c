@@ -1,0 +1,181 @@
+#include "solver/basis/archive.h"
+
+PetscInt BJDCountPairsIn(PetscInt count, const BJDPair pairs[], const PetscReal range[2])
+{
+  PetscInt inside = 0;
+
+  for (PetscInt j = 0; j < count; j++) inside += BJDPairIsIn(&pairs[j], range);
+  return inside;
+}
+
+PetscErrorCode BJDArchiveCreate(BJDSpace *space, BJDArchive *archive)
+{
+  *archive = (BJDArchive){.vectors = {.space = space, .stride = BJD_PANEL_WIDTH / BJD_PARTS},
+                          .lent = {INFINITY, -INFINITY}};
+  return BJDBlockProvide(&archive->vectors, 0, 0);
+}
+
+PetscErrorCode BJDArchiveDestroy(BJDArchive *archive)
+{
+  PetscCall(BJDBlockDestroy(&archive->vectors));
+  return PetscFree(archive->pairs);
+}
+
+/* Copies the pairs in the range, or else those outside, to the first places of `to`, a run at a
+   time. That may be `from` itself. */
+static PetscErrorCode Select(BJDPairList from, const PetscReal range[2], PetscBool inside,
+                             BJDPairList to)
+{
+  PetscFunctionBegin;
+  for (PetscInt begin = 0, end, count = 0; begin < from.vectors.width; begin = end + 1) {
+    for (end = begin; end < from.vectors.width && BJDPairIsIn(&from.pairs[end], range) == inside;)
+      end++;
+    /* The two sides of a copy must not overlap. */
+    const PetscInt most = from.pairs == to.pairs ? begin - count : end - begin;
+    for (PetscInt j = begin; most && j < end; j += most) {
+      const PetscInt width = PetscMin(most, end - j), place = count + j - begin;
+      PetscCall(BJDBlockCopy(BJDColumns(from.vectors, j, j + width),
+                             BJDColumns(to.vectors, place, place + width)));
+    }
+    if (end > begin) PetscCall(PetscArraymove(to.pairs + count, from.pairs + begin, end - begin));
+    count += end - begin;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static BJDPairList All(const BJDArchive *archive)
+{
+  return (BJDPairList){archive->pairs, archive->vectors};
+}
+
+PetscErrorCode BJDArchiveAdd(BJDArchive *archive, BJDBlock vectors, const BJDPair pairs[],
+                             const PetscReal range[2])
+{
+  const PetscInt old = archive->vectors.width;
+  const PetscInt count = old + BJDCountPairsIn(vectors.width, pairs, range);
+
+  PetscFunctionBegin;
+  if (count == old) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockProvide(&archive->vectors, 0, count));
+  PetscCall(PetscRealloc((size_t)count * sizeof *pairs, &archive->pairs));
+  PetscCall(Select((BJDPairList){(BJDPair *)pairs, vectors}, range, PETSC_TRUE,
+                   (BJDPairList){archive->pairs + old, BJDColumns(archive->vectors, old, count)}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Remove(BJDArchive *archive, const PetscReal range[2])
+{
+  const PetscInt count = BJDCountPairsIn(archive->vectors.width, archive->pairs, range);
+
+  PetscFunctionBegin;
+  PetscCall(Select(All(archive), range, PETSC_FALSE, All(archive)));
+  archive->vectors.width -= count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Copies those in the range to reserved columns of the basis; their pairs go to the arena. */
+static PetscErrorCode Offer(const BJDArchive *archive, const PetscReal range[2], BJDBasis *basis,
+                            BJDPairList *list)
+{
+  const PetscInt count = BJDCountPairsIn(archive->vectors.width, archive->pairs, range);
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&basis->problem->context->arena, count, &list->pairs));
+  PetscCall(BJDBasisReserve(basis, count, &list->vectors));
+  PetscCall(Select(All(archive), range, PETSC_TRUE, *list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArchiveHandOver(BJDArchive *archive, const PetscReal range[2], BJDBasis *basis,
+                                  PetscInt *count)
+{
+  BJDPairList list;
+
+  PetscFunctionBegin;
+  PetscCall(Offer(archive, range, basis, &list));
+  PetscCall(Remove(archive, range));
+  *count = list.vectors.width;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArchiveSort(const BJDArchive *archive, const PetscReal range[2], PetscInt *count,
+                              PetscInt **order)
+{
+  BJDArena *arena = &archive->vectors.space->context->arena;
+  PetscReal *values;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(arena, archive->vectors.width, order));
+  PetscCall(BJDArenaArray(arena, archive->vectors.width, &values));
+  *count = 0;
+  for (PetscInt j = 0; j < archive->vectors.width; j++)
+    if (BJDPairIsIn(&archive->pairs[j], range))
+      values[*count] = creal(archive->pairs[j].value), (*order)[(*count)++] = j;
+  PetscCall(PetscSortRealWithArrayInt(*count, values, *order));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Vectors of two searches are orthogonal up to their residuals over their distance. So a loan
+   reaches half the region's width beyond an edge, holds some pairs there, and ends in a gap. */
+static PetscErrorCode EndLoan(const BJDArchive *archive, PetscReal edge, PetscReal outward,
+                              PetscReal width, PetscReal *end)
+{
+  const PetscReal beyond[2] = {outward < 0 ? -INFINITY : edge, outward < 0 ? edge : INFINITY};
+  PetscInt count, *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArchiveSort(archive, beyond, &count, &order));
+  *end = outward * INFINITY;
+  for (PetscInt j = LEAST_NEIGHBOURS; j < count && isinf(*end); j++) {
+    const BJDPair *in = &archive->pairs[order[outward < 0 ? count - j : j - 1]];
+    const BJDPair *out = &archive->pairs[order[outward < 0 ? count - j - 1 : j]];
+    if (2 * cabs(out->value - edge) > width &&
+        cabs(out->value - in->value) > loanGap * (BJDDoubt(in) + BJDDoubt(out)))
+      *end = creal(in->value + out->value) / 2;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArchiveLend(BJDArchive *archive, const PetscReal region[2], const BJDGoal *goal,
+                              BJDBasis *basis)
+{
+  const PetscInt first = basis->size;
+  BJDPairList list;
+
+  PetscFunctionBegin;
+  /* All are lent while that costs next to nothing. */
+  const double flops =
+      sliceFlops * (double)basis->V.space->globalRows * PetscSqr((double)archive->vectors.width);
+  archive->lent[0] = -INFINITY;
+  archive->lent[1] = INFINITY;
+  for (int k = 0; k < 2 && flops > wholeLoanSeconds * supernodalFlops; k++)
+    PetscCall(EndLoan(archive, region[k], k ? 1 : -1, region[1] - region[0], &archive->lent[k]));
+  PetscCall(Offer(archive, archive->lent, basis, &list));
+  archive->lentCount = list.vectors.width;
+  for (PetscInt j = 0; j < archive->lentCount; j++)
+    list.pairs[j].key = BJDGoalKey(goal, list.pairs[j].value);
+  if (archive->lentCount) PetscCall(BJDBasisAppend(basis, archive->lentCount));
+  PetscCheck(basis->size == first + archive->lentCount, basis->problem->context->comm,
+             PETSC_ERR_PLIB, "The eigenvectors of an interval are not independent");
+  PetscCall(BJDBasisLock(basis, archive->lentCount, list.pairs));
+  archive->version = basis->found.version;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2],
+                                  PetscBool mayHaveLost, const BJDFound *found)
+{
+  const BJDBlock Q = BJDFoundColumns(found, found->Q);
+  const PetscInt unchanged = archive->version == found->version ? archive->lentCount : 0;
+  const PetscReal *range = mayHaveLost && archive->lentCount ? region : archive->lent;
+
+  PetscFunctionBegin;
+  if (!unchanged) PetscCall(Remove(archive, range));
+  if (Q.width > unchanged)
+    PetscCall(
+        BJDArchiveAdd(archive, BJDColumns(Q, unchanged, Q.width), found->pairs + unchanged, range));
+  archive->lent[0] = INFINITY;
+  archive->lent[1] = -INFINITY;
+  archive->lentCount = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,44 @@
+/* Eigenpairs of a Hermitian problem that outlast the search that found them. A later search borrows
+   only those near its region, so its work does not grow with their number. */
+#ifndef BJD_ARCHIVE_H
+#define BJD_ARCHIVE_H
+
+#include "solver/basis/basis.h"
+
+typedef struct {
+  BJDBlock vectors;
+  BJDPair *pairs; /* pair j belongs to column j */
+  /* All that lie between these two values are lent. A search can have found another pair again
+     only outside them. */
+  PetscReal lent[2];
+  PetscInt lentCount, version; /* the latter is that of the found pairs when they got the loan */
+} BJDArchive;
+
+static inline PetscBool BJDPairIsIn(const BJDPair *pair, const PetscReal range[2])
+{
+  return creal(pair->value) >= range[0] && creal(pair->value) <= range[1];
+}
+
+PetscInt BJDCountPairsIn(PetscInt count, const BJDPair pairs[], const PetscReal range[2]);
+
+PetscErrorCode BJDArchiveCreate(BJDSpace *space, BJDArchive *archive);
+PetscErrorCode BJDArchiveDestroy(BJDArchive *archive);
+/* Adds the columns whose pairs lie in the range. */
+PetscErrorCode BJDArchiveAdd(BJDArchive *archive, BJDBlock vectors, const BJDPair pairs[],
+                             const PetscReal range[2]);
+/* Moves those into reserved columns of the basis, and counts them. */
+PetscErrorCode BJDArchiveHandOver(BJDArchive *archive, const PetscReal range[2], BJDBasis *basis,
+                                  PetscInt *count);
+/* The indices of those in the range, by ascending value, in the context's arena. */
+PetscErrorCode BJDArchiveSort(const BJDArchive *archive, const PetscReal range[2], PetscInt *count,
+                              PetscInt **order);
+
+/* Makes the pairs in and around the region the found ones of a basis that has none. */
+PetscErrorCode BJDArchiveLend(BJDArchive *archive, const PetscReal region[2], const BJDGoal *goal,
+                              BJDBasis *basis);
+/* Takes the found pairs in their place. If the search may have lost some that lie outside the
+   region, the archive keeps its own there. */
+PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2],
+                                  PetscBool mayHaveLost, const BJDFound *found);
+
+#endif

@@ -1,0 +1,78 @@
+/* Inside a Hermitian spectrum: a factorization or a polynomial filter, by their forecast times. The
+   factorization is preferred, since its inertia can count. */
+#include "solver/policy/policy.h"
+
+PetscBool BJDPolicyIsFilterable(const BJDPolicy *policy)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  return facts->standardizable && facts->rows >= leastFilteredRows && !facts->userPC &&
+         !facts->standIn && !facts->expansion && !facts->basisSize && !policy->noFilter;
+}
+
+static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)
+{
+  const PetscBool region = BJDGoalIsRegion(&policy->goal);
+  const double pairs = region ? status->filter.values : (double)policy->goal.count;
+  const double factors = region ? 3 + 2 * floor(pairs / MOST_LANCZOS_PAIRS) : 1;
+  /* The forecast is that of a real Cholesky factor. */
+  const double dearer = status->analysed ? 1 : pivotingCost * BJD_PARTS * BJD_PARTS * BJD_PARTS;
+  const BJDFactorCost cost = status->analysed ? status->factor : status->forecast.factor;
+
+  return dearer * (factors * cost.seconds +
+                   lanczosWork[0] * (pairs + PROBE_AND_GUARD_COLUMNS) * cost.columnSeconds);
+}
+
+static BJDDecision Factor(const BJDStatus *status, const char *reason)
+{
+  return status->analysed ? (BJDDecision){BJD_USE_FACTOR, reason}
+                          : (BJDDecision){BJD_ANALYZE, NULL};
+}
+
+BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *status)
+{
+  const BJDFacts *facts = &policy->facts;
+  const BJDFilterForecast *filter = &status->filter;
+  const double analysis = BJDAnalysisSeconds(facts->nonzeros);
+  const PetscBool mayFactor =
+      BJDPolicyMayPrecondition(policy) && BJDPolicyMayUseFactors(policy) && !status->noFactor;
+  /* The rows of a graded matrix stretch its spectrum, which a diagonal preconditioner undoes. */
+  const PetscBool mayFilter =
+      BJDPolicyIsFilterable(policy) && (!policy->graded || !BJDPolicyMayPrecondition(policy));
+
+  if (mayFactor && policy->goal.exact) return Factor(status, "a slice of the interval lies there");
+  if (!mayFilter && !(mayFactor && (BJDGoalIsRegion(&policy->goal) || !facts->singularMass)))
+    return (BJDDecision){0};
+  if (!mayFactor)
+    return filter->known ? (BJDDecision){BJD_USE_FILTER, "there is no factorization"}
+                         : (BJDDecision){BJD_SURVEY, NULL};
+  if (!status->analysed && !status->hasForecast)
+    return (BJDDecision){analysis <= negligibleSeconds ? BJD_ANALYZE : BJD_FORECAST, NULL};
+  const double factor = FactorSeconds(policy, status);
+
+  if (!mayFilter)
+    return factor <= dearSeconds || (!status->analysed && analysis < surveyShare * dearSeconds)
+               ? Factor(status, "iterations are slow near a target")
+               : (BJDDecision){0};
+
+  if (factor > provenSeconds && !filter->known && filter->surveySeconds < surveyShare * factor &&
+      factor > sparsestShare * filter->seconds)
+    return (BJDDecision){BJD_SURVEY, NULL};
+  /* A look at the graph may err severalfold, so a cheap analysis is worth having. */
+  if (factor <= provenSeconds || !filter->known || factor <= forecastMargin * filter->seconds ||
+      (!status->analysed && analysis < surveyShare * filter->seconds))
+    return Factor(status, "iterations are slow near a target");
+  return (BJDDecision){BJD_USE_FILTER, "it is forecast to be faster than a factorization"};
+}
+
+/* A slice of k values takes two factorizations, and dense work that grows like k^2. */
+double BJDPolicySliceValues(const BJDFacts *facts, BJDFactorCost cost, double memory)
+{
+  const double dense =
+      sliceFlops * BJD_PARTS * BJD_PARTS * facts->rows / (supernodalFlops * facts->threads);
+  const double column = (double)sizeof(PetscScalar) * facts->rows / facts->ranks;
+  const double best = fmin(sqrt(2 * cost.seconds / dense), MOST_LANCZOS_PAIRS);
+
+  return fmax(fmin(fmin(best, memory / (sliceColumns * column)), facts->rows / sliceColumns),
+              LEAST_SLICE_VALUES);
+}

@@ -1,0 +1,154 @@
+#include "solver/spectrum/filter.h"
+
+enum { SAMPLES = BJD_FILTER_SAMPLES };
+
+/* The main lobe ends at 3.3 half-widths, or somewhat further on one side. */
+static const PetscReal sampledWidths = 4;
+
+double BJDFilterDegree(BJDInterval range, PetscReal target, PetscReal halfWidth)
+{
+  return fmax(
+      round(M_PI / (BJDAngle(range, target - halfWidth) - BJDAngle(range, target + halfWidth))), 2);
+}
+
+/* By Clenshaw's recurrence, as for the vectors. */
+static PetscReal Evaluate(PetscInt degree, const double coefficients[], PetscReal x)
+{
+  PetscReal next = 0, present = 0;
+
+  for (PetscInt k = degree; k > 0; k--) {
+    const PetscReal sum = coefficients[k] + 2 * x * present - next;
+    next = present;
+    present = sum;
+  }
+  return coefficients[0] + x * present - next;
+}
+
+static void Design(PetscInt degree, PetscReal angle, double coefficients[])
+{
+  coefficients[0] = 0.5;
+  for (PetscInt k = 1; k <= degree; k++) {
+    const double share = M_PI * (double)k / (double)(degree + 1);
+    coefficients[k] = cos((double)k * angle) * sin(share) / share;
+  }
+  const PetscReal peak = Evaluate(degree, coefficients, cos(angle));
+  for (PetscInt k = 0; k <= degree; k++) coefficients[k] /= peak;
+}
+
+/* y <- the series of S times x, for at most a panel; they do not overlap. */
+static PetscErrorCode Sum(const BJDFilter *filter, PetscInt degree, const double coefficients[],
+                          BJDBlock x, BJDBlock y)
+{
+  BJDComplex leading[BJD_PANEL_WIDTH];
+  PetscBool stopped = PETSC_FALSE;
+  BJDBlock b[2] = {y};
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &b[1]));
+  BJDFill(x.width, coefficients[degree], leading);
+  PetscCall(BJDBlockScale(x, leading, b[degree % 2]));
+  PetscCall(BJDPhaseBegin(x.space->context, BJD_PHASE_PRODUCTS));
+  for (PetscInt k = degree - 1; k >= 0 && !stopped; k--) {
+    PetscCall(BJDStandardFormStep(filter->form, k ? 2 : 1, b[1 - k % 2], k + 1 < degree ? -1 : 0,
+                                  b[k % 2], coefficients[k], x));
+    if ((degree - k) % STEPS_BETWEEN_STOPS == 0) PetscCall(BJDIsStopped(filter->stop, &stopped));
+  }
+  PetscCall(BJDPhaseEnd(x.space->context));
+  PetscCall(BJDBlockDestroy(&b[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* y <- that series times x, or times B^-1 x if it `solves`; y may be x. */
+static PetscErrorCode SumByPanels(const BJDFilter *filter, PetscInt degree,
+                                  const double coefficients[], PetscBool solves, BJDBlock x,
+                                  BJDBlock y)
+{
+  PetscFunctionBegin;
+  for (PetscInt begin = 0, end; begin < y.width; begin = end) {
+    BJDBlock given;
+    end = BJDBlockRunEnd(y, begin, y.width);
+    const BJDBlock run = BJDColumns(x, begin, end);
+    PetscCall(BJDBlockCreateLike(run, &given));
+    PetscCall(solves ? BJDStandardFormSolve(filter->form, run, given) : BJDBlockCopy(run, given));
+    PetscCall(Sum(filter, degree, coefficients, given, BJDColumns(y, begin, end)));
+    PetscCall(BJDBlockDestroy(&given));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply(void *data, BJDBlock x, BJDBlock y)
+{
+  const BJDFilter *filter = data;
+  return SumByPanels(filter, filter->degree, filter->coefficients, PETSC_TRUE, x, y);
+}
+
+PetscErrorCode BJDFilterPolish(const BJDFilter *filter, PetscReal target, BJDBlock y)
+{
+  double coefficients[POLISH_DEGREE + 1];
+
+  if (filter->degree < 4 * POLISH_DEGREE) return PETSC_SUCCESS;
+  Design(POLISH_DEGREE, BJDAngle(filter->form->range, target), coefficients);
+  return SumByPanels(filter, POLISH_DEGREE, coefficients, PETSC_FALSE, y, y);
+}
+
+static void Sample(BJDFilter *filter, PetscReal target)
+{
+  const BJDInterval range = filter->form->range;
+
+  filter->spacing = sampledWidths * filter->halfWidth / SAMPLES;
+  for (int i = 0; i < SAMPLES; i++) {
+    filter->least[i] = i ? filter->least[i - 1] : INFINITY;
+    filter->largest[i] = -INFINITY;
+    for (int side = -1; side <= 1; side += 2) {
+      const PetscReal x = (target + side * i * filter->spacing - range.centre) / range.radius;
+      const PetscReal p =
+          Evaluate(filter->degree, filter->coefficients, PetscClipInterval(x, -1, 1));
+      filter->least[i] = fmin(filter->least[i], p);
+      if (fabs(x) <= 1 + filter->spacing / range.radius)
+        filter->largest[i] = fmax(filter->largest[i], p);
+    }
+  }
+  for (int i = SAMPLES - 1; i--;)
+    filter->largest[i] = fmax(filter->largest[i], filter->largest[i + 1]);
+}
+
+PetscErrorCode BJDFilterCreate(const BJDStandardForm *form, PetscReal target, PetscReal halfWidth,
+                               BJDStop stop, BJDFilter *filter)
+{
+  const BJDInterval range = form->range;
+
+  PetscFunctionBegin;
+  *filter = (BJDFilter){.form = form,
+                        .stop = stop,
+                        .halfWidth = halfWidth,
+                        .degree = (PetscInt)BJDFilterDegree(range, target, halfWidth),
+                        .inverse = {.apply = Apply, .data = filter}};
+  PetscCall(PetscMalloc1(filter->degree + 1, &filter->coefficients));
+  Design(filter->degree,
+         (BJDAngle(range, target - halfWidth) + BJDAngle(range, target + halfWidth)) / 2,
+         filter->coefficients);
+  Sample(filter, target);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFilterDestroy(BJDFilter *filter)
+{
+  filter->degree = 0;
+  return PetscFree(filter->coefficients);
+}
+
+PetscReal BJDFilterLeast(const BJDFilter *filter, PetscReal distance)
+{
+  const PetscReal place = ceil(distance / filter->spacing);
+  return place < SAMPLES ? filter->least[(int)fmax(place, 0)] : 0;
+}
+
+void BJDFilterDistances(const BJDFilter *filter, PetscReal theta, PetscReal distances[2])
+{
+  int near = 0, far = 0;
+
+  while (near + 1 < SAMPLES && filter->least[near + 1] > theta) near++;
+  while (far < SAMPLES && filter->largest[far] >= theta) far++;
+  distances[0] = near * filter->spacing;
+  distances[1] = PetscMax(far, near) * filter->spacing;
+}

@@ -1,0 +1,19 @@
+/* Asks whether time is up or a signal has come, so that long work can end early. Collective. Once
+   the answer is yes, it stays so. */
+#ifndef BJD_STOP_H
+#define BJD_STOP_H
+
+#include "petsc_compat.h"
+
+typedef struct {
+  PetscErrorCode (*ask)(void *caller, PetscBool *stopped); /* may be NULL */
+  void *caller;
+} BJDStop;
+
+static inline PetscErrorCode BJDIsStopped(BJDStop stop, PetscBool *stopped)
+{
+  *stopped = PETSC_FALSE;
+  return stop.ask ? stop.ask(stop.caller, stopped) : PETSC_SUCCESS;
+}
+
+#endif
