@@ -91,7 +91,9 @@ PetscErrorCode TrialSolve(Trial *trial, BJDConvergedReason expected)
          (int)trial->summary->outerIterations);
   if (reason != BJD_CONVERGED_TOL) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadAnswer(&trial->problem, trial->bjd, &answer));
-  PetscCall(Judge(&trial->problem, &answer, fault));
+  if (trial->problem.hasInterval)
+    PetscCall(JudgeInterval(&trial->problem, trial->summary->firstIndex, &answer, fault));
+  if (!*fault) PetscCall(Judge(&trial->problem, &answer, fault));
   Expect(!*fault, "%s, for which %d", fault, (int)trial->problem.which);
   PetscCall(AnswerDestroy(&answer));
   PetscFunctionReturn(PETSC_SUCCESS);

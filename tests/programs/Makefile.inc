@@ -13,6 +13,7 @@ program_tests += tests/programs/test_pencils.py tests/programs/test_finite_eleme
 program_tests += tests/programs/test_vibration.py tests/programs/test_buckling.py
 program_tests += tests/programs/test_vibration_page.py tests/programs/test_stiffness.py
 program_tests += tests/programs/test_options_files.py tests/programs/test_unchecked.py
+program_tests += tests/programs/test_interval.py tests/programs/test_density.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)

@@ -25,6 +25,8 @@ def reports(tmp_path_factory):
         ("solve", "bjd", "-model laplace3d:8 -bjd_nev 4", 0),
         ("stopped", "bjd", "-model laplace3d:8 -bjd_nev 4 -bjd_max_it 1", 3),
         ("complex", "bjd", "rotation.mtx -bjd_target 0.5", 0),
+        ("density", "bjd", "-model laplace3d:8 -density 5", 0),
+        ("empty", "bjd", "-model laplace3d:8 -bjd_interval -2,-1", 0),
         ("bench", "bjd-bench", "-model laplace3d:8 -bjd_device cpu", 0),
     ]:
         result = Program(program, folder).run(*arguments.split(), "-report", f"{name}.json")
@@ -53,6 +55,13 @@ def test_solve(reports):
         expected = [[step["seconds"], step["residuals"][pair]] for step in fields["history"]]
         assert line.tolist() == expected
     assert np.vstack(spectrum)[:, 1].tolist() == [real for real, _ in fields["eigenvalues"]]
+
+
+def test_density_beside_an_empty_interval(reports):
+    fields, bins, running, *_ = panels(reports, "density", "empty")
+    edges, counts = fields["density"]["edges"], fields["density"]["counts"]
+    assert bins[0][:, 1].tolist() == counts
+    assert running[0] == pytest.approx(np.c_[edges, np.cumsum([0, *counts])])
 
 
 def test_complex_values_and_the_target_lie_in_the_plane(reports):

@@ -97,6 +97,18 @@ def test_pencil_is_normalized_as_slepc_does(slepc, kind):
     assert residuals(answer, LINE, MASS).max() < 1e-8
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["", "-st_type sinvert -st_ksp_type preonly -st_pc_type cholesky", "-again_with_nev 2"],
+)
+@pytest.mark.parametrize(("low", "high"), [(4, 6), (-3, -2)])
+def test_interval(slepc, options, low, high):
+    answer = slepc.answer(f"-eps_gen_hermitian -eps_interval {low},{high} {options}", B=MASS)
+    exact = scipy.linalg.eigh(LINE.toarray(), MASS.toarray(), eigvals_only=True)
+    assert answer.values == pytest.approx(exact[(exact >= low) & (exact <= high)], abs=1e-7)
+    assert (residuals(answer, LINE, MASS) < 1e-7).all()
+
+
 def test_conjugate_pairs_and_their_invariant_subspace(slepc):
     answer = slepc.answer("-eps_nev 3 -eps_largest_real", A=TURNING, ranks=2)
     assert answer.values == pytest.approx([149 + 1j, 149 - 1j, 148 + 1j, 148 - 1j], abs=1e-6)
@@ -184,7 +196,7 @@ def test_method_options(slepc, options, expected):
     ("options", "cause"),
     [
         ("-eps_largest_imaginary", "imaginary parts"),
-        ("-eps_hermitian -eps_interval 1,2", "interval"),
+        ("-eps_non_hermitian -eps_interval 1,2", "-eps_target"),
         ("-eps_two_sided", "left eigenvectors"),
         ("-eps_balance oneside", "balancing"),
         ("-rg_type ellipse -rg_ellipse_radius 1", "region"),
