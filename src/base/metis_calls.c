@@ -33,6 +33,15 @@ static int Partition(Call *call)
                              call->shares, NULL, NULL, &cut, call->answer->numbers);
 }
 
+static int Separate(Call *call)
+{
+  BJDMetisGraph *graph = &call->graph;
+  idx_t size;
+
+  return METIS_ComputeVertexSeparator(&graph->vertices, graph->offsets, graph->neighbours,
+                                      graph->vertexWeights, NULL, &size, call->answer->numbers);
+}
+
 static int Order(Call *call)
 {
   BJDMetisGraph *graph = &call->graph;
@@ -96,6 +105,11 @@ int BJDMetisPartition(BJDMetisGraph graph, idx_t partCount, real_t shares[], idx
 {
   return Run((Call){.run = Partition, .graph = graph, .partCount = partCount, .shares = shares},
              parts, NULL);
+}
+
+int BJDMetisSeparate(BJDMetisGraph graph, idx_t sides[])
+{
+  return Run((Call){.run = Separate, .graph = graph}, sides, NULL);
 }
 
 int BJDMetisOrder(BJDMetisGraph graph, idx_t order[], idx_t place[])

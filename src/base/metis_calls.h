@@ -14,6 +14,8 @@ typedef struct {
 
 /* METIS_PartGraphKway(). The shares of the parts sum to 1. */
 int BJDMetisPartition(BJDMetisGraph graph, idx_t partCount, real_t shares[], idx_t parts[]);
+/* METIS_ComputeVertexSeparator(). The sides are 0 and 1, and the separator is 2. */
+int BJDMetisSeparate(BJDMetisGraph graph, idx_t sides[]);
 /* METIS_NodeND(). `place` is the inverse of `order`. */
 int BJDMetisOrder(BJDMetisGraph graph, idx_t order[], idx_t place[]);
 

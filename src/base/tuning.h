@@ -13,6 +13,7 @@
 static const double analysisLatency = 5e-3, analysisSecondsPerNonzero = 1e-6;
 static const double supernodalFlops = 2e10, scalarFlops = 2e9;
 static const double factorScaling = 0.7; /* the power of the threads that it gains */
+static const double blasScaling = 0.25;  /* the same where only the BLAS has threads */
 static const double factorSeconds[] = {2e-3, 2e-8, 1e-6}; /* fixed, per entry, per row */
 static const double solveSeconds[] = {5e-5, 1e-9, 1e-7};  /* the same, for one column */
 static const double narrowSolveSeconds = 5e-7;            /* per row, whatever the width */
@@ -39,6 +40,7 @@ static const double earlyShare = 0.05;      /* of its cost, to be spent before a
 
 /* Factors on several ranks */
 static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */
+enum { LEAST_SHARED_EDGES = 10000 };             /* trial: of a graph that two ranks order */
 enum { SMALLEST_FRONT = 12 }; /* trial: pivots, below which MUMPS merges a node with its parent */
 static const double interfaceShare = 4; /* trial: of the nonzeros, for dense Schur complements */
 static const double mostReplicatedNonzeros = 2e7; /* limit: of all ranks' copies together */
@@ -76,10 +78,12 @@ static const double guardOverlap = 1e-3;   /* trial: of a missed vector, squared
 static const double provenSeconds = 1;     /* trial: that any solve can spare for a factor */
 static const double surveyShare = 0.1;     /* trial: of a method's time, to weigh the other */
 static const double sparsestShare = 0.03;  /* trial: of an even density, that a target may have */
+static const double forecastError = 3;     /* trial: of a factor's cost, without an analysis */
 static const double pivotingCost = 1.5;    /* nominal: over Cholesky's method */
 static const double binResolution = 4;     /* trial: of a bin, over what a density resolves */
 enum { RANGE_LANCZOS_STEPS = 120 };        /* derived: see spectrum/standard.c */
-enum { SURVEY_DEGREE = 64, POLISH_DEGREE = 32, USUAL_MASS_DEGREE = 50 };  /* trial */
+enum { SURVEY_DEGREE = 64, POLISH_DEGREE = 32, USUAL_MASS_DEGREE = 50 }; /* trial */
+enum { WIDEST_COMB = 32, COMB_DAMPING = 10 }; /* trial; derived: twice the main lobe's 5.2 */
 enum { FILTER_BLOCKS = 24, FILTER_SPARE_BLOCKS = 3, BLIND_BLOCKS = 12 };  /* trial */
 enum { STEPS_BETWEEN_STOPS = 64, FILTER_RESTARTS = 12, MAX_FILTERS = 6 }; /* limit */
 enum { USUAL_DENSITY_DEGREE = 20000, MOST_BINS = 10000 };                 /* limit */

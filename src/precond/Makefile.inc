@@ -3,6 +3,8 @@ library_files += \
   src/precond/combination.c \
   src/precond/combination.h \
   src/precond/diagonal.c \
+  src/precond/dissection.c \
+  src/precond/dissection.h \
   src/precond/factor.c \
   src/precond/factor.h \
   src/precond/factor_cholesky.c \

@@ -62,14 +62,16 @@ static inline double BJDFactorSeconds(double arithmetic, double entries, double 
          (arithmetic + factorSeconds[1] * entries + factorSeconds[2] * rows) / cores;
 }
 
-/* Of a factor with so many reals that solves on the host. */
+/* Of a factor with so many reals that solves on the host, on ranks of so many threads. Those serve
+   only the BLAS calls on its largest fronts. */
 static inline BJDFactorCost BJDPivotedCost(double arithmetic, double reals, double rows,
-                                           double cores)
+                                           double ranks, double threads)
 {
-  return (BJDFactorCost){.seconds = BJDFactorSeconds(arithmetic, reals, rows, cores),
-                         .columnSeconds =
-                             solveSeconds[0] +
-                             (solveSeconds[1] * reals + solveSeconds[2] * rows) / cores};
+  const double gain = pow(ranks, factorScaling);
+
+  return (BJDFactorCost){
+      .seconds = BJDFactorSeconds(arithmetic, reals, rows, gain * pow(threads, blasScaling)),
+      .columnSeconds = solveSeconds[0] + (solveSeconds[1] * reals + solveSeconds[2] * rows) / gain};
 }
 
 /* Of a solve on the kernels, for one column of a full panel. */

@@ -3,8 +3,8 @@
    MUMPS for complex entries, which counts no pivots. Here each a + ib becomes [[a, -b], [b, a]]: a
    real symmetric matrix with every eigenvalue twice, whose factor costs what a complex L U does. */
 #include "block/host_rows.h"
+#include "precond/dissection.h"
 #include "precond/factor_method.h"
-#include "precond/fill.h"
 
 #ifdef BJD_HAVE_MUMPS
 #include <dmumps_c.h>
@@ -109,13 +109,15 @@ static PetscErrorCode Begin(const BJDFactor *factor, Mumps *own)
   ICNTL(21) = 1;
   /* A solve pays for each node of the tree. KEEP(1) is NEMIN of its analysis, 5 by default. */
   own->mumps.keep[0] = SMALLEST_FRONT;
+  /* KEEP(9) is the least front that ranks share. One helper saves less than its messages cost. */
+  if (space->context->ranks == 2) own->mumps.keep[8] = INT32_MAX / 2;
+  if (BJD_PARTS == 2) ICNTL(15) = -2; /* the analysis takes the rows in pairs */
   own->mumps.n = (MUMPS_INT)(BJD_PARTS * space->globalRows);
   own->mumps.nloc_rhs = (MUMPS_INT)(BJD_PARTS * space->rows);
   own->mumps.lrhs_loc = PetscMax(own->mumps.nloc_rhs, 1);
   PetscCall(PetscMalloc1(own->mumps.lrhs_loc, &own->mumps.irhs_loc));
   for (MUMPS_INT i = 0; i < own->mumps.nloc_rhs; i++)
     own->mumps.irhs_loc[i] = (MUMPS_INT)(BJD_PARTS * space->firstRow) + i + 1;
-
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,9 +139,9 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   PetscCall(FreeEntries(&own->mumps));
   PetscCall(PetscFree(own->mumps.perm_in));
   const double entries = INFOG(20) < 0 ? -1e6 * INFOG(20) : INFOG(20); /* negative for millions */
-  factor->cost =
-      BJDPivotedCost(own->mumps.rinfog[0] / supernodalFlops, entries, (double)space->globalRows,
-                     pow(space->context->totalThreads, factorScaling));
+  factor->cost = BJDPivotedCost(own->mumps.rinfog[0] / supernodalFlops, entries,
+                                (double)space->globalRows, space->context->ranks,
+                                (double)space->context->totalThreads / space->context->ranks);
   factor->cost.bytes = INFOG(1) < 0 ? INFINITY : 1e6 * INFOG(16);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

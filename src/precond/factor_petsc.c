@@ -44,10 +44,14 @@ static PetscErrorCode FactorNumeric(BJDFactor *factor, Mat matrix, PetscBool *fa
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void SetCost(BJDFactor *factor, double arithmetic, double entries, double cores)
+static void SetCost(BJDFactor *factor, double arithmetic, double entries, PetscBool parallel)
 {
+  const BJDContext *context = factor->space->context;
+  const double ranks = context->ranks;
+
   factor->cost = BJDPivotedCost(BJD_PARTS * BJD_PARTS * arithmetic, BJD_PARTS * entries,
-                                (double)factor->space->globalRows, cores);
+                                (double)factor->space->globalRows, parallel ? ranks : 1,
+                                parallel ? context->totalThreads / ranks : 1);
 }
 
 static PetscErrorCode Create(BJDFactor *factor)
@@ -103,7 +107,7 @@ static PetscErrorCode AnalyzeGathered(BJDFactor *factor, PetscBool *accepted)
     PetscCall(BJDOrderForFactor(*own->gathered, &own->ordering, &counts[0], &counts[1]));
   PetscCall(BJDReduce(factor->space->context, counts, 2, MPI_MAX));
   const double triangles = factor->symmetric ? 1 : 2, entries = triangles * counts[0];
-  SetCost(factor, triangles * counts[1] / scalarFlops, entries, 1);
+  SetCost(factor, triangles * counts[1] / scalarFlops, entries, PETSC_FALSE);
   factor->cost.bytes = 2 * entries * (double)(sizeof(PetscScalar) + sizeof(PetscInt));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -208,7 +212,7 @@ static PetscErrorCode AnalyzeDistributed(BJDFactor *factor)
   PetscCall(MatMumpsGetInfog(own->factors, 20, &entries)); /* negative counts are millions */
   PetscCall(MatMumpsGetRinfog(own->factors, 1, &flops));
   SetCost(factor, flops / supernodalFlops, entries < 0 ? -1e6 * (double)entries : (double)entries,
-          pow(factor->space->context->totalThreads, factorScaling));
+          PETSC_TRUE);
   factor->cost.bytes = status < 0 ? INFINITY : 1e6 * (double)megabytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

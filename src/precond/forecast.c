@@ -53,6 +53,10 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
       .columnSeconds =
           BJDSweepSeconds(context->device != BJD_DEVICE_CPU, entries, rows / ranks, cores),
       .bytes = sizeof(double) * entries};
+  /* A complex matrix is factored as a real one of twice the size. */
+  forecast->pivoted = BJDPivotedCost(pivotingCost * pow(BJD_PARTS, 3) * flops / supernodalFlops,
+                                     BJD_PARTS * BJD_PARTS * entries, rows / ranks, 1,
+                                     context->totalThreads / ranks);
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

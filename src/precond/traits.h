@@ -27,9 +27,10 @@ typedef struct {
 
 /* What a look at the graph of a real symmetric matrix foretells. */
 typedef struct {
-  BJDFactorCost factor; /* with its analysis */
-  double depth;         /* the graph's diameter, roughly */
-  PetscBool knowsModes; /* some vectors that the matrix nearly annihilates, as multigrid needs */
+  BJDFactorCost factor;  /* by Cholesky's method, with its analysis */
+  BJDFactorCost pivoted; /* inside the spectrum */
+  double depth;          /* the graph's diameter, roughly */
+  PetscBool knowsModes;  /* some vectors that the matrix nearly annihilates, as multigrid needs */
 } BJDForecast;
 
 static inline double BJDAnalysisSeconds(double nonzeros)

@@ -1,5 +1,5 @@
-/* Inside a Hermitian spectrum: a factorization or a polynomial filter, by their forecast times. The
-   factorization is preferred, since its inertia can count. */
+/* Inside a Hermitian spectrum: a factorization or a polynomial filter, by their forecast times. An
+   interval prefers the factorization, since its inertia proves the count. */
 #include "solver/policy/policy.h"
 
 PetscBool BJDPolicyIsFilterable(const BJDPolicy *policy)
@@ -15,12 +15,11 @@ static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)
   const PetscBool region = BJDGoalIsRegion(&policy->goal);
   const double pairs = region ? status->filter.values : (double)policy->goal.count;
   const double factors = region ? 3 + 2 * floor(pairs / MOST_LANCZOS_PAIRS) : 1;
-  /* The forecast is that of a real Cholesky factor. */
-  const double dearer = status->analysed ? 1 : pivotingCost * BJD_PARTS * BJD_PARTS * BJD_PARTS;
-  const BJDFactorCost cost = status->analysed ? status->factor : status->forecast.factor;
 
-  return dearer * (factors * cost.seconds +
-                   lanczosWork[0] * (pairs + PROBE_AND_GUARD_COLUMNS) * cost.columnSeconds);
+  const BJDFactorCost cost = status->analysed ? status->factor : status->forecast.pivoted;
+
+  return factors * cost.seconds +
+         lanczosWork[0] * (pairs + PROBE_AND_GUARD_COLUMNS) * cost.columnSeconds;
 }
 
 static BJDDecision Factor(const BJDStatus *status, const char *reason)
@@ -58,9 +57,11 @@ BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *sta
   if (factor > provenSeconds && !filter->known && filter->surveySeconds < surveyShare * factor &&
       factor > sparsestShare * filter->seconds)
     return (BJDDecision){BJD_SURVEY, NULL};
+  const double margin = BJDGoalIsRegion(&policy->goal) ? forecastMargin : 1;
   /* A look at the graph may err severalfold, so a cheap analysis is worth having. */
-  if (factor <= provenSeconds || !filter->known || factor <= forecastMargin * filter->seconds ||
-      (!status->analysed && analysis < surveyShare * filter->seconds))
+  if (factor <= provenSeconds || !filter->known || factor <= margin * filter->seconds ||
+      (!status->analysed && analysis < surveyShare * filter->seconds &&
+       factor < forecastError * margin * filter->seconds))
     return Factor(status, "iterations are slow near a target");
   return (BJDDecision){BJD_USE_FILTER, "it is forecast to be faster than a factorization"};
 }

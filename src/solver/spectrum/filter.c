@@ -12,11 +12,12 @@ double BJDFilterDegree(BJDInterval range, PetscReal target, PetscReal halfWidth)
 }
 
 /* By Clenshaw's recurrence, as for the vectors. */
-static PetscReal Evaluate(PetscInt degree, const double coefficients[], PetscReal x)
+static PetscReal Evaluate(BJDSeries series, PetscReal x)
 {
+  const double *coefficients = series.coefficients;
   PetscReal next = 0, present = 0;
 
-  for (PetscInt k = degree; k > 0; k--) {
+  for (PetscInt k = series.degree; k > 0; k--) {
     const PetscReal sum = coefficients[k] + 2 * x * present - next;
     next = present;
     present = sum;
@@ -24,21 +25,38 @@ static PetscReal Evaluate(PetscInt degree, const double coefficients[], PetscRea
   return coefficients[0] + x * present - next;
 }
 
-static void Design(PetscInt degree, PetscReal angle, double coefficients[])
+/* With every stride-th term, and the value 1 at the angle. The coefficients must be 0. */
+static void Design(BJDSeries series, PetscInt stride, PetscReal angle)
 {
-  coefficients[0] = 0.5;
-  for (PetscInt k = 1; k <= degree; k++) {
-    const double share = M_PI * (double)k / (double)(degree + 1);
-    coefficients[k] = cos((double)k * angle) * sin(share) / share;
+  series.coefficients[0] = 0.5;
+  for (PetscInt k = stride; k <= series.degree; k += stride) {
+    const double share = M_PI * (double)k / (double)(series.degree + 1);
+    series.coefficients[k] = cos((double)k * angle) * sin(share) / share;
   }
-  const PetscReal peak = Evaluate(degree, coefficients, cos(angle));
-  for (PetscInt k = 0; k <= degree; k++) coefficients[k] /= peak;
+  const PetscReal peak = Evaluate(series, cos(angle));
+  for (PetscInt k = 0; k <= series.degree; k++) series.coefficients[k] /= peak;
+}
+
+/* The stride that moves the fewest blocks, and the degree that removes its nearest other tooth. */
+static PetscInt ChooseComb(PetscInt degree, PetscReal angle, PetscInt *damping)
+{
+  double fewest = 4 * (double)degree;
+  PetscInt best = 1;
+
+  *damping = 0;
+  for (PetscInt m = 2; m <= WIDEST_COMB; m++) {
+    const double needed = ceil(COMB_DAMPING / fabs(remainder(2 * angle, 2 * M_PI / (double)m)));
+    const double blocks = (3 + 1 / (double)m) * (double)degree + 8 * needed;
+    if (blocks < fewest) fewest = blocks, best = m, *damping = (PetscInt)needed;
+  }
+  return best;
 }
 
 /* y <- the series of S times x, for at most a panel; they do not overlap. */
-static PetscErrorCode Sum(const BJDFilter *filter, PetscInt degree, const double coefficients[],
-                          BJDBlock x, BJDBlock y)
+static PetscErrorCode Sum(const BJDFilter *filter, BJDSeries series, BJDBlock x, BJDBlock y)
 {
+  const PetscInt degree = series.degree;
+  const double *coefficients = series.coefficients;
   BJDComplex leading[BJD_PANEL_WIDTH];
   PetscBool stopped = PETSC_FALSE;
   BJDBlock b[2] = {y};
@@ -59,9 +77,8 @@ static PetscErrorCode Sum(const BJDFilter *filter, PetscInt degree, const double
 }
 
 /* y <- that series times x, or times B^-1 x if it `solves`; y may be x. */
-static PetscErrorCode SumByPanels(const BJDFilter *filter, PetscInt degree,
-                                  const double coefficients[], PetscBool solves, BJDBlock x,
-                                  BJDBlock y)
+static PetscErrorCode SumByPanels(const BJDFilter *filter, BJDSeries series, PetscBool solves,
+                                  BJDBlock x, BJDBlock y)
 {
   PetscFunctionBegin;
   for (PetscInt begin = 0, end; begin < y.width; begin = end) {
@@ -70,7 +87,7 @@ static PetscErrorCode SumByPanels(const BJDFilter *filter, PetscInt degree,
     const BJDBlock run = BJDColumns(x, begin, end);
     PetscCall(BJDBlockCreateLike(run, &given));
     PetscCall(solves ? BJDStandardFormSolve(filter->form, run, given) : BJDBlockCopy(run, given));
-    PetscCall(Sum(filter, degree, coefficients, given, BJDColumns(y, begin, end)));
+    PetscCall(Sum(filter, series, given, BJDColumns(y, begin, end)));
     PetscCall(BJDBlockDestroy(&given));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -79,16 +96,21 @@ static PetscErrorCode SumByPanels(const BJDFilter *filter, PetscInt degree,
 static PetscErrorCode Apply(void *data, BJDBlock x, BJDBlock y)
 {
   const BJDFilter *filter = data;
-  return SumByPanels(filter, filter->degree, filter->coefficients, PETSC_TRUE, x, y);
+
+  PetscFunctionBegin;
+  PetscCall(SumByPanels(filter, filter->factors[0], PETSC_TRUE, x, y));
+  if (filter->factors[1].degree)
+    PetscCall(SumByPanels(filter, filter->factors[1], PETSC_FALSE, y, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDFilterPolish(const BJDFilter *filter, PetscReal target, BJDBlock y)
 {
-  double coefficients[POLISH_DEGREE + 1];
+  const BJDSeries series = {POLISH_DEGREE, (double[POLISH_DEGREE + 1]){0}};
 
   if (filter->degree < 4 * POLISH_DEGREE) return PETSC_SUCCESS;
-  Design(POLISH_DEGREE, BJDAngle(filter->form->range, target), coefficients);
-  return SumByPanels(filter, POLISH_DEGREE, coefficients, PETSC_FALSE, y, y);
+  Design(series, 1, BJDAngle(filter->form->range, target));
+  return SumByPanels(filter, series, PETSC_FALSE, y, y);
 }
 
 static void Sample(BJDFilter *filter, PetscReal target)
@@ -101,8 +123,9 @@ static void Sample(BJDFilter *filter, PetscReal target)
     filter->largest[i] = -INFINITY;
     for (int side = -1; side <= 1; side += 2) {
       const PetscReal x = (target + side * i * filter->spacing - range.centre) / range.radius;
+      const PetscReal inside = PetscClipInterval(x, -1, 1);
       const PetscReal p =
-          Evaluate(filter->degree, filter->coefficients, PetscClipInterval(x, -1, 1));
+          Evaluate(filter->factors[0], inside) * Evaluate(filter->factors[1], inside);
       filter->least[i] = fmin(filter->least[i], p);
       if (fabs(x) <= 1 + filter->spacing / range.radius)
         filter->largest[i] = fmax(filter->largest[i], p);
@@ -123,10 +146,15 @@ PetscErrorCode BJDFilterCreate(const BJDStandardForm *form, PetscReal target, Pe
                         .halfWidth = halfWidth,
                         .degree = (PetscInt)BJDFilterDegree(range, target, halfWidth),
                         .inverse = {.apply = Apply, .data = filter}};
-  PetscCall(PetscMalloc1(filter->degree + 1, &filter->coefficients));
-  Design(filter->degree,
-         (BJDAngle(range, target - halfWidth) + BJDAngle(range, target + halfWidth)) / 2,
-         filter->coefficients);
+  BJDSeries *factors = filter->factors;
+  const PetscReal angle =
+      (BJDAngle(range, target - halfWidth) + BJDAngle(range, target + halfWidth)) / 2;
+  const PetscInt stride = ChooseComb(filter->degree, angle, &factors[1].degree);
+  factors[0].degree = filter->degree;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PetscCalloc1(factors[k].degree + 1, &factors[k].coefficients));
+    Design(factors[k], k ? 1 : stride, angle);
+  }
   Sample(filter, target);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,7 +162,8 @@ PetscErrorCode BJDFilterCreate(const BJDStandardForm *form, PetscReal target, Pe
 PetscErrorCode BJDFilterDestroy(BJDFilter *filter)
 {
   filter->degree = 0;
-  return PetscFree(filter->coefficients);
+  PetscCall(PetscFree(filter->factors[0].coefficients));
+  return PetscFree(filter->factors[1].coefficients);
 }
 
 PetscReal BJDFilterLeast(const BJDFilter *filter, PetscReal distance)
