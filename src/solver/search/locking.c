@@ -75,18 +75,63 @@ static PetscErrorCode LockLeading(BJDSearch *search, PetscInt count)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSearchLock(BJDSearch *search, PetscBool endsEarly)
+/* A counted slice wants all its values, so those nearest to convergence may go first. Else one that
+   falls short would hold up the rest, which the spurious Ritz values of its corrections then spoil.
+ */
+static PetscErrorCode OrderByShortfall(BJDSearch *search)
+{
+  const BJDGoal *goal = &search->plan.goal;
+  BJDArena *arena = &search->problem->context->arena;
+  BJDRitz *ritz = &search->ritz;
+  PetscInt inside = 0, *order;
+  PetscReal *shortfalls;
+  BJDDense permutation;
+  BJDPair *former;
+
+  PetscFunctionBegin;
+  while (inside < ritz->count && ritz->pairs[inside].key <= goal->reach) inside++;
+  if (inside < 2) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDArenaArray(arena, inside, &shortfalls));
+  PetscCall(BJDArenaArray(arena, inside, &former));
+  PetscCall(BJDArenaArray(arena, search->basis.projected, &order));
+  PetscCall(BJDSearchShortfalls(search, inside, shortfalls));
+  for (PetscInt j = 0; j < search->basis.projected; j++) order[j] = j;
+  PetscCall(PetscSortRealWithArrayInt(inside, shortfalls, order));
+  PetscCall(PetscArraycpy(former, ritz->pairs, inside));
+  for (PetscInt j = 0; j < inside; j++) ritz->pairs[j] = former[order[j]];
+  PetscCall(BJDDenseCreate(arena, search->basis.projected, search->basis.projected, &permutation));
+  for (PetscInt j = 0; j < permutation.columns; j++) BJD_AT(permutation, order[j], j) = 1;
+  PetscCall(BJDBasisRotate(&search->basis, &permutation, permutation));
+  PetscCall(BJDSearchMeasure(search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LockConverged(BJDSearch *search, PetscBool endsEarly)
 {
   const BJDRitz *ritz = &search->ritz;
 
   PetscFunctionBegin;
-  PetscCall(CountPending(search));
-  PetscCall(BJDSearchMeasure(search));
   for (PetscInt count; (count = CountConverged(search));) {
     PetscCall(LockLeading(search, count));
     PetscCall(CountPending(search));
     /* At the end the norms of the guards' residuals are all that is needed, and they are known. */
     if (ritz->pending || !ritz->measured || !endsEarly) PetscCall(BJDSearchMeasure(search));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSearchLock(BJDSearch *search, PetscBool endsEarly)
+{
+  const BJDPlan *plan = &search->plan;
+  const BJDRitz *ritz = &search->ritz;
+
+  PetscFunctionBegin;
+  PetscCall(CountPending(search));
+  PetscCall(BJDSearchMeasure(search));
+  PetscCall(LockConverged(search, endsEarly));
+  if (ritz->pending && plan->goal.exact && !BJDGoalIsEnd(&plan->goal) && !plan->extraction.petrov) {
+    PetscCall(OrderByShortfall(search));
+    PetscCall(LockConverged(search, endsEarly));
   }
   if (ritz->measured) search->lastResidual = ritz->pairs->residual;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -154,3 +154,31 @@ PetscErrorCode BJDSearchMeasure(BJDSearch *search)
   SetThresholds(search);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDSearchShortfalls(const BJDSearch *search, PetscInt count, PetscReal shortfalls[])
+{
+  const BJDProblem *problem = search->problem;
+  const BJDBasis *basis = &search->basis;
+  const BJDBlock V = BJDBasisActive(basis, basis->V), BV = BJDBasisActive(basis, basis->found.BQ);
+  PetscReal norms[BJD_PANEL_WIDTH], lengths[BJD_PANEL_WIDTH];
+  BJDComplex shifts[BJD_PANEL_WIDTH];
+  BJDBlock r;
+
+  PetscFunctionBegin;
+  for (PetscInt begin = 0, end; begin < count; begin = end) {
+    BJDPair *pairs = search->ritz.pairs + begin;
+    end = BJDBlockRunEnd(V, begin, count);
+    for (PetscInt j = 0; j < end - begin; j++) shifts[j] = -pairs[j].value;
+    const BJDBlockTerm terms[] = {{BJDColumns(BJDBasisActive(basis, basis->AV), begin, end), NULL},
+                                  {BJDColumns(BV, begin, end), shifts}};
+    PetscCall(BJDBlockCreate(problem->space, end - begin, PETSC_FALSE, &r));
+    PetscCall(BJDBlockMix(2, terms, NULL, r, norms));
+    PetscCall(BJDBlockDestroy(&r));
+    PetscCall(BJDMeasureColumns(problem, BJDColumns(V, begin, end), BJDColumns(BV, begin, end),
+                                !problem->metric, pairs, lengths));
+    for (PetscInt j = 0; j < end - begin; j++)
+      shortfalls[begin + j] =
+          norms[j] / lengths[j] / BJDPlanThreshold(&search->plan, problem->conv, &pairs[j]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -54,6 +54,8 @@ PetscErrorCode BJDSearchRefine(const BJDBasis *basis, PetscScalar value, PetscIn
 
 /* residuals.c: chooses the pairs to measure, and sets their residuals and thresholds. */
 PetscErrorCode BJDSearchMeasure(BJDSearch *search);
+/* Of the leading Hermitian Ritz pairs: their residuals, not deflated, over their thresholds. */
+PetscErrorCode BJDSearchShortfalls(const BJDSearch *search, PetscInt count, PetscReal shortfalls[]);
 
 /* locking.c: locks the converged pairs that are wanted, and measures the next. */
 PetscErrorCode BJDSearchLock(BJDSearch *search, PetscBool endsEarly);
