@@ -1,5 +1,5 @@
 # Add the benchmarks' programs to noinst_PROGRAMS and their scripts to EXTRA_DIST.
-EXTRA_DIST += bench/compare bench/answers.py bench/problems.py bench/python_peer.py \
+EXTRA_DIST += bench/compare bench/interval bench/answers.py bench/problems.py bench/python_peer.py \
   bench/solvers.py bench/suites.py bench/finite_elements.py
 
 if HAVE_SLEPC_REAL
