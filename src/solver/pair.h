@@ -23,6 +23,11 @@ typedef struct {
   PetscReal leeway, fatalResidual;
 } BJDPair;
 
+static inline PetscBool BJDPairPasses(const BJDPair *pair)
+{
+  return pair->residual <= pair->tolerance;
+}
+
 /* How far the value may be from an eigenvalue, if the problem is well conditioned. */
 static inline PetscReal BJDUncertainty(const BJDPair *pair)
 {

@@ -29,6 +29,9 @@ static const char *const defaultFamilies[] = {
     "large",     "scaled",      "damped",      "similar",    "reducible", "circle", "ties",
     "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band", "solids"};
 
+/* And these rare ones. 7708, if complex: an inflow to a singular component cancels. */
+static const PetscInt defaultSeeds[] = {7708};
+
 typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
@@ -213,12 +216,14 @@ int main(int argc, char **argv)
   for (PetscInt index = options.first; index < options.first + options.count; index++)
     PetscCall(TryAndCount(index < FAMILY_SEEDS ? Seed(options.family, index) : index, &options,
                           tally, &total));
-  if (!hasFamily && !hasFirst && !hasCount && !options.verbose)
-    for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
-      PetscCall(FindFamily(defaultFamilies[i], &options.family));
-      options.intervals = PetscGlobalSize == 2;
-      PetscCall(TryAndCount(Seed(options.family, PetscGlobalSize - 1), &options, tally, &total));
-    }
+  const PetscBool plain = !hasFamily && !hasFirst && !hasCount && !options.verbose;
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultSeeds); i++)
+    PetscCall(TryAndCount(defaultSeeds[i], &options, tally, &total));
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
+    PetscCall(FindFamily(defaultFamilies[i], &options.family));
+    options.intervals = PetscGlobalSize == 2;
+    PetscCall(TryAndCount(Seed(options.family, PetscGlobalSize - 1), &options, tally, &total));
+  }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
                         "%d problems: %d right, %d status 2, %d status 3, %d wrong, %d errors, "
                         "%d unproved, %d unchecked\n",

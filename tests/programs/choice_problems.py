@@ -211,7 +211,7 @@ PROBLEMS = [
     Problem("shift_leaves_an_eigenvalue",
             lambda: make.side_by_side(make.shifted(make.laplacian(20, 15), -1),
                                       make.shifted(make.line(1), -2)),
-            "-nev 3 -target 7.00000070000007e-11",
+            "-nev 3 -target 7.000000700000069e-11",
             "davidson double cholesky 8", 120, ("factorization at -7e-09",), needs=(MUMPS,)),
     Problem("empty_row_set_aside",
             lambda: make.with_loose_unknown(make.finite_elements(15, 12)),

@@ -1,5 +1,7 @@
 """-bjd_interval and -band, by counted slices and by the filter, against known spectra."""
 
+import json
+
 import finite_elements as fe
 import numpy as np
 import problems
@@ -147,6 +149,45 @@ def test_short_runs_add_up(bjd, way, completeness):
     assert last.report["completeness"] == completeness
     assert last.report["outer_iterations"] <= last.report["resumed_at"] + 4
     assert_all_of(last, grid_values(), 3.0, 4.5, grid())
+
+
+@pytest.mark.parametrize("way", [(), NO_FACTOR])
+def test_an_unfinished_slice_keeps_its_pairs(bjd, write_matrix, way):
+    matrix = sp.block_diag([line(1500), 2.01 * sp.eye(150)])
+    question = (write_matrix(matrix), *between(1.9, 2.1), *way, *SAVE, "-bjd_max_it", 1)
+    counts = []
+    while len(counts) < 60 and bjd.run(*question).status == 3:
+        stopped = bjd.run(*question, "-report", "report.json")
+        report = json.loads((bjd.folder / "report.json").read_text())
+        assert all(1.9 <= value <= 2.1 for value, _ in report["eigenvalues"])
+        assert "cannot be told" not in stopped.stderr
+        counts.append(sum(report["pair_converged"]))
+    assert 1 < len(counts) < 60
+    assert counts == sorted(counts)
+    spectrum = np.sort([*line_values(1500), *[2.01] * 150])
+    assert_all_of(bjd.solve(*question[:-2]), spectrum, 1.9, 2.1, matrix)
+
+
+@pytest.mark.parametrize("ends", [(100.0, np.inf), (1000.0, 3000.0), (100.0, 1000.0)])
+def test_wide_gap_beside_a_dense_band(bjd, write_matrix, ends):
+    matrix = sp.block_diag([line(1200), [[2000.0]]])
+    result = bjd.solve(write_matrix(matrix), *between(*ends), *NO_FACTOR)
+    assert_all_of(result, np.array([*line_values(1200), 2000]), *ends, matrix)
+
+
+@WAYS
+def test_accurate_values_beside_an_end_stay_out(bjd, write_matrix, way, completeness):
+    """The tolerance would allow them an error of two spacings."""
+    matrix, spectrum = line(1200, diagonal=1e6 + 2), 1e6 + line_values(1200)
+    result = bjd.solve(write_matrix(matrix), *between(1e6 + 1.01, 1e6 + 1.1), *way)
+    assert result.report["completeness"] == completeness
+    assert len(result.values) == np.count_nonzero(abs(spectrum - (1e6 + 1.055)) <= 0.045)
+
+
+def test_filter_warns_of_a_penalty(bjd, write_matrix):
+    matrix = line(1200) + sp.diags(1e8 * (np.arange(1200) == 0))
+    stopped = bjd.run(write_matrix(matrix), *between(1.0, 1.1), *NO_FACTOR, "-bjd_max_it", 1)
+    assert "Drop -bjd_pc_type none" in stopped.stderr
 
 
 def test_checkpoint_names_its_interval(bjd):

@@ -24,9 +24,9 @@ def test_the_snippets(tmp_path):
         output += subprocess.check_output(
             [*command, code], cwd=tmp_path, env=environment, text=True
         )
-    modes, near, lumped, buckling = (
+    modes, near, band, lumped, buckling = (
         json.loads((tmp_path / f"{name}.json").read_text())
-        for name in ("modes", "near", "lumped", "buckling")
+        for name in ("modes", "near", "band", "lumped", "buckling")
     )
 
     # A cantilever has cos(b) cosh(b) = -1, and effective masses of (2 s / b)^2 of its own.
@@ -35,6 +35,8 @@ def test_the_snippets(tmp_path):
     shares = (2 * (np.sinh(roots) - np.sin(roots)) / (np.cosh(roots) + np.cos(roots)) / roots) ** 2
     assert modes["frequencies"] == pytest.approx(exact, rel=1e-5)
     assert near["frequencies"] == pytest.approx(exact[[3, 2]], rel=1e-5)
+    assert band["frequencies"][:3] == pytest.approx(exact[1:], rel=1e-5)
+    assert (band["first_index"], len(band["frequencies"]), band["completeness"]) == (2, 6, "proved")
     assert lumped["frequencies"][:4] == pytest.approx(exact, rel=3e-3)
     masses = [float(mass) for mass in re.findall(r"(\S+) kg", output)]
     assert masses == pytest.approx(6.28 * shares, abs=5e-3)

@@ -48,7 +48,7 @@ void PrintDensity(const SolveRun *run)
     for (long k = 0; k < length; k++) (void)putchar('#');
     (void)putchar('\n');
   }
-  printf("\n%.0f eigenvalues in all, from %" PetscInt64_FMT " products.\n", total,
+  printf("\nThe bins hold %.0f in all, from %" PetscInt64_FMT " products.\n", total,
          run->summary->matvecs);
 }
 

@@ -28,7 +28,16 @@ static inline PetscBool BJDProbeIsRunning(const BJDProbe *probe, const BJDSearch
 static inline PetscErrorCode BJDLastWanted(const BJDSearch *search, BJDPair *pair)
 {
   const BJDFound *found = &search->basis.found;
-  return BJDFoundLast(found, BJDFoundWanted(found, &search->plan.goal), pair);
+  const BJDGoal *goal = &search->plan.goal;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundLast(found, BJDFoundWanted(found, goal), pair));
+  /* Nothing is wanted in the gap between a region and the first value beyond it. */
+  const PetscReal edge = goal->reach + 4 * BJDResolution(pair);
+  if (!(edge < pair->key)) PetscFunctionReturn(PETSC_SUCCESS);
+  pair->key = edge;
+  pair->value = BJDGoalIsEnd(goal) ? -edge * BJDGoalOutward(goal, 0) : goal->target + edge;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* probe.c: advances the stage; *restarted says that the active space was replaced. */

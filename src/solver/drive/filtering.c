@@ -109,6 +109,14 @@ PetscErrorCode BJDDriverUseFilter(BJDDriver *driver)
     PetscCall(
         BJDDriverSurvey(driver, (PetscInt)fmin(needed, 16.0 * (double)driver->density.degree)));
   }
+  if (driver->policy.graded && !filter->degree && !driver->search.ritz.iteration &&
+      BJDFilterDegree(driver->density.range, target, halfWidth) >
+          steepestFilter / 2 * (double)driver->problem->space->globalRows)
+    PetscCall(BJDNote(&driver->warnings,
+                      "The largest rows stretch the spectrum so far that a filter can hardly part "
+                      "the wanted values. %s",
+                      BJDDriverNeverFactors(driver) ? "Drop -bjd_pc_type none."
+                                                    : "Give a matrix to precondition with."));
   PetscCall(BJDFilterDestroy(filter));
   PetscCall(
       BJDFilterCreate(&driver->standard, target, halfWidth, driver->search.expander.stop, filter));

@@ -102,8 +102,8 @@ PetscErrorCode BJDDriverFillHistogram(BJDDriver *driver)
   histogram->bins = bins;
   if (estimates) PetscCall(BJDDriverStandardize(driver));
   const BJDInterval range = driver->standard.range;
-  if (isinf(low)) low = fmin(range.centre - range.radius, high);
-  if (isinf(high)) high = fmax(range.centre + range.radius, low);
+  if (isinf(low)) low = fmin(range.centre - range.radius, high - range.radius / 2);
+  if (isinf(high)) high = fmax(range.centre + range.radius, low + range.radius / 2);
   SetEdges(histogram, low, high);
   PetscCall(MayCount(driver,
                      estimates ? (double)Degree(driver) * BJDDriverStepSeconds(driver) : INFINITY,

@@ -59,7 +59,7 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
                             .residual = pair->residual / problem->A->scale,
                             .rounding = pair->rounding / problem->A->scale,
                             .errorBound = -1,
-                            .converged = pair->residual <= pair->tolerance,
+                            .converged = BJDPairPasses(pair),
                             .column = x.first + j - (pair->part == 2),
                             .sign = pair->part == 2 ? -1 : pair->part,
                             .factor = problem->hermitian && problem->B ? sqrt(problem->B->scale)

@@ -15,6 +15,22 @@ BJDGoal BJDSliceGoal(BJDDriver *driver, BJDWhich order, PetscReal low, PetscReal
   return goal;
 }
 
+/* Those of an unfinished slice would else wait for better ones, and be lost in a restart. */
+static PetscErrorCode LockConvergedStarts(BJDBasis *basis, const BJDGoal *goal)
+{
+  const BJDBlock starts = BJDBasisActive(basis, basis->V);
+  PetscInt count = 0;
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&basis->problem->context->arena, starts.width, &pairs));
+  PetscCall(BJDMeasureVectors(basis->problem, starts, pairs));
+  for (; count < starts.width && BJDPairPasses(&pairs[count]); count++)
+    pairs[count].key = BJDGoalKey(goal, pairs[count].value);
+  PetscCall(BJDBasisLock(basis, count, pairs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The start vectors for the slice and those around it; and any that an earlier slice has left. */
 static PetscErrorCode TakeStartVectors(BJDDriver *driver, PetscInt *count)
 {
@@ -26,6 +42,7 @@ static PetscErrorCode TakeStartVectors(BJDDriver *driver, PetscInt *count)
       &driver->sweep.starts, (PetscReal[]){-INFINITY, edges[1] + (isfinite(width) ? width / 8 : 0)},
       basis, count));
   if (*count) PetscCall(BJDBasisAppend(basis, *count));
+  if (*count) PetscCall(LockConvergedStarts(basis, &driver->policy.goal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -43,11 +60,12 @@ PetscErrorCode BJDSliceBegin(BJDDriver *driver)
   driver->probe = (BJDProbe){.runnerUp = INFINITY};
   driver->repairs = driver->fruitlessProbes = driver->foundAtVerify = 0;
   PetscCall(BJDArchiveLend(&sweep->archive, slice->edges, goal, &search->basis));
+  if (!driver->policy.wholeSpace) PetscCall(TakeStartVectors(driver, &given));
+  slice->given = found->count;
   slice->inside = BJDFoundInside(found, goal);
   slice->outside = found->count - slice->inside;
   slice->freshStarts = 0;
   slice->firstIteration = slice->gainedAt = search->ritz.iteration + 1;
-  if (!driver->policy.wholeSpace) PetscCall(TakeStartVectors(driver, &given));
   PetscCall(BJDDriverFillBasis(driver));
   if (!given && search->ritz.iteration > driver->checkpoint.resumedAt)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -88,8 +106,8 @@ PetscErrorCode BJDSliceWatch(BJDDriver *driver, PetscBool *ripe, PetscBool *resu
   slice->inside = inside;
   slice->outside = outside;
   /* A borrowed neighbour may pose as the first value beyond, before any step has been taken. */
-  *ripe = !ritz->pending && (goal->exact || found->count > driver->sweep.archive.lentCount ||
-                             ritz->iteration > slice->firstIteration);
+  *ripe = !ritz->pending &&
+          (goal->exact || found->count > slice->given || ritz->iteration > slice->firstIteration);
   if (*ripe || !goal->exact) PetscFunctionReturn(PETSC_SUCCESS);
   *ripe = IsSlow(driver) || slice->freshStarts > MAX_FRUITLESS_PROBES ||
           BJDDoubtAt(found->count, found->pairs, slice->edges[0]) > 0 ||

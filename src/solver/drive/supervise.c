@@ -107,7 +107,7 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
      missing, the probe is the search. */
   if (!checks && !driver->atSecondEnd && !driver->window.foundAtCentring &&
       !driver->policy.detours && !probe->refuted &&
-      (!driver->sweep.archive.lentCount || driver->search.plan.expansion->filters))
+      (!driver->sweep.slice.given || driver->search.plan.expansion->filters))
     probe->stage = BJD_PROBE_PASSED;
   if (BJDDriverHasAllLoadFactors(driver, &last)) {
     *probe = (BJDProbe){.stage = BJD_PROBE_PASSED, .runnerUp = INFINITY};

@@ -147,12 +147,10 @@ static PetscErrorCode SearchSlices(BJDDriver *driver)
 
 static PetscBool IsAtEnd(const BJDDriver *driver, const BJDPair *pair)
 {
-  for (int k = 0; k < 2; k++) {
-    const PetscReal end = driver->problem->interval[k];
-    const PetscReal margin = fmin(BJDResolution(pair), fabs(driver->sweep.ends[k] - end));
-    if (isfinite(end) && cabs(pair->value - end) <= fmax(margin, BJDDoubt(pair))) return PETSC_TRUE;
-  }
-  return PETSC_FALSE;
+  const PetscReal *ends = driver->problem->interval;
+
+  return pair->residual <= fmax(pair->tolerance, pair->rounding) &&
+         (BJDDoubtAt(1, pair, ends[0]) > 0 || BJDDoubtAt(1, pair, ends[1]) > 0);
 }
 
 PetscBool BJDSweepIncludes(const BJDDriver *driver, const BJDPair *pair)

@@ -24,6 +24,7 @@ typedef struct {
   PetscReal edges[2];
   PetscInt firstIteration, gainedAt; /* the latter last brought a value inside */
   PetscInt inside, outside;          /* found pairs, at the last look */
+  PetscInt given;                    /* found pairs that it began with */
   PetscInt freshStarts;              /* since then */
 } BJDSlice;
 

@@ -16,12 +16,17 @@ static PetscErrorCode Adopt(BJDDriver *driver, BJDBlock vectors, PetscBool settl
   PetscCall(BJDArenaArray(&driver->problem->context->arena, vectors.width, &pairs));
   PetscCall(BJDMeasureVectors(driver->problem, vectors, pairs));
   for (BJDPair *pair = pairs; pair < pairs + vectors.width; pair++) {
-    settled = settled && pair->residual <= pair->tolerance;
+    settled = settled && BJDPairPasses(pair);
     last = fmax(last, creal(pair->value));
     /* A rough vector belongs to no slice in particular. */
     if (!(BJDUncertainty(pair) < sweep->ends[1] - sweep->ends[0])) pair->value = -INFINITY;
   }
-  PetscCall(BJDArchiveAdd(settled ? &sweep->archive : &sweep->starts, vectors, pairs, everywhere));
+  /* A slice locks the converged ones that lead its start vectors. */
+  for (int rough = 0; rough < 2; rough++)
+    for (PetscInt j = 0; j < vectors.width; j++)
+      if (BJDPairPasses(&pairs[j]) != (PetscBool)rough)
+        PetscCall(BJDArchiveAdd(settled ? &sweep->archive : &sweep->starts,
+                                BJDColumns(vectors, j, j + 1), &pairs[j], everywhere));
   if (settled) sweep->front = fmax(sweep->front, last);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,7 +76,7 @@ PetscErrorCode BJDSweepSave(BJDDriver *driver, PetscBool last)
     settled = parts;
     for (PetscInt j = 0; j < count; j++) {
       const BJDPair *pair = &archive->pairs[j];
-      if ((checked && creal(pair->value) <= sweep->front) != pass)
+      if ((checked && creal(pair->value) <= sweep->front && BJDPairPasses(pair)) != pass)
         columns[parts++] = BJDColumns(archive->vectors, j, j + 1);
     }
   }

@@ -16,7 +16,8 @@ static PetscInt CountWanted(const BJDSearch *search)
 }
 
 /* Merges the found and the active values. An active one displaces a found one only if it is better
-   by more than the tolerance, or a large eigenspace would be locked in full. */
+   by more than the tolerance, or a large eigenspace would be locked in full. Beyond a region any
+   value will do. */
 static PetscErrorCode CountPending(BJDSearch *search)
 {
   const BJDFound *found = &search->basis.found;
@@ -38,7 +39,9 @@ static PetscErrorCode CountPending(BJDSearch *search)
   PetscCall(PetscSortReal(ritz->count, keys));
   while (done < found->count && done + active < wanted) {
     const BJDPair *pair = &found->pairs[order[done]];
-    if (active < ritz->count && keys[active] < pair->key - BJDResolution(pair)) active++;
+    if (active < ritz->count && keys[active] < pair->key - BJDResolution(pair) &&
+        keys[active] <= goal->reach)
+      active++;
     else done++;
   }
   ritz->pending = wanted - done;
