@@ -32,7 +32,7 @@ static PetscErrorCode GatherEdges(const BJDSpace *space, Mat matrix, Graph *grap
   for (int p = 0; p < 2; p++) room += a.parts[p].offsets ? a.parts[p].offsets[a.rows] : 0;
   PetscCall(PetscCalloc3(2 * room + 1, &own, context->ranks, &counts, context->ranks, &starts));
   for (int p = 0; p < 2; p++)
-    for (PetscInt i = 0; i < a.rows; i++)
+    for (PetscInt i = 0; a.parts[p].offsets && i < a.rows; i++)
       for (PetscInt k = 0; k < BJDRowLength(&a.parts[p], i); k++) {
         const PetscInt column = a.parts[p].columns[a.parts[p].offsets[i] + k];
         own[count] = (int32_t)(space->firstRow + i);

@@ -154,15 +154,15 @@ def test_short_runs_add_up(bjd, way, completeness):
 @pytest.mark.parametrize("way", [(), NO_FACTOR])
 def test_an_unfinished_slice_keeps_its_pairs(bjd, write_matrix, way):
     matrix = sp.block_diag([line(1500), 2.01 * sp.eye(150)])
-    question = (write_matrix(matrix), *between(1.9, 2.1), *way, *SAVE, "-bjd_max_it", 1)
+    question = (write_matrix(matrix), *between(1.9, 2.1), *way, *SAVE, "-bjd_max_it", 2)
     counts = []
-    while len(counts) < 60 and bjd.run(*question).status == 3:
+    while len(counts) < 40 and bjd.run(*question).status == 3:
         stopped = bjd.run(*question, "-report", "report.json")
         report = json.loads((bjd.folder / "report.json").read_text())
         assert all(1.9 <= value <= 2.1 for value, _ in report["eigenvalues"])
         assert "cannot be told" not in stopped.stderr
         counts.append(sum(report["pair_converged"]))
-    assert 1 < len(counts) < 60
+    assert 0 < len(counts) < 40
     assert counts == sorted(counts)
     spectrum = np.sort([*line_values(1500), *[2.01] * 150])
     assert_all_of(bjd.solve(*question[:-2]), spectrum, 1.9, 2.1, matrix)

@@ -40,13 +40,14 @@ void PrintDensity(const SolveRun *run)
   printf("\n%14s %14s", "from", "to");
   if (run->frequencies) printf(" %14s", "to frequency");
   printf(" %12s %9s\n", "eigenvalues", "error");
-  for (PetscInt i = 0; i < density->bins; total += density->counts[i++]) {
+  for (PetscInt i = 0; i < density->bins; i++) {
     const long length = lround(BAR_WIDTH * density->counts[i] / largest);
     printf("%14.7g %14.7g", density->edges[i], density->edges[i + 1]);
     if (run->frequencies) printf(" %14.7g", Frequency(density->edges[i + 1]));
     printf(" %12.1f %9.1f%s", density->counts[i], density->errors[i], length ? "  " : "");
     for (long k = 0; k < length; k++) (void)putchar('#');
     (void)putchar('\n');
+    total += density->counts[i];
   }
   printf("\nThe bins hold %.0f in all, from %" PetscInt64_FMT " products.\n", total,
          run->summary->matvecs);

@@ -72,11 +72,12 @@ static double Count(const BJDDensity *density, PetscInt degree, PetscReal from, 
   double mean = 0;
 
   for (int j = 0; j < COLUMNS; j++) counts[j] = density->moments[0][j] * (to - from) / M_PI;
-  for (double k = 1; k <= (double)degree; k++) {
+  for (PetscInt order = 1; order <= degree; order++) {
+    const double k = (double)order;
     const double damping =
         (1 - k * step / M_PI) * cos(k * step) + sin(k * step) / tan(step) * step / M_PI;
     const double factor = damping * 2 * (sin(k * to) - sin(k * from)) / (k * M_PI);
-    for (int j = 0; j < COLUMNS; j++) counts[j] += factor * density->moments[(PetscInt)k][j];
+    for (int j = 0; j < COLUMNS; j++) counts[j] += factor * density->moments[order][j];
   }
   for (int j = 0; j < COLUMNS; j++) mean += counts[j] / COLUMNS;
   return mean;
