@@ -6,12 +6,16 @@ library_files += \
   src/base/host_memory.h \
   src/base/metis_calls.c \
   src/base/metis_calls.h \
+  src/base/new_rows.c \
+  src/base/new_rows.h \
   src/base/option.c \
   src/base/option.h \
   src/base/path.c \
   src/base/path.h \
   src/base/permissions.c \
   src/base/permissions.h \
+  src/base/threads.c \
+  src/base/threads.h \
   src/base/tuning.h \
   src/base/writer.c \
   src/base/writer.h

@@ -3,6 +3,7 @@
 #include "base/host_memory.h"
 
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -136,4 +137,13 @@ PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes)
   PetscCallMPI(MPI_Comm_free(&node));
   *bytes = BJDHostMemoryRead("", ranksOnNode).limit;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* It is only advice. It covers whole pages, since realloc() cannot move a mapping in parts. */
+void BJDAskForHugePages(void *memory, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+  const size_t lead = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE), least = (size_t)4 << 20;
+  if (bytes >= least) (void)madvise((char *)memory - lead, lead + bytes, MADV_HUGEPAGE);
+#endif
 }

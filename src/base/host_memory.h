@@ -1,4 +1,4 @@
-/* How much of the host's memory a rank may take, in bytes. */
+/* How much of the host's memory a rank may take, in bytes, and in what pages. */
 #ifndef BJD_HOST_MEMORY_H
 #define BJD_HOST_MEMORY_H
 
@@ -15,5 +15,8 @@ BJDHostMemory BJDHostMemoryRead(const char *root, int ranksOnNode);
 
 /* The limit on the running system. Collective, but the result is this rank's. */
 PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
+
+/* For a large array that is yet to be written: fresh small pages would take longer than that. */
+void BJDAskForHugePages(void *memory, size_t bytes);
 
 #endif

@@ -19,7 +19,8 @@ static const double solveSeconds[] = {5e-5, 1e-9, 1e-7};  /* the same, for one c
 static const double narrowSolveSeconds = 5e-7;            /* per row, whatever the width */
 static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9}; /* rough, strong */
 static const double incompleteSeconds[] = {6e-7, 2.4e-7}; /* per nonzero: set-up, and a pair */
-static const double qzSeconds = 2e-8;                     /* per cube of the order */
+static const double denseFlops = 4e9;                     /* of LAPACK, on small matrices */
+static const double schurFlops[] = {25, 70};              /* per cube of the order: QR, QZ */
 
 static const double sweepSeconds[] = {2.5e-10,
                                       3e-9}; /* per entry and row, for a column of a panel */
@@ -62,6 +63,14 @@ static const double lanczosOrthogonality = 1e-13; /* derived: allows a condition
 static const double nearlyLocked[] = {30, 1e3}; /* trial: of the threshold, of the rounding level */
 enum { LANCZOS_RESTARTS = 3, LANCZOS_BLOCKS = 16, MOST_LANCZOS_PAIRS = 200 }; /* trial */
 
+/* The Krylov-Schur method on a power or an inverse */
+static const double arnoldiMargin = 0.3; /* trial: of the threshold, for an estimated residual */
+static const double stepsOverSchur = 3;  /* trial: the time of the steps between two Schur forms */
+static const double arnoldiEffort = 2;   /* trial: of the solve's time, for its probe */
+static const double boxMargin = 0.05;    /* trial: of the height of the eigenvalues' box */
+static const double widestBox = 100; /* trial: of the distance from the shift to the last value */
+enum { HIGHEST_POWER = 7, MOST_ARNOLDI_PAIRS = 64, STALLED_RESTARTS = 4 }; /* trial */
+
 /* Polynomial filters and densities */
 static const double rangeMargin = 1e-12; /* derived: of the spectrum's size; some rounding levels */
 static const double leastMassFloor =
@@ -98,6 +107,7 @@ static const double wholeLoanSeconds = 0.3; /* trial: that any slice can spare *
 static const double lowBand = 0.7; /* trial: of its top; below it a solid has as many modes again */
 enum { LEAST_SLICE_VALUES = 32, UNKNOWN_SLICE_VALUES = 20, LEAST_NEIGHBOURS = 16 }; /* trial */
 static const double denseRowsPerValue = 6; /* trial: up to which a dense solve is faster */
+static const double denseCopies = 16;      /* derived: square arrays of a dense solve, on rank 0 */
 enum { MOST_DENSE_ROWS = 1500 };           /* trial */
 enum { MAX_VAIN_SLICES = 16 };             /* limit */
 

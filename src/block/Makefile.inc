@@ -9,6 +9,8 @@ library_files += \
   src/block/block.h \
   src/block/bridge.c \
   src/block/bridge.h \
+  src/block/communities.c \
+  src/block/communities.h \
   src/block/context.c \
   src/block/context.h \
   src/block/definite.c \

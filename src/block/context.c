@@ -1,4 +1,5 @@
 #include "block/context.h"
+#include "base/threads.h"
 
 /* Below this many rows, starting CUDA takes longer than the whole solve on a CPU. */
 enum { ROWS_WORTH_A_GPU = 100000 };

@@ -90,21 +90,19 @@ PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *leve
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDGraphOrderHelps(BJDGraph graph, const int32_t order[], BJDArena *scratch,
-                                  PetscBool *helps)
+PetscErrorCode BJDGraphMeanDistance(BJDGraph graph, const int32_t order[], BJDArena *scratch,
+                                    double *distance)
 {
-  double before = 0, after = 0;
+  double sum = 0, entries = 0;
   int32_t *places;
 
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(scratch, graph.rows, &places));
-  for (int32_t k = 0; k < graph.rows; k++) places[order[k]] = k;
+  for (int32_t k = 0; k < graph.rows; k++) places[order ? order[k] : k] = k;
   for (int64_t i = 0; i < graph.rows; i += graph.rows / SAMPLED_ROWS + 1)
-    for (int32_t k = graph.offsets[i]; k < graph.offsets[i + 1]; k++) {
-      before += abs(graph.columns[k] - (int32_t)i);
-      after += abs(places[graph.columns[k]] - places[i]);
-    }
-  *helps = (PetscBool)(3 * after < before);
+    for (int32_t k = graph.offsets[i]; k < graph.offsets[i + 1]; k++, entries++)
+      sum += abs(places[graph.columns[k]] - places[i]);
+  *distance = sum / fmax(entries, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

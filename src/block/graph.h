@@ -25,9 +25,9 @@ typedef struct {
 
 PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *levels);
 
-/* Whether the order brings the entries at least three times closer to the diagonal, on a sample. */
-PetscErrorCode BJDGraphOrderHelps(BJDGraph graph, const int32_t order[], BJDArena *scratch,
-                                  PetscBool *helps);
+/* Of a sample of the entries from the diagonal, in this order or, for NULL, the given one. */
+PetscErrorCode BJDGraphMeanDistance(BJDGraph graph, const int32_t order[], BJDArena *scratch,
+                                    double *distance);
 
 /* parts[i] <- the part of row i, by METIS, with work in proportion to the shares. It partitions
    connected clusters of up to `cluster` rows, grown from seeds in the given order, which divides

@@ -1,4 +1,4 @@
-/* What this rank may run on: its share of the node's cores, and the GPU that PETSc uses. */
+/* What this rank may run on: the threads of its BLAS, and the GPU that PETSc uses. */
 #ifndef BJD_HARDWARE_H
 #define BJD_HARDWARE_H
 
@@ -7,8 +7,6 @@
 
 #include <petscmat.h>
 
-/* Collective on the ranks of one node, whose counts may differ. */
-PetscErrorCode BJDCountThreads(MPI_Comm node, int *threads);
 /* If A lives on a GPU, the settings name the same one and PETSc's stream. */
 PetscErrorCode BJDAdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted);
 

@@ -31,16 +31,4 @@ PetscErrorCode BJDMatGetHostRows(Mat aij, BJDHostRows *rows);
 /* The graph from its ghosts to their owners. */
 PetscErrorCode BJDMatCreateGhostGraph(Mat aij, PetscSF *graph);
 
-/* Rows in the making. Columns ascend, and those of part 1 are global. */
-typedef struct {
-  PetscInt *offsets[2], *columns[2];
-  PetscScalar *values[2];
-} BJDNewRows;
-
-/* With room for so many entries in each part, and zero offsets. */
-PetscErrorCode BJDNewRowsCreate(PetscInt rows, const size_t room[2], BJDNewRows **made);
-/* The matrix takes the arrays over. The sizes are this rank's. */
-PetscErrorCode BJDNewRowsFinish(MPI_Comm comm, PetscInt rows, PetscInt columns, BJDNewRows **made,
-                                Mat *matrix);
-
 #endif

@@ -1,4 +1,5 @@
 #include "block/lapack.h"
+#include "base/tuning.h"
 
 #include <lapacke.h>
 
@@ -19,7 +20,7 @@ static PetscErrorCode Broadcast(BJDContext *context, void *data, size_t bytes)
 static PetscErrorCode Share(BJDContext *context, const char *routine, lapack_int info,
                             double flopsPerCube, BJDDense result)
 {
-  const double flopRate = 4e9, order = (double)result.rows;
+  const double order = (double)result.rows;
 
   PetscFunctionBegin;
   PetscCall(Broadcast(context, &info, sizeof info));
@@ -27,7 +28,7 @@ static PetscErrorCode Share(BJDContext *context, const char *routine, lapack_int
              (int)info);
   PetscCall(Broadcast(context, result.data,
                       (size_t)result.rows * (size_t)result.columns * sizeof(PetscScalar)));
-  context->account.work += flopsPerCube * BJD_PARTS * order * order * order / flopRate;
+  context->account.work += flopsPerCube * BJD_PARTS * order * order * order / denseFlops;
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -155,12 +156,32 @@ static lapack_int BestBlock(BJDOrdering ordering, const BJDComplex values[],
                             const PetscBool coupled[], lapack_int begin, lapack_int end)
 {
   lapack_int best = begin;
+  PetscReal least = INFINITY;
 
-  for (lapack_int j = begin; j < end; j += 1 + coupled[j])
-    if (ordering.function(ordering.context, values[j]) <
-        ordering.function(ordering.context, values[best]))
-      best = j;
+  for (lapack_int j = begin; j < end; j += 1 + coupled[j]) {
+    const PetscReal key = ordering.function(ordering.context, values[j]);
+    if (key < least) least = key, best = j;
+  }
   return best;
+}
+
+/* Moves a diagonal block; LAPACK counts from 1. Without left.data, T is the identity. */
+static lapack_int MoveBlock(BJDDense S, BJDDense T, BJDDense left, BJDDense right, lapack_int from,
+                            lapack_int to)
+{
+  const lapack_int n = (lapack_int)S.rows;
+
+#if defined(PETSC_USE_COMPLEX)
+  if (!left.data)
+    return LAPACKE_ztrexc_work(LAPACK_COL_MAJOR, 'V', n, S.data, n, right.data, n, from, to);
+  return LAPACKE_ztgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n, right.data,
+                        n, from, to);
+#else
+  if (!left.data)
+    return LAPACKE_dtrexc(LAPACK_COL_MAJOR, 'V', n, S.data, n, right.data, n, &from, &to);
+  return LAPACKE_dtgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n, right.data,
+                        n, &from, &to);
+#endif
 }
 
 /* A selection sort of the diagonal blocks. LAPACK refuses to swap blocks with nearly equal values;
@@ -175,15 +196,8 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
   for (lapack_int place = 0; place < PetscMin(sorted, n); place += 1 + coupled[place])
     for (lapack_int end = n, info = 1; info;) {
       const lapack_int best = BestBlock(ordering, values, coupled, place, end);
-      lapack_int from = best + 1, to = place + 1;
       if (best == place) break;
-#if defined(PETSC_USE_COMPLEX)
-      info = LAPACKE_ztgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n,
-                            right.data, n, from, to);
-#else
-      info = LAPACKE_dtgexc(LAPACK_COL_MAJOR, 1, 1, n, S.data, n, T.data, n, left.data, n,
-                            right.data, n, &from, &to);
-#endif
+      info = MoveBlock(S, T, left, right, best + 1, place + 1);
       if (info < 0) return info;
       ReadSchurValues(S, T, place, values, coupled);
       end = PetscMin(best, BestBlock(ordering, values, coupled, place, end));
@@ -191,39 +205,59 @@ static lapack_int SortSchur(BJDDense S, BJDDense T, BJDDense left, BJDDense righ
   return 0;
 }
 
-PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
-                             PetscInt sorted, BJDSchurForm *form)
+/* parts has three columns, for the values. */
+static lapack_int Triangularize(BJDDense S, BJDDense T, BJDDense left, BJDDense right,
+                                BJDDense parts)
 {
-  BJDDense *left = &form->left, *right = &form->right;
-  BJDComplex **values = &form->values;
-  PetscBool **coupled = &form->coupled;
+  const lapack_int n = (lapack_int)S.rows;
+  lapack_int selected;
+
+  if (!left.data)
+    return LAPACK(dgees, zgees)(LAPACK_COL_MAJOR, 'V', 'N', NULL, n, S.data, n, &selected,
+                                &BJD_AT(parts, 0, 0),
+#if !defined(PETSC_USE_COMPLEX)
+                                &BJD_AT(parts, 0, 1),
+#endif
+                                right.data, n);
+  return LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
+                              &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
+#if !defined(PETSC_USE_COMPLEX)
+                              &BJD_AT(parts, 0, 2),
+#endif
+                              left.data, n, right.data, n);
+}
+
+PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, const BJDDense *B,
+                             BJDOrdering ordering, PetscInt sorted, BJDSchurForm *form)
+{
   const lapack_int n = (lapack_int)A.rows;
-  lapack_int info = 0, selected;
-  BJDDense S, T, parts;
+  BJDArena *arena = &context->arena;
+  BJDDense S, T, left = {0}, right, parts;
+  lapack_int info = 0;
+  BJDComplex *values;
+  PetscBool *coupled;
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
-  PetscCall(BJDDenseDuplicate(&context->arena, A, &S));
-  PetscCall(BJDDenseDuplicate(&context->arena, B, &T));
-  PetscCall(BJDDenseCreate(&context->arena, n, n, left));
-  PetscCall(BJDDenseCreate(&context->arena, n, n, right));
-  PetscCall(BJDDenseCreate(&context->arena, n, 3, &parts));
-  PetscCall(BJDArenaArray(&context->arena, n, values));
-  PetscCall(BJDArenaArray(&context->arena, n, coupled));
+  PetscCall(BJDDenseDuplicate(arena, A, &S));
+  PetscCall(BJDDenseCreate(arena, n, n, &T));
+  if (B) BJDDenseCopy(*B, T);
+  for (lapack_int j = 0; j < n && !B; j++) BJD_AT(T, j, j) = 1;
+  if (B) PetscCall(BJDDenseCreate(arena, n, n, &left));
+  PetscCall(BJDDenseCreate(arena, n, n, &right));
+  PetscCall(BJDDenseCreate(arena, n, 3, &parts));
+  PetscCall(BJDArenaArray(arena, n, &values));
+  PetscCall(BJDArenaArray(arena, n, &coupled));
   if (context->rank == 0 && n) {
-    info = LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
-                                &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
-#if !defined(PETSC_USE_COMPLEX)
-                                &BJD_AT(parts, 0, 2),
-#endif
-                                left->data, n, right->data, n);
-    if (!info) info = SortSchur(S, T, *left, *right, ordering, sorted, *values, *coupled);
+    info = Triangularize(S, T, left, right, parts);
+    if (!info) info = SortSchur(S, T, left, right, ordering, sorted, values, coupled);
   }
-  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
-  PetscCall(Broadcast(context, *coupled, (size_t)n * sizeof **coupled));
-  PetscCall(Broadcast(context, left->data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
-  PetscCall(Share(context, "QZ iteration", info, 70, *right));
-  form->S = S, form->T = T;
+  PetscCall(Broadcast(context, values, (size_t)n * sizeof *values));
+  PetscCall(Broadcast(context, coupled, (size_t)n * sizeof *coupled));
+  if (B) PetscCall(Broadcast(context, left.data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
+  PetscCall(
+      Share(context, B ? "QZ iteration" : "QR iteration", info, schurFlops[B != NULL], right));
+  *form = (BJDSchurForm){B ? left : right, right, S, T, values, coupled};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

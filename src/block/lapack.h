@@ -24,9 +24,9 @@ typedef struct {
   PetscBool *coupled;
 } BJDSchurForm;
 
-/* With the best `sorted` values first. */
-PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, BJDDense B, BJDOrdering ordering,
-                             PetscInt sorted, BJDSchurForm *form);
+/* With the best `sorted` values first. B is NULL for the identity. */
+PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, const BJDDense *B,
+                             BJDOrdering ordering, PetscInt sorted, BJDSchurForm *form);
 
 /* Estimates the smallest singular value of S - points[j] T for each point, given rank 0's
    (quasi-)triangular pair. */

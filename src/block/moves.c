@@ -1,6 +1,8 @@
 #include "block/moves.h"
-#include "block/graph.h"
+#include "block/communities.h"
 #include "block/permute.h"
+
+enum { LEAST_ORDER_GAIN = 3 }; /* by which an order on trial must bring entries to the diagonal */
 
 static PetscInt RowWork(const BJDHostPart parts[2], PetscInt row)
 {
@@ -102,7 +104,7 @@ PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move)
   PetscFunctionBegin;
   PetscCall(GetPattern(A, PETSC_FALSE, &graph));
   PetscCall(BJDArenaArray(&context->arena, space->rows + 1, &order));
-  PetscCall(BJDGraphBreadthFirst(graph, &context->arena, order));
+  PetscCall(BJDGraphOrder(graph, &context->arena, order));
   PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
   for (PetscInt k = 0; k < space->rows; k++) move->numbers[order[k]] = space->firstRow + k;
   move->rows = space->rows;
@@ -217,16 +219,17 @@ static PetscErrorCode NumberSerially(BJDSpace *space, BJDGraph graph, const doub
   Cutter cutter = {.shares = shares,
                    .ranks = context->ranks,
                    .total = graph.offsets[graph.rows] + BJD_ROW_WORK * (double)graph.rows};
-  PetscBool helps = PETSC_TRUE;
+  double distances[2] = {INFINITY, 0}; /* before and after */
   int32_t *order, *parts;
   PetscInt *next;
 
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(&context->arena, graph.rows + 1, &order));
   PetscCall(BJDArenaArray(&context->arena, graph.rows, &parts));
-  PetscCall(BJDGraphBreadthFirst(graph, &context->arena, order));
-  if (plan.onTrial) PetscCall(BJDGraphOrderHelps(graph, order, &context->arena, &helps));
-  if (!helps) {
+  PetscCall(BJDGraphOrder(graph, &context->arena, order));
+  for (int k = 0; k < 2 && plan.onTrial; k++)
+    PetscCall(BJDGraphMeanDistance(graph, k ? order : NULL, &context->arena, &distances[k]));
+  if (LEAST_ORDER_GAIN * distances[1] >= distances[0]) {
     for (int r = 0; r < context->ranks; r++) counts[r] = -1;
     PetscFunctionReturn(PETSC_SUCCESS);
   }

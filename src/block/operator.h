@@ -44,6 +44,7 @@ typedef struct {
   BJDStorage wanted, storage[2]; /* by precision: double, single */
   PetscBool prepared[2];
   BJDProfile profile;
+  BJDBox box;          /* its height is negative until it is computed */
   double *columnSums;  /* sum_i |a_ij|, unscaled, in the back end's memory; NULL without entries */
   PetscInt64 products; /* columns multiplied so far */
 } BJDOperator;
@@ -78,6 +79,8 @@ PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij);
 
 /* survey.c: fills in the scale, the profile and the column sums. */
 PetscErrorCode BJDOperatorSurvey(BJDOperator *op);
+/* A box around the field of values of a surveyed matrix with entries; scaled. */
+PetscErrorCode BJDOperatorEnclose(BJDOperator *op, BJDBox *box);
 
 /* The estimated error in the Gram matrix of a basis, and how large it may get for a saved pass. */
 typedef struct {

@@ -1,4 +1,5 @@
 #include "block/permute.h"
+#include "base/new_rows.h"
 
 enum { SHORT_ROW = 48, LANES = 8 };
 

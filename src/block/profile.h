@@ -15,4 +15,9 @@ typedef struct {
   PetscBool hasEmptyRows;
 } BJDProfile;
 
+/* The points with left <= real part <= right and |imaginary part| <= height. */
+typedef struct {
+  PetscReal left, right, height;
+} BJDBox;
+
 #endif

@@ -238,6 +238,7 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   BJDSpaceReturn(op->space, &op->columnSums);
   op->products = 0;
   op->scale = 1;
+  op->box.height = -1;
   PetscCall(op->aij ? SurveyEntries(op) : op->mat ? SurveyShell(op) : SurveyCallback(op));
   if (p->norm == 0) p->smallestSum = 0;
   /* Midway between the extremes, but a stray tiny row must not push the largest towards overflow.
@@ -255,4 +256,39 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   PetscCall(BJDOperatorLooksHermitian(op, rounding, PETSC_TRUE, &p->hermitian));
   if (p->hermitian) p->skew = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gershgorin's bounds for the Hermitian and the skew part (Bendixson, Acta Math. 25, 1902). */
+static PetscErrorCode Enclose(BJDOperator *op)
+{
+  double bounds[2] = {-INFINITY, -INFINITY}, *sums;
+  PetscScalar *diagonal;
+  PetscReal skew;
+  Mat part;
+
+  PetscFunctionBegin;
+  PetscCall(MatHermitianTranspose(op->aij, MAT_INITIAL_MATRIX, &part));
+  PetscCall(MatAXPY(part, -1, op->aij, DIFFERENT_NONZERO_PATTERN));
+  PetscCall(MatNorm(part, NORM_INFINITY, &skew));
+  PetscCall(MatAXPY(part, 2, op->aij, SUBSET_NONZERO_PATTERN));
+  PetscCall(PetscMalloc2(op->space->rows, &diagonal, op->space->rows, &sums));
+  PetscCall(BJDMatGetRowData(part, diagonal, sums));
+  for (PetscInt i = 0; i < op->space->rows; i++) {
+    const PetscReal centre = PetscRealPart(diagonal[i]), radius = sums[i] - fabs(centre);
+    bounds[0] = fmax(bounds[0], radius - centre);
+    bounds[1] = fmax(bounds[1], radius + centre);
+  }
+  PetscCall(PetscFree2(diagonal, sums));
+  PetscCall(MatDestroy(&part));
+  PetscCall(BJDReduce(op->space->context, bounds, 2, MPI_MAX));
+  const PetscReal half = op->scale / 2, rounding = roundingFactor * op->profile.norm;
+  op->box = (BJDBox){-half * bounds[0] - rounding, half * bounds[1] + rounding, half * skew};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorEnclose(BJDOperator *op, BJDBox *box)
+{
+  if (op->box.height < 0) PetscCall(Enclose(op));
+  *box = op->box;
+  return PETSC_SUCCESS;
 }

@@ -1,4 +1,5 @@
 #include "matrix/assembly.h"
+#include "base/host_memory.h"
 
 /* The first ranks own one row more than the others. */
 typedef struct {
@@ -24,6 +25,7 @@ static PetscErrorCode Grow(MatrixEntry **entries, size_t *capacity, size_t neede
   if (*entries && needed <= *capacity) PetscFunctionReturn(PETSC_SUCCESS);
   *capacity = PetscMax(needed + 1, *capacity + *capacity / 2);
   PetscCall(PetscRealloc(*capacity * sizeof **entries, entries));
+  BJDAskForHugePages(*entries, *capacity * sizeof **entries);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -53,6 +55,22 @@ static PetscErrorCode Pack(Assembly *assembly, const MatrixEntry *entries, size_
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A single rank owns all. */
+static PetscErrorCode Keep(Assembly *assembly, const MatrixEntry *entries, size_t count,
+                           Mirror mirror)
+{
+  PetscFunctionBegin;
+  PetscCall(Grow(&assembly->owned, &assembly->ownedCapacity,
+                 assembly->ownedCount + (mirror ? 2 * count : count)));
+  MatrixEntry *next = assembly->owned + assembly->ownedCount;
+  for (const MatrixEntry *entry = entries; entry < entries + count; entry++) {
+    *next++ = *entry;
+    if (mirror && entry->row != entry->column) *next++ = Mirrored(*entry, mirror);
+  }
+  assembly->ownedCount = (size_t)(next - assembly->owned);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AssemblyAdd(Assembly *assembly, const MatrixEntry *entries, size_t count,
                            Mirror mirror)
 {
@@ -64,6 +82,7 @@ PetscErrorCode AssemblyAdd(Assembly *assembly, const MatrixEntry *entries, size_
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(comm, &size));
+  if (size == 1) PetscFunctionReturn(Keep(assembly, entries, count, mirror));
   PetscCall(PetscCalloc4(size, &sendCounts, size, &sendOffsets, size, &receiveCounts, size,
                          &receiveOffsets));
   PetscCall(Pack(assembly, entries, count, mirror, size, sendCounts, sendOffsets));
@@ -100,10 +119,19 @@ PetscErrorCode AssemblyFinish(Assembly *assembly, const char *name)
   /* A counting sort: each offset falls from the end of its row to the start. */
   for (size_t k = 0; k < count; k++) csr->start[entries[k].row - csr->firstRow]++;
   for (PetscInt i = 0; i < csr->rows; i++) csr->start[i + 1] += csr->start[i];
-  for (size_t k = count; k-- > 0;) {
-    const PetscInt to = --csr->start[entries[k].row - csr->firstRow];
-    csr->column[to] = entries[k].column;
-    csr->value[to] = entries[k].value;
+  /* Each thread reads all entries, and places those of its own rows. */
+  const int parts = LocalCsrParts(csr, count);
+#pragma omp parallel for num_threads(parts)
+  for (int part = 0; part < parts; part++) {
+    const int64_t begin = (int64_t)csr->rows * part / parts;
+    const int64_t end = (int64_t)csr->rows * (part + 1) / parts;
+    for (size_t k = count; k-- > 0;) {
+      const PetscInt row = entries[k].row - csr->firstRow;
+      if (row < begin || row >= end) continue;
+      const PetscInt to = --csr->start[row];
+      csr->column[to] = entries[k].column;
+      csr->value[to] = entries[k].value;
+    }
   }
   PetscCall(AssemblyDestroy(assembly));
   PetscCall(LocalCsrSort(csr, &fault));

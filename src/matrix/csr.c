@@ -1,5 +1,7 @@
 #include "matrix/csr.h"
 #include "base/host_memory.h"
+#include "base/new_rows.h"
+#include "base/threads.h"
 
 #define INDEX_CURE "build bjd on a PETSc configured --with-64-bit-indices"
 
@@ -46,6 +48,7 @@ PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, Lo
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCallMPI(MPI_Comm_size(comm, &size));
   *csr = (LocalCsr){.comm = comm, .globalRows = rows, .globalColumns = columns};
+  PetscCall(BJDCountThreads(comm, &csr->threads));
   csr->rows = rows / size + (rank < rows % size);
   csr->firstRow = rank * (rows / size) + PetscMin(rank, rows % size);
   PetscCall(PetscCalloc1((size_t)csr->rows + 1, &csr->start));
@@ -58,6 +61,8 @@ PetscErrorCode LocalCsrReserve(LocalCsr *csr, int64_t entries)
   /* PETSc looks at the first column index even of an empty matrix. */
   PetscCall(PetscMalloc1((size_t)entries + 1, &csr->column));
   PetscCall(PetscMalloc1((size_t)entries + 1, &csr->value));
+  BJDAskForHugePages(csr->column, (size_t)entries * sizeof *csr->column);
+  BJDAskForHugePages(csr->value, (size_t)entries * sizeof *csr->value);
   csr->column[0] = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,12 +146,16 @@ PetscErrorCode LocalCsrSort(LocalCsr *csr, Fault *fault)
   PetscScalar *value = csr->value;
 
   PetscFunctionBegin;
+#pragma omp parallel for num_threads(LocalCsrParts(csr, (size_t)csr->start[csr->rows]))
+  for (PetscInt i = 0; i < csr->rows; i++) {
+    const PetscInt begin = csr->start[i], length = csr->start[i + 1] - begin;
+    if (length <= SHORT_ROW && !IsAscending(length, column + begin))
+      SortShortRow(length, column + begin, value + begin);
+  }
   for (PetscInt i = 0; i < csr->rows; i++) {
     const PetscInt begin = csr->start[i], end = csr->start[i + 1];
-    if (!IsAscending(end - begin, column + begin)) {
-      if (end - begin <= SHORT_ROW) SortShortRow(end - begin, column + begin, value + begin);
-      else PetscCall(SortLongRow(end - begin, column + begin, value + begin));
-    }
+    if (end - begin > SHORT_ROW && !IsAscending(end - begin, column + begin))
+      PetscCall(SortLongRow(end - begin, column + begin, value + begin));
     csr->start[i] = kept;
     for (PetscInt k = begin; k < end; k++) {
       if (k == begin || column[k] != column[kept - 1]) {
@@ -180,15 +189,45 @@ static PetscErrorCode RequireSymmetry(Mat A, const char *type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The diagonal block closes up in the arrays of csr, which the matrix then takes over. */
+static PetscErrorCode HandOver(LocalCsr *csr, Mat *A)
+{
+  const PetscInt first = csr->firstRow, end = first + csr->rows;
+  size_t room[2] = {0, 0};
+  BJDNewRows *made;
+
+  PetscFunctionBegin;
+  if (!csr->column) PetscCall(LocalCsrReserve(csr, 0));
+  PetscInt *columns = csr->column;
+  PetscScalar *values = csr->value;
+  const bool whole = csr->rows == csr->globalRows;
+  for (PetscInt k = 0; k < csr->start[csr->rows] && !whole; k++)
+    room[1] += (columns[k] < first) | (columns[k] >= end);
+  PetscCall(BJDNewRowsCreate(csr->rows, room, &made));
+  for (PetscInt i = 0, inside = 0, outside = 0; i < csr->rows; i++) {
+    for (PetscInt k = csr->start[i]; k < csr->start[i + 1] && !whole; k++)
+      if (columns[k] >= first && columns[k] < end)
+        columns[inside] = columns[k] - first, values[inside++] = values[k];
+      else made->columns[1][outside] = columns[k], made->values[1][outside++] = values[k];
+    made->offsets[0][i + 1] = csr->start[i + 1] - outside;
+    made->offsets[1][i + 1] = outside;
+  }
+  csr->column = made->columns[0], made->columns[0] = columns;
+  csr->value = made->values[0], made->values[0] = values;
+  PetscCall(BJDNewRowsFinish(csr->comm, csr->rows, csr->rows, &made, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FillMat(LocalCsr *csr, Mat *A)
 {
   char type[64] = "";
-  PetscBool takesCsr;
+  PetscBool plain, takesCsr;
 
   PetscFunctionBegin;
   PetscCall(MatCreate(csr->comm, A));
   PetscCall(MatSetSizes(*A, csr->rows, csr->rows, csr->globalRows, csr->globalRows));
   PetscCall(MatSetFromOptions(*A));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)*A, &plain, MATSEQAIJ, MATMPIAIJ, ""));
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)*A, &takesCsr, MATSEQAIJ, MATMPIAIJ, ""));
   if (!takesCsr) {
     MatType wanted;
@@ -196,8 +235,14 @@ static PetscErrorCode FillMat(LocalCsr *csr, Mat *A)
     PetscCall(PetscStrncpy(type, wanted, sizeof type));
     PetscCall(MatSetType(*A, MATAIJ));
   }
-  PetscCall(MatSeqAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
-  PetscCall(MatMPIAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
+  if (plain) {
+    PetscCall(MatDestroy(A));
+    PetscCall(HandOver(csr, A));
+    PetscCall(MatSetFromOptions(*A));
+  } else {
+    PetscCall(MatSeqAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
+    PetscCall(MatMPIAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));
+  }
   PetscCall(LocalCsrDestroy(csr));
   /* The caller may add entries, as MatShift() does to an empty diagonal. */
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));

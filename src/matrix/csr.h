@@ -7,6 +7,7 @@
 
 typedef struct {
   MPI_Comm comm;
+  int threads;
   PetscInt globalRows, globalColumns;
   PetscInt firstRow, rows;
   PetscInt *start; /* rows + 1 offsets */
@@ -22,7 +23,13 @@ PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, dou
 /* For a rank whose own share turns out too large for PetscInt. */
 bool FaultManyEntries(Fault *fault, int64_t entries);
 
-/* Empty rows without room for entries. */
+/* So many threads pay for work on so many entries or bytes. */
+static inline int LocalCsrParts(const LocalCsr *csr, size_t count)
+{
+  return (int)PetscClipInterval(count >> 16, 1, (size_t)csr->threads);
+}
+
+/* Collective. Empty rows without room for entries. */
 PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr);
 PetscErrorCode LocalCsrReserve(LocalCsr *csr, int64_t entries);
 PetscErrorCode LocalCsrDestroy(LocalCsr *csr);

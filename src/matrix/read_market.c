@@ -7,6 +7,7 @@
 
 enum {
   USUAL_LINE = 4096,
+  MOST_PARTS = 32,                 /* of a piece, for threads */
   TEXT_BYTES = 2 * PIECE_BYTES + 2 /* a piece, the byte before, the rest of a line, a line feed */
 };
 
@@ -95,6 +96,47 @@ static bool Parse(Reader *reader, int64_t allowed, Fault *fault)
                           reader->length, allowed, &reader->piece, fault);
 }
 
+/* Appends what followed the piece's lines. */
+static void Join(const FileHeader *header, MarketPiece part, MarketPiece *piece)
+{
+  for (size_t k = 0; k < part.count && header->form == FORM_ARRAY; k++)
+    part.entries[k].row += (PetscInt)piece->dataLines;
+  memmove(piece->entries + piece->count, part.entries, part.count * sizeof *part.entries);
+  if (!piece->firstBelow && part.firstBelow) piece->firstBelow = piece->lines + part.firstBelow;
+  if (!piece->firstAbove && part.firstAbove) piece->firstAbove = piece->lines + part.firstAbove;
+  piece->count += part.count;
+  piece->lines += part.lines;
+  piece->dataLines += part.dataLines;
+}
+
+/* Returns false if that does not pay, or finds a fault, whose line only Parse() can tell. */
+static bool ParseOnThreads(Reader *reader, int64_t allowed)
+{
+  const Input *input = reader->input;
+  const size_t length = reader->length;
+  const int count = PetscMin(LocalCsrParts(reader->assembly.csr, length), MOST_PARTS);
+  size_t cuts[MOST_PARTS + 1] = {0};
+  MarketPiece parts[MOST_PARTS];
+  bool sound = true;
+
+  if (count == 1) return false;
+  for (int p = 1; p <= count; p++) {
+    cuts[p] = PetscMax(cuts[p - 1], length * (size_t)p / (size_t)count);
+    while (cuts[p] < length && !StartsLine(reader->text + cuts[p])) cuts[p]++;
+  }
+#pragma omp parallel for num_threads(count) reduction(&& : sound)
+  for (int p = 0; p < count; p++) {
+    MarketPiece part = {.entries = reader->piece.entries + cuts[p] / 2 + p};
+    sound = MarketParsePiece(&input->header, input->split, reader->text + cuts[p],
+                             cuts[p + 1] - cuts[p], allowed, &part, &(Fault){0}) &&
+            sound;
+    parts[p] = part;
+  }
+  reader->piece = parts[0];
+  for (int p = 1; p < count && sound; p++) Join(&input->header, parts[p], &reader->piece);
+  return sound && reader->piece.dataLines <= allowed;
+}
+
 /* Mirroring a file that has both triangles would silently double their entries. */
 static PetscErrorCode CheckOneTriangle(Reader *reader, int64_t linesBefore)
 {
@@ -131,7 +173,8 @@ static PetscErrorCode ReadRound(Reader *reader)
   if (input->shared) FetchSharedPiece(reader);
   else PetscCall(FetchStreamedPiece(reader));
   reader->text[reader->length] = '\n';
-  (void)Parse(reader, header->entries - reader->dataLines, &input->fault);
+  const int64_t allowed = header->entries - reader->dataLines;
+  if (!ParseOnThreads(reader, allowed)) (void)Parse(reader, allowed, &input->fault);
 
   /* A rank that stopped at a fault spoils the counts of later ranks only, and its fault wins. */
   const int64_t own[TOTALS] = {piece->lines, piece->dataLines, reader->unfinished};
@@ -178,7 +221,7 @@ static PetscErrorCode ReadRounds(Reader *reader)
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(TEXT_BYTES + TEXT_PADDING, &reader->buffer));
-  PetscCall(PetscMalloc1(TEXT_BYTES / 2 + 1, &reader->piece.entries));
+  PetscCall(PetscMalloc1(TEXT_BYTES / 2 + MOST_PARTS, &reader->piece.entries));
   do {
     PetscCall(ReadRound(reader));
     if (input->progress && !input->rank && header->entries)

@@ -1,4 +1,5 @@
 #include "precond/combination.h"
+#include "base/new_rows.h"
 #include "block/host_rows.h"
 #include "block/operator.h"
 

@@ -26,7 +26,8 @@ PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind,
   PetscCall(MatGetInfo(matrix, MAT_GLOBAL_SUM, &info));
   *factor = (BJDFactor){.space = space,
                         .matrix = matrix,
-                        .symmetric = kind != BJD_FACTOR_GENERAL,
+                        .strict = kind == BJD_FACTOR_STRICT,
+                        .symmetric = kind >= BJD_FACTOR_SYMMETRIC,
                         .definite = kind == BJD_FACTOR_DEFINITE,
                         .nonzeros = info.nz_used};
   for (size_t k = 0; !accepted && k < PETSC_STATIC_ARRAY_LENGTH(methods); k++) {

@@ -5,9 +5,15 @@
 
 #include "precond/preconditioner.h"
 
-/* A symmetric matrix may be complex Hermitian if BJD_COUNTS_COMPLEX; a definite one has real
-   entries. One that is not definite as promised may be reported as unsound. */
-typedef enum { BJD_FACTOR_GENERAL, BJD_FACTOR_SYMMETRIC, BJD_FACTOR_DEFINITE } BJDFactorKind;
+/* A strict factor is a general one whose errors must be near the rounding level, so it takes large
+   pivots and refines. A symmetric matrix may be complex Hermitian if BJD_COUNTS_COMPLEX; a definite
+   one has real entries. One that is not definite as promised may be reported as unsound. */
+typedef enum {
+  BJD_FACTOR_GENERAL,
+  BJD_FACTOR_STRICT,
+  BJD_FACTOR_SYMMETRIC,
+  BJD_FACTOR_DEFINITE
+} BJDFactorKind;
 
 #ifdef BJD_HAVE_MUMPS
 enum { BJD_COUNTS_COMPLEX = 1 };
@@ -18,7 +24,7 @@ enum { BJD_COUNTS_COMPLEX = 0 };
 typedef struct {
   BJDSpace *space;
   Mat matrix;
-  PetscBool symmetric, definite; /* by its kind */
+  PetscBool strict, symmetric, definite; /* by its kind */
   const struct BJDFactorMethod *method;
   void *data;
   PetscBool onKernels; /* it is Cholesky's, and a panel costs little more than a column */
@@ -29,8 +35,6 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
-  /* Its errors must be near the rounding level, so it takes large pivots and refines. */
-  PetscBool strict;
 
   /* From the last BJDFactorCompute(). */
   PetscBool computed;

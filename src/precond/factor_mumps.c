@@ -1,7 +1,8 @@
-/* L D L^T of a Hermitian matrix by MUMPS (Amestoy, Duff, L'Excellent and Koster, SIAM J. Matrix
-   Anal. Appl. 23, 2001). PETSc cannot hand it an order on several ranks, and has only the complex
-   MUMPS for complex entries, which counts no pivots. Here each a + ib becomes [[a, -b], [b, a]]: a
-   real symmetric matrix with every eigenvalue twice, whose factor costs what a complex L U does. */
+/* L D L^T of a Hermitian matrix, or L U of a real one, by MUMPS (Amestoy, Duff, L'Excellent and
+   Koster, SIAM J. Matrix Anal. Appl. 23, 2001). PETSc cannot hand it an order on several ranks, and
+   has only the complex MUMPS for complex entries, which counts no pivots. Here each a + ib becomes
+   [[a, -b], [b, a]]: a real symmetric matrix with every eigenvalue twice, whose factor costs what a
+   complex L U does. */
 #include "block/host_rows.h"
 #include "precond/dissection.h"
 #include "precond/factor_method.h"
@@ -39,7 +40,7 @@ static void Enter(DMUMPS_STRUC_C *mumps, PetscInt row, PetscInt column, double v
   mumps->a_loc[mumps->nnz_loc++] = value;
 }
 
-/* This rank's rows of the upper triangle. */
+/* This rank's rows; if symmetric, of the upper triangle. */
 static PetscErrorCode ListEntries(const BJDFactor *factor, DMUMPS_STRUC_C *mumps)
 {
   const PetscInt first = factor->space->firstRow;
@@ -57,7 +58,7 @@ static PetscErrorCode ListEntries(const BJDFactor *factor, DMUMPS_STRUC_C *mumps
       for (PetscInt k = a.parts[p].offsets[i - first]; k < a.parts[p].offsets[i - first + 1]; k++) {
         const PetscInt j = p ? a.ghosts[a.parts[p].columns[k]] : first + a.parts[p].columns[k];
         const PetscScalar value = a.parts[p].values[k];
-        if (j < i) continue;
+        if (j < i && factor->symmetric) continue;
         Enter(mumps, BJD_PARTS * i, BJD_PARTS * j, PetscRealPart(value));
         if (BJD_PARTS == 1) continue;
         Enter(mumps, 2 * i + 1, 2 * j + 1, PetscRealPart(value));
@@ -77,10 +78,16 @@ static PetscErrorCode Order(const BJDFactor *factor, Mumps *own)
 {
   PetscBool ordered;
   int32_t *places;
+  Mat both = NULL; /* the entries and their mirrors */
 
   PetscFunctionBegin;
   if (factor->nonzeros > mostDissectedNonzeros) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDDissectMatrix(factor->space, factor->matrix, &places, &ordered));
+  if (!factor->symmetric) {
+    PetscCall(MatTranspose(factor->matrix, MAT_INITIAL_MATRIX, &both));
+    PetscCall(MatAXPY(both, 1, factor->matrix, DIFFERENT_NONZERO_PATTERN));
+  }
+  PetscCall(BJDDissectMatrix(factor->space, both ? both : factor->matrix, &places, &ordered));
+  PetscCall(MatDestroy(&both));
   if (ordered) ICNTL(7) = 1;
   if (!places) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(own->mumps.n, &own->mumps.perm_in));
@@ -96,7 +103,8 @@ static PetscErrorCode Begin(const BJDFactor *factor, Mumps *own)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_dup(space->context->comm, &own->comm));
-  own->mumps = (DMUMPS_STRUC_C){.sym = 2, .par = 1, .comm_fortran = MPI_Comm_c2f(own->comm)};
+  own->mumps = (DMUMPS_STRUC_C){
+      .sym = factor->symmetric ? 2 : 0, .par = 1, .comm_fortran = MPI_Comm_c2f(own->comm)};
   Call(own, BEGIN);
   PetscCheck(INFOG(1) >= 0, space->context->comm, PETSC_ERR_LIB,
              "MUMPS could not start: its status is %d", (int)INFOG(1));
@@ -127,7 +135,7 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   Mumps *own;
 
   PetscFunctionBegin;
-  *accepted = factor->symmetric && !(factor->definite && BJD_PARTS == 2) &&
+  *accepted = (BJD_PARTS == 1 ? !factor->strict : factor->symmetric && !factor->definite) &&
               (double)space->globalRows * BJD_PARTS < INT32_MAX;
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&own));
@@ -168,7 +176,7 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
   *failed = INFOG(1) < 0;
   if (*failed) PetscFunctionReturn(PETSC_SUCCESS);
   /* An odd count has split the two copies of a value that is 0 to rounding. */
-  if (INFOG(12) % BJD_PARTS == 0) factor->negatives = INFOG(12) / BJD_PARTS;
+  if (factor->symmetric && INFOG(12) % BJD_PARTS == 0) factor->negatives = INFOG(12) / BJD_PARTS;
   own->mumps.lsol_loc = PetscMax(INFO(23), 1);
   PetscCall(PetscCalloc1(own->mumps.lsol_loc, &own->places));
   own->mumps.isol_loc = own->places;

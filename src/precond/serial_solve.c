@@ -153,8 +153,7 @@ static PetscErrorCode Factor(BJDShifted *shifted, Sparse *sparse, Mat mass, Pets
   PetscFunctionBegin;
   *solved = PETSC_FALSE;
   PetscCall(PetscObjectReference((PetscObject)sparse->matrix));
-  PetscCall(
-      BJDShiftedFactorApart(shifted, sparse->matrix, BJD_FACTOR_GENERAL, dearSeconds, &apart));
+  PetscCall(BJDShiftedFactorApart(shifted, sparse->matrix, BJD_FACTOR_STRICT, dearSeconds, &apart));
   PetscCall(BJDPreconditionerSetFactor(&K, apart.factor, PETSC_FALSE));
   PetscCall(BJDBlockCreate(apart.space, 1, PETSC_FALSE, &x));
   for (PetscInt step = 0; step < steps && apart.factor->amplification != 0; step++) {
@@ -205,7 +204,7 @@ PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, doub
                          NULL, &sparse));
   PetscCall(PetscObjectReference((PetscObject)sparse.matrix));
   PetscCall(
-      BJDShiftedFactorApart(serial->shifted, sparse.matrix, BJD_FACTOR_GENERAL, seconds, &apart));
+      BJDShiftedFactorApart(serial->shifted, sparse.matrix, BJD_FACTOR_STRICT, seconds, &apart));
   /* The random vector of the test solve has a share of about n^-1/2 in the worst direction.
      The factors cannot show a distance below their own errors. */
   const PetscReal growth = apart.factor->amplification * sqrt((double)serial->rows);

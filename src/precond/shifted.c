@@ -72,7 +72,7 @@ static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, BJDFactorK
   PetscFunctionBegin;
   for (*found = shifted->slots; *found < end; ++*found)
     if (!(*found)->lent && (*found)->factor && (*found)->pattern == pattern &&
-        (*found)->factor->symmetric == (kind != BJD_FACTOR_GENERAL) &&
+        (*found)->factor->symmetric == (kind >= BJD_FACTOR_SYMMETRIC) &&
         (*found)->factor->definite == (kind == BJD_FACTOR_DEFINITE))
       PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt pass = 0; pass < 2; pass++) {
@@ -180,7 +180,6 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
   PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &apart->context));
   PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
   PetscCall(BJDFactorAnalyze(apart->space, matrix, kind, &apart->factor));
-  apart->factor->strict = kind == BJD_FACTOR_GENERAL;
   if (apart->factor->cost.seconds <= seconds &&
       shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
     PetscCall(BJDFactorCompute(apart->factor));

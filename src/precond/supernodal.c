@@ -1,4 +1,5 @@
 #include "precond/supernodal.h"
+#include "base/host_memory.h"
 #include "base/metis_calls.h"
 #include "base/tuning.h"
 #include "block/dense.h"
@@ -8,7 +9,6 @@
 #include <cblas.h>
 #include <cholmod.h>
 #include <omp.h>
-#include <sys/mman.h>
 
 typedef SuiteSparse_long Index;
 
@@ -170,16 +170,6 @@ PetscErrorCode BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, int thre
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fresh small pages would take a good part of the time. It is only advice. */
-static void AskForHugePages(void *memory, size_t bytes)
-{
-#ifdef MADV_HUGEPAGE
-  const size_t page = (size_t)2 << 20, lead = -(uintptr_t)memory % page;
-  if (bytes > lead + page)
-    (void)madvise((char *)memory + lead, (bytes - lead) / page * page, MADV_HUGEPAGE);
-#endif
-}
-
 PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix, int threads,
                                     PetscBool *failed)
 {
@@ -200,7 +190,7 @@ PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix, 
     /* CHOLMOD starts teams of four threads, however many cores there are. */
     const int levels = omp_get_max_active_levels();
     if (threads == 1 || !BJDBlasUsesOpenMP()) omp_set_max_active_levels(0);
-    AskForHugePages(own->L->x, own->L->xsize * sizeof(double));
+    BJDAskForHugePages(own->L->x, own->L->xsize * sizeof(double));
     *failed = !cholmod_l_super_numeric(lower, NULL, (double[2]){0}, own->L, &own->common) ||
               own->L->minor < own->L->n;
     omp_set_max_active_levels(levels);

@@ -21,6 +21,7 @@ library_files += \
   src/solver/basis/eigenvectors.c \
   src/solver/basis/found.c \
   src/solver/basis/found.h \
+  src/solver/complete/arnoldi_test.c \
   src/solver/complete/chebyshev_test.c \
   src/solver/complete/complete.h \
   src/solver/complete/definite_test.c \
@@ -63,12 +64,15 @@ library_files += \
   src/solver/expand/expander.h \
   src/solver/expand/filtered.c \
   src/solver/expand/gmres.c \
+  src/solver/expand/krylov_schur.c \
+  src/solver/expand/krylov_schur.h \
   src/solver/expand/lanczos.c \
   src/solver/expand/minres.c \
   src/solver/expand/random.c \
   src/solver/expand/sequence.c \
   src/solver/expand/sequence.h \
   src/solver/expand/table.h \
+  src/solver/expand/transformed_arnoldi.c \
   src/solver/goal.h \
   src/solver/notes.c \
   src/solver/notes.h \

@@ -19,6 +19,7 @@ typedef struct {
   PetscBool sequence;      /* continues one Krylov sequence, a vector at a time */
   PetscBool transforms;    /* runs block sequences between extractions, of an exact inverse */
   PetscBool filters;       /* or else of a polynomial */
+  PetscBool restarts;      /* runs the Krylov-Schur method between extractions */
 } BJDExpansion;
 
 /* What the last expansion has shown. */
@@ -56,7 +57,11 @@ typedef struct {
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
   PetscInt sequenceWidth, sequenceLength; /* of an expansion that transforms; the latter at most */
   PetscInt sequenceSpare;                 /* Ritz vectors that it leaves beside the wanted ones */
-  PetscBool purifies; /* an inverse iteration on the Ritz vectors replaces the next expansion */
+  /* Of A, or -1 for (A - shift B)^-1 B: the operator of the Krylov-Schur method, in an expansion
+     or a probe. 0 if there is none. */
+  PetscInt arnoldiPower;
+  double denseSeconds; /* of a dense solve, if that may replace the search; else infinite */
+  PetscBool purifies;  /* an inverse iteration on the Ritz vectors replaces the next expansion */
   BJDRestart restart;
   PetscBool roomy; /* memory allows a block more */
 
@@ -93,6 +98,11 @@ static inline PetscReal BJDPlanLevel(const BJDPlan *plan, const BJDPair *pair)
 static inline PetscReal BJDPlanThreshold(const BJDPlan *plan, BJDConv conv, const BJDPair *pair)
 {
   return PetscMax(BJDPlanLevel(plan, pair), BJDRoundingFloor(conv, pair));
+}
+
+static inline double BJDSchurSeconds(double order, PetscBool pencil)
+{
+  return schurFlops[pencil] * BJD_PARTS * pow(order, 3) / denseFlops;
 }
 
 #endif

@@ -61,6 +61,21 @@ static PetscErrorCode CheckNewEntries(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckBlockSize(void)
+{
+  PetscInt size;
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_block_size", "3"));
+  PetscCall(BJDMatCreateModel(PETSC_COMM_WORLD, "laplace3d:6", &A));
+  PetscCall(PetscOptionsClearValue(NULL, "-mat_block_size"));
+  PetscCall(MatGetBlockSize(A, &size));
+  PetscCheck(size == 3, PETSC_COMM_WORLD, PETSC_ERR_PLIB, "The block size is %d", (int)size);
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckErrorOnAllRanks(const char *path)
 {
   Mat A;
@@ -96,6 +111,7 @@ int main(int argc, char **argv)
   PetscCall(CheckRoundTrip(path, "convdiff3d:4", "aij"));
   PetscCall(CheckRoundTrip(path, "spin:2", "aij")); /* leaves a third rank without rows */
   PetscCall(CheckNewEntries());
+  PetscCall(CheckBlockSize());
   if (!PetscGlobalRank) (void)unlink(path);
   PetscCall(PetscFinalize());
   return 0;

@@ -90,13 +90,13 @@ def scattered(count, seed):
     return random.uniform(-1, 1, count) + 1j * random.uniform(0, 1, count)
 
 
-def rotated(values, seed, shear=0.0):
+def rotated(values, seed, shear=0.0, rounds=2):
     """A sparse real matrix with these eigenvalues and their conjugates, normal unless sheared."""
     random = random_numbers(seed)
     blocks = [[[z.real, z.imag], [-z.imag, z.real]] if z.imag else [[z.real]] for z in values]
     a = sp.block_diag(blocks, format="csr")
     rows = a.shape[0]
-    for _ in range(2):
+    for _ in range(rounds):
         first, second = random.permutation(rows)[: rows // 2 * 2].reshape(2, -1)
         angle = random.uniform(0, 2 * np.pi, first.size)
         cosine = np.ones(rows)

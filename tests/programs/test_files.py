@@ -241,7 +241,7 @@ def long_text():
     return lines, matrix + np.triu(matrix, 1).T
 
 
-@pytest.mark.parametrize(("ranks", "compressed"), [(1, False), (3, False), (2, True)])
+@pytest.mark.parametrize(("ranks", "compressed"), [([1], False), ([5], False), ([1, 3, 2], False), (2, True)])
 def test_file_of_many_pieces(bjd, tmp_path, long_text, ranks, compressed):
     def save(lines):
         content = "\r\n".join(lines).encode()
@@ -254,6 +254,25 @@ def test_file_of_many_pieces(bjd, tmp_path, long_text, ranks, compressed):
     assert result.report["problem"] == "hermitian"
     save([*lines[:280_000], "1 1 x", "y", *lines[280_000:]])
     assert "line 280001: the value 'x'" in bjd.refusal("long", ranks=ranks)
+
+
+def test_threads_tell_the_lines_of_faults_that_span_their_parts(bjd, tmp_path, long_text):
+    lines, _ = long_text
+    (tmp_path / "long").write_text("\n".join([*lines[:280_000], "5 1 2", *lines[280_001:]]))
+    assert "line 280001: entries in both triangles" in bjd.refusal("long", ranks=[4])
+    (tmp_path / "long").write_text("\n".join([lines[0], "5 5 290000", *lines[2:]]))
+    assert "line 290004: too many entries" in bjd.refusal("long", ranks=[4])
+
+
+@pytest.mark.parametrize("symmetry", ["general", "symmetric"])
+def test_array_on_threads(bjd, tmp_path, symmetry):
+    matrix = np.random.default_rng(2).standard_normal((400, 400))
+    matrix = np.where(abs(matrix + matrix.T) > 1, matrix + matrix.T, 0)
+    stored = matrix.ravel() if symmetry == "general" else matrix[np.triu_indices(400)]
+    banner = f"%%MatrixMarket matrix array real {symmetry}\n400 400"
+    np.savetxt(tmp_path / "a.mtx", stored, header=banner, comments="")
+    result = bjd.solve("a.mtx", ranks=[3])
+    np.testing.assert_allclose(result.values, np.linalg.eigvalsh(matrix)[:6], rtol=1e-10)
 
 
 def test_more_ranks_than_rows(bjd, tmp_path):

@@ -54,6 +54,26 @@ def test_deflated_pencil(bjd, write_matrix, ranks, options, partitions, reorder)
     assert residuals(result, matrix, mass).max() < 1e-8
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_communities_stay_on_one_rank(bjd, write_matrix, directed):
+    """A tenth of the links lead anywhere, so breadth-first levels mix all groups."""
+    groups, size = 40, 1000
+    rows, random = groups * size, np.random.default_rng(3)
+    source = np.repeat(np.arange(rows), 8)
+    inside = source // size * size + random.integers(size, size=source.size)
+    target = np.where(random.random(source.size) < 0.1, random.permutation(source), inside)
+    order = random.permutation(rows)
+    links = sp.csr_matrix((np.ones(source.size), (order[source], order[target])), (rows, rows))
+    result = bjd.solve(
+        write_matrix(links if directed else links + links.T),
+        *("-bjd_which", "largest_magnitude", "-bjd_nev", 1),
+        *("-bjd_partition", "contiguous", "-bjd_reorder", "bfs"),
+        ranks=2,
+    )
+    # The links that cross by chance reach 33% or 55% of the rows.
+    assert result.report["distribution"]["halo_rows"] < (0.5 if directed else 0.7) * rows
+
+
 def test_unsymmetric_pattern_with_a_dense_and_an_empty_row(bjd, write_matrix):
     matrix = sp.random(400, 400, 0.005, random_state=3) + sp.diags(np.arange(400.0) ** 2 / 1e4)
     matrix = matrix.tolil()

@@ -106,6 +106,26 @@ def test_distant_target_with_massless_nodes(bjd, write_matrix, block):
     np.testing.assert_allclose(result.values, 1 + np.cos(np.pi * np.arange(1, 5) / 301), rtol=1e-8)
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_values_just_below_a_target_at_the_low_end(bjd, write_matrix, ranks):
+    """They lie between the target and the shift, whose inertia shows no value below it."""
+    cluster = 1 + 1e-8 * np.array([-6, -5, -4, -1, 2, 3])
+    masses = np.linspace(1, 2, 300)
+    a = sp.diags(np.r_[cluster, np.linspace(2, 9, 294)] * masses)
+    result = bjd.solve(
+        *(write_matrix(a), "-mass", write_matrix(sp.diags(masses), "b.mtx")),
+        *("-bjd_target", 1, "-bjd_nev", 4, "-bjd_tol", 1e-11),
+        ranks=ranks,
+    )
+    np.testing.assert_allclose(result.values, cluster[[3, 4, 5, 2]], rtol=1e-11)
+
+
+def test_a_matrix_of_zeros_is_verified(bjd, write_matrix):
+    result = bjd.solve(write_matrix(sp.csr_matrix((150, 150))), "-bjd_verify")
+    assert result.values.tolist() == [0] * 6
+    assert result.report["completeness"] == "proved"
+
+
 def test_many_copies_of_zero(bjd, write_matrix):
     rng = np.random.default_rng(3)
     parts = [np.triu(rng.random((size, size)), 1) for size in rng.integers(1, 5, 300)]

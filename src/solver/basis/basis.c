@@ -281,3 +281,18 @@ PetscErrorCode BJDBasisRotateFound(BJDBasis *basis, BJDDense rotation)
   found->version++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDBasisAppendWholeSpace(BJDBasis *basis)
+{
+  const BJDSpace *space = basis->V.space;
+  BJDDense identity;
+  BJDBlock room;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(&space->context->arena, space->rows, space->globalRows, &identity));
+  for (PetscInt i = 0; i < space->rows; i++) BJD_AT(identity, i, space->firstRow + i) = 1;
+  PetscCall(BJDBasisReserve(basis, space->globalRows, &room));
+  PetscCall(BJDBlockFromHost(identity.data, room));
+  PetscCall(BJDBasisAppend(basis, space->globalRows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -42,6 +42,7 @@ PetscErrorCode BJDBasisReserve(BJDBasis *basis, PetscInt width, BJDBlock *room);
 /* Takes the first `width` reserved columns in; dependent ones are dropped. */
 PetscErrorCode BJDBasisAppend(BJDBasis *basis, PetscInt width);
 PetscErrorCode BJDBasisAppendCopy(BJDBasis *basis, BJDBlock vectors);
+PetscErrorCode BJDBasisAppendWholeSpace(BJDBasis *basis);
 /* Keeps the first `size` columns. The others and their images stay where they are, as if reserved.
  */
 void BJDBasisTruncate(BJDBasis *basis, PetscInt size);

@@ -68,3 +68,13 @@ PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner 
                             BJDColumns(found->inner, 0, fixed + active), orthonormal, fixed,
                             single);
 }
+
+PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, const BJDOperator *A, PetscReal radius)
+{
+  PetscReal largest = found->deflated ? A->profile.norm : 0;
+
+  for (PetscInt j = 0; j < found->count; j++)
+    largest = PetscMax(largest, cabs(found->pairs[j].value));
+  return (PetscInt)PetscMax(
+      1, PetscMin(log(powerGrowth) / log(PetscMax(largest / radius, 1.01)), UNDEFLATED_STEPS));
+}

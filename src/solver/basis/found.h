@@ -28,6 +28,10 @@ PetscErrorCode BJDFoundProject(const BJDFound *found, BJDOperator *A, BJDDense *
 PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner *K, PetscInt active,
                                  PetscBool single, BJDProjector *projector);
 
+/* The products with A / radius after which the found vectors, which come back from their own
+   errors, must be deflated again. */
+PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, const BJDOperator *A, PetscReal radius);
+
 /* One of the views, without the deflated columns. */
 static inline BJDBlock BJDFoundColumns(const BJDFound *found, BJDBlock view)
 {

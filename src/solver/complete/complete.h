@@ -76,6 +76,10 @@ typedef enum {
 PetscErrorCode BJDRationalTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome);
 
+/* arnoldi_test.c: the same in fewer steps, by the plan's Krylov-Schur method. It leaves the active
+   space as it is unless it has converged a better value. *runnerUp is set if it is CLEAN. */
+PetscErrorCode BJDArnoldiTest(BJDSearch *search, BJDFilterOutcome *outcome, PetscReal *runnerUp);
+
 /* definite_test.c: the same for an end of a Hermitian problem, with a definite preconditioner. */
 PetscErrorCode BJDDefiniteTest(BJDSearch *search, BJDFilterOutcome *outcome);
 

@@ -61,7 +61,8 @@ PetscErrorCode BJDInertiaTest(const BJDProblem *problem, const BJDGoal *goal, co
   else if (!problem->A->aij || !BJDProblemHasEntries(problem))
     *obstacle = "an operator is matrix-free";
   else if (found->deflated) *obstacle = "vectors are deflated";
-  if (*obstacle) PetscFunctionReturn(PETSC_SUCCESS);
+  /* A matrix of zeros has only one eigenvalue, and no scale for a point beside it. */
+  if (*obstacle || problem->A->profile.norm == 0) PetscFunctionReturn(PETSC_SUCCESS);
   /* Count just before the last wanted value, and before all that cannot be told from it. */
   PetscCall(BJDFoundSort(found, &order));
   const BJDPair *last = &found->pairs[order[count - 1]];

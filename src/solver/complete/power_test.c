@@ -37,11 +37,9 @@ static PetscErrorCode Apply(const BJDSearch *search, PetscReal radius, PetscInt 
 PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *outcome)
 {
   const BJDProblem *problem = search->problem;
-  const BJDFound *found = &search->basis.found;
   const double *work = &problem->context->account.work, start = *work;
   const double budget = effort * PetscMax(start, leastFilterSeconds), goal = log(BJD_FILTER_BOUND);
-  PetscReal logBound = 0, least = 0, halfway[2] = {0, 0},
-            largest = found->deflated ? problem->A->profile.norm : 0;
+  PetscReal logBound = 0, least = 0, halfway[2] = {0, 0};
   PetscBool stopped;
   BJDBlock z[2];
   BJDPair last;
@@ -53,20 +51,18 @@ PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *
   const BJDProfile *A = &problem->A->profile;
   if (!problem->B && problem->A->aij && radius >= PetscMin(A->norm, PetscMax(A->upper, -A->lower)))
     *outcome = BJD_FILTER_CLEAN;
+  /* The Ritz values of a power show no directions. */
+  const PetscBool round = search->plan.arnoldiPower > 0 || IsRound(&search->ritz, last.value);
   if (*outcome == BJD_FILTER_CLEAN || problem->mass.singular ||
-      (problem->B && !problem->mass.factor) || (effort == 1 && !IsRound(&search->ritz, last.value)))
+      (problem->B && !problem->mass.factor) || (effort == 1 && !round))
     PetscFunctionReturn(PETSC_SUCCESS);
-  /* The found vectors come back from their own errors, and must not swamp the rest. */
-  for (PetscInt j = 0; j < found->count; j++)
-    largest = PetscMax(largest, cabs(found->pairs[j].value));
-  const PetscInt steps = (PetscInt)PetscMax(
-      1, PetscMin(log(powerGrowth) / log(PetscMax(largest / radius, 1.01)), UNDEFLATED_STEPS));
+  const PetscInt steps = BJDFoundUndeflatedSteps(&search->basis.found, problem->A, radius);
   PetscCall(BJDFilterStart(search, &z[0]));
   PetscCall(BJDBlockCreateLike(z[0], &z[1]));
   for (double check = budget / 2; logBound > goal && logBound < least + log(headroom[1]);) {
     PetscCall(Apply(search, radius, steps, z, &logBound));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
-    if (stopped) break;
+    if (stopped || *work > start + search->plan.denseSeconds) break;
     least = PetscMin(least, logBound);
     const double spent = *work - start;
     if (spent < check) continue;

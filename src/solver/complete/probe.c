@@ -86,6 +86,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   PetscBool clean = BJDBasisRoom(&search->basis) <= 0;
   BJDFilterOutcome filtered = BJD_FILTER_UNFIT;
   PetscBool stopped = PETSC_FALSE;
+  PetscReal runnerUp = INFINITY;
 
   PetscFunctionBegin;
   *restarted = PETSC_FALSE;
@@ -99,7 +100,9 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (transformed) PetscCall(BJDTransformedTest(search, &clean));
   if (!clean && !running && search->plan.testsDefinite)
     PetscCall(BJDDefiniteTest(search, &filtered));
-  if (!clean && !running && !search->problem->hermitian &&
+  if (!clean && !running && search->plan.arnoldiPower && !probe->insists)
+    PetscCall(BJDArnoldiTest(search, &filtered, &runnerUp));
+  if (!clean && !running && !search->problem->hermitian && filtered == BJD_FILTER_UNFIT &&
       (!search->plan.expansion->polynomial || probe->insists))
     PetscCall((search->plan.goal.order == BJD_LARGEST_MAGNITUDE ? BJDPowerTest : BJDRationalTest)(
         search, probe->insists ? insistingEffort : 1, &filtered));
@@ -125,6 +128,8 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
   probe->stage = BJD_PROBE_PASSED;
   if (search->ritz.count) probe->runnerUp = search->ritz.pairs->key;
+  if (isfinite(runnerUp))
+    probe->runnerUp = search->ritz.count ? fmin(probe->runnerUp, runnerUp) : runnerUp;
   if (running && probe->suspects && search->ritz.measured) {
     BJDPair last;
     PetscCall(BJDLastWanted(search, &last));

@@ -73,9 +73,10 @@ typedef struct {
 
   /* What the end of a solve remembers from one try to the next. */
   PetscBool atSecondEnd, verified, endsEarly;
-  const char *gaveUp;      /* why the inertia could not count, when it had to */
-  PetscReal otherRunnerUp; /* that of the first end */
-  PetscReal checkedKey;    /* of the last wanted pair, before a repair */
+  PetscBool turnedToLowEnd, retargeted; /* from a target; to one, with pairs found */
+  const char *gaveUp;                   /* why the inertia could not count, when it had to */
+  PetscReal otherRunnerUp;              /* that of the first end */
+  PetscReal checkedKey;                 /* of the last wanted pair, before a repair */
   PetscInt repairs, fruitlessProbes, foundAtVerify;
 
   BJDResult result;
@@ -128,9 +129,14 @@ PetscErrorCode BJDDriverEnter(const BJDProblem *problem, Vec vector, BJDBlock x)
 BJDFacts BJDDriverFacts(const BJDDriver *driver);
 /* Chooses and equips the first method for a goal. */
 PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal);
+/* Keeps the found pairs of a Hermitian problem, and lets the probe search about another target.
+ *resumed says that the active space needs no expansion. */
+PetscErrorCode BJDDriverRetarget(BJDDriver *driver, PetscReal target, PetscBool *resumed);
 /* *choice <- BJD_USE_FACTOR, with the analysis done, if an interval should be counted. */
 PetscErrorCode BJDDriverWeighInterval(BJDDriver *driver, const PetscReal interval[2],
                                       BJDAction *choice);
+/* Completes the basis beside the found vectors, so that the next extraction is a dense solve. */
+PetscErrorCode BJDDriverTakeWholeSpace(BJDDriver *driver);
 /* *stagnated says that the search is stuck and nothing is left to try. */
 PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated);
 /* Goes back to the order that the user asked for, if the values near the shift went first. */

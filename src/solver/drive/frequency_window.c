@@ -25,27 +25,6 @@ static PetscErrorCode LastDistance(const BJDFound *found, PetscReal root, PetscI
 
 /* On the real axis the window is an interval, and the wanted values are those nearest to its
    middle. So the target moves there, and the probe searches afresh. */
-static PetscErrorCode Centre(BJDDriver *driver, PetscReal middle, PetscBool *resumed)
-{
-  BJDSearch *search = &driver->search;
-  BJDFound *found = &search->basis.found;
-  BJDPolicy *policy = &driver->policy;
-
-  PetscFunctionBegin;
-  driver->window.foundAtCentring = found->count;
-  policy->goal.target = middle;
-  for (PetscInt j = 0; j < found->count; j++)
-    found->pairs[j].key = BJDGoalFoundKey(&policy->goal, found->pairs[j].value);
-  policy->plan.goal = policy->goal;
-  PetscCall(BJDSearchAdopt(search, &policy->plan, PETSC_FALSE));
-  *resumed = BJDBasisRoom(&search->basis) <= 0;
-  if (*resumed) PetscFunctionReturn(PETSC_SUCCESS);
-  BJDSearchDropActive(search);
-  PetscCall(BJDDriverAim(driver, policy->goal));
-  PetscCall(BJDProbeAdvance(&driver->probe, search, resumed));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CoverInterval(BJDDriver *driver, PetscReal root, PetscBool *moved,
                                     PetscBool *resumed)
 {
@@ -67,8 +46,8 @@ static PetscErrorCode CoverInterval(BJDDriver *driver, PetscReal root, PetscBool
     if (pair->key <= last.key && creal(pair->value) < low - BJDResolution(pair))
       *moved = PETSC_TRUE;
   if (!*moved) PetscFunctionReturn(PETSC_SUCCESS);
-  BJDDriverCheckAgain(driver);
-  PetscCall(Centre(driver, (low + high) / 2, resumed));
+  driver->window.foundAtCentring = found->count;
+  PetscCall(BJDDriverRetarget(driver, (low + high) / 2, resumed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

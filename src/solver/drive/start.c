@@ -55,21 +55,6 @@ static PetscErrorCode AppendConstraint(BJDBasis *basis, Vec vector)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AppendWholeSpace(BJDBasis *basis)
-{
-  const BJDSpace *space = basis->V.space;
-  BJDDense identity;
-  BJDBlock room;
-
-  PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&space->context->arena, space->rows, space->globalRows, &identity));
-  for (PetscInt i = 0; i < space->rows; i++) BJD_AT(identity, i, space->firstRow + i) = 1;
-  PetscCall(BJDBasisReserve(basis, space->globalRows, &room));
-  PetscCall(BJDBlockFromHost(identity.data, room));
-  PetscCall(BJDBasisAppend(basis, space->globalRows));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* An interval or a density needs a real spectrum. */
 static PetscErrorCode RequireRealSpectrum(const BJDProblem *problem, const BJDSettings *settings)
 {
@@ -160,7 +145,7 @@ PetscErrorCode BJDDriverFillBasis(BJDDriver *driver)
   const BJDPlan *plan = &search->plan;
 
   PetscFunctionBegin;
-  if (driver->policy.wholeSpace) PetscCall(AppendWholeSpace(basis));
+  if (driver->policy.wholeSpace) PetscCall(BJDBasisAppendWholeSpace(basis));
   const PetscInt given = basis->size - basis->fixed;
   if (plan->expansion->sequence && !given) PetscFunctionReturn(BJDSearchExpand(search));
   /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */

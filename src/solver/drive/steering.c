@@ -85,6 +85,7 @@ static PetscErrorCode CheckAgreement(const BJDDriver *driver, BJDAction action)
                                 p->guards,
                                 p->maxSteps,
                                 p->krylovSteps,
+                                p->arnoldiPower,
                                 p->purifies,
                                 p->restart.keep,
                                 p->restart.previous,
@@ -185,6 +186,7 @@ static PetscErrorCode TurnToEnd(BJDDriver *driver, BJDWhich end)
 
   PetscFunctionBegin;
   driver->problem->goal.order = goal.order = end;
+  driver->turnedToLowEnd = end == BJD_SMALLEST_REAL;
   PetscCall(BJDNote(&driver->choices, "the target lies beyond an end of the spectrum"));
   if (end == BJD_SMALLEST_REAL && own->K.traits.quality == BJD_PC_EXACT &&
       PetscRealPart(own->shift) >= -2 * BJDPlanOffset(&driver->policy.plan, 0))
@@ -241,7 +243,49 @@ PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal)
     PetscCall(BJDNote(&driver->choices,
                       "Chebyshev corrections, the cheapest at an end of a real spectrum"));
   if (policy->plan.expansion->sequence)
-    PetscCall(BJDNote(&driver->choices, "Arnoldi steps, which see all round a complex spectrum"));
+    PetscCall(BJDNote(&driver->choices, "Arnoldi steps%s, which see all round a complex spectrum",
+                      policy->plan.expansion->restarts ? " on a power of A" : ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverRetarget(BJDDriver *driver, PetscReal target, PetscBool *resumed)
+{
+  BJDSearch *search = &driver->search;
+  BJDFound *found = &search->basis.found;
+  BJDPolicy *policy = &driver->policy;
+
+  PetscFunctionBegin;
+  BJDDriverCheckAgain(driver);
+  driver->retargeted = PETSC_TRUE;
+  driver->problem->goal.order = policy->goal.order = BJD_TARGET_MAGNITUDE;
+  policy->goal.target = target;
+  for (PetscInt j = 0; j < found->count; j++)
+    found->pairs[j].key = BJDGoalFoundKey(&policy->goal, found->pairs[j].value);
+  policy->plan.goal = policy->goal;
+  PetscCall(BJDSearchAdopt(search, &policy->plan, PETSC_FALSE));
+  *resumed = BJDBasisRoom(&search->basis) <= 0;
+  if (*resumed) PetscFunctionReturn(PETSC_SUCCESS);
+  BJDSearchDropActive(search);
+  PetscCall(BJDDriverAim(driver, policy->goal));
+  PetscCall(BJDProbeAdvance(&driver->probe, search, resumed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDriverTakeWholeSpace(BJDDriver *driver)
+{
+  BJDSearch *search = &driver->search;
+
+  PetscFunctionBegin;
+  PetscCall(BJDNote(&driver->choices,
+                    "iteration %" PetscInt_FMT ": the whole space, since a dense solve is faster",
+                    search->ritz.iteration));
+  driver->policy.wholeSpace = PETSC_TRUE;
+  driver->policy.detourCount = 0;
+  driver->probe = (BJDProbe){.runnerUp = INFINITY};
+  BJDDriverCheckAgain(driver);
+  BJDSearchDropActive(search);
+  PetscCall(BJDBasisAppendWholeSpace(&search->basis));
+  PetscCall(Replan(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -264,6 +308,7 @@ PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated)
     PetscCall(BJDDriverEquip(driver, decision, &status));
   } while (decision.action == BJD_FORECAST || decision.action == BJD_ANALYZE);
   if (decision.action == BJD_DETOUR) driver->probe.stage = BJD_PROBE_WAITING;
+  if (decision.action == BJD_WHOLE_SPACE) PetscFunctionReturn(BJDDriverTakeWholeSpace(driver));
   *stagnated = decision.action == BJD_GIVE_UP;
   PetscCall(decision.action >= BJD_REPLAN ? Replan(driver)
                                           : BJDSearchAdopt(search, &policy->plan, PETSC_FALSE));

@@ -53,6 +53,24 @@ static PetscErrorCode TurnToOtherEnd(BJDDriver *driver, PetscBool *resumed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The count that turned a target into the low end was taken a little below it. Values in between
+   are not in the order of their distances. */
+static PetscErrorCode ReturnToTarget(BJDDriver *driver, PetscBool *moved, PetscBool *resumed)
+{
+  const BJDFound *found = &driver->search.basis.found;
+  const PetscReal target = PetscRealPart(driver->problem->goal.target);
+
+  PetscFunctionBegin;
+  *moved = PETSC_FALSE;
+  for (PetscInt j = 0; j < found->count && driver->turnedToLowEnd; j++)
+    if (creal(found->pairs[j].value) < target - BJDResolution(&found->pairs[j]))
+      *moved = PETSC_TRUE;
+  if (!*moved) PetscFunctionReturn(PETSC_SUCCESS);
+  driver->turnedToLowEnd = PETSC_FALSE;
+  PetscCall(BJDDriverRetarget(driver, target, resumed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Ends the search if its pairs pass the final test, or cannot. A slice keeps all that it has found.
  */
 static PetscErrorCode TestPairs(BJDDriver *driver, PetscBool *resumed)
@@ -96,6 +114,8 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   if (driver->policy.goal.exact)
     PetscFunctionReturn(driver->reason ? PETSC_SUCCESS : TestPairs(driver, resumed));
   PetscCall(BJDDriverEndDetour(driver));
+  PetscCall(ReturnToTarget(driver, &moved, resumed));
+  if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDDriverCoverWindow(driver, &moved, resumed));
   if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(&driver->search, &last));
@@ -105,9 +125,8 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
     BJDDriverCheckAgain(driver);
   /* At a second end or target, after a detour, beside another slice, or for a value known to be
      missing, the probe is the search. */
-  if (!checks && !driver->atSecondEnd && !driver->window.foundAtCentring &&
-      !driver->policy.detours && !probe->refuted &&
-      (!driver->sweep.slice.given || driver->search.plan.expansion->filters))
+  if (!checks && !driver->atSecondEnd && !driver->retargeted && !driver->policy.detours &&
+      !probe->refuted && (!driver->sweep.slice.given || driver->search.plan.expansion->filters))
     probe->stage = BJD_PROBE_PASSED;
   if (BJDDriverHasAllLoadFactors(driver, &last)) {
     *probe = (BJDProbe){.stage = BJD_PROBE_PASSED, .runnerUp = INFINITY};
@@ -115,6 +134,11 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
     driver->completeness = "proved";
   }
   PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
+  if (probe->stage == BJD_PROBE_PASSED && (probe->stalled || probe->local) &&
+      isfinite(driver->search.plan.denseSeconds)) {
+    *resumed = PETSC_TRUE;
+    PetscFunctionReturn(BJDDriverTakeWholeSpace(driver));
+  }
   if (probe->stage == BJD_PROBE_PASSED) PetscCall(BJDProbeInsist(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)
     PetscCall(TurnToOtherEnd(driver, resumed));

@@ -30,11 +30,23 @@ static PetscErrorCode Step(BJDExpander *expander, BJDBlock block, PetscInt j)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDArnoldiContinue(BJDExpander *expander, PetscInt limit)
+{
+  const BJDBasis *basis = expander->basis;
+
+  for (PetscInt before = basis->fixed;
+       basis->size > before && basis->size - basis->fixed < limit;) {
+    before = basis->size;
+    PetscCall(Step(expander, basis->AV, before - 1));
+  }
+  return PETSC_SUCCESS;
+}
+
 /* The residuals of an Arnoldi space are all parallel, and the largest has the least noise. */
 PetscErrorCode BJDArnoldiExtend(BJDExpander *expander, PetscInt limit)
 {
-  const BJDBasis *basis = expander->basis;
-  PetscInt before = basis->size - 1, largest = 0;
+  const PetscInt before = expander->basis->size;
+  PetscInt largest = 0;
   PetscReal norms[BJD_MAX_WIDTH];
 
   PetscFunctionBegin;
@@ -42,13 +54,10 @@ PetscErrorCode BJDArnoldiExtend(BJDExpander *expander, PetscInt limit)
     PetscCall(BJDBlockNorms(*expander->R, NULL, norms));
     for (PetscInt j = 1; j < expander->ritz->measured; j++)
       if (norms[j] > norms[largest]) largest = j;
-    before = basis->size;
     PetscCall(Step(expander, *expander->R, largest));
+    if (expander->basis->size == before) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  while (basis->size > PetscMax(before, basis->fixed) && basis->size - basis->fixed < limit) {
-    before = basis->size;
-    PetscCall(Step(expander, basis->AV, before - 1));
-  }
+  PetscCall(BJDArnoldiContinue(expander, limit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -43,9 +43,10 @@ static inline PetscBool BJDExpanderKeepsSecondBlock(const BJDExpander *expander)
 PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width);
 
 /* arnoldi.c: extends the basis by one random vector; and by a sequence from the residuals or else
-   from its last column, up to `limit` active columns. */
+   from its last column, up to `limit` active columns; and from its last column in any case. */
 PetscErrorCode BJDArnoldiSeed(BJDExpander *expander);
 PetscErrorCode BJDArnoldiExtend(BJDExpander *expander, PetscInt limit);
+PetscErrorCode BJDArnoldiContinue(BJDExpander *expander, PetscInt limit);
 
 /* chebyshev.c: extends the basis by filtered random vectors, unless pairs have been found. */
 PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width);

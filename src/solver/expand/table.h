@@ -15,7 +15,9 @@
 BJD_EXPANSIONS(BJD_DECLARE_EXPANSION)
 /* What Davidson steps, or polynomials of degree 1, come to on a complex spectrum. */
 extern const BJDExpansion BJDArnoldi;
-/* And with the exact inverse of a Hermitian problem. */
+/* The same steps on a power of A, and on the exact inverse of a non-Hermitian problem. */
+extern const BJDExpansion BJDPowerArnoldi, BJDInverseArnoldi;
+/* What they come to with that of a Hermitian problem. */
 extern const BJDExpansion BJDLanczos;
 /* The same steps on a polynomial in its place. */
 extern const BJDExpansion BJDFiltered;

@@ -31,6 +31,33 @@ static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTr
          (BJDGoalIsEnd(&policy->goal) ? K->definite && K->proven : !facts->singularMass);
 }
 
+static PetscInt ArnoldiLength(PetscInt count, PetscInt widest)
+{
+  return 2 * PetscMin(count, PetscMax(MOST_ARNOLDI_PAIRS * widest / WIDEST_BLOCK, 2)) +
+         ARNOLDI_STEPS;
+}
+
+/* A power has as many products as take the time of the passes over the basis. An odd one keeps a
+   value apart from its negative. Only a matrix bounds the eigenvalues, as an end needs with an
+   inverse. */
+static PetscInt ChooseArnoldiPower(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
+{
+  const BJDFacts *facts = &policy->facts;
+  const BJDWhich order = policy->goal.order;
+  const double length = (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK);
+
+  if (facts->hermitian || !facts->assembled || facts->singularMass || facts->tinyMass ||
+      facts->standIn || facts->expansion || facts->basisSize || facts->A.norm == 0 ||
+      facts->rows < 3 * length)
+    return 0;
+  if (K->quality == BJD_PC_EXACT && !K->relaxed)
+    return order == BJD_TARGET_MAGNITUDE || (order != BJD_LARGEST_MAGNITUDE && !facts->hasMass) ? -1
+                                                                                                : 0;
+  if (K->quality != BJD_PC_IDENTITY || order != BJD_LARGEST_MAGNITUDE || facts->hasMass) return 0;
+  const double products = 2 * length / (1.5 * facts->nonzeros / facts->rows + 4);
+  return products < 3 ? 0 : ((PetscInt)fmin(products, HIGHEST_POWER) - 1) | 1;
+}
+
 static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
                                            const BJDPreconditionerTraits *K)
 {
@@ -47,7 +74,9 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
   if (plainEnd && !policy->userPCPending && !facts->hasMass && policy->nearlyHermitian &&
       !policy->noChebyshev)
     return &BJDChebyshev;
-  if (arnoldi) return &BJDArnoldi;
+  const PetscInt power = policy->noKrylovSchur ? 0 : ChooseArnoldiPower(policy, K);
+  if (arnoldi) return power ? &BJDPowerArnoldi : &BJDArnoldi;
+  if (power < 0) return &BJDInverseArnoldi;
   if (SuitsLanczos(policy, K)) return &BJDLanczos;
   /* A cycle costs less than the dense work of an outer iteration, so a correction takes several. */
   if (IsCycle(K) && !policy->noMinres) return &BJDMinres;
@@ -125,7 +154,7 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   plan->guards =
       wide ? block - PetscMin(nev, PetscMax(3 * block / 4, 1)) : PetscMin(block - 1, GUARDS);
   *restart = (BJDRestart){0};
-  plan->sequenceLength = 0;
+  plan->sequenceLength = plan->arnoldiPower ? ArnoldiLength(nev, widest) : 0;
 
   if (expansion->transforms) {
     ChooseSequence(policy, K, widest);
@@ -190,6 +219,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->shift = status->shift;
   plan->expansion = status->hasFilter ? &BJDFiltered : ChooseExpansion(policy, K);
   plan->single = ChooseSingle(policy, K);
+  plan->arnoldiPower = plan->expansion->polynomial ? 0 : ChooseArnoldiPower(policy, K);
   FitMemory(policy, status);
   /* Lanczos steps on an inverse leave no vector that mixes values from both sides of the shift, so
      a large slice can do without the dear harmonic extraction. */
@@ -208,12 +238,14 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
                       !plan->expansion->polynomial &&
                       (!policy->facts.hasMass || policy->facts.invertsMass);
   plan->purifies = plan->purifies && exact;
+  plan->denseSeconds = BJDPolicyDenseSeconds(policy, status->memory);
   /* In a long search of a small problem, the QZ iteration would take most of the time. */
   plan->krylovSteps = 0;
   if (exact && plan->extraction.petrov && policy->widenings)
-    plan->krylovSteps = (PetscInt)PetscMin(qzSeconds * pow((double)plan->restart.limit, 3) /
-                                               ((double)plan->blockSize * K->columnSeconds),
-                                           MAX_KRYLOV_STEPS);
+    plan->krylovSteps =
+        (PetscInt)PetscMin(BJDSchurSeconds((double)plan->restart.limit, PETSC_TRUE) /
+                               ((double)plan->blockSize * K->columnSeconds),
+                           MAX_KRYLOV_STEPS);
 
   plan->goal = policy->goal;
   plan->heading = policy->goal.order;

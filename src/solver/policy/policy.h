@@ -29,10 +29,11 @@ typedef enum {
   BJD_KEEP,
   BJD_GIVE_UP,
   BJD_REPLAN,
-  BJD_DETOUR,   /* the same, and the probe starts afresh */
-  BJD_FORECAST, /* look at the graph, and ask again */
-  BJD_SURVEY,   /* measure the density of the spectrum, and ask again */
-  BJD_ANALYZE,  /* a factorization, and ask again */
+  BJD_DETOUR,      /* the same, and the probe starts afresh */
+  BJD_WHOLE_SPACE, /* becomes the basis */
+  BJD_FORECAST,    /* look at the graph, and ask again */
+  BJD_SURVEY,      /* measure the density of the spectrum, and ask again */
+  BJD_ANALYZE,     /* a factorization, and ask again */
   /* The rest replace the preconditioner and the filter. */
   BJD_USE_FILTER,
   BJD_USE_FACTOR,
@@ -67,7 +68,7 @@ typedef struct {
 
   /* What has been tried, and ruled out. */
   PetscBool userPCPending, triedDiagonal, triedIncomplete;
-  PetscBool noChebyshev, noArnoldi, noLanczos, noMinres, noSingle, noFilter;
+  PetscBool noChebyshev, noArnoldi, noKrylovSchur, noLanczos, noMinres, noSingle, noFilter;
   PetscInt multigrids, filters, widenings, shiftMoves, detours, purifiedAt;
   PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
   double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
@@ -91,6 +92,8 @@ const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether so many values of a region are best found by a dense solve. */
 PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count);
+/* What a dense solve would take, if it may replace a slow search; else infinite. */
+double BJDPolicyDenseSeconds(const BJDPolicy *policy, double memory);
 /* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes);
 /* The first preconditioner; to be asked until the answer is BJD_KEEP. */

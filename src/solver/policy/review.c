@@ -116,6 +116,15 @@ static PetscBool Pays(const Review *review, double seconds)
           review->status->work > spentShare * seconds);
 }
 
+static void ConsiderWholeSpace(Review *review)
+{
+  const double seconds = review->policy->plan.denseSeconds;
+
+  if (isfinite(seconds) && (review->status->work > seconds ||
+                            (review->policy->progress.count > 2 && Pays(review, seconds))))
+    review->decision.action = BJD_WHOLE_SPACE;
+}
+
 static void ConsiderStrengthening(Review *review)
 {
   BJDPolicy *policy = review->policy;
@@ -240,6 +249,10 @@ static void ConsiderExpansion(Review *review)
              (status->feedback.brokeDown || stalled >= STALL_FOR_NO_LANCZOS)) {
     policy->noLanczos = PETSC_TRUE;
     Decide(review, BJD_REPLAN, "Davidson steps, since Lanczos steps have stalled");
+  } else if (plan->expansion->restarts && (brokeDown || stalled >= STALL_FOR_NO_LANCZOS)) {
+    policy->noKrylovSchur = PETSC_TRUE;
+    Decide(review, BJD_REPLAN,
+           "steps on the problem itself, since those on a function of it fell short");
   } else if (plan->expansion->needsDefinite && brokeDown && automatic) {
     policy->noMinres = PETSC_TRUE;
     Decide(review, BJD_REPLAN, "GMRES, since the preconditioner is indefinite");
@@ -273,9 +286,9 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 {
   /* The first that decides anything has its way. */
   static void (*const rules[])(Review *) = {
-      ConsiderUserPC,   ConsiderFilter,        JudgeTrial,
-      ConsiderNewShift, ConsiderStrengthening, ConsiderPreconditioner,
-      ConsiderDetour,   ConsiderExpansion,     ConsiderWidening};
+      ConsiderUserPC,    ConsiderWholeSpace,    ConsiderFilter,         JudgeTrial,
+      ConsiderNewShift,  ConsiderStrengthening, ConsiderPreconditioner, ConsiderDetour,
+      ConsiderExpansion, ConsiderWidening};
   const BJDRitz *ritz = status->ritz;
   Review review = {.policy = policy, .status = status};
 

@@ -43,17 +43,9 @@ static PetscErrorCode OrderHermitian(const BJDBasis *basis, const BJDGoal *goal,
 static PetscErrorCode OrderSchur(const BJDBasis *basis, const BJDGoal *goal, PetscInt sorted,
                                  BJDSchurForm *solution)
 {
-  BJDContext *context = basis->problem->context;
-  BJDDense HB = basis->HB;
-
-  PetscFunctionBegin;
-  if (!basis->extraction.petrov) {
-    PetscCall(BJDDenseCreate(&context->arena, basis->projected, basis->projected, &HB));
-    for (PetscInt j = 0; j < HB.rows; j++) BJD_AT(HB, j, j) = 1;
-  }
-  PetscCall(
-      BJDDenseSchur(context, basis->HA, HB, (BJDOrdering){BJDGoalKey, goal}, sorted, solution));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BJDDenseSchur(basis->problem->context, basis->HA,
+                       basis->extraction.petrov ? &basis->HB : NULL,
+                       (BJDOrdering){BJDGoalKey, goal}, sorted, solution);
 }
 
 /* Orders the leading values that lie within `spread` of each other by their residuals. A single one
