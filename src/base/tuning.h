@@ -161,6 +161,7 @@ static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, an
 static const double relaxedPivots = 1e-12; /* trial: threshold, below the shift's offset */
 static const double relaxedSolve = 1e-3;   /* trial: backward error that serves to precondition */
 static const double chebyshevGain[] = {1e7, 1e4}; /* trial: of one correction */
+static const double startValues = 2; /* trial: for each column, that the first filter lets pass */
 static const double shiftOffsets[][2] = {{1e-7, 1e-11}, {1e-4, 1e-7}}; /* derived: about eps^1/2 */
 /* trial: Hermitian, nearly so, other. An eigenvalue errs by its residual times a condition. */
 static const double strictness[] = {0.8, 0.2, 0.01}, repairTightening = 5;

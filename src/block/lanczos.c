@@ -14,7 +14,15 @@ static PetscErrorCode ReadTridiagonal(const BJDOperator *op, PetscBool weighted,
   for (PetscInt end = 0; end < 2; end++) {
     const PetscInt outermost = end ? last : 0;
     spectrum->ritz[end] = values[outermost];
-    spectrum->next[end] = values[end ? PetscMax(last - 1, 0) : PetscMin(1, last)];
+    /* The squares of the first components are the weights of a Gauss rule for the density. */
+    PetscReal count = 0;
+    for (PetscInt k = 0, j = outermost; k < BJD_SPECTRUM_CUTS; k++) {
+      const PetscInt inner = PetscClipInterval(j + (end ? -1 : 1), 0, last);
+      count += (double)op->space->globalRows * PetscSqr(PetscAbsScalar(BJD_AT(vectors, 0, j)));
+      spectrum->cuts[end][k] = (values[j] + values[inner]) / 2;
+      spectrum->counts[end][k] = count;
+      j = inner;
+    }
     spectrum->residual[end] = beta * PetscAbsScalar(BJD_AT(vectors, last, outermost));
     /* After k steps the outermost value lags by about width (log n / k)^2 / 16 at worst. */
     const PetscReal depth = log((double)op->space->globalRows + 1) / (double)T.rows;

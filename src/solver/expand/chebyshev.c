@@ -164,9 +164,10 @@ PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
   PetscFunctionBegin;
   if (!spectrum->known || expander->basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscInt end = BJDGoalKey(goal, spectrum->ritz[1]) < BJDGoalKey(goal, spectrum->ritz[0]);
-  const PetscReal outermost = BJDGoalKey(goal, spectrum->ritz[end]);
-  const PetscReal next = BJDGoalKey(goal, spectrum->next[end]);
-  BJDInterval interval = BJDChebyshevInterval(expander, outermost + 0.5 * (next - outermost));
+  /* With fewer values beyond the cut, the other columns would be left with rounding errors. */
+  PetscInt k = 0;
+  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < startValues * (double)width) k++;
+  BJDInterval interval = BJDChebyshevInterval(expander, BJDGoalKey(goal, spectrum->cuts[end][k]));
   interval.kind = 2;
   const PetscReal degree = PetscMin(1.7 * log(headroom[single]) /
                                         PetscMax(BJDChebyshevFastestRate(expander, interval), 1e-9),
