@@ -70,6 +70,7 @@ static const double arnoldiEffort = 2;   /* trial: of the solve's time, for its 
 static const double boxMargin = 0.05;    /* trial: of the height of the eigenvalues' box */
 static const double widestBox = 100; /* trial: of the distance from the shift to the last value */
 enum { HIGHEST_POWER = 7, MOST_ARNOLDI_PAIRS = 64, STALLED_RESTARTS = 4 }; /* trial */
+enum { MOST_PROBING_STEPS = 1500 }; /* limit: the test of their polynomial costs their square */
 
 /* Polynomial filters and densities */
 static const double rangeMargin = 1e-12; /* derived: of the spectrum's size; some rounding levels */
@@ -107,6 +108,7 @@ static const double wholeLoanSeconds = 0.3; /* trial: that any slice can spare *
 static const double lowBand = 0.7; /* trial: of its top; below it a solid has as many modes again */
 enum { LEAST_SLICE_VALUES = 32, UNKNOWN_SLICE_VALUES = 20, LEAST_NEIGHBOURS = 16 }; /* trial */
 static const double denseRowsPerValue = 6; /* trial: up to which a dense solve is faster */
+static const double mostDenseSeconds = 22; /* limit: in one call, which no signal can stop */
 static const double denseCopies = 16;      /* derived: square arrays of a dense solve, on rank 0 */
 enum { MOST_DENSE_ROWS = 1500 };           /* trial */
 enum { MAX_VAIN_SLICES = 16 };             /* limit */

@@ -39,6 +39,15 @@ def test_the_largest_moduli(bjd, write_matrix, outliers, ranks):
     assert result.report["completeness"] == "probed"
 
 
+def test_a_constraint_makes_a_value_that_no_power_shows(bjd, write_matrix):
+    """The square of the first block is 0, but its first entry is all that the constraint leaves."""
+    rest = make.rotated(np.r_[1, 0.97, 0.94, disc(300, 0.7, seed=1)], seed=2, rounds=1)
+    a = sp.block_diag([[[1.3, 1], [-1.69, -1.3]], rest.a])
+    np.save(bjd.folder / "fixed.npy", np.eye(a.shape[0], 1, -1))
+    result = bjd.solve(write_matrix(a), "-deflate", "fixed.npy", "-bjd_nev", 3)
+    assert_same(result.values, [1.3, 1, 0.97])
+
+
 @RANKS
 def test_copies_of_a_value_near_a_target(bjd, write_matrix, ranks):
     cloud = disc(1000, 3, seed=3)

@@ -150,3 +150,20 @@ def test_large_halos(bjd, write_matrix, mutual):
     blocks = (a[i :: n // 3, i :: n // 3].toarray() for i in range(3))
     np.testing.assert_allclose(result.values, [max(np.linalg.eigvals(b)) for b in blocks])
     assert result.report["distribution"]["halo_rows"] >= 4000
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "-bjd_target 1 -bjd_nev 2",
+        "-bjd_target 1 -bjd_nev 2 -bjd_pc_type none",
+        "-bjd_interval 0.899,1.1",
+    ],
+)
+def test_a_constraint_makes_a_value_where_the_matrix_has_none(bjd, write_matrix, question, ranks):
+    """It ties the unknowns of -5 and 7, and leaves all other eigenvectors alone."""
+    a = sp.diags(np.r_[-5, 7, np.linspace(-3, 0.9, 30), np.linspace(1.5, 4, 1000)])
+    np.save(bjd.folder / "tie.npy", (np.arange(a.shape[0]) < 2)[:, None] * 1.0)
+    result = bjd.solve(write_matrix(a), "-deflate", "tie.npy", *question.split(), ranks=ranks)
+    np.testing.assert_allclose(np.sort(result.values), [0.9, 1], rtol=1e-8)

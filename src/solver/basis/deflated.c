@@ -4,11 +4,11 @@
 #include "block/lapack.h"
 #include "solver/basis/found.h"
 
-/* S and T, and whether A Q lies in the span of Z. */
-static PetscErrorCode Project(const BJDFound *found, const BJDProblem *problem, BJDDense *S,
-                              BJDDense *T, PetscBool *invariant)
+/* S and T, and whether A Q lies in the span of B Q. */
+static PetscErrorCode Project(const BJDFound *found, const BJDProblem *problem, PetscInt count,
+                              BJDDense *S, BJDDense *T, PetscBool *invariant)
 {
-  const BJDBlock Z = BJDColumns(found->dual, 0, found->deflated);
+  const BJDBlock Z = BJDColumns(found->dual, 0, count);
   PetscReal *before, *after;
   BJDBlock image;
 
@@ -20,7 +20,7 @@ static PetscErrorCode Project(const BJDFound *found, const BJDProblem *problem, 
   PetscCall(BJDBlockNorms(image, NULL, before));
   PetscCall(BJDBlockGram(Z, image, S));
   PetscCall(BJDBlockGram(Z, BJDColumns(found->BQ, 0, Z.width), T));
-  PetscCall(BJDBlockSubtract(Z, *S, image));
+  PetscCall(BJDBlockSubtract(BJDColumns(found->range, 0, count), *S, image));
   PetscCall(BJDBlockNorms(image, NULL, after));
   PetscCall(BJDBlockDestroy(&image));
   *invariant = PETSC_TRUE;
@@ -28,6 +28,14 @@ static PetscErrorCode Project(const BJDFound *found, const BJDProblem *problem, 
     if (after[j] > invariantResidual * (before[j] + invariantResidual * problem->A->profile.norm))
       *invariant = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDFoundIsInvariant(const BJDFound *found, const BJDProblem *problem, PetscInt count,
+                                   PetscBool *invariant)
+{
+  BJDDense S, T;
+
+  return Project(found, problem, count, &S, &T, invariant);
 }
 
 /* A conjugate pair of real columns is the system [[S - a T, b T], [-b T, S - a T]]. Where the value
@@ -65,7 +73,7 @@ PetscErrorCode BJDFoundUndeflate(const BJDFound *found, const BJDProblem *proble
   BJDBlock r, Bx;
 
   PetscFunctionBegin;
-  PetscCall(Project(found, problem, &S, &T, invariant));
+  PetscCall(Project(found, problem, found->deflated, &S, &T, invariant));
   for (PetscInt j = 0, end; *invariant && j < list->vectors.width; j = end) {
     const BJDPair *pair = &list->pairs[j];
     end = j + 1 + (pair->part == 1);

@@ -69,10 +69,11 @@ PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner 
                             single);
 }
 
-PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, const BJDOperator *A, PetscReal radius)
+PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, PetscReal radius)
 {
-  PetscReal largest = found->deflated ? A->profile.norm : 0;
+  PetscReal largest = 0;
 
+  if (found->deflated) return 1;
   for (PetscInt j = 0; j < found->count; j++)
     largest = PetscMax(largest, cabs(found->pairs[j].value));
   return (PetscInt)PetscMax(

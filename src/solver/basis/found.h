@@ -29,8 +29,8 @@ PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner 
                                  PetscBool single, BJDProjector *projector);
 
 /* The products with A / radius after which the found vectors, which come back from their own
-   errors, must be deflated again. */
-PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, const BJDOperator *A, PetscReal radius);
+   errors, must be deflated again. Constraints come back with each product. */
+PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, PetscReal radius);
 
 /* One of the views, without the deflated columns. */
 static inline BJDBlock BJDFoundColumns(const BJDFound *found, BJDBlock view)
@@ -43,7 +43,10 @@ static inline BJDBlock BJDFoundColumns(const BJDFound *found, BJDBlock view)
 PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *problem,
                                     const BJDGoal *goal, BJDPairList *list);
 
-/* deflated.c: adds the share of the deflated vectors to those eigenvectors, if these span an
+/* deflated.c: whether so many of the first columns span an invariant subspace. */
+PetscErrorCode BJDFoundIsInvariant(const BJDFound *found, const BJDProblem *problem, PetscInt count,
+                                   PetscBool *invariant);
+/* Adds the share of the deflated vectors to those eigenvectors, if these span an
    invariant subspace. Else they are constraints. */
 PetscErrorCode BJDFoundUndeflate(const BJDFound *found, const BJDProblem *problem,
                                  BJDPairList *list, PetscBool *invariant);

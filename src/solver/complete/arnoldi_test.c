@@ -83,14 +83,16 @@ static PetscErrorCode Run(BJDSearch *search, BJDKrylovSchur *k, const BJDPair *l
                           BJDFilterOutcome *outcome)
 {
   BJDContext *context = search->problem->context;
-  const double deadline = (1 + arnoldiEffort) * context->account.work;
+  const double work = context->account.work;
+  const double deadline = work + fmin(arnoldiEffort * work, search->plan.denseSeconds);
+  const PetscInt most = PetscMin(search->problem->space->globalRows, MOST_PROBING_STEPS);
   const PetscReal key = last->key - BJDResolution(last);
   PetscInt wanted = 1;
   Edge edges[4];
   const PetscInt edgeCount = ListEdges(k, key, last->value, edges);
 
   PetscFunctionBegin;
-  while (edgeCount && !k->exhausted && !k->stopped &&
+  while (edgeCount && !k->exhausted && !k->stopped && k->droppedCount + k->size < most &&
          (k->restarts < STALLED_RESTARTS || context->account.work < deadline)) {
     PetscCall(BJDKrylovSchurAdvance(k, wanted));
     if (CountBetter(k, k->droppedCount, k->dropped, key)) break;

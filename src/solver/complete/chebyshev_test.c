@@ -23,6 +23,11 @@ static PetscErrorCode Deflate(const BJDSearch *search, PetscInt known, BJDBlock 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last)
+{
+  return guard->residual <= PetscMax(0.1 * (guard->key - last->key), 10 * guard->tolerance);
+}
+
 /* A missed eigenvector u is orthogonal to the found ones, and the filter multiplies u^H Z by at
    least its value G at the last wanted eigenvalue. So |u^H Z| <= |filtered and deflated Z| / G. */
 PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean)
@@ -38,9 +43,7 @@ PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean)
   *clean = PETSC_FALSE;
   if (!search->ritz.measured) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(search, &last));
-  /* Guards are deflated too, as far as they have converged or cannot hold much of such a u. */
-  for (const BJDPair *pair = guards; trusted < search->ritz.measured; pair++, trusted++)
-    if (pair->residual > PetscMax(0.1 * (pair->key - last.key), 10 * pair->tolerance)) break;
+  while (trusted < search->ritz.measured && BJDChebyshevTrusts(&guards[trusted], &last)) trusted++;
   const PetscReal cut =
       trusted < search->ritz.measured ? guards[trusted].key : guards[trusted - 1].key;
   BJDInterval interval = BJDChebyshevInterval(

@@ -49,6 +49,8 @@ PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
 
 /* chebyshev_test.c: whether filtered random vectors show that nothing is missing. */
 PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean);
+/* Whether it deflates a guard too, which has converged or cannot hold much of a missed vector. */
+PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last);
 
 /* transformed_test.c: the same inside a spectrum, where the expansion runs Lanczos steps. */
 PetscErrorCode BJDTransformedTest(const BJDSearch *search, PetscBool *clean);

@@ -56,7 +56,7 @@ PetscErrorCode BJDPowerTest(BJDSearch *search, double effort, BJDFilterOutcome *
   if (*outcome == BJD_FILTER_CLEAN || problem->mass.singular ||
       (problem->B && !problem->mass.factor) || (effort == 1 && !round))
     PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscInt steps = BJDFoundUndeflatedSteps(&search->basis.found, problem->A, radius);
+  const PetscInt steps = BJDFoundUndeflatedSteps(&search->basis.found, radius);
   PetscCall(BJDFilterStart(search, &z[0]));
   PetscCall(BJDBlockCreateLike(z[0], &z[1]));
   for (double check = budget / 2; logBound > goal && logBound < least + log(headroom[1]);) {

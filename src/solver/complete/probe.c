@@ -80,17 +80,35 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Good start vectors lock at once, when the guards may still be too rough for the Chebyshev test.
+   Those then get one correction first. */
+static PetscErrorCode AwaitGuards(BJDSearch *search, PetscBool *waits)
+{
+  const BJDRitz *ritz = &search->ritz;
+  BJDPair last;
+
+  PetscFunctionBegin;
+  *waits = ritz->iteration == 1 && ritz->measured && search->plan.expansion->polynomial;
+  if (!*waits) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDLastWanted(search, &last));
+  *waits = !BJDChebyshevTrusts(ritz->pairs, &last);
+  if (*waits) PetscCall(BJDSearchMeasure(search));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *restarted)
 {
   const PetscBool running = BJDProbeIsRunning(probe, search);
   PetscBool clean = BJDBasisRoom(&search->basis) <= 0;
   BJDFilterOutcome filtered = BJD_FILTER_UNFIT;
-  PetscBool stopped = PETSC_FALSE;
+  PetscBool stopped = PETSC_FALSE, waits = PETSC_FALSE;
   PetscReal runnerUp = INFINITY;
 
   PetscFunctionBegin;
   *restarted = PETSC_FALSE;
   if (probe->stage == BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!clean && probe->stage == BJD_PROBE_WAITING) PetscCall(AwaitGuards(search, &waits));
+  if (waits) PetscFunctionReturn(PETSC_SUCCESS);
   if (!clean && running) PetscCall(IsResolved(search, Columns(search), &clean));
   else if (!clean && !probe->refuted && search->plan.filtersStart)
     PetscCall(BJDChebyshevTest(search, &clean));

@@ -58,6 +58,7 @@ typedef struct {
   BJDTask task;
   BJDProblem *problem;        /* the last link */
   PetscInt requested;         /* pairs to return */
+  PetscBool constrained;      /* Hermitian, and the deflated vectors span no invariant subspace */
   BJDPositiveValues positive; /* of a buckling problem */
   BJDFrequencyWindow window;
   BJDSweep sweep;

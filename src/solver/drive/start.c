@@ -198,6 +198,10 @@ PetscErrorCode BJDDriverPrepare(BJDDriver *driver)
                             &driver->search));
   for (PetscInt j = 0; j < task->deflation.count; j++)
     PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
+  PetscBool invariant = PETSC_TRUE;
+  if (problem->hermitian && basis->size)
+    PetscCall(BJDFoundIsInvariant(&basis->found, problem, basis->size, &invariant));
+  driver->constrained = !invariant;
   if (task->settings->hasInterval) PetscCall(BJDBasisLock(basis, basis->size, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

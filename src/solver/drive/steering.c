@@ -24,6 +24,7 @@ BJDFacts BJDDriverFacts(const BJDDriver *driver)
                     .tinyMass = problem->mass.tiny,
                     .invertsMass = problem->mass.factor != NULL,
                     .standardizable = BJDDriverIsStandardizable(problem),
+                    .constrained = driver->constrained,
                     .massNorm = problem->B ? problem->B->profile.norm : 1,
                     .ratios = {problem->mass.ratios[0], problem->mass.ratios[1]},
                     .expansion = BJDExpansionOf(settings->inner),

@@ -136,8 +136,10 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   PetscCall(BJDProbeAdvance(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && (probe->stalled || probe->local) &&
       isfinite(driver->search.plan.denseSeconds)) {
-    *resumed = PETSC_TRUE;
-    PetscFunctionReturn(BJDDriverTakeWholeSpace(driver));
+    BJDDriverCheckAgain(driver);
+    PetscCall(BJDDriverAskLimits(driver));
+    *resumed = !driver->reason;
+    PetscFunctionReturn(*resumed ? BJDDriverTakeWholeSpace(driver) : PETSC_SUCCESS);
   }
   if (probe->stage == BJD_PROBE_PASSED) PetscCall(BJDProbeInsist(probe, &driver->search, resumed));
   if (probe->stage == BJD_PROBE_PASSED && driver->policy.goal.eitherEnd && !driver->atSecondEnd)

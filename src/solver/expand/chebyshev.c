@@ -165,8 +165,9 @@ PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
   if (!spectrum->known || expander->basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscInt end = BJDGoalKey(goal, spectrum->ritz[1]) < BJDGoalKey(goal, spectrum->ritz[0]);
   /* With fewer values beyond the cut, the other columns would be left with rounding errors. */
+  const PetscReal values = startValues * (double)(expander->basis->size + width);
   PetscInt k = 0;
-  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < startValues * (double)width) k++;
+  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < values) k++;
   BJDInterval interval = BJDChebyshevInterval(expander, BJDGoalKey(goal, spectrum->cuts[end][k]));
   interval.kind = 2;
   const PetscReal degree = PetscMin(1.7 * log(headroom[single]) /

@@ -281,7 +281,7 @@ static PetscErrorCode Prepare(BJDKrylovSchur *k, PetscReal size)
   k->box = (BJDBox){-INFINITY, INFINITY, INFINITY};
   if (Power(k) > 0) {
     k->unit = size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * A->profile.norm) : A->profile.norm;
-    k->period = BJDFoundUndeflatedSteps(&expander->basis->found, A, k->unit);
+    k->period = BJDFoundUndeflatedSteps(&expander->basis->found, k->unit);
     PetscCall(BJDBlockCreateLike(k->V, &k->work));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

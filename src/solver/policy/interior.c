@@ -6,8 +6,9 @@ PetscBool BJDPolicyIsFilterable(const BJDPolicy *policy)
 {
   const BJDFacts *facts = &policy->facts;
 
-  return facts->standardizable && facts->rows >= leastFilteredRows && !facts->userPC &&
-         !facts->standIn && !facts->expansion && !facts->basisSize && !policy->noFilter;
+  return facts->standardizable && !facts->constrained && facts->rows >= leastFilteredRows &&
+         !facts->userPC && !facts->standIn && !facts->expansion && !facts->basisSize &&
+         !policy->noFilter;
 }
 
 static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)

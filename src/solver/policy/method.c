@@ -27,7 +27,7 @@ static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTr
 
   return facts->hermitian && K->quality == BJD_PC_EXACT && !K->relaxed && !facts->standIn &&
          !policy->noLanczos && (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) &&
-         !facts->basisSize &&
+         !facts->basisSize && !facts->constrained &&
          (BJDGoalIsEnd(&policy->goal) ? K->definite && K->proven : !facts->singularMass);
 }
 

@@ -56,7 +56,8 @@ double BJDPolicyDenseSeconds(const BJDPolicy *policy, double memory)
       facts->singularMass || facts->expansion || facts->basisSize || facts->fixedPC ||
       denseCopies * sizeof(PetscScalar) * facts->rows * facts->rows > memory)
     return INFINITY;
-  return BJDSchurSeconds(facts->rows, policy->plan.extraction.petrov) + negligibleSeconds;
+  const double seconds = BJDSchurSeconds(facts->rows, policy->plan.extraction.petrov);
+  return seconds <= mostDenseSeconds ? seconds + negligibleSeconds : INFINITY;
 }
 
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes)

@@ -16,7 +16,10 @@ typedef struct {
   PetscBool stiffMass; /* B is a stiffness matrix, and known to be definite */
   PetscBool standIn;   /* preconditioners come from another matrix than A */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
-  PetscBool standardizable;      /* Hermitian, and products give the inverse of any B */
+  PetscBool standardizable; /* Hermitian, and products give the inverse of any B */
+  /* A function of the problem restricted by constraints is not that function restricted, which
+     Lanczos steps on an inverse or a filter would take for it. */
+  PetscBool constrained;
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
   const BJDExpansion *expansion; /* the user's, or NULL */
