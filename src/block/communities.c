@@ -46,10 +46,8 @@ static void Sweep(BJDGraph graph, int32_t labels[], int32_t sizes[], uint8_t vot
   for (int32_t i = 0; i < graph.rows; i++) {
     const int32_t end = graph.offsets[i + 1], step = PetscMax((end - graph.offsets[i]) / VOTERS, 1);
     int32_t named[2 * VOTERS], count = 0, best = labels[i], bestScore = 0;
-    for (int64_t k = graph.offsets[i]; k < end; k += step) {
-      named[count] = labels[graph.columns[k]];
-      count += graph.columns[k] != i;
-    }
+    for (int64_t k = graph.offsets[i]; k < end; k += step)
+      if (graph.columns[k] != i) named[count++] = labels[graph.columns[k]];
     sizes[labels[i]]--;
     for (int32_t k = 0; k < count; k++) {
       const int32_t size = sizes[named[k]], score = ++votes[named[k]] * CACHED_ROWS + size;

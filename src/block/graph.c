@@ -93,7 +93,7 @@ PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *leve
 PetscErrorCode BJDGraphMeanDistance(BJDGraph graph, const int32_t order[], BJDArena *scratch,
                                     double *distance)
 {
-  double sum = 0, entries = 0;
+  int64_t sum = 0, entries = 0;
   int32_t *places;
 
   PetscFunctionBegin;
@@ -102,7 +102,7 @@ PetscErrorCode BJDGraphMeanDistance(BJDGraph graph, const int32_t order[], BJDAr
   for (int64_t i = 0; i < graph.rows; i += graph.rows / SAMPLED_ROWS + 1)
     for (int32_t k = graph.offsets[i]; k < graph.offsets[i + 1]; k++, entries++)
       sum += abs(places[graph.columns[k]] - places[i]);
-  *distance = sum / fmax(entries, 1);
+  *distance = (double)sum / (double)PetscMax(entries, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -52,7 +52,7 @@ library_files += \
   src/solver/drive/steering.c \
   src/solver/drive/supervise.c \
   src/solver/drive/sweep.c \
-  src/solver/drive/sweep.h \
+  src/solver/drive/sweep_state.h \
   src/solver/drive/sweep_vectors.c \
   src/solver/drive/warnings.c \
   src/solver/expand/arnoldi.c \

@@ -1,4 +1,4 @@
-"""The Krylov-Schur method on powers and inverses, its probe, and the dense solve that may follow."""
+"""Krylov-Schur on powers and inverses, its probe, and the dense solve that may follow."""
 
 import choice_matrices as make
 import numpy as np
@@ -14,7 +14,8 @@ def best(values, badness, count):
 def disc(count, radius, seed):
     """Values of the upper half, for which rotated() adds the conjugates."""
     random = make.random_numbers(seed)
-    return radius * np.sqrt(random.rand(count)) * np.exp(1j * np.pi * random.uniform(0.1, 0.9, count))
+    moduli = radius * np.sqrt(random.rand(count))
+    return moduli * np.exp(1j * np.pi * random.uniform(0.1, 0.9, count))
 
 
 @RANKS
@@ -79,7 +80,7 @@ def test_a_small_ring_gets_a_dense_solve(bjd, write_matrix, ranks):
 
 
 def test_a_random_walk_among_communities(bjd, write_matrix):
-    """Each node of group g sends the share leak[g] to the next group, so the lumped chain is exact."""
+    """All nodes of a group send the same share to the next, so the lumped chain is exact."""
     groups, size, links = 8, 2500, 6
     random = make.random_numbers(8)
     leak = np.linspace(0.01, 0.08, groups)

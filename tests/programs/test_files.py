@@ -241,7 +241,9 @@ def long_text():
     return lines, matrix + np.triu(matrix, 1).T
 
 
-@pytest.mark.parametrize(("ranks", "compressed"), [([1], False), ([5], False), ([1, 3, 2], False), (2, True)])
+@pytest.mark.parametrize(
+    ("ranks", "compressed"), [([1], False), ([5], False), ([1, 3, 2], False), (2, True)]
+)
 def test_file_of_many_pieces(bjd, tmp_path, long_text, ranks, compressed):
     def save(lines):
         content = "\r\n".join(lines).encode()

@@ -6,7 +6,7 @@
 #include "solver/complete/complete.h"
 #include "solver/drive/checkpoint.h"
 #include "solver/drive/result.h"
-#include "solver/drive/sweep.h"
+#include "solver/drive/sweep_state.h"
 #include "solver/policy/policy.h"
 #include "solver/spectrum/density.h"
 

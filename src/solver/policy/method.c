@@ -209,6 +209,20 @@ static void FitMemory(BJDPolicy *policy, const BJDStatus *status)
   plan->firstSteps = PetscMin(storedSteps[exact][0], plan->maxSteps);
 }
 
+/* Where no minimum principle holds, a search or its probe may never end. The errors of a dense
+   solve are relative to the largest rows. */
+static double DenseSeconds(const BJDPolicy *policy, double memory)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (facts->hermitian || facts->rows > MOST_DENSE_ROWS || policy->graded || policy->wholeSpace ||
+      facts->singularMass || facts->expansion || facts->basisSize || facts->fixedPC ||
+      denseCopies * sizeof(PetscScalar) * facts->rows * facts->rows > memory)
+    return INFINITY;
+  const double seconds = BJDSchurSeconds(facts->rows, policy->plan.extraction.petrov);
+  return seconds <= mostDenseSeconds ? seconds + negligibleSeconds : INFINITY;
+}
+
 void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
 {
   BJDPlan *plan = &policy->plan;
@@ -238,7 +252,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
                       !plan->expansion->polynomial &&
                       (!policy->facts.hasMass || policy->facts.invertsMass);
   plan->purifies = plan->purifies && exact;
-  plan->denseSeconds = BJDPolicyDenseSeconds(policy, status->memory);
+  plan->denseSeconds = DenseSeconds(policy, status->memory);
   /* In a long search of a small problem, the QZ iteration would take most of the time. */
   plan->krylovSteps = 0;
   if (exact && plan->extraction.petrov && policy->widenings)

@@ -46,20 +46,6 @@ PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count)
          facts->A.norm <= gradedRatio * facts->A.smallestSum;
 }
 
-/* Where no minimum principle holds, a search or its probe may never end. The errors of a dense
-   solve are relative to the largest rows. */
-double BJDPolicyDenseSeconds(const BJDPolicy *policy, double memory)
-{
-  const BJDFacts *facts = &policy->facts;
-
-  if (facts->hermitian || facts->rows > MOST_DENSE_ROWS || policy->graded || policy->wholeSpace ||
-      facts->singularMass || facts->expansion || facts->basisSize || facts->fixedPC ||
-      denseCopies * sizeof(PetscScalar) * facts->rows * facts->rows > memory)
-    return INFINITY;
-  const double seconds = BJDSchurSeconds(facts->rows, policy->plan.extraction.petrov);
-  return seconds <= mostDenseSeconds ? seconds + negligibleSeconds : INFINITY;
-}
-
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes)
 {
   const BJDProfile *A = &facts.A;

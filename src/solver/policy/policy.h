@@ -95,8 +95,6 @@ const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether so many values of a region are best found by a dense solve. */
 PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count);
-/* What a dense solve would take, if it may replace a slow search; else infinite. */
-double BJDPolicyDenseSeconds(const BJDPolicy *policy, double memory);
 /* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */
 PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNotes *notes);
 /* The first preconditioner; to be asked until the answer is BJD_KEEP. */

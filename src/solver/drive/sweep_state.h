@@ -1,7 +1,7 @@
 /* The state of a solve for an interval, which searches it slice by slice from below. Values are in
    the units of the last link. */
-#ifndef BJD_SWEEP_H
-#define BJD_SWEEP_H
+#ifndef BJD_SWEEP_STATE_H
+#define BJD_SWEEP_STATE_H
 
 #include "solver/basis/archive.h"
 
