@@ -42,9 +42,10 @@ typedef struct {
 /* Replaces z, which is indexed like the list, by the solution. A singular block gives a huge one.
  *solved is false if no method fits. */
 PetscErrorCode BJDSerialSolve(BJDSerialBlock block, BJDComplex z[], PetscBool *solved);
-/* Inverse iteration on the whole pencil, for an accurate eigenvalue, if a factorization fits. A
-   `spoilt` z may hold nothing of the eigenvector. */
-PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, PetscBool spoilt,
+/* Inverse iteration on the whole pencil, for an accurate eigenvalue, if a factorization fits. A z
+ * that may hold nothing of the eigenvector gets the scattered vector of the number `noise` added; 0
+ * is none. */
+PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, PetscInt noise,
                                     BJDComplex z[]);
 /* Estimates the smallest singular value of A - point B; -1 if no factorization takes at most so
    many nominal seconds. */

@@ -216,7 +216,7 @@ PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, doub
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, PetscBool spoilt,
+PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, PetscInt noise,
                                     BJDComplex z[])
 {
   PetscBool solved;
@@ -226,7 +226,8 @@ PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, P
   PetscFunctionBegin;
   PetscReal size = DBL_MIN;
   for (PetscInt i = 0; i < serial->rows; i++) size = fmax(size, cabs(z[i]));
-  for (PetscInt i = 0; i < serial->rows; i++) z[i] = z[i] / size + (spoilt ? Scattered(i) : 0);
+  for (PetscInt i = 0; i < serial->rows; i++)
+    z[i] = z[i] / size + (noise ? Scattered(i + noise - 1) : 0);
   PetscCall(CreateSparse((BJDSerialBlock){.serial = serial, .value = value, .count = serial->rows},
                          z, &sparse));
   if (serial->values[1]) PetscCall(MatCreateMAIJ(serial->matrices[1], sparse.parts, &mass));

@@ -29,8 +29,9 @@ static const char *const defaultFamilies[] = {
     "large",     "scaled",      "damped",      "similar",    "reducible", "circle", "ties",
     "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band", "solids"};
 
-/* And these rare ones. 7708, if complex: an inflow to a singular component cancels. */
-static const PetscInt defaultSeeds[] = {7708};
+/* And these rare ones. If complex: a target just above the lowest value; a similarity that makes
+   the vectors of a multiple value parallel; an inflow to a singular component that cancels. */
+static const PetscInt defaultSeeds[] = {352, 934, 7708};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

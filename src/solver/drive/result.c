@@ -138,8 +138,10 @@ static PetscErrorCode Recover(const BJDProblem *root, const BJDFound *found, BJD
                               BJDResult *result)
 {
   PetscFunctionBegin;
-  PetscCall(BJDRecomputeVectors(root, list));
-  PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));
+  for (int copies = 1; copies >= 0 && !result->converged; copies--) {
+    PetscCall(BJDRecomputeVectors(root, copies, list));
+    PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));
+  }
   result->improvable = -1;
   if (!result->converged && result->shortfall > 100)
     result->doubt = found->deflated
@@ -257,6 +259,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
       !result->constrained && !(mayImprove && result->shortfall < repairableShortfall))
     PetscCall(Recover(root, &basis->found, list, result));
   PetscBool spread = PETSC_FALSE;
+  if (result->converged && problem->map->similar) PetscCall(BJDSeparateCopies(root, list, &spread));
   for (PetscInt j = 0; j + 1 < result->count && result->converged && problem->map->similar; j++)
     PetscCall(BJDSpreadCopies(root, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
   if (spread) PetscCall(TestAll(root, &basis->found, list.vectors, list.pairs, NULL, result));

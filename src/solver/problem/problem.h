@@ -137,8 +137,10 @@ PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings 
 PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *settings);
 
 /* mending.c, for tested pairs of the root: inverse iteration for those that have failed, if a
-   factorization fits. */
-PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, BJDPairList list);
+   factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
+PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list);
+/* Makes nearly parallel vectors of one value orthonormal, if it has so many. */
+PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, PetscBool *changed);
 /* Sets *changed if it has made the two vectors of a defective value less parallel. */
 PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBlock x,
                                PetscBool *changed);
