@@ -30,8 +30,9 @@ static const char *const defaultFamilies[] = {
     "penalties", "tiny-masses", "common-null", "empty-rows", "flat-band", "solids"};
 
 /* And these rare ones. If complex: a target just above the lowest value; a similarity that makes
-   the vectors of a multiple value parallel; an inflow to a singular component that cancels. */
-static const PetscInt defaultSeeds[] = {352, 934, 7708};
+   the vectors of a multiple value parallel; an inflow to a singular component that cancels;
+   masses just too large to count as tiny. */
+static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

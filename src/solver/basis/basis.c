@@ -233,10 +233,12 @@ PetscErrorCode BJDBasisRotate(BJDBasis *basis, const BJDDense *left, BJDDense ri
    gains only as many. */
 static PetscErrorCode MendTinyMasses(BJDBasis *basis, PetscInt begin, PetscInt end)
 {
+  const BJDMass *mass = &basis->problem->mass;
+  const PetscBool nearlyTiny = mass->weights && !mass->singular && mass->floor < leastFloor;
   BJDOperator *metric = basis->problem->metric;
 
   PetscFunctionBegin;
-  if (!basis->problem->mass.tiny || !metric) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!(mass->tiny || nearlyTiny) || !metric) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt pass = 0; pass < 3; pass++)
     PetscCall(
         BJDBlockOrthonormalize(BJDColumns(basis->V, 0, end), begin, metric, NULL, &(PetscInt){0}));
