@@ -33,6 +33,9 @@ typedef enum { BJD_CONV_REL, BJD_CONV_ABS, BJD_CONV_NORM } BJDConv;
 /* For missed eigenvalues. */
 typedef enum { BJD_CHECK_PROBE, BJD_CHECK_NONE } BJDCheck;
 
+/* For rows that hold nothing but 1 on the diagonals of A and B, beside rows that are coupled. */
+typedef enum { BJD_FIXED_ASIDE, BJD_FIXED_KEEP } BJDFixed;
+
 typedef enum {
   BJD_INNER_AUTO,
   BJD_INNER_MINRES,
@@ -100,6 +103,8 @@ typedef struct {
   PetscInt64 haloRows;
   /* The place of an interval's first value in the whole spectrum, from 1; 0 if it is not known. */
   PetscInt firstIndex;
+  PetscInt fixed;     /* unknowns that were set aside */
+  const char *method; /* what `inner` came to: also "dense", "lanczos" or "arnoldi" */
 } BJDSummary;
 
 /* Called after each outer iteration with the present estimates, converged ones first. */
@@ -142,6 +147,7 @@ BJD_EXTERN PetscErrorCode BJDSetDensity(BJD bjd, PetscInt bins);
 /* A is -G and B is K of (K + lambda G) x = 0. Wanted are the largest positive eigenvalues, which
    are the reciprocals of the lowest load factors. K must be positive definite. */
 BJD_EXTERN PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling);
+BJD_EXTERN PetscErrorCode BJDSetFixed(BJD bjd, BJDFixed fixed);
 /* Both hold for the next solve only, as in SLEPc. */
 BJD_EXTERN PetscErrorCode BJDSetInitialSpace(BJD bjd, PetscInt count, Vec vectors[]);
 BJD_EXTERN PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vectors[]);

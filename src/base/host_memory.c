@@ -126,16 +126,16 @@ BJDHostMemory BJDHostMemoryRead(const char *root, int ranksOnNode)
   return own;
 }
 
-PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes)
+PetscErrorCode BJDMemoryLimit(MPI_Comm comm, int shares, double *bytes)
 {
   MPI_Comm node;
   PetscMPIInt ranksOnNode;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_size(node, &ranksOnNode));
+  PetscCallMPI(MPI_Allreduce(&shares, &ranksOnNode, 1, MPI_INT, MPI_SUM, node));
   PetscCallMPI(MPI_Comm_free(&node));
-  *bytes = BJDHostMemoryRead("", ranksOnNode).limit;
+  *bytes = shares ? BJDHostMemoryRead("", ranksOnNode).limit : INFINITY;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -13,8 +13,9 @@ typedef struct {
    /proc and /sys are looked for in `root`, which is "" for the running system. */
 BJDHostMemory BJDHostMemoryRead(const char *root, int ranksOnNode);
 
-/* The limit on the running system. Collective, but the result is this rank's. */
-PetscErrorCode BJDMemoryLimit(MPI_Comm comm, double *bytes);
+/* The limit on the running system. Collective, but the result is this rank's. `shares` is 1, or 0
+   for a rank that will take nothing. */
+PetscErrorCode BJDMemoryLimit(MPI_Comm comm, int shares, double *bytes);
 
 /* For a large array that is yet to be written: fresh small pages would take longer than that. */
 void BJDAskForHugePages(void *memory, size_t bytes);

@@ -4,7 +4,7 @@
 
 #include "petsc_compat.h"
 
-/* Collective, but the ranks' counts may differ. */
-PetscErrorCode BJDCountThreads(MPI_Comm comm, int *threads);
+/* Collective on the ranks of a node, but the ranks' counts may differ. */
+PetscErrorCode BJDCountThreads(MPI_Comm node, int *threads);
 
 #endif

@@ -39,9 +39,18 @@ static const double dissectionSaving = 0.6; /* of the time of a factor by minimu
 static const double factorPreference = 1.3; /* by which it may be dearer than multigrid */
 static const double earlyShare = 0.05;      /* of its cost, to be spent before a stronger method */
 
+/* Products on several ranks */
+static const double sharedHalo =
+    0.2;                           /* trial: of the rows; it then costs more than a copy of all */
+enum { LEAST_SHARED_HALO = 2000 }; /* trial: rows, that are worth setting up shared memory */
+
 /* Factors on several ranks */
 static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */
-enum { LEAST_SHARED_EDGES = 10000 };             /* trial: of a graph that two ranks order */
+static const double leastSharedNonzeros = 3e4;   /* trial: below them messages outweigh the work */
+static const double mostLightNonzeros = 2e6;     /* limit: of a matrix that is gathered on trial */
+static const double lightFlops =
+    3e4;                             /* nominal: per row and triangle; what MUMPS loses in solves */
+enum { LEAST_SHARED_EDGES = 10000 }; /* trial: of a graph that two ranks order */
 enum { SMALLEST_FRONT = 12 }; /* trial: pivots, below which MUMPS merges a node with its parent */
 static const double interfaceShare = 4; /* trial: of the nonzeros, for dense Schur complements */
 static const double mostReplicatedNonzeros = 2e7; /* limit: of all ranks' copies together */
@@ -67,10 +76,21 @@ enum { LANCZOS_RESTARTS = 3, LANCZOS_BLOCKS = 16, MOST_LANCZOS_PAIRS = 200 }; /*
 static const double arnoldiMargin = 0.3; /* trial: of the threshold, for an estimated residual */
 static const double stepsOverSchur = 3;  /* trial: the time of the steps between two Schur forms */
 static const double arnoldiEffort = 2;   /* trial: of the solve's time, for its probe */
-static const double boxMargin = 0.05;    /* trial: of the height of the eigenvalues' box */
-static const double widestBox = 100; /* trial: of the distance from the shift to the last value */
+static const double probeKept =
+    0.1; /* trial: of a vector, by one pass of Gram-Schmidt in the probe */
+static const double boxMargin = 0.05; /* trial: of the height of the eigenvalues' box */
+static const double widestBox = 100;  /* trial: of the distance from the shift to the last value */
 enum { HIGHEST_POWER = 7, MOST_ARNOLDI_PAIRS = 64, STALLED_RESTARTS = 4 }; /* trial */
 enum { MOST_PROBING_STEPS = 1500 }; /* limit: the test of their polynomial costs their square */
+
+/* Matrix-free operators, whose products may be dear; all trial. */
+static const double settledNorm = 1.5;    /* its growth in a power step */
+static const double dominantSpread = 1.5; /* of a diagonal, over the rest of a row */
+static const double leastPivot = 0.3;     /* of that rest, in a definite preconditioner */
+static const double olsenPivot = 0.1;     /* of the residual, in Davidson's */
+static const double frugalEffort = 4;     /* of the solve's time, for its probe */
+enum { FRUGAL_SPARE = 12, FRUGAL_STEPS = 28, LEAST_FRUGAL_BASIS = 8 }; /* columns */
+enum { STALL_FOR_NO_THRIFT = 40, FRUGAL_RESTARTS = 40, FRUGAL_REFRESHES = 10, FRUGAL_LOOKS = 16 };
 
 /* Polynomial filters and densities */
 static const double rangeMargin = 1e-12; /* derived: of the spectrum's size; some rounding levels */
@@ -157,6 +177,7 @@ static const double sameProduct = 1e-10;    /* trial: two ways to one product, b
 static const double nearbyShare = 1e-7;     /* trial: a shift above errors, below gaps */
 static const double dependentShare = 1e-10; /* trial: of a vector, too little to be a constraint */
 static const double widestWeights = 1e130;  /* derived: sums of their squares do not overflow */
+static const double unpivotedSolve = 1e-13; /* trial: its backward error in each row */
 static const double stableSolve = 1e-9;     /* trial: its backward error */
 static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
 static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, and of the next */
@@ -277,7 +298,7 @@ enum {
   MAX_FRUITLESS_PROBES = 5
 };
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
-enum { WORKSPACE_TRIES = 5 };
+enum { WORKSPACE_TRIES = 5, FIRST_ROOM = 50 }; /* the latter in percent, for delayed pivots */
 enum { CHOLESKY_RETRIES = 2, UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 
 enum { MAX_WINDOW_VALUES = 100 }; /* sought beyond the wanted ones, near a complex frequency */

@@ -7,6 +7,8 @@ library_files += \
   src/block/arrange.h \
   src/block/block.c \
   src/block/block.h \
+  src/block/boxes.c \
+  src/block/boxes.h \
   src/block/bridge.c \
   src/block/bridge.h \
   src/block/communities.c \
@@ -31,12 +33,12 @@ library_files += \
   src/block/lanczos.h \
   src/block/lapack.c \
   src/block/lapack.h \
-  src/block/mailbox.c \
-  src/block/mailbox.h \
   src/block/memory.c \
   src/block/memory.h \
   src/block/moves.c \
   src/block/moves.h \
+  src/block/neighbours.c \
+  src/block/neighbours.h \
   src/block/operator.c \
   src/block/operator.h \
   src/block/orthonormalize.c \
@@ -45,6 +47,8 @@ library_files += \
   src/block/profile.h \
   src/block/rows.c \
   src/block/rows.h \
+  src/block/segment.c \
+  src/block/segment.h \
   src/block/space.c \
   src/block/space.h \
   src/block/spectrum.h \

@@ -11,6 +11,7 @@ enum {
   WINDOW_ROWS = 128,
   WINDOW_ENTRIES = 4096,
   PAGE_ROWS = 64,      /* rows of a panel in one page of memory */
+  RANKS_FOR_BOXES = 5, /* for fewer, slabs have about as small a halo */
   RANKS_FOR_METIS = 8, /* for fewer, slices of the breadth-first order have as small a halo */
   CLUSTER_ROWS = 64,
   ROWS_PER_PART = 16 /* METIS may leave parts empty, and print so, with fewer */
@@ -25,6 +26,10 @@ static const double tolerableImbalance = 0.2;
 static const double products = 150, missSeconds = 3e-9, haloSeconds = 2e-8, orderSeconds = 1e-8,
                     moveSeconds = 2.5e-8;
 
+static const double productsPerLayer = 2; /* of a grid, along all its axes together */
+/* Of the bandwidth. With less the CPUs would save a GPU less than its waits for their halos cost.
+ */
+static const double leastHostShare = 0.25;
 static const double pencilFactor = 8; /* in products: those with B, and in a preconditioner */
 
 /* Bytes per second that this rank streams while all others do so too. */
@@ -32,7 +37,7 @@ static PetscErrorCode MeasureSpeed(BJDContext *context, double *speed)
 {
   /* Beyond the caches of either kind of rank, and long beside a GPU's launch. */
   const size_t count = (size_t)1 << (context->kernels->onDevice ? 24 : 21);
-  const double duration = 0.02;
+  const double duration = 0.005;
   double *x, *y, start = 0, seconds = 0, passes = -1;
 
   PetscFunctionBegin;
@@ -55,6 +60,18 @@ static PetscErrorCode MeasureSpeed(BJDContext *context, double *speed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WeighBySpeed(BJDContext *context, double *weight)
+{
+  double sums[2] = {0, 0}; /* of the CPUs and the GPUs */
+
+  PetscFunctionBegin;
+  PetscCall(MeasureSpeed(context, weight));
+  sums[context->kernels->onDevice] = *weight;
+  PetscCall(BJDReduce(context, sums, 2, MPI_SUM));
+  if (!context->kernels->onDevice && sums[0] < leastHostShare * (sums[0] + sums[1])) *weight = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindShares(const BJDArrangeSettings *settings, BJDSpace *space,
                                  double shares[])
 {
@@ -64,7 +81,7 @@ static PetscErrorCode FindShares(const BJDArrangeSettings *settings, BJDSpace *s
   PetscFunctionBegin;
   if (settings->weightCount) own = settings->weights[context->rank % settings->weightCount];
   else if (context->device == BJD_DEVICE_HYBRID && context->ranks > 1)
-    PetscCall(MeasureSpeed(context, &own));
+    PetscCall(WeighBySpeed(context, &own));
   PetscCallMPI(MPI_Allgather(&own, 1, MPI_DOUBLE, shares, 1, MPI_DOUBLE, context->comm));
   for (int r = 0; r < context->ranks; r++) sum += shares[r];
   for (int r = 0; r < context->ranks; r++) shares[r] /= sum;
@@ -81,7 +98,7 @@ static PetscErrorCode Assess(const BJDOperator *A, const double shares[],
   const double total = A->nonzeros + BJD_ROW_WORK * (double)space->globalRows;
 
   PetscFunctionBegin;
-  arrangement->imbalance = PetscMax(own / (shares[context->rank] * total) - 1, 0);
+  arrangement->imbalance = PetscMax(own / PetscMax(shares[context->rank] * total, 1) - 1, 0);
   arrangement->haloRows = A->remote.csr.columns;
   PetscCall(BJDReduce(context, &arrangement->imbalance, 1, MPI_MAX));
   PetscCall(BJDReduce(context, &arrangement->haloRows, 1, MPI_SUM));
@@ -110,6 +127,12 @@ static PetscErrorCode SampleScatter(const BJDOperator *A, double *scatter)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The rows that this rank gets as messages for a product. */
+static double SentRows(const BJDOperator *A)
+{
+  return A->neighbours ? (double)A->neighbours->farCount : A->remote.csr.columns;
+}
+
 static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool pencil, PetscBool serial,
                                 PetscBool *pays)
 {
@@ -121,8 +144,9 @@ static PetscErrorCode OrderPays(const BJDOperator *A, PetscBool pencil, PetscBoo
   /* A GPU hides its misses, and finishes before the host has looked at the matrix. */
   if (!context->kernels->onDevice) PetscCall(SampleScatter(A, &scatter));
   /* Every order touches some new pages, and leaves some halo. */
-  const double misses = scatter > 0.25 ? scatter * (double)A->local.csr.nonzeros : 0;
-  const double halo = PetscMax(A->remote.csr.columns - 0.5 * (double)space->rows, 0);
+  const double misses =
+      scatter > 0.25 ? scatter * (double)(A->local.csr.nonzeros + A->remote.csr.nonzeros) : 0;
+  const double halo = PetscMax(SentRows(A) - 0.5 * (double)space->rows, 0);
   double gain = products * (pencil ? pencilFactor : 1) *
                 (misses * missSeconds / context->threads + halo * haloSeconds);
   PetscCall(BJDReduce(context, &gain, 1, MPI_SUM));
@@ -190,6 +214,29 @@ static PetscErrorCode MoveInParallel(const Task *task, BJDPartition partition, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A deep grid takes more products than a short solve. A wrong guess shows in the entries cut. */
+static PetscErrorCode MoveIntoBoxes(const Task *task, PetscBool *moved)
+{
+  const BJDOperator *A = *task->A;
+  double sent = SentRows(A), cutShare = 1;
+  BJDGrid grid;
+  BJDMove move;
+
+  PetscFunctionBegin;
+  PetscCall(BJDReduce(A->space->context, &sent, 1, MPI_SUM));
+  PetscCall(BJDGuessGrid(A, &grid));
+  const double steps =
+      fmax(products, productsPerLayer * (double)(grid.sizes[0] + grid.sizes[1] + grid.sizes[2]));
+  const double gain = steps * sent * haloSeconds, cost = 2 * A->nonzeros * moveSeconds;
+  if (grid.sizes[1] > 1 && gain > 3 * cost)
+    PetscCall(BJDPlanBoxes(A, task->shares, grid, &cutShare, &move));
+  *moved = cutShare < 0.75 && gain * (1 - cutShare) > cost;
+  if (!*moved) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDMoveRows(&move, task->A, task->B));
+  task->result->partition = "boxes";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The partition that is used if a new order does not pay. */
 static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJDSpace *space,
                                    double imbalance)
@@ -200,9 +247,9 @@ static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJD
       space->globalRows / context->ranks < ROWS_PER_PART)
     return BJD_PARTITION_CONTIGUOUS;
   if (settings->partition != BJD_PARTITION_AUTO) return settings->partition;
-  return settings->weightCount || context->device == BJD_DEVICE_HYBRID ||
-                 settings->reorder == BJD_REORDER_BFS ||
-                 (imbalance > tolerableImbalance && space->globalRows >= FEWEST_ROWS)
+  return settings->weightCount || settings->reorder == BJD_REORDER_BFS ||
+                 (imbalance > tolerableImbalance &&
+                  (space->globalRows >= FEWEST_ROWS || context->device == BJD_DEVICE_HYBRID))
              ? BJD_PARTITION_CONTIGUOUS
              : BJD_PARTITION_NONE;
 }
@@ -211,13 +258,21 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
 {
   BJDSpace *space = (*task->A)->space;
   BJDContext *context = space->context;
-  const PetscBool mayPartition =
-      (PetscBool)(settings->partition == BJD_PARTITION_AUTO && context->ranks > 1);
+  PetscBool mayPartition = settings->partition == BJD_PARTITION_AUTO && context->ranks > 1;
   const PetscBool forced = (PetscBool)(settings->reorder == BJD_REORDER_BFS);
-  const BJDPartition plain = PlainPartition(settings, space, task->result->imbalance);
+  BJDPartition plain = PlainPartition(settings, space, task->result->imbalance);
   PetscBool pays = PETSC_FALSE, serial = PETSC_FALSE, moved = PETSC_FALSE;
 
   PetscFunctionBegin;
+  /* A partitioner cannot leave a rank empty. */
+  for (int r = 0; r < context->ranks; r++)
+    if (task->shares[r] == 0)
+      mayPartition = PETSC_FALSE,
+      plain = plain == BJD_PARTITION_METIS ? BJD_PARTITION_CONTIGUOUS : plain;
+  if (mayPartition && !forced && context->device == BJD_DEVICE_CPU &&
+      context->ranks >= RANKS_FOR_BOXES && space->globalRows >= FEWEST_ROWS)
+    PetscCall(MoveIntoBoxes(task, &moved));
+  if (moved) PetscFunctionReturn(PETSC_SUCCESS);
   if (context->ranks > 1) PetscCall(FitsOneRank(*task->A, gigabytes, &serial));
   if (space->globalRows >= FEWEST_ROWS)
     PetscCall(

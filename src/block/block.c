@@ -1,11 +1,18 @@
 /* Storage of blocks, and the operations that treat each column by itself. */
 #include "block/block.h"
 
+static PetscInt Stride(PetscInt width)
+{
+  PetscInt stride = 1;
+
+  while (stride < PetscMin(width, BJD_PANEL_WIDTH / BJD_PARTS)) stride *= 2;
+  return stride;
+}
+
 PetscErrorCode BJDBlockCreate(BJDSpace *space, PetscInt width, PetscBool single, BJDBlock *block)
 {
   PetscFunctionBegin;
-  *block = (BJDBlock){.space = space, .stride = 1, .single = single};
-  while (block->stride < PetscMin(width, BJD_PANEL_WIDTH / BJD_PARTS)) block->stride *= 2;
+  *block = (BJDBlock){.space = space, .stride = Stride(width), .single = single};
   PetscCall(BJDBlockProvide(block, 0, width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -15,6 +22,17 @@ PetscErrorCode BJDBlockCreateLike(BJDBlock model, BJDBlock *block)
   PetscFunctionBegin;
   PetscCall(BJDBlockCreate(model.space, model.width, model.single, block));
   block->pairs = model.pairs;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBlockCreateShared(BJDBlock model, BJDBlock *block)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(model.space, 0, model.single, block));
+  block->stride = Stride(model.width);
+  block->pairs = model.pairs;
+  block->panels->shared = PETSC_TRUE;
+  PetscCall(BJDBlockProvide(block, 0, model.width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -37,7 +55,8 @@ PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end)
   for (PetscInt p = 0; p < needed; p++)
     if (p < begin / block->stride) BJDSpaceReturn(block->space, &list->arrays[p]);
     else if (!list->arrays[p])
-      PetscCall(BJDSpaceTake(block->space, RowBytes(*block, block->stride), &list->arrays[p]));
+      PetscCall((list->shared ? BJDSpaceTakeShared : BJDSpaceTake)(
+          block->space, RowBytes(*block, block->stride), &list->arrays[p]));
   block->width = end;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

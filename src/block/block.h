@@ -10,6 +10,7 @@ enum { BJD_MAX_BLOCK = 64, BJD_MAX_WIDTH = BJD_MAX_BLOCK + 2 };
 typedef struct {
   PetscInt count;
   void **arrays;
+  PetscBool shared; /* the ranks of a node can read each other's rows */
 } BJDPanelList;
 
 /* A range of columns of a list of row-major panels. Copies of the struct are views, and stay valid
@@ -35,10 +36,18 @@ typedef struct {
 PetscErrorCode BJDBlockCreate(BJDSpace *space, PetscInt width, PetscBool single, BJDBlock *block);
 /* Of the same width, precision and pairs; the entries are not copied. */
 PetscErrorCode BJDBlockCreateLike(BJDBlock model, BJDBlock *block);
+/* The same, in memory that the node's ranks share. */
+PetscErrorCode BJDBlockCreateShared(BJDBlock model, BJDBlock *block);
 /* Gives an owning block memory for columns [begin, end), and takes it from those before. Entries
  stay. */
 PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end);
 PetscErrorCode BJDBlockDestroy(BJDBlock *block);
+
+/* A model without entries. */
+static inline BJDBlock BJDShape(BJDSpace *space, PetscInt width, PetscBool single)
+{
+  return (BJDBlock){.space = space, .width = width, .single = single};
+}
 
 static inline BJDBlock BJDColumns(BJDBlock block, PetscInt begin, PetscInt end)
 {

@@ -156,7 +156,7 @@ PetscErrorCode BJDBridgeReceive(const BJDBridge *bridge, BJDBlock y)
 static PetscErrorCode Apply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, BJDBlock x,
                             BJDBlock y)
 {
-  const PetscBool byColumns = bridge->way == BJD_BRIDGE_COLUMNS;
+  const PetscBool byColumns = bridge->way != BJD_BRIDGE_BLOCKS;
   Vec in, out;
 
   PetscFunctionBegin;
@@ -179,7 +179,8 @@ static PetscErrorCode Apply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-enum { TRIAL_WIDTH = 4 };
+/* Products may be dear, so the trial waits until it adds few to those that blocks have taken. */
+enum { TRIAL_WIDTH = 4, COLUMNS_BEFORE_TRIAL = 20 * TRIAL_WIDTH };
 
 /* The products of samples, on the host. It takes two calls, since the second reuses the matrices.
  */
@@ -231,7 +232,11 @@ PetscErrorCode BJDBridgeApply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale
                               BJDBlock y)
 {
   bridge->trialColumns = 0;
-  if (bridge->way == BJD_BRIDGE_UNTRIED) PetscCall(ChooseWay(bridge, mat, pc, x.space, y.space));
+  if (x.width > 1) bridge->blockColumns += x.width;
+  if (bridge->way == BJD_BRIDGE_UNTRIED && bridge->blockColumns > COLUMNS_BEFORE_TRIAL) {
+    PetscCall(BJDBridgeReset(bridge));
+    PetscCall(ChooseWay(bridge, mat, pc, x.space, y.space));
+  }
   return Apply(bridge, mat, pc, scale, x, y);
 }
 

@@ -21,7 +21,8 @@ typedef enum { BJD_BRIDGE_UNTRIED, BJD_BRIDGE_BLOCKS, BJD_BRIDGE_COLUMNS } BJDBr
 typedef struct {
   Mat in, out;
   BJDBridgeWay way;
-  PetscInt trialColumns; /* that the last call multiplied to choose the way */
+  PetscInt trialColumns;   /* that the last call multiplied to choose the way */
+  PetscInt64 blockColumns; /* that have come in blocks of several */
 } BJDBridge;
 
 /* bridge->in <- x, in the kind of memory that `partner` works in. bridge->out is left for the

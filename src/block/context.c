@@ -11,17 +11,15 @@ static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
 {
   BJDBackendSettings settings = {0};
   PetscBool onPetscGpu;
-  MPI_Comm node;
+  const MPI_Comm node = context->node;
   PetscMPIInt rankOnNode;
   PetscInt rows;
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(A, &rows, NULL));
-  PetscCallMPI(MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   PetscCallMPI(MPI_Comm_size(node, &context->ranksOnNode));
   PetscCallMPI(MPI_Comm_rank(node, &rankOnNode));
   PetscCall(BJDCountThreads(node, &context->threads));
-  PetscCallMPI(MPI_Comm_free(&node));
   PetscCall(BJDAdoptPetscDevice(A, &settings, &onPetscGpu));
 
   if (device == BJD_DEVICE_AUTO && onPetscGpu) device = BJD_DEVICE_CUDA;
@@ -63,6 +61,8 @@ PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
   PetscCallMPI(MPI_Comm_dup(PetscObjectComm((PetscObject)A), &context->comm));
   PetscCallMPI(MPI_Comm_rank(context->comm, &context->rank));
   PetscCallMPI(MPI_Comm_size(context->comm, &context->ranks));
+  PetscCallMPI(
+      MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &context->node));
   PetscCall(StartBackend(context, A, device));
   PetscCall(BJDAccountReset(context));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -76,6 +76,7 @@ PetscErrorCode BJDContextDestroy(BJDContext **destroyed)
   if (!context) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDArenaRewind(&context->arena, NULL));
   if (context->kernels) context->kernels->destroy(context->backend);
+  PetscCallMPI(MPI_Comm_free(&context->node));
   PetscCallMPI(MPI_Comm_free(&context->comm));
   PetscCall(PetscFree(*destroyed));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -12,7 +12,7 @@
 typedef struct {
   /* rank, ranksOnNode, threads, the kernels and the memory differ from rank to rank. They must not
      steer a collective call or enter the nominal work. */
-  MPI_Comm comm;
+  MPI_Comm comm, node;
   PetscMPIInt rank, ranks, ranksOnNode;
 
   BJDDevice device;          /* of the whole solve; never BJD_DEVICE_AUTO */

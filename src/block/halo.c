@@ -1,19 +1,15 @@
 #include "block/halo.h"
-#include "block/mailbox.h"
-
 #include <petscsf.h>
 #if defined(OPEN_MPI)
 #include <mpi-ext.h>
 #endif
 
-enum { WIDEST_ROW = BJD_PANEL_WIDTH * sizeof(double), ROWS_WORTH_A_MAILBOX = 1000 };
+enum { WIDEST_ROW = BJD_PANEL_WIDTH * sizeof(double) };
 
 typedef struct {
   PetscMPIInt rank;
   PetscInt offset, count; /* rows of the send or receive buffer */
   PetscInt run;           /* to send: the first row if they are consecutive, else -1 */
-  char *mailbox;          /* the other rank's, if it is on this node; the message is then empty */
-  PetscInt place[2]; /* to send: the offset in that rank's ghosts, and the count of all of them */
 } Message;
 
 struct BJDHalo {
@@ -25,10 +21,7 @@ struct BJDHalo {
   int32_t *sendList;
   char *sendBuffer, *ghostBuffer;   /* in the back end's memory */
   char *sendStaging, *ghostStaging; /* on the host, if MPI cannot read that */
-  /* Serves as two ghost buffers in turn. A neighbour that writes into one has had this rank's last
-   * message, which was sent after that one was read. */
-  BJDMailbox *mailbox;
-  PetscInt turn;
+
   BJDPanel ghosts;
 };
 
@@ -86,44 +79,6 @@ static size_t BufferBytes(PetscInt rows)
   return (size_t)(rows + 1) * WIDEST_ROW;
 }
 
-static PetscBool HearsFromAllReaders(const BJDHalo *halo)
-{
-  PetscInt heard = 0;
-
-  for (const Message *send = halo->sends; send < halo->sends + halo->sendCount; send++)
-    for (PetscInt i = 0; i < halo->receiveCount; i++) heard += halo->receives[i].rank == send->rank;
-  return (PetscBool)(heard == halo->sendCount);
-}
-
-static PetscErrorCode OpenMailbox(BJDHalo *halo)
-{
-  BJDContext *context = halo->context;
-  PetscBool large = (PetscBool)(halo->ghostRows >= ROWS_WORTH_A_MAILBOX);
-  MPI_Request *request = halo->requests;
-
-  PetscFunctionBegin;
-  PetscCall(BJDAny(context, &large));
-  if (!large) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxCreate(context,
-                             (PetscBool)(!context->kernels->onDevice && HearsFromAllReaders(halo)),
-                             2 * BufferBytes(halo->ghostRows), &halo->mailbox));
-  if (!halo->mailbox) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDMailboxFind(halo->mailbox, context->rank, &halo->ghostBuffer));
-  for (Message *m = halo->sends; m < halo->sends + halo->sendCount; m++) {
-    PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
-    if (m->mailbox)
-      PetscCallMPI(MPI_Irecv(m->place, 2, MPIU_INT, m->rank, 0, context->comm, request++));
-  }
-  for (Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++) {
-    PetscCall(BJDMailboxFind(halo->mailbox, m->rank, &m->mailbox));
-    m->place[0] = m->offset, m->place[1] = halo->ghostRows;
-    if (m->mailbox)
-      PetscCallMPI(MPI_Isend(m->place, 2, MPIU_INT, m->rank, 0, context->comm, request++));
-  }
-  PetscCallMPI(MPI_Waitall((int)(request - halo->requests), halo->requests, MPI_STATUSES_IGNORE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const PetscInt ghosts[],
                              BJDHalo **created)
 {
@@ -141,12 +96,10 @@ PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const P
   PetscCall(PetscSFSetGraphLayout(halo->graph, columns, count, NULL, PETSC_COPY_VALUES, ghosts));
   PetscCall(PetscSFSetUp(halo->graph));
   PetscCall(ListMessages(halo));
-  PetscCall(OpenMailbox(halo));
 
   const size_t sendBytes = BufferBytes(halo->sentRows), ghostBytes = BufferBytes(count);
   PetscCall(BJDKernel(context, allocate, sendBytes, false, (void **)&halo->sendBuffer));
-  if (!halo->mailbox)
-    PetscCall(BJDKernel(context, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
+  PetscCall(BJDKernel(context, allocate, ghostBytes, false, (void **)&halo->ghostBuffer));
   if (context->kernels->onDevice && !MpiReadsDeviceMemory()) {
     PetscCall(BJDKernel(context, allocate, sendBytes, true, (void **)&halo->sendStaging));
     PetscCall(BJDKernel(context, allocate, ghostBytes, true, (void **)&halo->ghostStaging));
@@ -162,8 +115,7 @@ PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
   if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDKernel(halo->context, release, false, halo->sendList));
   PetscCall(BJDKernel(halo->context, release, false, halo->sendBuffer));
-  if (!halo->mailbox) PetscCall(BJDKernel(halo->context, release, false, halo->ghostBuffer));
-  PetscCall(BJDMailboxDestroy(&halo->mailbox));
+  PetscCall(BJDKernel(halo->context, release, false, halo->ghostBuffer));
   PetscCall(BJDKernel(halo->context, release, true, halo->sendStaging));
   PetscCall(BJDKernel(halo->context, release, true, halo->ghostStaging));
   PetscCall(PetscFree3(halo->receives, halo->sends, halo->requests));
@@ -183,13 +135,10 @@ static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel
 {
   BJDContext *context = halo->context;
   const size_t rowBytes = PanelRowBytes(packed), offset = (size_t)m->offset * rowBytes;
-  const PetscBool inPlace = (PetscBool)(!m->mailbox && m->run >= 0 && x.stride == packed.stride);
+  const PetscBool inPlace = m->run >= 0 && x.stride == packed.stride;
 
   PetscFunctionBegin;
-  if (m->mailbox)
-    packed.data =
-        m->mailbox + (size_t)halo->turn * BufferBytes(m->place[1]) + (size_t)m->place[0] * rowBytes;
-  else if (inPlace) packed.data = (char *)x.data + (size_t)m->run * rowBytes;
+  if (inPlace) packed.data = (char *)x.data + (size_t)m->run * rowBytes;
   else packed.data = halo->sendBuffer + offset;
   if (!inPlace)
     PetscCall(BJDKernel(context, gather, (int32_t)m->count, halo->sendList + m->offset, x, packed));
@@ -197,10 +146,9 @@ static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel
   if (halo->sendStaging)
     PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes, packed.data,
                         outbox));
-  else if (m->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
   else PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
-  PetscCallMPI(MPI_Isend(outbox, m->mailbox ? 0 : (int)m->count * packed.stride,
-                         x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, context->comm, request));
+  PetscCallMPI(MPI_Isend(outbox, (int)m->count * packed.stride, x.single ? MPI_FLOAT : MPI_DOUBLE,
+                         m->rank, 0, context->comm, request));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,20 +159,20 @@ PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
   MPI_Request *request = halo->requests;
 
   PetscFunctionBegin;
-  PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   while (packed.stride < x.width) packed.stride *= 2;
-  if (halo->mailbox) halo->turn = 1 - halo->turn;
   halo->ghosts = packed;
-  halo->ghosts.data = halo->ghostBuffer + (size_t)halo->turn * BufferBytes(halo->ghostRows);
+  halo->ghosts.data = halo->ghostBuffer;
+  /* A change of phase would wait for the device. */
+  if (!halo->receiveCount && !halo->sendCount) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   char *inbox = halo->ghostStaging ? halo->ghostStaging : halo->ghosts.data;
   for (const Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++)
     PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * PanelRowBytes(packed),
-                           m->mailbox ? 0 : (int)m->count * packed.stride,
-                           x.single ? MPI_FLOAT : MPI_DOUBLE, m->rank, 0, context->comm,
-                           request++));
+                           (int)m->count * packed.stride, x.single ? MPI_FLOAT : MPI_DOUBLE,
+                           m->rank, 0, context->comm, request++));
   for (const Message *m = halo->sends; m < halo->sends + halo->sendCount; m++)
     PetscCall(Send(halo, m, x, packed, request++));
-  context->account.haloExchanges++;
+
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -239,7 +187,6 @@ PetscErrorCode BJDHaloEnd(BJDHalo *halo, BJDPanel *ghosts)
   if (!onDevice) PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   PetscCallMPI(MPI_Waitall((int)(halo->receiveCount + halo->sendCount), halo->requests,
                            MPI_STATUSES_IGNORE));
-  if (halo->mailbox) PetscCall(BJDMailboxSynchronize(halo->mailbox));
   if (!onDevice) PetscCall(BJDPhaseEnd(context));
   if (halo->ghostStaging && halo->ghostRows)
     PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND,

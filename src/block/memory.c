@@ -6,14 +6,13 @@ static PetscErrorCode ShareDevice(BJDContext *context, double *bytes)
 {
   const bool onDevice = context->kernels->onDevice;
   BJDDeviceMemory memory = {0};
-  MPI_Comm node, sharers;
+  MPI_Comm sharers;
   PetscMPIInt count;
 
   PetscFunctionBegin;
   if (onDevice) PetscCall(BJDKernel(context, deviceMemory, &memory));
-  PetscCallMPI(MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCallMPI(MPI_Comm_split(node, onDevice ? memory.address : MPI_UNDEFINED, 0, &sharers));
-  PetscCallMPI(MPI_Comm_free(&node));
+  PetscCallMPI(
+      MPI_Comm_split(context->node, onDevice ? memory.address : MPI_UNDEFINED, 0, &sharers));
   *bytes = INFINITY;
   if (!onDevice) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_size(sharers, &count));

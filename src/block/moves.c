@@ -68,6 +68,36 @@ PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJ
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDPlanBoxes(const BJDOperator *A, const double shares[], BJDGrid grid,
+                            double *cutShare, BJDMove *move)
+{
+  BJDSpace *space = A->space;
+  BJDContext *context = space->context;
+  double *before, cut[2] = {0, (double)A->remote.csr.nonzeros};
+  PetscInt *ofGhosts;
+  BJDHostRows host;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&context->arena, context->ranks + 1, &before));
+  for (PetscMPIInt r = 0; r < context->ranks; r++) before[r + 1] = before[r] + shares[r];
+  PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
+  for (PetscInt i = 0; i < space->rows; i++)
+    move->numbers[i] = BJDBoxOf(grid, context->ranks, before, space->firstRow + i);
+  PetscCall(BJDArenaArray(&context->arena, A->remote.csr.columns, &ofGhosts));
+  PetscCall(BJDHaloFetchNumbers(A->halo, move->numbers, ofGhosts));
+  PetscCall(BJDMatGetHostRows(A->aij, &host));
+  for (int p = 0; p < 2; p++)
+    for (PetscInt i = 0; i < space->rows; i++)
+      for (PetscInt k = 0; k < BJDRowLength(&host.parts[p], i); k++)
+        cut[0] +=
+            (p ? ofGhosts : move->numbers)[host.parts[p].columns[host.parts[p].offsets[i] + k]] !=
+            move->numbers[i];
+  PetscCall(BJDReduce(context, cut, 2, MPI_SUM));
+  *cutShare = cut[0] / fmax(cut[1], 1);
+  PetscCall(NumberByRank(space, move));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* This rank's rows: whole with global columns, or else their diagonal block. */
 static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph *graph)
 {

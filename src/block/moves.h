@@ -3,10 +3,15 @@
 #ifndef BJD_MOVES_H
 #define BJD_MOVES_H
 
+#include "block/boxes.h"
 #include "block/rows.h"
 
 /* Runs of consecutive rows, balanced by their work. */
 PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJDMove *move);
+/* Boxes of a grid. *cutShare <- the entries between ranks that they would leave, over the present.
+ */
+PetscErrorCode BJDPlanBoxes(const BJDOperator *A, const double shares[], BJDGrid grid,
+                            double *cutShare, BJDMove *move);
 /* A breadth-first order within each rank. */
 PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move);
 /* By a parallel partitioner of PETSc's; *name is NULL if it has none. */

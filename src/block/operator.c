@@ -1,5 +1,6 @@
 #include "block/operator.h"
 #include "block/host_rows.h"
+#include "block/segment.h"
 
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
 {
@@ -36,6 +37,35 @@ PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[])
       }
     sums[i] = sum;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A shell in Python claims every operation, and fails when one is missing. */
+PetscErrorCode BJDOperatorGetDiagonal(const BJDOperator *op, double diagonal[], PetscBool *known)
+{
+  const PetscScalar *entries;
+  Vec vector;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasOperation(op->mat, MATOP_GET_DIAGONAL, known));
+  if (!*known) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateVecs(op->mat, NULL, &vector));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode error = MatGetDiagonal(op->mat, vector);
+  PetscCall(PetscPopErrorHandler());
+  if (error != PETSC_ERR_SUP) PetscCall(error);
+  PetscBool unusable = error != PETSC_SUCCESS;
+  if (!error) {
+    PetscCall(VecGetArrayRead(vector, &entries));
+    for (PetscInt i = 0; i < op->space->rows; i++) {
+      diagonal[i] = op->scale * PetscRealPart(entries[i]);
+      if (!isfinite(diagonal[i])) unusable = PETSC_TRUE;
+    }
+    PetscCall(VecRestoreArrayRead(vector, &entries));
+  }
+  PetscCall(VecDestroy(&vector));
+  PetscCall(BJDAny(op->space->context, &unusable));
+  *known = !unusable;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -149,6 +179,7 @@ static PetscErrorCode PlaceEntries(BJDOperator *op)
   if (context->ranks > 1) {
     PetscCall(DescribeOnHost(&op->remote, PETSC_TRUE));
     PetscCall(BJDHaloCreate(context, op->aij, op->remote.csr.columns, op->ghosts, &op->halo));
+    PetscCall(BJDNeighboursCreate(op->from, op->remote.csr.columns, op->ghosts, &op->neighbours));
     if (!status && op->remote.csr.rows)
       status =
           context->kernels->createMatrix(context->backend, &op->remote.csr, &op->remote.sparse);
@@ -238,7 +269,9 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
   PetscCall(DestroyPart(op->space, &op->local));
   PetscCall(DestroyPart(op->space, &op->remote));
   PetscCall(BJDHaloDestroy(&op->halo));
+  PetscCall(BJDNeighboursDestroy(&op->neighbours));
   PetscCall(BJDBridgeReset(&op->bridge));
+  PetscCall(BJDBlockDestroy(&op->sample));
   BJDSpaceReturn(op->space, &op->columnSums);
   PetscCall(MatDestroy(&op->aij));
   PetscCall(MatDestroy(&op->mat));
@@ -247,19 +280,38 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The part that a product multiplies at once, and the one that waits for a halo. */
+typedef struct {
+  BJDSparse *first, *second;
+  BJDHalo *halo;
+} Stages;
+
+static Stages StagesOf(const BJDOperator *op)
+{
+  const BJDNeighbours *n = op->neighbours;
+  return n ? (Stages){n->nearSparse, n->farSparse, n->halo}
+           : (Stages){op->local.sparse, op->remote.sparse, op->halo};
+}
+
 static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
 {
   BJDSpace *space = op->space;
   BJDContext *context = space->context;
   BJDStorage remote = {.format = BJD_STORAGE_CSR};
+  int status = 0;
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_SETUP));
   op->storage[single] = op->wanted;
-  int status = context->kernels->prepareMatrix(context->backend, op->local.sparse, single,
-                                               op->scale, &op->storage[single]);
-  if (!status && op->remote.sparse)
-    status = context->kernels->prepareMatrix(context->backend, op->remote.sparse, single, op->scale,
+  if (op->neighbours && !op->neighbours->nearSparse)
+    PetscCall(BJDNeighboursJoin(op->neighbours, op->aij, &op->local.csr, &op->remote.csr,
+                                op->ghosts, &status));
+  const Stages stages = StagesOf(op);
+  if (!status)
+    status = context->kernels->prepareMatrix(context->backend, stages.first, single, op->scale,
+                                             &op->storage[single]);
+  if (!status && stages.second)
+    status = context->kernels->prepareMatrix(context->backend, stages.second, single, op->scale,
                                              &remote);
   PetscCall(CheckTogether(space, status));
   op->prepared[single] = PETSC_TRUE;
@@ -267,7 +319,41 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Columns [begin, end) of a step; the halo travels while the local part is multiplied. */
+/* The halo travels while the first part is multiplied. */
+static PetscErrorCode Multiply(const BJDOperator *op, BJDProduct product)
+{
+  BJDContext *context = op->space->context;
+  const Stages stages = StagesOf(op);
+
+  PetscFunctionBegin;
+  if (stages.halo) PetscCall(BJDHaloBegin(stages.halo, product.x));
+  if (op->neighbours) PetscCall(BJDSegmentBarrier(context));
+  PetscCall(BJDKernel(context, product, stages.first, &product));
+  if (stages.halo) PetscCall(BJDHaloEnd(stages.halo, &product.x));
+  if (stages.second) PetscCall(BJDKernel(context, product, stages.second, &product));
+  if (op->neighbours) PetscCall(BJDSegmentBarrier(context));
+  context->account.haloExchanges += op->halo != NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The copy is no part of the nominal work, which must not depend on what a node can share. */
+static PetscErrorCode MultiplySharedCopy(const BJDOperator *op, BJDBlock x, BJDProduct product)
+{
+  BJDAccount *account = &op->space->context->account;
+  const double work = account->work;
+  BJDBlock copy;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateShared(x, &copy));
+  PetscCall(BJDBlockCopy(x, copy));
+  account->work = work;
+  product.x = BJDBlockPanel(copy, 0, copy.width);
+  PetscCall(Multiply(op, product));
+  PetscCall(BJDBlockDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Columns [begin, end) of a step. */
 static PetscErrorCode StepOnPanel(BJDOperator *op, const BJDStep *step, PetscInt begin,
                                   PetscInt end)
 {
@@ -286,11 +372,9 @@ static PetscErrorCode StepOnPanel(BJDOperator *op, const BJDStep *step, PetscInt
                         .ofY = step->ofY ? ofY.own : NULL,
                         .ofZ = step->ofZ ? ofZ.own : NULL};
   if (step->ofZ) product.z = BJDBlockPanel(step->z, begin, end);
-  if (op->halo) PetscCall(BJDHaloBegin(op->halo, product.x));
-  PetscCall(BJDKernel(op->space->context, product, op->local.sparse, &product));
-  if (op->halo) PetscCall(BJDHaloEnd(op->halo, &product.x));
-  if (op->remote.sparse)
-    PetscCall(BJDKernel(op->space->context, product, op->remote.sparse, &product));
+  if (op->neighbours && !step->x.panels->shared)
+    PetscCall(MultiplySharedCopy(op, BJDColumns(step->x, begin, end), product));
+  else PetscCall(Multiply(op, product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -387,6 +471,11 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   op->products += width;
   if (op->mat) context->account.work += BJDOperatorSeconds(op, width, step->y.single);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorCreateOperand(const BJDOperator *op, BJDBlock model, BJDBlock *x)
+{
+  return (op->neighbours ? BJDBlockCreateShared : BJDBlockCreateLike)(model, x);
 }
 
 PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y)

@@ -4,7 +4,7 @@
 #define BJD_OPERATOR_H
 
 #include "block/bridge.h"
-#include "block/halo.h"
+#include "block/neighbours.h"
 #include "block/profile.h"
 
 /* One of the two sequential parts of a distributed AIJ matrix. */
@@ -36,6 +36,7 @@ typedef struct {
   BJDOperatorPart local, remote;
   const PetscInt *ghosts;
   BJDHalo *halo;
+  BJDNeighbours *neighbours; /* unless NULL, products go through it instead */
   BJDBridge bridge;
 
   /* Products are with scale * mat. The scale is a power of two that centres the entries on 1, so
@@ -43,8 +44,11 @@ typedef struct {
   PetscReal scale;
   BJDStorage wanted, storage[2]; /* by precision: double, single */
   PetscBool prepared[2];
+  PetscBool declaredHermitian; /* which spares a survey the test of a shell */
   BJDProfile profile;
-  BJDBox box;          /* its height is negative until it is computed */
+  BJDBox box; /* its height is negative until it is computed */
+  /* Of a shell: a random column and its image, unscaled, which the survey has left. */
+  BJDBlock sample;
   double *columnSums;  /* sum_i |a_ij|, unscaled, in the back end's memory; NULL without entries */
   PetscInt64 products; /* columns multiplied so far */
 } BJDOperator;
@@ -66,6 +70,8 @@ PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, voi
                                          PetscBool hermitian, BJDOperator **op);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
+/* Like the model, where a step reads it fastest as x. For the vectors of a recurrence. */
+PetscErrorCode BJDOperatorCreateOperand(const BJDOperator *op, BJDBlock model, BJDBlock *x);
 /* y <- A x. A NULL operator is the identity. */
 PetscErrorCode BJDOperatorApply(BJDOperator *op, BJDBlock x, BJDBlock y);
 /* Fails for an operator between two spaces, saying that it has no such `property`. */
@@ -74,6 +80,9 @@ PetscErrorCode BJDOperatorCheckOneSpace(const BJDOperator *op, const char *prope
 double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool single);
 /* The diagonal of an AIJ matrix, and the sums of moduli in its rows, for this rank's rows. */
 PetscErrorCode BJDMatGetRowData(Mat aij, PetscScalar diagonal[], double sums[]);
+/* The real part of the diagonal, scaled, for this rank's rows. *known is false if a shell has none
+   to give. */
+PetscErrorCode BJDOperatorGetDiagonal(const BJDOperator *op, double diagonal[], PetscBool *known);
 /* The matrix in AIJ form, or NULL if it is matrix-free. The caller destroys it. */
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij);
 

@@ -7,6 +7,7 @@
 typedef struct {
   PetscBool hermitian;    /* to rounding */
   PetscBool marked;       /* it has no entries, and its maker says whether it is Hermitian */
+  PetscBool plausible;    /* and a few products agree that it is */
   PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */
   PetscReal smallestSum;  /* the smallest column sum that is not 0 */
   PetscReal skew;         /* an estimate of |A - A^H| / 2 */

@@ -1,5 +1,11 @@
 #include "block/space.h"
 
+#include "block/segment.h"
+
+/* A kernel may read past its array, and arrays that began alike in a page would share cache sets.
+ */
+enum { SEGMENT_SLACK = 8192, SEGMENT_STAGGER = 11 * 128 };
+
 PetscErrorCode BJDSpaceCreate(BJDContext *context, PetscLayout layout, BJDSpace **created)
 {
   BJDSpace *space;
@@ -21,12 +27,18 @@ static size_t ArrayBytes(const BJDSpace *space, const BJDPoolEntry *entry)
   return entry->rowBytes * (size_t)PetscMax(space->rows, 1);
 }
 
+static PetscErrorCode Release(BJDContext *context, BJDPoolEntry *entry)
+{
+  return entry->segment ? BJDSegmentDestroy(&entry->segment)
+                        : BJDKernel(context, release, false, entry->memory);
+}
+
 PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space)
 {
   PetscFunctionBegin;
   for (PetscInt i = 0; i < space->poolSize; i++) {
     if (!space->pool[i].inUse) space->context->idleBytes -= ArrayBytes(space, &space->pool[i]);
-    PetscCall(BJDKernel(space->context, release, false, space->pool[i].memory));
+    PetscCall(Release(space->context, &space->pool[i]));
   }
   PetscCall(PetscFree(space->pool));
   space->poolSize = 0;
@@ -48,27 +60,43 @@ PetscErrorCode BJDSpaceDestroy(BJDSpace **destroyed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GrowPool(BJDSpace *space, size_t rowBytes)
+PetscErrorCode BJDSpaceNodeRows(const BJDSpace *space, PetscInt *before, PetscInt *all)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Scan(&space->rows, before, 1, MPIU_INT, MPI_SUM, space->context->node));
+  PetscCallMPI(MPI_Allreduce(&space->rows, all, 1, MPIU_INT, MPI_SUM, space->context->node));
+  *before -= space->rows;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GrowPool(BJDSpace *space, size_t rowBytes, PetscBool shared)
 {
   BJDContext *context = space->context;
   BJDPoolEntry entry = {.rowBytes = rowBytes};
-  const size_t bytes = ArrayBytes(space, &entry);
-  PetscBool failed =
-      (PetscBool)(context->kernels->allocate(context->backend, bytes, false, &entry.memory) != 0);
-  const PetscBool failedHere = failed;
+  PetscInt before, all;
 
   PetscFunctionBegin;
+  if (shared) {
+    PetscCall(BJDSpaceNodeRows(space, &before, &all));
+    PetscCall(BJDSegmentCreate(context, rowBytes * (size_t)all + SEGMENT_SLACK, &entry.segment));
+  } else if (context->kernels->allocate(context->backend, ArrayBytes(space, &entry), false,
+                                        &entry.memory)) {
+    entry.memory = NULL;
+  }
+  PetscBool failed = !entry.segment && !entry.memory;
   PetscCall(BJDAny(context, &failed));
-  if (failed && !failedHere) PetscCall(BJDKernel(context, release, false, entry.memory));
+  if (failed) PetscCall(Release(context, &entry));
   PetscCheck(!failed, context->comm, PETSC_ERR_MEM,
-             "Out of %s memory for the search space: use more ranks or a smaller -bjd_block_size",
-             context->device == BJD_DEVICE_CPU ? "host" : "GPU");
+             "Out of %s for the search space: %s, or a smaller -bjd_block_size",
+             context->device == BJD_DEVICE_CPU ? "memory" : "GPU memory",
+             context->device == BJD_DEVICE_CPU ? "use more nodes or memory"
+                                               : "use more GPUs or -bjd_device cpu");
   PetscCall(PetscRealloc((size_t)(space->poolSize + 1) * sizeof entry, &space->pool));
   space->pool[space->poolSize++] = entry;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer)
+static PetscErrorCode Take(BJDSpace *space, size_t rowBytes, PetscBool shared, BJDPoolEntry **taken)
 {
   BJDPoolEntry *best = NULL;
 
@@ -76,17 +104,47 @@ PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer)
   for (PetscInt i = 0; i < space->poolSize; i++) {
     BJDPoolEntry *entry = &space->pool[i];
     const PetscBool fits =
-        (PetscBool)(entry->rowBytes >= rowBytes && entry->rowBytes <= 4 * rowBytes);
+        entry->rowBytes >= rowBytes &&
+        (shared ? entry->segment != NULL : !entry->segment && entry->rowBytes <= 4 * rowBytes);
     if (!entry->inUse && fits && (!best || entry->rowBytes < best->rowBytes)) best = entry;
   }
   if (best) {
     space->context->idleBytes -= ArrayBytes(space, best);
   } else {
-    PetscCall(GrowPool(space, rowBytes));
+    PetscCall(GrowPool(space, rowBytes, shared));
     best = &space->pool[space->poolSize - 1];
   }
   best->inUse = PETSC_TRUE;
-  *(void **)pointer = best->memory;
+  *taken = best;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer)
+{
+  BJDPoolEntry *entry;
+
+  PetscFunctionBegin;
+  PetscCall(Take(space, rowBytes, PETSC_FALSE, &entry));
+  *(void **)pointer = entry->memory;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSpaceTakeShared(BJDSpace *space, size_t rowBytes, void *pointer)
+{
+  BJDPoolEntry *entry;
+  PetscInt before, all;
+
+  PetscFunctionBegin;
+  PetscCall(Take(space, rowBytes, PETSC_TRUE, &entry));
+  if (entry->usedBytes != rowBytes) {
+    /* This rank's rows move to where another may still be at work. */
+    PetscCall(BJDSegmentBarrier(space->context));
+    PetscCall(BJDSpaceNodeRows(space, &before, &all));
+    const size_t lead = (size_t)(entry - space->pool) * SEGMENT_STAGGER % (SEGMENT_SLACK / 2);
+    entry->memory = (char *)entry->segment + lead + (size_t)before * rowBytes;
+    entry->usedBytes = rowBytes;
+  }
+  *(void **)pointer = entry->memory;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,7 +165,7 @@ PetscErrorCode BJDSpaceTrim(BJDSpace *space)
   for (PetscInt i = space->poolSize - 1; i >= 0; i--) {
     if (space->pool[i].inUse) continue;
     space->context->idleBytes -= ArrayBytes(space, &space->pool[i]);
-    PetscCall(BJDKernel(space->context, release, false, space->pool[i].memory));
+    PetscCall(Release(space->context, &space->pool[i]));
     space->pool[i] = space->pool[--space->poolSize];
   }
   PetscFunctionReturn(PETSC_SUCCESS);

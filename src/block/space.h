@@ -11,6 +11,8 @@ typedef struct {
   void *memory;
   size_t rowBytes;
   PetscBool inUse;
+  void *segment;    /* NULL, or the memory of the whole node, in which `memory` lies */
+  size_t usedBytes; /* of a row, at the last use of that */
 } BJDPoolEntry;
 
 typedef struct {
@@ -36,7 +38,12 @@ PetscErrorCode BJDSpaceReleaseRows(BJDSpace *space);
 /* An array of rowBytes per row in the back end's memory. Collective: if one rank lacks the
    memory, all fail. Returned arrays are kept for reuse, since fresh pages are slow. */
 PetscErrorCode BJDSpaceTake(BJDSpace *space, size_t rowBytes, void *pointer);
+/* The same on the host, with the rows of the node's other ranks before and after this one's. Its
+   pages are small and slow to get. */
+PetscErrorCode BJDSpaceTakeShared(BJDSpace *space, size_t rowBytes, void *pointer);
 void BJDSpaceReturn(BJDSpace *space, void *pointer);
+/* The rows of the node's lower ranks, and of all its ranks. Collective. */
+PetscErrorCode BJDSpaceNodeRows(const BJDSpace *space, PetscInt *before, PetscInt *all);
 /* Frees the returned arrays, where those to come are of another size. */
 PetscErrorCode BJDSpaceTrim(BJDSpace *space);
 /* Takes an array of one double per row, filled from the host. */

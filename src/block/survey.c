@@ -153,39 +153,69 @@ static BJDProfile ProfileWithoutEntries(PetscReal norm, PetscBool marked, PetscB
                       .upper = INFINITY};
 }
 
-/* A few power steps, and the flag that the user set. */
-static PetscErrorCode SurveyShell(BJDOperator *op)
+/* For unit vectors x and z, of which x is random: whether x^H A z is the conjugate of z^H A x. */
+static PetscErrorCode AreSymmetric(Vec x, Vec Ax, Vec z, Vec Az, PetscReal norm,
+                                   PetscBool *symmetric)
 {
-  PetscBool known, hermitian;
-  PetscReal norm = 0, length;
-  BJDBlock random;
-  Vec x, y;
+  PetscScalar dots[2];
+  PetscInt rows;
 
   PetscFunctionBegin;
-  PetscCall(MatIsHermitianKnown(op->mat, &known, &hermitian));
-  PetscCall(MatCreateVecs(op->mat, &x, &y));
-  PetscCall(BJDBlockCreate(op->space, 1, PETSC_FALSE, &random));
-  PetscCall(BJDBlockRandom(random));
-  PetscCall(BJDBlockToVec(random, x));
-  PetscCall(BJDBlockDestroy(&random));
-  for (PetscInt step = 0; step < POWER_STEPS; step++) {
-    PetscCall(VecNormalize(x, NULL));
-    PetscCall(MatMult(op->mat, x, y));
+  PetscCall(VecGetSize(x, &rows));
+  PetscCall(VecDot(Az, x, &dots[0]));
+  PetscCall(VecDot(z, Ax, &dots[1]));
+  *symmetric = PetscAbsScalar(dots[0] - dots[1]) <= assemblyAsymmetry * norm * sqrt((double)rows);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The 2-norm of y itself might overflow or underflow. */
+static PetscErrorCode NormalizeInto(Vec y, Vec x, PetscReal *norm)
+{
+  PetscReal largest, length = 0;
+
+  PetscFunctionBegin;
+  PetscCall(VecNorm(y, NORM_INFINITY, &largest));
+  PetscCall(VecAXPBY(x, largest > 0 ? 1 / largest : 0, 0, y));
+  if (largest > 0) PetscCall(VecNormalize(x, &length));
+  *norm = largest * length;
+  PetscCheck(isfinite(*norm), PetscObjectComm((PetscObject)y), PETSC_ERR_FP,
+             "The operator returned NaN or infinity");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Power steps, and the flag that the user set. Products may be dear, so the steps end once the
+   norm grows little, and serve as a first test of the flag too. */
+static PetscErrorCode SurveyShell(BJDOperator *op)
+{
+  PetscBool known = PETSC_TRUE, hermitian = PETSC_TRUE, plausible = PETSC_FALSE;
+  PetscReal norm = 0, length;
+  Vec x[2], y[2];
+
+  PetscFunctionBegin;
+  if (!op->declaredHermitian) PetscCall(MatIsHermitianKnown(op->mat, &known, &hermitian));
+  for (int k = 0; k < 2; k++) PetscCall(MatCreateVecs(op->mat, &x[k], &y[k]));
+  PetscCall(BJDBlockDestroy(&op->sample));
+  PetscCall(BJDBlockCreate(op->space, 2, PETSC_FALSE, &op->sample));
+  PetscCall(BJDBlockRandom(BJDColumns(op->sample, 0, 1)));
+  PetscCall(BJDBlockToVec(BJDColumns(op->sample, 0, 1), y[1]));
+  PetscCall(NormalizeInto(y[1], x[0], &length));
+  PetscCall(BJDBlockFromVec(x[0], BJDColumns(op->sample, 0, 1)));
+  for (int step = 0; step < POWER_STEPS; step++) {
+    const PetscReal former = norm;
+    PetscCall(MatMult(op->mat, x[step % 2], y[step % 2]));
     op->products++;
-    /* The 2-norm of y itself might overflow or underflow. */
-    PetscReal largest;
-    PetscCall(VecNorm(y, NORM_INFINITY, &largest));
-    if (largest > 0) PetscCall(VecScale(y, 1 / largest));
-    PetscCall(VecNorm(y, NORM_2, &length));
-    PetscCheck(isfinite(largest * length), op->space->context->comm, PETSC_ERR_FP,
-               "The operator returned NaN or infinity");
-    if (length == 0) break;
-    norm = PetscMax(norm, largest * length);
-    PetscCall(VecCopy(y, x));
+    if (!step) PetscCall(BJDBlockFromVec(y[0], BJDColumns(op->sample, 1, 2)));
+    if (step == 1) PetscCall(AreSymmetric(x[0], y[0], x[1], y[1], norm, &plausible));
+    PetscCall(NormalizeInto(y[step % 2], x[1 - step % 2], &length));
+    norm = PetscMax(norm, length);
+    if (length <= (known && hermitian ? settledNorm : 0) * former) break;
   }
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&y));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecDestroy(&x[k]));
+    PetscCall(VecDestroy(&y[k]));
+  }
   op->profile = ProfileWithoutEntries(norm, known, known && hermitian);
+  op->profile.plausible = plausible;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

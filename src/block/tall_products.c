@@ -25,6 +25,27 @@ static PetscErrorCode Charge(BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where each column has a panel of its own, no vector of the kernels holds a piece of a row. */
+static PetscErrorCode GramByDots(BJDBlock x, BJDBlock y, BJDDense gram)
+{
+  BJDContext *context = y.space->context;
+  const BJDArena mark = context->arena;
+  BJDBlock *columns;
+  BJDComplex *dots;
+
+  PetscFunctionBegin;
+  x.pairs = y.pairs = 0;
+  PetscCall(BJDArenaArray(&context->arena, x.width, &columns));
+  PetscCall(BJDArenaArray(&context->arena, x.width, &dots));
+  for (PetscInt i = 0; i < x.width; i++) columns[i] = BJDColumns(x, i, i + 1);
+  for (PetscInt j = 0; j < y.width; j++) {
+    PetscCall(BJDBlockDots(x.width, columns, BJDColumns(y, j, j + 1), dots));
+    for (PetscInt i = 0; i < x.width; i++) BJD_AT(gram, i, j) = BJDScalarFromComplex(dots[i]);
+  }
+  PetscCall(BJDArenaRewind(&context->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
 {
   BJDSpace *space = y.space;
@@ -35,6 +56,7 @@ PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
   PetscFunctionBegin;
   PetscCall(BJDDenseCreate(&context->arena, x.width, y.width, gram));
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
+  if (x.stride == 1 && y.stride == 1) PetscFunctionReturn(GramByDots(x, y, *gram));
   const BJDArena mark = context->arena;
   double *real = (double *)gram->data;
   if (BJD_PARTS == 2) PetscCall(BJDArenaArray(&context->arena, 4 * x.width * y.width, &real));

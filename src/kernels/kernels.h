@@ -53,6 +53,9 @@ typedef struct {
   /* NULL, or the ascending row of y that each row adds to: the halo part of a distributed matrix,
      which touches few rows. */
   const int32_t *targets;
+  /* On the host: column j stands for row j - rowsBefore of x, which may lie outside the panel's
+     own rows. Such a matrix takes ofX and ofPartner like a square one. */
+  int32_t rowsBefore;
   bool isComplex;
   bool onDevice; /* the arrays are in the back end's memory already; else on the host */
 } BJDCsr;

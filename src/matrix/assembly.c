@@ -4,12 +4,13 @@
 /* The first ranks own one row more than the others. */
 typedef struct {
   PetscInt shortLength, longRanks, longRows;
+  PetscMPIInt *owners;
 } RowSplit;
 
 static inline PetscInt Owner(RowSplit split, PetscInt row)
 {
   const bool late = row >= split.longRows;
-  return (row - late * split.longRanks) / (split.shortLength + !late);
+  return split.owners[(row - late * split.longRanks) / (split.shortLength + !late)];
 }
 
 static inline MatrixEntry Mirrored(MatrixEntry entry, Mirror mirror)
@@ -34,10 +35,12 @@ static PetscErrorCode Pack(Assembly *assembly, const MatrixEntry *entries, size_
                            Mirror mirror, PetscMPIInt size, int *counts, int *offsets)
 {
   const PetscInt n = assembly->csr->globalRows;
-  const RowSplit split = {n / size, n % size, n % size * (n / size + 1)};
+  PetscMPIInt *owners, parts;
   const size_t most = mirror ? 2 * count : count;
 
   PetscFunctionBegin;
+  PetscCall(LocalCsrListOwners(assembly->csr->comm, &parts, &owners));
+  const RowSplit split = {n / parts, n % parts, n % parts * (n / parts + 1), owners};
   PetscCheck(most <= INT_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "%zu entries are too many for one rank to send; use more ranks", most);
   PetscCall(Grow(&assembly->outgoing, &assembly->outgoingCapacity, most));
@@ -52,6 +55,7 @@ static PetscErrorCode Pack(Assembly *assembly, const MatrixEntry *entries, size_
       assembly->outgoing[offsets[Owner(split, entry->column)]++] = Mirrored(*entry, mirror);
   }
   for (int r = 0; r < size; r++) offsets[r] -= counts[r];
+  PetscCall(PetscFree(owners));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -11,6 +11,27 @@ enum {
   SHORT_ROW = 64   /* up to here counting beats qsort() */
 };
 
+static int takesRows = 1;
+
+void LocalCsrTakeNoRows(void)
+{
+  takesRows = 0;
+}
+
+PetscErrorCode LocalCsrListOwners(MPI_Comm comm, PetscMPIInt *count, PetscMPIInt **owners)
+{
+  PetscMPIInt size;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCall(PetscMalloc1(size, owners));
+  PetscCallMPI(MPI_Allgather(&takesRows, 1, MPI_INT, *owners, 1, MPI_INT, comm));
+  *count = 0;
+  for (PetscMPIInt r = 0; r < size; r++)
+    if ((*owners)[r]) (*owners)[(*count)++] = r;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, double nonzeros,
                                  int64_t line, Fault *fault)
 {
@@ -18,8 +39,8 @@ PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, dou
   double available = 0;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(comm, &size));
-  PetscCall(BJDMemoryLimit(comm, &available));
+  PetscCallMPI(MPI_Allreduce(&takesRows, &size, 1, MPI_INT, MPI_SUM, comm));
+  PetscCall(BJDMemoryLimit(comm, takesRows, &available));
   /* Each entry exists twice while PETSc copies it. */
   const double entryBytes = 2.0 * (sizeof(PetscInt) + sizeof(PetscScalar));
   const double needed = (rows * ROW_BYTES + nonzeros * entryBytes) / size;
@@ -42,15 +63,19 @@ PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, dou
 
 PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr)
 {
-  PetscMPIInt rank, size;
+  int before, size;
+  MPI_Comm node;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCallMPI(MPI_Scan(&takesRows, &before, 1, MPI_INT, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(&takesRows, &size, 1, MPI_INT, MPI_SUM, comm));
+  before -= takesRows;
   *csr = (LocalCsr){.comm = comm, .globalRows = rows, .globalColumns = columns};
-  PetscCall(BJDCountThreads(comm, &csr->threads));
-  csr->rows = rows / size + (rank < rows % size);
-  csr->firstRow = rank * (rows / size) + PetscMin(rank, rows % size);
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCall(BJDCountThreads(node, &csr->threads));
+  PetscCallMPI(MPI_Comm_free(&node));
+  csr->rows = takesRows ? rows / size + (before < rows % size) : 0;
+  csr->firstRow = before * (rows / size) + PetscMin(before, rows % size);
   PetscCall(PetscCalloc1((size_t)csr->rows + 1, &csr->start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

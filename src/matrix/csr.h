@@ -1,4 +1,4 @@
-/* A matrix on its way to PETSc: each rank holds its rows, in PETSc's default even split. */
+/* A matrix on its way to PETSc: each rank holds its rows, in an even split. */
 #ifndef BJD_MATRIX_CSR_H
 #define BJD_MATRIX_CSR_H
 
@@ -28,6 +28,11 @@ static inline int LocalCsrParts(const LocalCsr *csr, size_t count)
 {
   return (int)PetscClipInterval(count >> 16, 1, (size_t)csr->threads);
 }
+
+/* This process gets no rows of the matrices to come; some other must. */
+void LocalCsrTakeNoRows(void);
+/* Collective. The ranks that get rows, ascending, in an array with room for all. */
+PetscErrorCode LocalCsrListOwners(MPI_Comm comm, PetscMPIInt *count, PetscMPIInt **owners);
 
 /* Collective. Empty rows without room for entries. */
 PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr);

@@ -5,12 +5,16 @@ library_files += \
   src/precond/diagonal.c \
   src/precond/dissection.c \
   src/precond/dissection.h \
+  src/precond/dominant.c \
+  src/precond/dominant.h \
   src/precond/factor.c \
   src/precond/factor.h \
   src/precond/factor_cholesky.c \
+  src/precond/factor_gathered.c \
   src/precond/factor_method.h \
   src/precond/factor_mumps.c \
   src/precond/factor_petsc.c \
+  src/precond/factor_unpivoted.c \
   src/precond/fill.c \
   src/precond/fill.h \
   src/precond/forecast.c \

@@ -36,16 +36,34 @@ static PetscErrorCode AddRowData(BJDSpace *space, Mat term, PetscScalar factor,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDPreconditionerSetWeights(BJDPreconditioner *K, BJDSpace *space,
+                                           const double weights[])
+{
+  Diagonal *own;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPreconditionerReset(K));
+  PetscCall(PetscNew(&own));
+  own->space = space;
+  *K = (BJDPreconditioner){.traits = {.name = PCJACOBI,
+                                      .quality = BJD_PC_ROUGH,
+                                      .definite = PETSC_TRUE,
+                                      .proven = PETSC_TRUE},
+                           .apply = Apply,
+                           .destroy = Destroy,
+                           .data = own};
+  PetscCall(BJDSpaceTakeWeights(space, weights, &own->weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *space,
                                             BJDCombination sum)
 {
   double *pivots, smallest = INFINITY;
   PetscScalar *diagonal;
-  Diagonal *own;
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
-  PetscCall(BJDPreconditionerReset(K));
   PetscCall(PetscCalloc2(space->rows, &diagonal, space->rows, &pivots));
   PetscCall(AddRowData(space, sum.A, sum.ofA, diagonal, pivots));
   PetscCall(AddRowData(space, sum.B, sum.ofB, diagonal, pivots));
@@ -57,16 +75,7 @@ PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *spac
   }
   PetscCall(BJDReduce(space->context, &smallest, 1, MPI_MIN));
   for (PetscInt i = 0; i < space->rows; i++) pivots[i] = pivots[i] > 0 ? smallest / pivots[i] : 1;
-  PetscCall(PetscNew(&own));
-  own->space = space;
-  *K = (BJDPreconditioner){.traits = {.name = PCJACOBI,
-                                      .quality = BJD_PC_ROUGH,
-                                      .definite = PETSC_TRUE,
-                                      .proven = PETSC_TRUE},
-                           .apply = Apply,
-                           .destroy = Destroy,
-                           .data = own};
-  PetscCall(BJDSpaceTakeWeights(space, pivots, &own->weights));
+  PetscCall(BJDPreconditionerSetWeights(K, space, pivots));
   PetscCall(PetscFree2(diagonal, pivots));
   PetscCall(BJDPhaseEnd(space->context));
   PetscFunctionReturn(PETSC_SUCCESS);

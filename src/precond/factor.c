@@ -5,18 +5,18 @@ static const BJDFactorMethod *const methods[] = {
 #if defined(BJD_HAVE_CHOLMOD)
     &BJDFactorCholesky,
 #endif
+    &BJDFactorSmall,
 #if defined(BJD_HAVE_MUMPS)
     &BJDFactorMumps,
 #endif
 #if defined(PETSC_HAVE_MUMPS)
     &BJDFactorPetscMumps,
 #endif
-    &BJDFactorGathered};
+    &BJDFactorGathered,   NULL};
 
 PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind,
                                 BJDFactor **created)
 {
-  PetscBool accepted = PETSC_FALSE;
   BJDFactor *factor;
   MatInfo info;
 
@@ -29,12 +29,9 @@ PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind,
                         .strict = kind == BJD_FACTOR_STRICT,
                         .symmetric = kind >= BJD_FACTOR_SYMMETRIC,
                         .definite = kind == BJD_FACTOR_DEFINITE,
-                        .nonzeros = info.nz_used};
-  for (size_t k = 0; !accepted && k < PETSC_STATIC_ARRAY_LENGTH(methods); k++) {
-    factor->method = methods[k];
-    PetscCall(factor->method->analyze(factor, &accepted));
-  }
-  factor->onKernels = factor->method->onKernels;
+                        .nonzeros = info.nz_used,
+                        .allowedBytes = INFINITY};
+  PetscCall(BJDFactorChoose(factor, methods, &(PetscBool){0}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -96,7 +93,7 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor)
 
   PetscFunctionBegin;
   factor->computed = PETSC_TRUE;
-  factor->sound = PETSC_FALSE;
+  factor->sound = factor->lacksMemory = PETSC_FALSE;
   factor->negatives = -1;
   const int threads = BJDSetBlasThreads(space->context->threads);
   PetscCall(factor->method->compute(factor, &failed));
@@ -104,7 +101,13 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor)
   PetscCall(BJDAny(space->context, &failed));
   if (!failed) PetscCall(TestSolve(factor));
   space->context->account.work += factor->cost.seconds;
-  if (factor->relaxed && !factor->sound) {
+  if (factor->tentative && !factor->sound) {
+    PetscCall(factor->method->destroy(factor));
+    factor->tentative = PETSC_FALSE;
+    factor->needsPivots = PETSC_TRUE;
+    PetscCall(BJDFactorChoose(factor, methods, &(PetscBool){0}));
+    PetscCall(BJDFactorCompute(factor));
+  } else if (factor->relaxed && !factor->sound) {
     factor->mayRelax = PETSC_FALSE;
     PetscCall(BJDFactorCompute(factor));
   }

@@ -35,10 +35,14 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
+  /* The method does not pivot, and another takes over if it fails; and that has happened. */
+  PetscBool tentative, needsPivots;
+  double allowedBytes; /* on each rank, if pivots make it outgrow its cost */
 
   /* From the last BJDFactorCompute(). */
   PetscBool computed;
   PetscBool sound;         /* no zero pivot, and a test solve was backward stable */
+  PetscBool lacksMemory;   /* which is why it is not sound */
   PetscReal amplification; /* |x| / |b| in that solve */
   PetscReal backwardError; /* and |r| / |x| */
   PetscInt negatives;      /* the count of negative eigenvalues, or -1 if unknown */
@@ -56,8 +60,41 @@ typedef struct BJDFactorMethod {
   PetscErrorCode (*destroy)(BJDFactor *factor);
 } BJDFactorMethod;
 
-extern const BJDFactorMethod BJDFactorCholesky, BJDFactorMumps, BJDFactorPetscMumps,
-    BJDFactorGathered;
+extern const BJDFactorMethod BJDFactorCholesky, BJDFactorMumps, BJDFactorPetscMumps;
+/* On one rank alone: an LU with so little fill that it beats MUMPS, and any matrix. */
+extern const BJDFactorMethod BJDFactorLight, BJDFactorUnpivoted;
+/* By those on rank 0: a matrix too small to share, and any that fits there. */
+extern const BJDFactorMethod BJDFactorSmall, BJDFactorGathered;
+
+/* Has the first of the methods that accepts the matrix analyse it. The list ends in NULL. */
+static inline PetscErrorCode
+BJDFactorChoose(BJDFactor *factor, const BJDFactorMethod *const methods[], PetscBool *accepted)
+{
+  for (*accepted = PETSC_FALSE; *methods && !*accepted; methods++) {
+    factor->method = *methods;
+    PetscCall(factor->method->analyze(factor, accepted));
+  }
+  factor->onKernels = factor->method->onKernels;
+  return PETSC_SUCCESS;
+}
+
+/* MUMPS's statuses, from its manual: its workspace is too small, and it cannot allocate. */
+static inline PetscBool BJDMumpsIsCramped(PetscInt status)
+{
+  return status == -8 || status == -9 || status == -17 || status == -20;
+}
+
+static inline PetscBool BJDMumpsLacksMemory(PetscInt status)
+{
+  return status == -5 || status == -7 || status == -13 || status == -19;
+}
+
+/* The next percentage of spare workspace for delayed pivots; the same if memory allows no more. */
+static inline PetscInt BJDMumpsMoreRoom(const BJDFactor *factor, PetscInt room)
+{
+  const double most = (100 + FIRST_ROOM) * factor->allowedBytes / fmax(factor->cost.bytes, 1) - 100;
+  return (PetscInt)fmax((double)room, fmin(3 * (double)room, most));
+}
 
 /* Nominal seconds of a factorization whose arithmetic takes so long on one core. */
 static inline double BJDFactorSeconds(double arithmetic, double entries, double rows, double cores)

@@ -17,7 +17,6 @@
 #define INFOG(k) own->mumps.infog[(k)-1]
 
 enum { END = -2, BEGIN = -1, ANALYZE = 1, FACTOR = 2, SOLVE = 3 };
-enum { FIRST_ROOM = 50 }; /* percent of the workspace, for delayed pivots */
 
 typedef struct {
   DMUMPS_STRUC_C mumps;
@@ -169,8 +168,11 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
     factor->relaxed = factor->mayRelax && attempt > 1;
     CNTL(1) = factor->relaxed ? relaxedPivots : own->threshold;
     Call(own, FACTOR);
-    cramped = INFOG(1) == -8 || INFOG(1) == -9 || INFOG(1) == -17 || INFOG(1) == -20;
-    if (cramped) ICNTL(14) *= 3;
+    const PetscInt room = BJDMumpsMoreRoom(factor, ICNTL(14));
+    cramped = BJDMumpsIsCramped(INFOG(1));
+    factor->lacksMemory = BJDMumpsLacksMemory(INFOG(1)) || (cramped && room == ICNTL(14));
+    if (factor->lacksMemory && (!factor->mayRelax || factor->relaxed)) break;
+    ICNTL(14) = (MUMPS_INT)room;
   }
   PetscCall(FreeEntries(&own->mumps));
   *failed = INFOG(1) < 0;

@@ -2,17 +2,17 @@
 #include "base/metis_calls.h"
 
 /* Row i of the factor is the union of the paths from its entries up the elimination tree to i.
-   Counting stops once no machine could hold the result. */
+   Counting stops once the flops exceed the most, or no machine could hold the result. */
 static PetscErrorCode CountFill(idx_t n, const idx_t offsets[], const idx_t neighbours[],
-                                const idx_t order[], const idx_t place[], double *entries,
-                                double *flops)
+                                const idx_t order[], const idx_t place[], double most,
+                                double *entries, double *flops)
 {
   idx_t *parent, *visited, *heights;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc3(n, &parent, n, &visited, n, &heights));
   *entries = *flops = n;
-  for (idx_t i = 0; i < n && *entries < INT32_MAX; i++) {
+  for (idx_t i = 0; i < n && *entries < INT32_MAX && *flops <= most; i++) {
     visited[i] = i;
     for (idx_t k = offsets[order[i]]; k < offsets[order[i] + 1]; k++)
       for (idx_t j = place[neighbours[k]]; j < i && visited[j] != i; j = parent[j]) {
@@ -22,12 +22,30 @@ static PetscErrorCode CountFill(idx_t n, const idx_t offsets[], const idx_t neig
         *flops += 2.0 * heights[j]++ + 1;
       }
   }
-  if (*entries >= INT32_MAX) *entries = *flops = INFINITY;
+  if (*entries >= INT32_MAX || *flops > most) *entries = *flops = INFINITY;
   PetscCall(PetscFree3(parent, visited, heights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDOrderForFactor(Mat matrix, IS *ordering, double *entries, double *flops)
+/* In a fraction of the time that METIS takes, and about as good where the fill is small. */
+static PetscErrorCode OrderQuickly(Mat matrix, idx_t n, idx_t order[], idx_t place[])
+{
+  const PetscInt *indices;
+  IS rows, columns;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetOrdering(matrix, PetscDefined(HAVE_SUITESPARSE) ? MATORDERINGAMD : MATORDERINGND,
+                           &rows, &columns));
+  PetscCall(ISGetIndices(rows, &indices));
+  for (idx_t i = 0; i < n; i++) place[order[i] = (idx_t)indices[i]] = i;
+  PetscCall(ISRestoreIndices(rows, &indices));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(ISDestroy(&columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOrderForFactor(Mat matrix, double mostFlops, IS *ordering, double *entries,
+                                 double *flops)
 {
   const PetscInt *starts, *columns;
   idx_t *offsets, *neighbours, *order, *place;
@@ -45,9 +63,11 @@ PetscErrorCode BJDOrderForFactor(Mat matrix, IS *ordering, double *entries, doub
   }
   PetscCall(MatRestoreRowIJ(matrix, 0, PETSC_TRUE, PETSC_FALSE, &rows, &starts, &columns, &done));
   const BJDMetisGraph graph = {.vertices = n, .offsets = offsets, .neighbours = neighbours};
-  PetscCheck(BJDMetisOrder(graph, order, place) == METIS_OK, PETSC_COMM_SELF, PETSC_ERR_LIB,
-             "METIS could not order the matrix");
-  PetscCall(CountFill(n, offsets, neighbours, order, place, entries, flops));
+  if (isfinite(mostFlops)) PetscCall(OrderQuickly(matrix, n, order, place));
+  else
+    PetscCheck(BJDMetisOrder(graph, order, place) == METIS_OK, PETSC_COMM_SELF, PETSC_ERR_LIB,
+               "METIS could not order the matrix");
+  PetscCall(CountFill(n, offsets, neighbours, order, place, mostFlops, entries, flops));
   PetscCall(PetscMalloc1(n, &indices));
   for (idx_t i = 0; i < n; i++) indices[i] = order[i];
   PetscCall(ISCreateGeneral(PETSC_COMM_SELF, n, indices, PETSC_OWN_POINTER, ordering));

@@ -4,8 +4,10 @@
 #include "petsc_compat.h"
 #include <petscmat.h>
 
-/* A nested dissection of a sequential matrix, and the entries and flops of its Cholesky factor in
-   that order. */
-PetscErrorCode BJDOrderForFactor(Mat matrix, IS *ordering, double *entries, double *flops);
+/* An order of a sequential matrix, and the entries and flops of its Cholesky factor in
+   that order. A finite mostFlops asks for a quick order, whose counts are infinite if they exceed
+   that. */
+PetscErrorCode BJDOrderForFactor(Mat matrix, double mostFlops, IS *ordering, double *entries,
+                                 double *flops);
 
 #endif

@@ -25,6 +25,9 @@ PetscErrorCode BJDPreconditionerApply(const BJDPreconditioner *K, BJDBlock x, BJ
 /* diagonal.c: positive definite for any matrix. */
 PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *space,
                                             BJDCombination sum);
+/* With positive weights of the host. */
+PetscErrorCode BJDPreconditionerSetWeights(BJDPreconditioner *K, BJDSpace *space,
+                                           const double weights[]);
 /* petsc_pc.c: sets the PC up for the matrix, and takes it for definite if that is. If it fails, K
    is the identity and *failure names the cause. */
 PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A, PC pc, Mat matrix,

@@ -193,25 +193,32 @@ static double Scattered(PetscInt i)
   return sin(M_SQRT2 * (double)i * (double)i + 1);
 }
 
+/* The random vector of the test solve has a share of about n^-1/2 in the worst direction. The
+   factors cannot show a distance below their own errors, so strict ones follow if those matter. */
 PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, double seconds,
                                  PetscReal *distance)
 {
-  BJDShiftedApart apart;
+  PetscBool clear = PETSC_FALSE;
   Sparse sparse;
 
   PetscFunctionBegin;
   PetscCall(CreateSparse((BJDSerialBlock){.serial = serial, .value = point, .count = serial->rows},
                          NULL, &sparse));
-  PetscCall(PetscObjectReference((PetscObject)sparse.matrix));
-  PetscCall(
-      BJDShiftedFactorApart(serial->shifted, sparse.matrix, BJD_FACTOR_STRICT, seconds, &apart));
-  /* The random vector of the test solve has a share of about n^-1/2 in the worst direction.
-     The factors cannot show a distance below their own errors. */
-  const PetscReal growth = apart.factor->amplification * sqrt((double)serial->rows);
-  *distance = !apart.factor->computed ? -1
-              : growth > 0            ? fmax(1 / growth - apart.factor->backwardError, 0)
-                                      : 0;
-  PetscCall(BJDShiftedApartDestroy(&apart));
+  for (int strict = 0; strict < 2 && !clear; strict++) {
+    BJDShiftedApart apart;
+    PetscCall(PetscObjectReference((PetscObject)sparse.matrix));
+    PetscCall(BJDShiftedFactorApart(serial->shifted, sparse.matrix,
+                                    strict ? BJD_FACTOR_STRICT : BJD_FACTOR_GENERAL, seconds,
+                                    &apart));
+    const BJDFactor *factor = apart.factor;
+    const PetscReal growth = factor->amplification * sqrt((double)serial->rows);
+    *distance = !factor->computed ? -1
+                : growth > 0      ? fmax(1 / growth - factor->backwardError, 0)
+                                  : 0;
+    clear = factor->computed ? factor->sound && *distance > 100 * factor->backwardError
+                             : !factor->tentative;
+    PetscCall(BJDShiftedApartDestroy(&apart));
+  }
   PetscCall(FinishSparse(&sparse, 0, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

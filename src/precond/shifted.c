@@ -149,8 +149,10 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
     factor->holds = sum;
   }
   PetscCall(Trim(shifted, PETSC_FALSE, factor->computed ? 0 : factor->cost.bytes));
-  if (!factor->computed) shifted->budget.held += factor->cost.bytes;
+  if (factor->computed) shifted->budget.held -= factor->cost.bytes;
+  factor->allowedBytes = shifted->budget.host - shifted->budget.held;
   PetscCall(BJDFactorCompute(factor));
+  shifted->budget.held += factor->cost.bytes;
   PetscCall(BJDPhaseEnd(shifted->space->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -180,6 +182,7 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
   PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &apart->context));
   PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
   PetscCall(BJDFactorAnalyze(apart->space, matrix, kind, &apart->factor));
+  apart->factor->allowedBytes = shifted->budget.host - shifted->budget.held;
   if (apart->factor->cost.seconds <= seconds &&
       shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
     PetscCall(BJDFactorCompute(apart->factor));

@@ -5,11 +5,15 @@
 static PetscErrorCode SetDefaultST(EPS eps)
 {
   PetscObject st = (PetscObject)eps->st;
+  Plugin *plugin = eps->data;
   KSP ksp;
   PC pc;
 
   PetscFunctionBegin;
-  if (!st->type_name) PetscCall(STSetType(eps->st, STPRECOND));
+  if (!st->type_name) {
+    PetscCall(STSetType(eps->st, STPRECOND));
+    PetscCall(PetscStrncpy(plugin->stType, STSHIFT, sizeof plugin->stType));
+  }
   PetscCall(STGetKSP(eps->st, &ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   if (!((PetscObject)ksp)->type_name) PetscCall(KSPSetType(ksp, KSPPREONLY));
@@ -48,8 +52,8 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   PetscCall(EPSMonitor(eps, iteration, converged, real, imaginary, errors, count));
   PetscCall(PetscFree(errors));
   if (eps->stop != EPS_STOP_USER) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(eps->stopping(eps, iteration, eps->max_it, converged, eps->nev, &plugin->verdict,
-                          eps->stoppingctx));
+  PetscCall(eps->stopping(eps, iteration, plugin->iterationLimit, converged, eps->nev,
+                          &plugin->verdict, eps->stoppingctx));
   /* With enough pairs, bjd still looks for missed ones. */
   const PetscBool usual =
       (PetscBool)(plugin->verdict == EPS_CONVERGED_TOL && converged >= eps->nev);
@@ -66,7 +70,8 @@ static PetscErrorCode ReadReason(EPS eps)
   PetscCall(BJDGetConvergedReason(plugin->bjd, &reason));
   PetscCheck(reason < 0 || eps->stop != EPS_STOP_USER || plugin->verdict,
              PetscObjectComm((PetscObject)eps), PETSC_ERR_SUP,
-             "The solver 'bjd' does not support a stopping test that asks for more than nev pairs");
+             "The solver 'bjd' does not support a stopping test that asks for more than nev pairs: "
+             "raise nev, or use -eps_interval");
   if (reason == BJD_CONVERGED_TOL) eps->reason = EPS_CONVERGED_TOL;
   else if (reason == BJD_DIVERGED_INTERRUPTED) eps->reason = plugin->verdict;
   else if (reason == BJD_DIVERGED_ITS || reason == BJD_DIVERGED_TIME)
@@ -128,6 +133,22 @@ static PetscErrorCode ReadVectors(EPS eps)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A program that solves in a loop sees the same warnings once. */
+static PetscErrorCode Warn(EPS eps)
+{
+  Plugin *plugin = eps->data;
+  char text[WARNINGS_LENGTH];
+
+  PetscFunctionBegin;
+  PetscCall(PluginListWarnings(eps, "bjd: warning: ", text));
+  if (!*text || (plugin->warned && !strcmp(text, plugin->warned)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFPrintf(COMM(eps), PETSC_STDERR, "%s", text));
+  PetscCall(PetscFree(plugin->warned));
+  PetscCall(PetscStrallocpy(text, &plugin->warned));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Solve(EPS eps)
 {
   Plugin *plugin = eps->data;
@@ -141,6 +162,7 @@ static PetscErrorCode Solve(EPS eps)
   if (lent) PetscCall(BJDSetPC(plugin->bjd, NULL));
   PetscCall(error);
   PetscCall(ReadReason(eps));
+  PetscCall(Warn(eps));
   if (eps->which == EPS_ALL) PetscCall(MakeRoomForInterval(eps));
   PetscCall(ReadValues(eps));
   PetscCall(ReadVectors(eps));
@@ -154,7 +176,7 @@ static PetscErrorCode Solve(EPS eps)
 static PetscErrorCode View(EPS eps, PetscViewer viewer)
 {
   const Plugin *plugin = eps->data;
-  const BJDSummary *summary;
+  char text[WARNINGS_LENGTH];
   BJDConvergedReason reason;
   PetscBool ascii;
 
@@ -163,17 +185,22 @@ static PetscErrorCode View(EPS eps, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(BJDGetConvergedReason(plugin->bjd, &reason));
   if (!ascii || reason == BJD_CONVERGED_ITERATING) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDGetSummary(plugin->bjd, &summary));
-  for (PetscInt i = 0; i < summary->warningCount; i++)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "warning: %s\n", summary->warnings[i]));
+  PetscCall(PluginListWarnings(eps, "  warning: ", text));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "%s", text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Another solver may follow on the same EPS. */
 static PetscErrorCode Destroy(EPS eps)
 {
   Plugin *plugin = eps->data;
 
   PetscFunctionBegin;
+  if (plugin->filledNcv && eps->ncv == plugin->filledNcv) eps->ncv = PETSC_DEFAULT;
+  if (plugin->openIterations && eps->max_it == PETSC_MAX_INT) eps->max_it = PETSC_DEFAULT;
+  eps->categ = EPS_CATEGORY_KRYLOV; /* which Krylov-Schur takes for granted */
+  PetscCall(PluginRestoreST(eps));
+  PetscCall(PetscFree(plugin->warned));
   PetscCall(BJDDestroy(&plugin->bjd));
   PetscCall(PetscFree(eps->data));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,65 +1,6 @@
 /* Refuses the settings that bjd cannot honour, and passes on the others. */
 #include "slepc/request.h"
 
-#define COMM(eps) PetscObjectComm((PetscObject)(eps))
-#define REFUSAL "The solver 'bjd' does not support "
-
-PetscErrorCode PluginRefuseOptions(EPS eps)
-{
-  static const char *const pairs[][2] = {{"-bjd_nev", "-eps_nev"},
-                                         {"-bjd_ncv", "-eps_ncv"},
-                                         {"-bjd_which", "-eps_smallest_real or the like"},
-                                         {"-bjd_target", "-eps_target"},
-                                         {"-bjd_interval", "-eps_interval"},
-                                         {"-bjd_problem", "-eps_hermitian or the like"},
-                                         {"-bjd_tol", "-eps_tol"},
-                                         {"-bjd_conv", "-eps_conv_abs or the like"},
-                                         {"-bjd_max_it", "-eps_max_it"}};
-  const PetscObject object = (PetscObject)eps;
-  PetscBool given;
-
-  PetscFunctionBegin;
-  for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
-    PetscCall(PetscOptionsHasName(object->options, object->prefix, pairs[i][0], &given));
-    PetscCheck(!given, COMM(eps), PETSC_ERR_ARG_INCOMP, "In a SLEPc program, give %s instead of %s",
-               pairs[i][1], pairs[i][0]);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A shift or a shift-and-invert says how to reach the eigenvalues, and not which ones. bjd works on
-   the problem itself, so the ST becomes a mere holder of the preconditioner and factors nothing. */
-static PetscErrorCode TakeOverST(EPS eps)
-{
-  PetscBool inverts, shifts, holds, direct, automatic;
-  PetscInt splitTerms;
-  KSP ksp;
-  PC pc;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)eps->st, &inverts, STSINVERT, STCAYLEY, ""));
-  PetscCall(PetscObjectTypeCompare((PetscObject)eps->st, STSHIFT, &shifts));
-  PetscCall(PetscObjectTypeCompare((PetscObject)eps->st, STPRECOND, &holds));
-  PetscCheck(inverts || shifts || holds, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "the spectral transformation '%s'", ((PetscObject)eps->st)->type_name);
-  PetscCall(STGetKSP(eps->st, &ksp));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPPREONLY, &direct));
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, AUTOMATIC_PC, &automatic));
-  PetscCheck(direct, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "the linear solver '%s': give -st_ksp_type preonly, and see -bjd_inner",
-             ((PetscObject)ksp)->type_name);
-  PetscCheck(automatic || !shifts, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "a preconditioner for B: give -st_type precond to use it for A - sigma B");
-  PetscCall(STGetSplitPreconditionerInfo(eps->st, &splitTerms, NULL));
-  PetscCheck(!splitTerms, COMM(eps), PETSC_ERR_SUP, REFUSAL "a split preconditioner");
-  if (!eps->which) eps->which = inverts ? EPS_TARGET_MAGNITUDE : EPS_LARGEST_MAGNITUDE;
-  PetscCall(STSetType(eps->st, STPRECOND));
-  PetscCall(STSetMatMode(eps->st, ST_MATMODE_COPY));
-  PetscCall(STSetTransform(eps->st, PETSC_FALSE));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PassProblem(EPS eps, BJD bjd)
 {
   BJDProblemType type = BJD_PROBLEM_GENERAL;
@@ -72,7 +13,7 @@ static PetscErrorCode PassProblem(EPS eps, BJD bjd)
   else
     PetscCheck(eps->problem_type == EPS_GNHEP || eps->problem_type == EPS_PGNHEP ||
                    eps->problem_type == EPS_GHIEP,
-               COMM(eps), PETSC_ERR_SUP, REFUSAL "structured problems");
+               COMM(eps), PETSC_ERR_SUP, REFUSAL "structured problems: use EPS_NHEP");
   PetscCall(EPSGetOperators(eps, &A, &B));
   PetscCall(BJDSetOperators(bjd, A, B));
   PetscCall(BJDSetProblemType(bjd, type));
@@ -104,24 +45,30 @@ static PetscErrorCode PassWhich(EPS eps, BJD bjd)
                {EPS_LARGEST_MAGNITUDE, BJD_LARGEST_MAGNITUDE, SlepcCompareLargestMagnitude},
                {EPS_TARGET_MAGNITUDE, BJD_TARGET_MAGNITUDE, SlepcCompareTargetMagnitude}};
   const size_t count = sizeof table / sizeof *table;
-  /* On a real spectrum these two are the same. */
+  /* On a real spectrum these two are the same, and an inverse finds only what is near. */
   const EPSWhich which =
-      eps->which == EPS_TARGET_REAL && PluginIsDefinite(eps) ? EPS_TARGET_MAGNITUDE : eps->which;
+      (eps->which == EPS_TARGET_REAL && PluginIsDefinite(eps)) || PluginSortsAlongAnAxis(eps)
+          ? EPS_TARGET_MAGNITUDE
+          : eps->which;
   size_t i = 0;
 
   PetscFunctionBegin;
   if (which == EPS_ALL) PetscFunctionReturn(PassInterval(eps, bjd));
   while (i < count && table[i].theirs != which) i++;
   PetscCheck(i < count, COMM(eps), PETSC_ERR_SUP, REFUSAL "%s",
-             which == EPS_WHICH_USER ? "a user-defined order of eigenvalues"
-             : which == EPS_TARGET_REAL
-                 ? "the distance along the real axis in a non-Hermitian problem"
-                 : "an order by imaginary parts");
+             which == EPS_WHICH_USER ? "a user-defined order of eigenvalues: use a target or an end"
+             : which == EPS_TARGET_REAL ? "the distance along the real axis without an inverse: "
+                                          "give -st_type sinvert, or -eps_target_magnitude"
+                                        : "an order by imaginary parts: use a complex -eps_target");
   PetscCheck(eps->extraction == EPS_RITZ ||
                  (eps->extraction == EPS_HARMONIC && which == EPS_TARGET_MAGNITUDE),
-             COMM(eps), PETSC_ERR_SUP, REFUSAL "this kind of extraction");
+             COMM(eps), PETSC_ERR_SUP, REFUSAL "this kind of extraction: use -eps_ritz");
   PetscCall(BJDSetWhichEigenpairs(bjd, table[i].ours));
-  eps->sc->comparison = table[i].compare;
+  if (!PluginSortsAlongAnAxis(eps)) eps->sc->comparison = table[i].compare;
+  else if (eps->which == EPS_TARGET_REAL) eps->sc->comparison = SlepcCompareTargetReal;
+#if defined(PETSC_USE_COMPLEX)
+  else eps->sc->comparison = SlepcCompareTargetImaginary;
+#endif
   eps->sc->comparisonctx = &eps->target;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -159,72 +106,92 @@ static PetscErrorCode PassSpaces(EPS eps, BJD bjd)
 PetscErrorCode PluginSetUp(EPS eps)
 {
   Plugin *plugin = eps->data;
+  PetscBool anywhere;
 
   PetscFunctionBegin;
-  EPSCheckUnsupported(eps, EPS_FEATURE_BALANCE | EPS_FEATURE_ARBITRARY | EPS_FEATURE_REGION |
-                               EPS_FEATURE_TWOSIDED);
-  PetscCall(TakeOverST(eps));
+  PetscCheck(!eps->twosided, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "left eigenvectors: solve the transposed problem for them");
+  PetscCheck(!eps->balance, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "balancing on request: leave it out, since bjd balances where that pays");
+  PetscCheck(!eps->arbitrary, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "an arbitrary selection: use a target or an end");
+  PetscCall(RGIsTrivial(eps->rg, &anywhere));
+  PetscCheck(anywhere, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "a region: use -eps_interval or -eps_target");
+  PetscCall(PluginTakeOverST(eps));
   PetscCall(PassProblem(eps, plugin->bjd));
   PetscCall(PassWhich(eps, plugin->bjd));
   PetscCall(PassDimensions(eps, plugin));
   PetscCall(PassSpaces(eps, plugin->bjd));
-  if (eps->max_it <= 0) eps->max_it = PETSC_MAX_INT;
+  if (eps->max_it <= 0) eps->max_it = PETSC_MAX_INT, plugin->openIterations = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PassTests(EPS eps, BJD bjd)
+/* max_it counts the restarts of Krylov-Schur, each after up to ncv steps, and an iteration of bjd's
+   may be a single step. This is that solver's default for ncv. */
+static PetscInt IterationLimit(EPS eps)
 {
+  const double steps = (double)PetscMax(eps->ncv, PetscMax(2 * eps->nev, eps->nev + 15));
+  return (double)eps->max_it * steps < (double)PETSC_MAX_INT ? eps->max_it * (PetscInt)steps
+                                                             : PETSC_MAX_INT;
+}
+
+static PetscErrorCode PassTests(EPS eps, Plugin *plugin)
+{
+  const BJD bjd = plugin->bjd;
   BJDConv conv = eps->conv == EPS_CONV_REL ? BJD_CONV_REL : BJD_CONV_ABS;
   PetscReal tol = eps->tol;
 
   PetscFunctionBegin;
   PetscCheck(eps->conv != EPS_CONV_USER, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "a user-defined convergence test");
+             REFUSAL
+             "a user-defined convergence test: use -eps_conv_rel, -eps_conv_abs or -eps_conv_norm");
   PetscCheck(eps->stop == EPS_STOP_BASIC || eps->stop == EPS_STOP_USER, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "a threshold in place of a number of pairs");
+             REFUSAL "a threshold in place of a number of pairs: use -eps_interval");
   /* Without B, SLEPc's test leaves |lambda| out of |A| + |lambda| |B|. */
   if (eps->conv == EPS_CONV_NORM && !eps->isgeneralized && eps->nrma > 0) tol *= eps->nrma;
   else if (eps->conv == EPS_CONV_NORM) conv = BJD_CONV_NORM;
   PetscCall(BJDSetConvergenceTest(bjd, conv));
-  PetscCall(BJDSetTolerances(bjd, tol, eps->max_it));
+  plugin->iterationLimit = IterationLimit(eps);
+  PetscCall(BJDSetTolerances(bjd, tol, plugin->iterationLimit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* SLEPc's matrix stands for A - sigma B, and bjd's for A. */
+static PetscErrorCode PassPreconditionerMat(EPS eps, BJD bjd, Mat B)
+{
+  PetscBool assembled = PETSC_TRUE;
+  PetscScalar shift;
+  Mat given, sum;
+
+  PetscFunctionBegin;
+  PetscCall(STGetPreconditionerMat(eps->st, &given));
+  PetscCall(STGetShift(eps->st, &shift));
+  if (!given || shift == 0) PetscFunctionReturn(BJDSetPreconditionerMat(bjd, given));
+  if (B) PetscCall(MatHasOperation(B, MATOP_GET_ROW, &assembled));
+  PetscCheck(assembled, COMM(eps), PETSC_ERR_SUP,
+             REFUSAL "a preconditioner matrix beside a shift and a matrix-free B: give a PC of the "
+                     "type shell instead");
+  PetscCall(MatConvert(given, MATAIJ, MAT_INITIAL_MATRIX, &sum));
+  PetscCall(MatSetOption(sum, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(B ? MatAXPY(sum, shift, B, DIFFERENT_NONZERO_PATTERN) : MatShift(sum, shift));
+  PetscCall(BJDSetPreconditionerMat(bjd, sum));
+  PetscCall(MatDestroy(&sum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PluginPassSettings(EPS eps)
 {
-  const Plugin *plugin = eps->data;
-  Mat B, product, P;
+  Plugin *plugin = eps->data;
+  Mat B, product;
 
   PetscFunctionBegin;
   PetscCall(EPSGetOperators(eps, NULL, &B));
   PetscCall(BVGetMatrix(eps->V, &product, NULL));
   PetscCheck(!product || (product == B && PluginIsDefinite(eps)), COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "an inner product from BVSetMatrix()");
-  PetscCall(PassTests(eps, plugin->bjd));
+             REFUSAL "an inner product from BVSetMatrix(): give that matrix as B");
+  PetscCall(PassTests(eps, plugin));
   if (eps->which != EPS_ALL) PetscCall(BJDSetTarget(plugin->bjd, eps->target));
-  /* SLEPc's matrix stands for A - target B, and bjd's for A. */
-  PetscCall(STGetPreconditionerMat(eps->st, &P));
-  PetscCheck(!P || eps->target == 0, COMM(eps), PETSC_ERR_SUP,
-             REFUSAL "a preconditioner matrix beside a target other than 0");
-  PetscCall(BJDSetPreconditionerMat(plugin->bjd, P));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PluginLendPC(EPS eps, PetscBool *lent)
-{
-  const Plugin *plugin = eps->data;
-  PetscBool automatic;
-  PC theirs, ours;
-  PCType type;
-  KSP ksp;
-
-  PetscFunctionBegin;
-  PetscCall(STGetKSP(eps->st, &ksp));
-  PetscCall(KSPGetPC(ksp, &theirs));
-  PetscCall(PetscObjectTypeCompare((PetscObject)theirs, AUTOMATIC_PC, &automatic));
-  PetscCall(BJDGetPC(plugin->bjd, &ours));
-  PetscCall(PCGetType(ours, &type));
-  *lent = (PetscBool)(!automatic && !type);
-  if (*lent) PetscCall(BJDSetPC(plugin->bjd, theirs));
+  PetscCall(PassPreconditionerMat(eps, plugin->bjd, B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

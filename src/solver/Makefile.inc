@@ -68,6 +68,7 @@ library_files += \
   src/solver/expand/krylov_schur.h \
   src/solver/expand/lanczos.c \
   src/solver/expand/minres.c \
+  src/solver/expand/olsen.c \
   src/solver/expand/random.c \
   src/solver/expand/sequence.c \
   src/solver/expand/sequence.h \
@@ -78,6 +79,7 @@ library_files += \
   src/solver/notes.h \
   src/solver/pair.h \
   src/solver/plan.h \
+  src/solver/policy/frugal.c \
   src/solver/policy/interior.c \
   src/solver/policy/method.c \
   src/solver/policy/opening.c \
@@ -92,6 +94,7 @@ library_files += \
   src/solver/problem/classify.c \
   src/solver/problem/common_null.c \
   src/solver/problem/convergence.c \
+  src/solver/problem/fixed.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
   src/solver/problem/mending.c \

@@ -9,7 +9,9 @@ struct BJDExpander;
 
 /* A way to find new directions, and what the policy must know of it. */
 typedef struct {
-  const char *name; /* in reports */
+  const char *name, *method; /* in reports: as -bjd_inner has it; and truly, if that differs */
+  /* Appends the first vectors, if it knows better than random ones. May be NULL. */
+  PetscErrorCode (*start)(struct BJDExpander *expander);
   /* Appends directions for the measured Ritz pairs, and may use up their residuals. */
   PetscErrorCode (*expand)(struct BJDExpander *expander);
   PetscBool iterates;      /* by inner steps, which may be in single precision */
@@ -51,6 +53,7 @@ typedef struct {
   PetscReal strictness; /* a pair is locked at this fraction of its tolerance */
 
   const BJDExpansion *expansion;
+  PetscBool frugal; /* only the number of products counts, so all goes one column at a time */
   PetscBool single;
   PetscInt blockSize, guards; /* the latter are corrected beyond those still wanted */
   PetscInt firstSteps, maxSteps;

@@ -20,6 +20,7 @@ typedef struct {
   PetscInt maxIterations;
   PetscReal maxSeconds, maxGigabytes;
   BJDCheck check;
+  BJDFixed fixed;
   PetscBool verify;
   PetscInt seed, blockSize;
   BJDInner inner;

@@ -100,7 +100,7 @@ static int CheckRing(Trial *trial, double hopRe, double hopIm)
     offsets[i + 1] = count;
     wave[i][0] = cos(t * i), wave[i][1] = sin(t * i);
   }
-  const BJDCsr csr = {N, N, count, offsets, indices, values, NULL, parts == 2, false};
+  const BJDCsr csr = {N, N, count, offsets, indices, values, NULL, 0, parts == 2, false};
   const BJDPanel x = {Upload(trial, wave, sizeof wave), 2, 2, false}, y = Powers(trial);
   const double ones[] = {1, 1}, shifts[] = {-lambda / 4, -lambda / 4}, hop = hypot(hopRe, hopIm);
   BJDSparse *matrix;

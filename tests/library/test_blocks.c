@@ -348,7 +348,7 @@ static PetscErrorCode CreateSpace(BJDContext *context, PetscInt localRows, BJDSp
 
 static PetscErrorCode BetweenSpaces(void)
 {
-  /* Spread out; all on rank 0, which has no fine rows; a halo that is worth a mailbox. */
+  /* Spread out; all on rank 0, which has no fine rows; a halo that is worth reading in place. */
   const PetscInt fineRows[] = {50 + PetscGlobalRank,
                                PetscGlobalRank || PetscGlobalSize == 1 ? 60 : 0, 3100};
   const PetscInt coarseRows[] = {9 - PetscGlobalRank % 3, PetscGlobalRank ? 0 : 5, 1500};

@@ -171,7 +171,7 @@ static PetscErrorCode Budget(void)
   PetscFunctionBegin;
   PetscCall(CreateContext(&trial, &context));
   const bool hostOnly = context->device == BJD_DEVICE_CPU;
-  PetscCall(BJDMemoryLimit(context->comm, &limit));
+  PetscCall(BJDMemoryLimit(context->comm, 1, &limit));
   PetscCall(BJDBudgetMeasure(context, 0, &budget));
   Expect(budget.host > 0 && budget.host < limit && budget.held == 0, "%g of %g bytes", budget.host,
          limit);

@@ -27,6 +27,49 @@ static PetscErrorCode LoadMatrix(const char *option, Mat *matrix)
   PetscFunctionReturn(0);
 }
 
+static int shellProducts;
+
+static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
+{
+  Mat hidden;
+
+  PetscFunctionBeginUser;
+  shellProducts++;
+  PetscCall(MatShellGetContext(shell, &hidden));
+  PetscCall(MatMult(hidden, x, y));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode GetDiagonal(Mat shell, Vec diagonal)
+{
+  Mat hidden;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatShellGetContext(shell, &hidden));
+  PetscCall(MatGetDiagonal(hidden, diagonal));
+  PetscFunctionReturn(0);
+}
+
+/* Puts a shell in the matrix's place, which tells its diagonal under -shell_diagonal. */
+static PetscErrorCode Hide(Mat *matrix)
+{
+  Mat hidden = *matrix;
+  PetscBool tells;
+  PetscInt rows;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(hidden, &rows, NULL));
+  PetscCall(MatCreateShell(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, hidden,
+                           matrix));
+  PetscCall(MatShellSetOperation(*matrix, MATOP_MULT, (void (*)(void))Multiply));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-shell_diagonal", &tells));
+  if (tells)
+    PetscCall(MatShellSetOperation(*matrix, MATOP_GET_DIAGONAL, (void (*)(void))GetDiagonal));
+  PetscCall(PetscObjectCompose((PetscObject)*matrix, "hidden", (PetscObject)hidden));
+  PetscCall(MatDestroy(&hidden));
+  PetscFunctionReturn(0);
+}
+
 /* Gives the one vector of the option's file to the setter. */
 static PetscErrorCode LoadSpace(EPS eps, Mat A, const char *option,
                                 PetscErrorCode (*set)(EPS, PetscInt, Vec[]))
@@ -116,15 +159,22 @@ int main(int argc, char **argv)
 {
   PetscInt stop, again;
   PetscBool given;
-  Mat A, B;
+  char other[64];
+  Mat A, B, P;
   EPS eps;
   BV basis;
+  ST st;
 
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
   PetscCall(LoadMatrix("-A", &A));
   PetscCall(LoadMatrix("-B", &B));
   PetscCall(EPSCreate(PETSC_COMM_WORLD, &eps));
+  PetscCall(LoadMatrix("-P", &P));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-shell", &given));
+  if (given) PetscCall(Hide(&A));
   PetscCall(EPSSetOperators(eps, A, B));
+  PetscCall(EPSGetST(eps, &st));
+  if (P) PetscCall(STSetPreconditionerMat(st, P));
   PetscCall(LoadSpace(eps, A, "-initial", EPSSetInitialSpace));
   PetscCall(LoadSpace(eps, A, "-deflate", EPSSetDeflationSpace));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-stop_at", &stop, &given));
@@ -140,11 +190,16 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-again_with_nev", &again, &given));
   if (given) PetscCall(EPSSolve(eps));
   if (given) PetscCall(EPSSetDimensions(eps, again, PETSC_DECIDE, PETSC_DECIDE));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-again_with_type", other, sizeof other, &given));
+  if (given) PetscCall(EPSSolve(eps));
+  if (given) PetscCall(EPSSetType(eps, other));
   PetscCall(SolveAndReport(eps, A));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "products %d\n", shellProducts));
 
   PetscCall(EPSDestroy(&eps));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&P));
   PetscCall(SlepcFinalize());
   return 0;
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.sparse as sp
+import scipy.sparse.linalg
 from binary_files import petsc_sparse, petsc_vectors, read_petsc_vectors
 from conftest import Program
 
@@ -29,6 +30,7 @@ class SlepcProgram(Program):
 
     def attempt(self, options, ranks=1, **inputs):
         files = []
+        self.rows = inputs.get("A", LINE).shape[0]
         for name, data in {"A": LINE, **inputs}.items():
             data = data.astype(complex if self.is_complex else float)
             content = petsc_sparse(data) if sp.issparse(data) else petsc_vectors(data[:, None])
@@ -39,13 +41,13 @@ class SlepcProgram(Program):
 
     def read(self, name):
         if not (self.folder / name).exists():
-            return np.zeros((N, 0))
-        return read_petsc_vectors(self.folder / name, N, self.is_complex)
+            return np.zeros((self.rows, 0))
+        return read_petsc_vectors(self.folder / name, self.rows, self.is_complex)
 
-    def answer(self, options, reason="CONVERGED_TOL", **how):
+    def answer(self, options, reason="CONVERGED_TOL", solver="bjd", **how):
         result = self.attempt(options, **how)
         assert result.status == 0, result.stdout + result.stderr
-        assert f"solver bjd\nreason {reason}\n" in result.stdout
+        assert f"solver {solver}\nreason {reason}\n" in result.stdout
         lines = re.findall(r"^pair (.*)", result.stdout, re.MULTILINE)
         pairs = np.array([line.split() for line in lines], dtype=float).reshape(-1, 3)
         parts = self.read("vectors.petsc")
@@ -55,7 +57,9 @@ class SlepcProgram(Program):
             vectors=parts[:, ::2] + 1j * parts[:, 1::2],
             basis=self.read("basis.petsc"),
             iterations=int(re.search(r"^iterations (\d+)", result.stdout, re.MULTILINE)[1]),
+            products=int(re.search(r"^products (\d+)", result.stdout, re.MULTILINE)[1]),
             text=result.stdout,
+            warnings=result.stderr,
         )
 
 
@@ -162,7 +166,7 @@ def test_initial_space_and_monitor(slepc):
 @pytest.mark.parametrize(
     ("options", "reason", "iterations"),
     [
-        ("-eps_max_it 2", "DIVERGED_ITS", 2),
+        
         ("-stop_at 2", "CONVERGED_USER", 2),
         ("-eps_conv_abs -eps_tol 1e-30", "DIVERGED_BREAKDOWN", None),
     ],
@@ -173,10 +177,105 @@ def test_early_ends(slepc, options, reason, iterations):
     assert iterations in (None, answer.iterations)
 
 
-def test_view_shows_warnings(slepc):
+def test_one_restart_stands_for_as_many_steps_as_krylov_schur_takes(slepc):
+    long = sp.diags([-1, 2, -1], [-1, 0, 1], (9000, 9000))
+    options = "-eps_hermitian -eps_smallest_real -eps_nev 4 -bjd_inner davidson -bjd_pc_type none"
+    assert slepc.answer(f"{options} -eps_max_it 1", "DIVERGED_ITS", A=long).iterations == 4 + 15
+
+
+def test_warnings_show_once_and_in_the_words_of_slepc(slepc):
     twice = sp.block_diag([LINE.tocsr()[: N // 2, : N // 2]] * 2)
-    answer = slepc.answer("-eps_hermitian -eps_view_pre -eps_view", A=twice)
-    assert answer.text.count("cuts through a cluster") == 1
+    answer = slepc.answer("-eps_hermitian -eps_view_pre -eps_view -again_with_nev 1", A=twice)
+    assert answer.warnings.count("cuts through a cluster") == 1
+    assert "-eps_nev" in answer.warnings
+    assert "-bjd_nev" not in answer.warnings + answer.text
+
+
+def test_restarts_that_suffice_for_krylov_schur(slepc):
+    options = "-eps_gen_hermitian -eps_nev 4 -eps_target 0 -st_type sinvert"
+    theirs = slepc.answer(f"{options} -eps_type krylovschur", solver="krylovschur", B=MASS)
+    ours = slepc.answer(f"{options} -eps_max_it {theirs.iterations}", B=MASS)
+    assert ours.values == pytest.approx(theirs.values[:4])
+
+
+@pytest.mark.parametrize("options", ["-eps_smallest_real", "-eps_target 0.5 -st_type sinvert"])
+def test_another_solver_may_follow(slepc, options):
+    options = f"-eps_hermitian -eps_nev 3 {options}"
+    after = slepc.answer(f"{options} -again_with_type krylovschur", solver="krylovschur")
+    assert after.values[:3] == pytest.approx(slepc.answer(options).values)
+
+
+def test_target_along_the_real_axis_under_an_inverse(slepc):
+    drifting = LINE + 0.05 * sp.eye(N, k=1)
+    options = "-eps_gen_non_hermitian -eps_nev 3 -eps_target 7 -eps_target_real -st_type sinvert"
+    answer = slepc.answer(options, A=drifting, B=MASS)
+    exact = scipy.linalg.eigvals(drifting.toarray(), MASS.toarray())
+    assert answer.values == pytest.approx(sorted(exact, key=lambda z: abs(z - 7))[:3], abs=1e-6)
+
+
+def test_inverse_by_an_iterative_solver(slepc):
+    options = "-eps_gen_hermitian -eps_nev 3 -st_type sinvert -st_ksp_type cg -st_pc_type gamg"
+    answer = slepc.answer(f"{options} -eps_target 0 -eps_view", B=MASS)
+    exact = scipy.linalg.eigh(LINE.toarray(), MASS.toarray(), eigvals_only=True)
+    assert answer.values == pytest.approx(exact[:3])
+    assert "preconditioner gamg" in answer.text
+
+
+def test_fixed_unknowns_are_set_aside_and_named(slepc):
+    a, b = (sp.block_diag([sp.eye(10), m]) for m in (100 * LINE, MASS))
+    options = "-eps_gen_hermitian -eps_nev 3 -eps_target 0 -st_type sinvert"
+    answer = slepc.answer(options, A=a, B=b)
+    exact = scipy.linalg.eigh(100 * LINE.toarray(), MASS.toarray(), eigvals_only=True)
+    assert answer.values == pytest.approx(exact[:3])
+    assert "10 fixed unknowns" in answer.warnings
+    assert slepc.answer(f"{options} -bjd_fixed keep", A=a, B=b).values == pytest.approx([1, 1, 1])
+
+
+def configurations(rows=3000):
+    """Levels that lie far apart against their couplings, as in configuration interaction."""
+    generator = np.random.default_rng(5)
+    couplings = sp.random(rows, rows, 20 / rows, random_state=generator) * 0.05
+    return (sp.diags(np.sqrt(np.arange(rows)) - 70) + couplings + couplings.T).tocsr()
+
+
+def lowest(matrix, count):
+    return np.sort(scipy.sparse.linalg.eigsh(matrix, count + 2, which="SA")[0])[:count]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("how", ["diagonal", "matrix", "shifted matrix"])
+def test_shell_takes_few_products_with_a_diagonal(slepc, count, how):
+    matrix = configurations()
+    shift = -72 * (how == "shifted matrix")
+    diagonal = {"P": sp.diags(matrix.diagonal())}
+    options = f"-shell -eps_hermitian -eps_nev {count} -eps_smallest_real -eps_conv_abs -eps_tol 1e-6"
+    peer = f"{options} -eps_type gd -st_pc_type jacobi"
+    theirs = slepc.answer(peer, solver="gd", A=matrix, **diagonal).products
+    given = {} if how == "diagonal" else {"P": sp.diags(matrix.diagonal() - shift)}
+    options += f" -st_shift {shift}" if given else " -shell_diagonal"
+    for check, most in [("-bjd_check none", theirs), ("", 2.5 * theirs)]:
+        answer = slepc.answer(f"{options} {check}", A=matrix, **given)
+        assert answer.values == pytest.approx(lowest(matrix, count), abs=1e-8)
+        assert answer.products <= most
+
+
+def test_shell_finds_a_root_that_its_diagonal_hides(slepc):
+    """The lowest state lies in a block of its own, whose diagonal is high."""
+    hidden = np.full((40, 40), -0.5) - 54 * np.eye(40)
+    matrix = sp.block_diag([configurations(), hidden]).tocsr()
+    options = "-shell -shell_diagonal -eps_hermitian -eps_nev 2 -eps_smallest_real"
+    answer = slepc.answer(options, A=matrix)
+    assert answer.values == pytest.approx([-74, lowest(configurations(), 1)[0]])
+
+
+def test_shell_without_a_preconditioner_takes_few_products(slepc):
+    matrix = configurations()
+    options = "-shell -eps_hermitian -eps_nev 4 -eps_smallest_real"
+    theirs = slepc.answer(f"{options} -eps_type krylovschur", solver="krylovschur", A=matrix)
+    for check, ratio in [("-bjd_check none", 1.5), ("", 2.5)]:
+        answer = slepc.answer(f"{options} {check}", A=matrix)
+        assert answer.values == pytest.approx(lowest(matrix, 4))
+        assert answer.products <= ratio * theirs.products
 
 
 @pytest.mark.parametrize(
@@ -205,7 +304,7 @@ def test_method_options(slepc, options, expected):
         ("-own_product", "inner product"),
         ("-stop_at 100000", "more than nev"),
         ("-st_type filter", "spectral transformation 'filter'"),
-        ("-st_ksp_type gmres", "linear solver 'gmres'"),
+        ("-eps_target 1 -eps_target_real", "-st_type sinvert, or -eps_target_magnitude"),
         ("-bjd_nev 3", "-eps_nev instead of -bjd_nev"),
     ],
 )

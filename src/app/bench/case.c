@@ -69,9 +69,9 @@ static PetscErrorCode CreateWorkload(BJDOperator *op, Case *c, Workload *w)
   *w = (Workload){.op = op};
   for (PetscInt j = 0; j < c->k; j++) w->minusShift[j] = -op->profile.norm / 4;
   PetscCall(CreateBasis(space, c, &w->V));
-  PetscCall(BJDBlockCreate(space, c->k, c->single, &w->X));
+  PetscCall(BJDOperatorCreateOperand(op, BJDShape(space, c->k, c->single), &w->X));
   PetscCall(BJDBlockCreateLike(w->X, &w->Y));
-  PetscCall(BJDBlockCreate(space, 1, c->single, &w->oneX));
+  PetscCall(BJDOperatorCreateOperand(op, BJDShape(space, 1, c->single), &w->oneX));
   PetscCall(BJDBlockCreateLike(w->oneX, &w->oneY));
   PetscCall(BJDBlockRandom(w->X));
   PetscCall(BJDBlockRandom(w->oneX));

@@ -7,6 +7,7 @@
 #include "app/common/viewers.h"
 #include "app/solve/solve.h"
 #include "base/path.h"
+#include "kernels/kernels.h"
 
 static const char usage[] =
     "Usage: [mpirun -n P] bjd MATRIX [options]\n"
@@ -149,12 +150,33 @@ static PetscErrorCode TimeOfAllRanks(double *seconds)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Unless weights say otherwise, nearly all rows of a hybrid run end on the GPUs, and moving them
+   there would take far longer than the solve. */
+static PetscErrorCode LoadOnlyBesideGpus(void)
+{
+  int device = BJD_DEVICE_AUTO, rank;
+  PetscBool weighted;
+  MPI_Comm node;
+
+  PetscFunctionBegin;
+  PetscCall(GetChoiceOption("-bjd_device", BJDDevices, &device));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_weights", &weighted));
+  if (device != BJD_DEVICE_HYBRID || weighted) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(
+      MPI_Comm_split_type(PETSC_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_rank(node, &rank));
+  PetscCallMPI(MPI_Comm_free(&node));
+  if (rank >= PetscMax(BJDKernelsCudaDeviceCount(), 1)) LocalCsrTakeNoRows();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Load(SolveRun *run)
 {
   double start = 0, end = 0;
 
   PetscFunctionBegin;
   PetscCall(TimeOfAllRanks(&start));
+  PetscCall(LoadOnlyBesideGpus());
   PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
   run->mass.lumpedRows = run->matrix.rows;
   if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));

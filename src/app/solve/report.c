@@ -33,12 +33,13 @@ static json_t *QuestionJson(const SolveRun *run)
   json_t *target = run->hasTarget
                        ? TwoNumbers(PetscRealPart(run->target), PetscImaginaryPart(run->target))
                        : json_null();
-  return json_pack("{so so so* so* ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix),
-                   "mass", run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
-                   run->geometric.name ? MatrixChoiceJson(&run->geometric) : NULL, "near",
-                   run->near >= 0 ? JsonNumber(run->near) : NULL, "problem", summary->problem,
-                   "which", WhichWord(run), "target", target, "nev", (json_int_t)run->wanted,
-                   "conv", summary->conv, "tol", JsonNumber(run->tolerance));
+  return json_pack(
+      "{so so so* so* sI ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix), "mass",
+      run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
+      run->geometric.name ? MatrixChoiceJson(&run->geometric) : NULL, "near",
+      run->near >= 0 ? JsonNumber(run->near) : NULL, "fixed", (json_int_t)summary->fixed, "problem",
+      summary->problem, "which", WhichWord(run), "target", target, "nev", (json_int_t)run->wanted,
+      "conv", summary->conv, "tol", JsonNumber(run->tolerance));
 }
 
 static json_t *IntervalJson(const SolveRun *run)
@@ -97,8 +98,8 @@ static json_t *FrequenciesJson(const SolveRun *run)
 
 static json_t *MethodJson(const BJDSummary *summary)
 {
-  return json_pack("{ss? ss? sI ss? ss? sI sI ss? ss? so}", "inner", summary->inner,
-                   "inner_precision", summary->innerPrecision, "block_size",
+  return json_pack("{ss? ss? ss? sI ss? ss? sI sI ss? ss? so}", "name", summary->method, "inner",
+                   summary->inner, "inner_precision", summary->innerPrecision, "block_size",
                    (json_int_t)summary->blockSize, "pc", summary->pc, "device", summary->device,
                    "ranks", (json_int_t)summary->ranks, "threads", (json_int_t)summary->threads,
                    "kernels", summary->kernels, "format", summary->format, "padding",

@@ -42,6 +42,10 @@ static void PrintQuestion(const SolveRun *run)
   PrintMatrix("Matrix", &run->matrix);
   if (run->mass.name) PrintMatrix("Mass", &run->mass);
   if (run->geometric.name) PrintMatrix("Load", &run->geometric);
+  if (summary->fixed)
+    printf("Fixed   %" PetscInt_FMT
+           " unknown%s with 1 on both diagonals, set aside; -bjd_fixed keep keeps them\n",
+           summary->fixed, Plural(summary->fixed));
   printf("Wanted  %s", run->density.asked ? "the density of the " : HasInterval(run) ? "all " : "");
   if (run->density.asked || HasInterval(run)) PrintRange(run);
   else PrintBest(run);
@@ -51,9 +55,11 @@ static void PrintQuestion(const SolveRun *run)
   }
   printf(", %s tolerance %g; the problem is " SCALAR_NAME " %s\n", summary->conv,
          (double)run->tolerance, summary->problem);
-  printf("Method  %s in %s precision, block of %" PetscInt_FMT ", pc %s, %s, %" PetscInt_FMT
-         " rank%s of %" PetscInt_FMT " thread%s\n",
-         summary->inner, summary->innerPrecision, summary->blockSize, summary->pc, summary->device,
+  if (!strcmp(summary->method, "dense")) printf("Method  dense, by LAPACK");
+  else
+    printf("Method  %s in %s precision, block of %" PetscInt_FMT ", pc %s", summary->method,
+           summary->innerPrecision, summary->blockSize, summary->pc);
+  printf(", %s, %" PetscInt_FMT " rank%s of %" PetscInt_FMT " thread%s\n", summary->device,
          summary->ranks, Plural(summary->ranks), summary->threads, Plural(summary->threads));
 }
 

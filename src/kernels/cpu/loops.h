@@ -28,6 +28,7 @@ typedef struct {
   const int32_t *rows; /* the row of y for each slot, -1 if none; NULL if that is the slot */
   int32_t longest;     /* CSR rows with more entries count as empty */
   int32_t readable;    /* indices that may be read */
+  int32_t rowsBefore;  /* as in BJDCsr */
   bool isComplex;
   bool large; /* too large for the caches, so that prefetching pays */
 } BJDLayout;
@@ -61,9 +62,10 @@ typedef struct {
   const BJDStrip *in, *out;
   const void *coefficients;
   bool accumulate;
-  /* One output fills its array, all inputs have its stride, and a vector holds several such rows.
-     The coefficients repeat for each. */
-  bool folded;
+  /* NULL, unless all panels have one stride s, the outputs fill theirs, and a vector holds
+     several such rows. Then for each output in turn, each input has s vectors here: lane l of
+     vector d is the coefficient from its column l to output column l + d, both modulo s. */
+  const void *folded;
 } BJDCombineJob;
 
 /* Of mix() and dots(). Sums are own[BJD_PANEL_WIDTH] and then partner[BJD_PANEL_WIDTH] for each

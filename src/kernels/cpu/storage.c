@@ -19,7 +19,7 @@ enum {
 static const struct {
   int window;
   double padding;
-} candidates[] = {{1, 0.1}, {32, 0.15}, {256, 0.3}};
+} candidates[] = {{1, 0.1}, {32, 0.15}, {256, 0.3}, {4096, 0.3}};
 
 typedef struct {
   BJDCpu *cpu;
@@ -229,6 +229,7 @@ static int BuildPieces(Builder *b)
                                 .values = b->values,
                                 .longest = PIECE,
                                 .readable = entries,
+                                .rowsBefore = csr->rowsBefore,
                                 .isComplex = csr->isComplex};
   for (int32_t i = 0, piece = 0, to = 0; i < csr->rows; i++) {
     const int32_t length = Length(csr, i);
@@ -274,6 +275,7 @@ static int Build(Builder *b, BJDStorage asked)
   if (Choose(b, asked, &sell, &stored)) return 1;
   b->form->factor = 1;
   if (sell ? BuildSell(b, (int32_t)stored) : BuildCsr(b)) return 1;
+  b->form->body.rowsBefore = b->csr->rowsBefore;
   b->form->body.isComplex = b->csr->isComplex;
   b->form->body.large = b->csr->nonzeros > CACHED_ENTRIES;
   return BuildPieces(b);

@@ -120,8 +120,8 @@ static void PackCoefficients(const BJDCombineJob *job, size_t lanes, bool single
   memset(packed, 0, m * job->outCount * lanes * BJDCpuRealSize(single));
   for (int s = 0; s < job->outCount; s++) {
     const size_t step = (s | 1) < job->outCount ? 2 * lanes : lanes;
-    for (int j = 0; j < (job->folded ? (int)lanes : job->out[s].width); j++) {
-      const double *column = coefficients + (job->out[s].first + j % job->out[s].width) * m;
+    for (int j = 0; j < job->out[s].width; j++) {
+      const double *column = coefficients + (job->out[s].first + j) * m;
       const size_t start = ((s - s % 2) * m + s % 2) * lanes + j;
       if (single)
         for (size_t l = 0; l < m; l++) ((float *)packed)[start + l * step] = (float)column[l];
@@ -131,12 +131,32 @@ static void PackCoefficients(const BJDCombineJob *job, size_t lanes, bool single
   }
 }
 
+static void PackFolded(const BJDCombineJob *job, int lanes, bool single, const double *coefficients,
+                       void *packed)
+{
+  const int stride = (int)job->out->stride;
+  size_t at = 0;
+
+  for (const BJDStrip *out = job->out; out < job->out + job->outCount; out++)
+    for (const BJDStrip *in = job->in; in < job->in + job->inCount; in++)
+      for (int d = 0; d < stride; d++)
+        for (int l = 0; l < lanes; l++, at++) {
+          const double c = l % stride < in->width
+                               ? coefficients[(out->first + (l + d) % stride) * job->inColumns +
+                                              in->first + l % stride]
+                               : 0;
+          if (single) ((float *)packed)[at] = (float)c;
+          else ((double *)packed)[at] = c;
+        }
+}
+
 static bool Folds(List inputs, List outputs, int lanes)
 {
   const int stride = outputs.panels->stride;
-  bool folds =
-      Columns(outputs) == stride && outputs.count == 1 && stride < lanes && lanes % stride == 0;
+  bool folds = stride < lanes && lanes % stride == 0;
   for (int p = 0; p < inputs.count; p++) folds = folds && inputs.panels[p].stride == stride;
+  for (int p = 0; p < outputs.count; p++)
+    folds = folds && outputs.panels[p].stride == stride && outputs.panels[p].width == stride;
   return folds;
 }
 
@@ -153,18 +173,20 @@ int BJDCpuCombine(BJDBackend *backend, int32_t rows, int inCount, const BJDPanel
   const size_t rowBytes = (size_t)stripCount * loops->lanes * BJDCpuRealSize(out->single);
   /* A page each, or else one thread's hardware prefetcher would take lines from the next. */
   const size_t heldBytes = BJDCpuRoundUp(BJD_COMBINE_ROWS * rowBytes, 4096) + 4096;
-  char *held = BJDCpuScratch(cpu, parts * heldBytes + m * rowBytes +
+  const size_t foldedBytes =
+      Folds(inputs, outputs, loops->lanes) ? rowBytes * inCount * out->stride : 0;
+  char *held = BJDCpuScratch(cpu, parts * heldBytes + m * rowBytes + foldedBytes +
                                       (inCount + stripCount) * sizeof(BJDStrip));
   if (!held) return 1;
 
-  char *packed = held + parts * heldBytes;
-  BJDStrip *strips = (BJDStrip *)(packed + m * rowBytes);
-  const BJDCombineJob job = {
-      inCount,          m,      stripCount, strips,
-      strips + inCount, packed, accumulate, Folds(inputs, outputs, loops->lanes)};
+  char *packed = held + parts * heldBytes, *folded = packed + m * rowBytes;
+  BJDStrip *strips = (BJDStrip *)(folded + foldedBytes);
+  const BJDCombineJob job = {inCount,          m,      stripCount, strips,
+                             strips + inCount, packed, accumulate, foldedBytes ? folded : NULL};
   Cut(inputs, BJD_PANEL_WIDTH, false, strips);
   Cut(outputs, loops->lanes, false, strips + inCount);
   PackCoefficients(&job, loops->lanes, out->single, coefficients, packed);
+  if (foldedBytes) PackFolded(&job, loops->lanes, out->single, coefficients, folded);
   BJDCpuRun(parts, CombinePart, &(Combine){loops, job, rows, held, heldBytes});
   return 0;
 }

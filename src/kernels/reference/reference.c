@@ -20,9 +20,9 @@ static int Fail(BJDBackend *backend, const char *cause)
   return 1;
 }
 
-static double Get(BJDPanel x, size_t i, int j)
+static double Get(BJDPanel x, ptrdiff_t i, int j)
 {
-  const size_t at = i * x.stride + j;
+  const ptrdiff_t at = i * x.stride + j;
   return x.single ? ((const float *)x.data)[at] : ((const double *)x.data)[at];
 }
 
@@ -146,8 +146,9 @@ static double RowProduct(const BJDCsr *a, double s, BJDPanel x, int32_t i, int j
 {
   double sum = 0;
   for (size_t k = a->offsets[i]; k < (size_t)a->offsets[i + 1]; k++) {
-    sum += s * a->values[a->isComplex ? 2 * k : k] * Get(x, a->indices[k], j);
-    if (a->isComplex) sum += (j % 2 ? s : -s) * a->values[2 * k + 1] * Get(x, a->indices[k], j ^ 1);
+    const int32_t row = a->indices[k] - a->rowsBefore;
+    sum += s * a->values[a->isComplex ? 2 * k : k] * Get(x, row, j);
+    if (a->isComplex) sum += (j % 2 ? s : -s) * a->values[2 * k + 1] * Get(x, row, j ^ 1);
   }
   return sum;
 }

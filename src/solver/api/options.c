@@ -157,6 +157,8 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
        &s.target, NULL},
       {"-bjd_problem", "auto, hermitian or general", "BJDSetProblemType", BJD_CHOICE, &s.problem,
        BJDProblemTypes},
+      {"-bjd_fixed", "Rows with only 1 on both diagonals: aside (default) or keep", "BJDSetFixed",
+       BJD_CHOICE, &s.fixed, BJDFixeds},
       {"-bjd_tol", "Tolerance on the residual (default: 1e-8)", "BJDSetTolerances", BJD_POSITIVE,
        &s.tol, NULL},
       {"-bjd_conv", "Convergence test: rel (default), abs or norm", "BJDSetConvergenceTest",

@@ -254,6 +254,11 @@ PetscErrorCode BJDSetCheck(BJD bjd, BJDCheck check)
   return SetChoice(bjd, "BJDCheck", BJDChecks, (int)check, &bjd->settings.check);
 }
 
+PetscErrorCode BJDSetFixed(BJD bjd, BJDFixed fixed)
+{
+  return SetChoice(bjd, "BJDFixed", BJDFixeds, (int)fixed, &bjd->settings.fixed);
+}
+
 PetscErrorCode BJDSetVerify(BJD bjd, PetscBool verify)
 {
   PetscFunctionBegin;

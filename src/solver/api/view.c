@@ -9,6 +9,16 @@ static const char *ReasonWord(BJDConvergedReason reason)
   return words[BJD_CONVERGED_TOL - reason];
 }
 
+static const char *MethodWord(const BJDDriver *driver)
+{
+  const BJDExpansion *expansion = driver->search.plan.expansion;
+
+  if (!expansion) return "none";
+  return driver->policy.wholeSpace ? "dense"
+         : expansion->method       ? expansion->method
+                                   : expansion->name;
+}
+
 PetscErrorCode BJDUpdateSummary(BJD bjd)
 {
   const BJDDriver *driver = &bjd->driver;
@@ -60,7 +70,9 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .haloRows = (PetscInt64)bjd->arrangement.haloRows,
       .haloExchanges = context->account.haloExchanges,
       .reductions = context->account.reductions,
-      .firstIndex = driver->sweep.firstIndex};
+      .firstIndex = driver->sweep.firstIndex,
+      .fixed = problem->aside.fixed,
+      .method = MethodWord(driver)};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,8 +90,8 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
                                    : bjd->driver.search.plan.extraction.petrov ? "generalized Schur"
                                                                                : "Rayleigh-Ritz"));
   PetscCall(PetscViewerASCIIPrintf(
-      viewer, "correction: %s in %s precision, block size %" PetscInt_FMT ", preconditioner %s\n",
-      s->inner, s->innerPrecision, s->blockSize, s->pc));
+      viewer, "method: %s in %s precision, block size %" PetscInt_FMT ", preconditioner %s\n",
+      s->method, s->innerPrecision, s->blockSize, s->pc));
   PetscCall(PetscViewerASCIIPrintf(
       viewer,
       "device: %s, %s kernels, %s storage with %.1f%% padding, %" PetscInt_FMT

@@ -27,6 +27,13 @@ static void SetFixed(BJDBasis *basis, PetscInt fixed)
   found->dual = general ? W : problem->B ? found->Q : found->inner;
 }
 
+/* A shell's basis grows a column at a time, and a pass should read only the columns in use. */
+static PetscInt PanelColumns(const BJDProblem *problem)
+{
+  const PetscBool singly = !problem->A->aij && problem->hermitian && BJDGoalIsEnd(&problem->goal);
+  return singly && problem->context->device == BJD_DEVICE_CPU ? 1 : BJD_PANEL_WIDTH / BJD_PARTS;
+}
+
 PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis)
 {
   BJDBlock *const blocks[] = {&basis->V, &basis->AV, &basis->MV, &basis->W};
@@ -34,7 +41,7 @@ PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis)
   PetscFunctionBegin;
   *basis = (BJDBasis){.problem = problem, .orthogonality.allowed = AllowedLoss(problem)};
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(blocks); i++) {
-    *blocks[i] = (BJDBlock){.space = problem->space, .stride = BJD_PANEL_WIDTH / BJD_PARTS};
+    *blocks[i] = (BJDBlock){.space = problem->space, .stride = PanelColumns(problem)};
     PetscCall(BJDBlockProvide(blocks[i], 0, 0));
   }
   SetFixed(basis, 0);

@@ -5,9 +5,6 @@
 #include "solver/complete/complete.h"
 #include "solver/expand/krylov_schur.h"
 
-/* w^H z has a density of at most 1 / sqrt 2, so it is below this once in a million times. */
-static const PetscReal rareShare = 7e-7;
-
 /* A part of that boundary: a circle, or else a straight line from centre - radius to centre +
    radius. With an inverse its points are eigenvalues, and with a power values of T. */
 typedef struct {
@@ -41,8 +38,9 @@ static PetscBool IsLargeOn(const BJDKrylovSchur *k, Edge edge)
       distance = distance < away ? distance / (away * (away - distance)) : INFINITY;
       tau = 1 / (tau - plan->shift);
     }
-    if (LogModulus(k, tau, distance) >= -log(rareShare)) from += 2 * step, step *= 2;
-    else if (step > PETSC_MACHINE_EPSILON && LogModulus(k, tau, 0) > 1 - log(rareShare)) step /= 4;
+    if (LogModulus(k, tau, distance) >= -log(BJD_SINGLE_BOUND)) from += 2 * step, step *= 2;
+    else if (step > PETSC_MACHINE_EPSILON && LogModulus(k, tau, 0) > 1 - log(BJD_SINGLE_BOUND))
+      step /= 4;
     else return PETSC_FALSE;
   }
   return PETSC_TRUE;
@@ -124,6 +122,8 @@ PetscErrorCode BJDArnoldiTest(BJDSearch *search, BJDFilterOutcome *outcome, Pets
   *outcome = BJD_FILTER_UNFIT;
   PetscCall(BJDLastWanted(search, &last));
   PetscCall(BJDKrylovSchurCreate(&search->expander, 0, cabs(last.value), &k));
+  /* Its bound holds in any basis, and the outer loop makes what it hands over orthogonal. */
+  k.leastKept = probeKept;
   PetscCall(Run(search, &k, &last, outcome));
   if (*outcome == BJD_FILTER_CLEAN) *runnerUp = BJDKrylovSchurKey(&k, k.form.values[0]);
   PetscCall(BJDKrylovSchurDestroy(&k));

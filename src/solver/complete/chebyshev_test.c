@@ -59,7 +59,9 @@ PetscErrorCode BJDChebyshevTest(const BJDSearch *search, PetscBool *clean)
       BJDOperatorSeconds(search->problem->A, BJD_PROBE_COLUMNS, search->plan.single);
   PetscReal budget = PetscMax(search->problem->context->account.work / step, 200);
 
-  PetscCall(BJDBlockCreate(search->problem->space, BJD_PROBE_COLUMNS, search->plan.single, &x));
+  PetscCall(BJDOperatorCreateOperand(
+      search->problem->A, BJDShape(search->problem->space, BJD_PROBE_COLUMNS, search->plan.single),
+      &x));
   PetscCall(BJDBlockRandom(x));
   PetscCall(Deflate(search, search->basis.fixed + trusted, x, &bound));
   for (PetscInt stage = 0; !*clean; stage++) {

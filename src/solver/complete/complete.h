@@ -59,6 +59,8 @@ PetscErrorCode BJDTransformedTest(const BJDSearch *search, PetscBool *clean);
    |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */
 enum { BJD_FILTER_COLUMNS = 2 };
 #define BJD_FILTER_BOUND 8e-4
+/* One column is below this as rarely. */
+#define BJD_SINGLE_BOUND 7e-7
 /* Creates random vectors, with the found ones deflated. */
 PetscErrorCode BJDFilterStart(const BJDSearch *search, BJDBlock *z);
 /* Divides them by their Frobenius norm, and adds its logarithm. */

@@ -9,6 +9,8 @@
 
 typedef struct {
   const BJDSearch *search;
+  const BJDPreconditioner *K;
+  PetscReal resolution;
   PetscReal side, key;   /* M = side A - key B */
   BJDBlock guards, dual; /* I - guards dual^H projects M-orthogonally */
 } Test;
@@ -69,14 +71,16 @@ static PetscErrorCode Project(const Test *test, BJDBlock x)
   return test->guards.width ? BJDBlockProjectOut(test->guards, test->dual, x) : PETSC_SUCCESS;
 }
 
-/* z <- the projected K^-1 r. M keeps r free of the eigenvectors, but not of other constraints. */
+/* z <- the projected K^-1 r. M keeps r free of the eigenvectors, but not of other constraints,
+   nor of their errors, which matter when a single column has to shrink by so many digits. */
 static PetscErrorCode Precondition(const Test *test, BJDBlock r, BJDBlock z)
 {
   const BJDFound *found = &test->search->basis.found;
 
-  PetscCall(BJDBlockProjectOut(BJDColumns(found->range, 0, found->deflated),
-                               BJDColumns(found->dual, 0, found->deflated), r));
-  PetscCall(BJDPreconditionerApply(test->search->expander.K, r, z));
+  const PetscInt count = r.width == 1 ? found->Q.width : found->deflated;
+  PetscCall(
+      BJDBlockProjectOut(BJDColumns(found->range, 0, count), BJDColumns(found->dual, 0, count), r));
+  PetscCall(BJDPreconditionerApply(test->K, r, z));
   return Project(test, z);
 }
 
@@ -90,9 +94,11 @@ enum { X, P, R, Z, IMAGE, BLOCKS };
 
 static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscBool *clean)
 {
-  const double *work = &test->search->problem->context->account.work, deadline = 2 * *work;
+  const double *work = &test->search->problem->context->account.work,
+               deadline = (test->search->plan.frugal ? 1 + frugalEffort : 2) * *work;
+  const PetscInt width = b[X].width;
   BJDComplex rho[BJD_PROBE_COLUMNS], formerRho[BJD_PROBE_COLUMNS], factors[BJD_PROBE_COLUMNS];
-  PetscReal norms[BJD_PROBE_COLUMNS];
+  PetscReal norms[BJD_PROBE_COLUMNS], residual = INFINITY;
   PetscBool positive = PETSC_TRUE, stopped;
 
   PetscFunctionBegin;
@@ -103,31 +109,34 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
        step++) {
     PetscCall(Precondition(test, b[R], b[Z]));
     PetscCall(BJDBlockDots(1, &b[R], b[Z], rho));
-    for (PetscInt j = 0; step && j < BJD_PROBE_COLUMNS; j++)
-      factors[j] = creal(rho[j]) / creal(formerRho[j]);
+    for (PetscInt j = 0; step && j < width; j++) factors[j] = creal(rho[j]) / creal(formerRho[j]);
     PetscCall(BJDBlockMix(step ? 2 : 1, (BJDBlockTerm[]){{b[Z], NULL}, {b[P], factors}}, NULL, b[P],
                           NULL));
     PetscCall(Multiply(test, b[P], b[Z], b[IMAGE]));
     PetscCall(BJDBlockDots(1, &b[P], b[IMAGE], factors));
-    for (PetscInt j = 0; j < BJD_PROBE_COLUMNS; j++) {
+    for (PetscInt j = 0; j < width; j++) {
       if (!(creal(rho[j]) > 0 && creal(factors[j]) > 0)) positive = PETSC_FALSE;
       factors[j] = positive ? -creal(rho[j]) / creal(factors[j]) : 0;
       formerRho[j] = rho[j];
     }
     PetscCall(Add(b[P], factors, b[X], norms));
-    PetscCall(Add(b[IMAGE], factors, b[R], NULL));
+    PetscCall(Add(b[IMAGE], factors, b[R], width == 1 ? &residual : NULL));
     PetscReal bound = 0;
-    for (PetscInt j = 0; j < BJD_PROBE_COLUMNS; j++) bound = hypot(bound, norms[j]);
-    *clean = positive && bound <= BJD_PROBE_BOUND;
+    for (PetscInt j = 0; j < width; j++) bound = hypot(bound, norms[j]);
+    *clean = positive && bound <= (width == 1 ? BJD_SINGLE_BOUND : BJD_PROBE_BOUND);
     PetscCall(BJDIsStopped(test->search->expander.stop, &stopped));
-    if (stopped) break;
+    /* What is left may be a copy of the last value, which never shrinks. */
+    if (stopped || residual <= 3 * test->resolution * bound) break;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDDefiniteTest(BJDSearch *search, BJDFilterOutcome *outcome)
 {
-  Test test = {.search = search, .side = BJDGoalSide(&search->plan.goal, PETSC_TRUE)};
+  BJDPreconditioner diagonal = {0};
+  Test test = {.search = search,
+               .K = search->expander.K,
+               .side = BJDGoalSide(&search->plan.goal, PETSC_TRUE)};
   PetscBool clean = PETSC_FALSE;
   BJDBlock blocks[BLOCKS];
   BJDPair last;
@@ -135,9 +144,16 @@ PetscErrorCode BJDDefiniteTest(BJDSearch *search, BJDFilterOutcome *outcome)
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
   test.key = last.key - 2 * BJDResolution(&last); /* nearer values cannot be told from it */
+  test.resolution = BJDResolution(&last) * last.mass;
+  if (search->plan.frugal && search->problem->dominant) {
+    PetscCall(
+        BJDPreconditionerSetDominant(&diagonal, search->problem->dominant, test.side, test.key));
+    test.K = &diagonal;
+  }
   PetscCall(ChooseGuards(&test));
   for (int k = 0; k < BLOCKS; k++)
-    PetscCall(BJDBlockCreate(search->problem->space, BJD_PROBE_COLUMNS, PETSC_FALSE, &blocks[k]));
+    PetscCall(BJDBlockCreate(search->problem->space, search->plan.frugal ? 1 : BJD_PROBE_COLUMNS,
+                             PETSC_FALSE, &blocks[k]));
   PetscCall(Iterate(&test, blocks, &clean));
   *outcome = clean ? BJD_FILTER_CLEAN : BJD_FILTER_SEEDED;
   /* What has not shrunk leads to the missed vectors, as does a direction of negative curvature. */
@@ -145,5 +161,6 @@ PetscErrorCode BJDDefiniteTest(BJDSearch *search, BJDFilterOutcome *outcome)
   if (!clean) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
   for (int k = 0; k < BLOCKS; k++) PetscCall(BJDBlockDestroy(&blocks[k]));
   PetscCall(BJDBlockDestroy(&test.dual));
+  PetscCall(BJDPreconditionerReset(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

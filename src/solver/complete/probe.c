@@ -118,7 +118,8 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   if (transformed) PetscCall(BJDTransformedTest(search, &clean));
   if (!clean && !running && search->plan.testsDefinite)
     PetscCall(BJDDefiniteTest(search, &filtered));
-  if (!clean && !running && search->plan.arnoldiPower && !probe->insists)
+  if (!clean && !running && search->plan.arnoldiPower && !search->problem->hermitian &&
+      !probe->insists)
     PetscCall(BJDArnoldiTest(search, &filtered, &runnerUp));
   if (!clean && !running && !search->problem->hermitian && filtered == BJD_FILTER_UNFIT &&
       (!search->plan.expansion->polynomial || probe->insists))
@@ -126,7 +127,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
         search, probe->insists ? insistingEffort : 1, &filtered));
   /* An indefinite preconditioner could let a missed vector shrink. */
   if (filtered == BJD_FILTER_CLEAN && search->problem->hermitian &&
-      (probe->refuted || !search->expander.K->traits.proven))
+      (probe->refuted || !(search->expander.K->traits.proven || search->plan.frugal)))
     filtered = BJD_FILTER_UNFIT;
   /* A filter that was cut short has shown nothing, and a resumed solve starts it again. */
   if (filtered == BJD_FILTER_SEEDED || filtered == BJD_FILTER_SUSPECT || (transformed && !clean))

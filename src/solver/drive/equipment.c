@@ -15,6 +15,8 @@ static BJDCombination ShiftBy(const BJDDriver *driver, PetscScalar shift)
 static PetscErrorCode UseDiagonal(BJDDriver *driver)
 {
   BJDEquipment *own = &driver->equipment;
+  if (driver->problem->dominant)
+    return BJDPreconditionerSetDominant(&own->K, driver->problem->dominant, Side(driver), INFINITY);
   return BJDPreconditionerSetDiagonal(&own->K, driver->problem->space, ShiftBy(driver, own->shift));
 }
 
@@ -52,7 +54,8 @@ static PetscErrorCode UseUserPC(BJDDriver *driver)
   const char *failure;
 
   PetscFunctionBegin;
-  if (!strcmp(type, PCJACOBI) && BJDProblemHasEntries(driver->problem))
+  if (!strcmp(type, PCJACOBI) &&
+      (BJDProblemHasEntries(driver->problem) || driver->problem->dominant))
     PetscFunctionReturn(UseDiagonal(driver));
   if (context->ranks > 1 && (!strcmp(type, PCILU) || !strcmp(type, PCICC))) {
     PetscCall(PCFactorGetMatSolverType(pc, &package));
@@ -134,6 +137,7 @@ static PetscBool ExpectsDefinite(const BJDDriver *driver)
 {
   const BJDPolicy *policy = &driver->policy;
 
+  if (BJDPolicyAimsBelow(policy) && !driver->retargeted) return BJD_PARTS == 1;
   return BJD_PARTS == 1 && BJDPolicyAtHermitianEnd(policy) &&
          (BJDPolicyLooksStiff(policy, &driver->search.ritz) || policy->facts.stiffMass ||
           !(driver->problem->mass.singular || driver->task.deflation.count));
@@ -199,7 +203,9 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
     const PetscInt allowed = CountFoundBeyond(&driver->search.basis.found, goal, shift) +
                              PetscMax(own->masslessPivots, 0);
     PetscCall(Factor(driver, ShiftBy(driver, shift), allowed));
-    if (!own->factor->sound && own->factor->onKernels) {
+    if (own->factor->lacksMemory) {
+      break;
+    } else if (!own->factor->sound && own->factor->onKernels) {
       /* Cholesky's method tells only that it has failed. Rounding errors may be the cause, or a
          shift just inside the spectrum; anything else takes pivots and their count. */
       const PetscBool again = !allowed && retries++ < CHOLESKY_RETRIES;
@@ -227,7 +233,9 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
     }
   }
   if (!own->factor->sound) {
-    PetscCall(BJDNote(&driver->choices, "no factorization: it was unstable at four shifts"));
+    PetscCall(
+        BJDNote(&driver->choices, "no factorization: it %s",
+                own->factor->lacksMemory ? "ran out of memory" : "was unstable at four shifts"));
     PetscCall(RuleOutFactor(driver));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -273,10 +281,11 @@ static PetscErrorCode Note(BJDDriver *driver, BJDDecision decision)
         PetscRealPart(driver->policy.goal.target) * driver->problem->unit, decision.reason);
   if (K->quality < (strong ? BJD_PC_STRONG : BJD_PC_ROUGH))
     return PETSC_SUCCESS; /* it has failed */
+  char imaginary[32] = "";
+  if (cimag(shift) != 0) (void)snprintf(imaginary, sizeof imaginary, "%+gi", cimag(shift));
   if (K->quality == BJD_PC_EXACT)
-    return BJDNote(&driver->choices,
-                   "iteration %" PetscInt_FMT ": factorization at %g%+gi, since %s", iteration,
-                   creal(shift), cimag(shift), decision.reason);
+    return BJDNote(&driver->choices, "iteration %" PetscInt_FMT ": factorization at %g%s, since %s",
+                   iteration, creal(shift), imaginary, decision.reason);
   if (!driver->search.ritz.measured && decision.action == BJD_USE_DIAGONAL)
     return BJDNote(&driver->choices, "diagonal preconditioner, since %s", decision.reason);
   return BJDNote(&driver->choices, "iteration %" PetscInt_FMT ": preconditioner %s, since %s",

@@ -1,4 +1,5 @@
 /* A non-Hermitian value that its residual could move by its leeway has not converged. */
+#include "precond/forecast.h"
 #include "precond/serial.h"
 #include "solver/drive/driver.h"
 
@@ -18,6 +19,7 @@ static PetscErrorCode MeasureOnWhole(const BJDDriver *driver, const BJDPair *pai
   const BJDComplex inward = BJDGoalIsEnd(goal) ? -BJDGoalOutward(goal, pair->value)
                             : away != 0        ? away / cabs(away)
                                                : 1;
+  BJDForecast forecast = {0};
   BJDSerial pencil;
 
   PetscFunctionBegin;
@@ -25,6 +27,9 @@ static PetscErrorCode MeasureOnWhole(const BJDDriver *driver, const BJDPair *pai
   if (!BJDSerialFits(problem->shifted, problem->A, problem->B) ||
       BJDAnalysisSeconds(problem->A->nonzeros) > seconds)
     PetscFunctionReturn(PETSC_SUCCESS);
+  /* The analysis of a graph without small separators would be in vain, and take long. */
+  if (BJDCondition(pair) <= sensitiveCondition) PetscCall(BJDForecastFactor(problem->A, &forecast));
+  if (forecast.pivoted.seconds > forecastError * seconds) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDSerialGather(problem->shifted, problem->A, problem->B, &pencil));
   /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */
   if (pencil.rows)

@@ -84,6 +84,7 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
   PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_SETUP));
   PetscCall(BJDProblemClassify(driver->problem, task->settings));
   PetscCall(RequireRealSpectrum(driver->problem, task->settings));
+  PetscCall(BJDProblemSetFixedAside(&driver->problem, task->settings));
   PetscCall(BJDProblemScalePenalties(&driver->problem, task->settings));
   PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
@@ -147,6 +148,8 @@ PetscErrorCode BJDDriverFillBasis(BJDDriver *driver)
   PetscFunctionBegin;
   if (driver->policy.wholeSpace) PetscCall(BJDBasisAppendWholeSpace(basis));
   const PetscInt given = basis->size - basis->fixed;
+  if (plan->expansion->start && !given) PetscCall(plan->expansion->start(&search->expander));
+  if (basis->size - basis->fixed > given) PetscFunctionReturn(PETSC_SUCCESS);
   if (plan->expansion->sequence && !given) PetscFunctionReturn(BJDSearchExpand(search));
   /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */
   if (!given && plan->looksAround && !driver->policy.graded) {
@@ -213,12 +216,16 @@ PetscErrorCode BJDDriverStart(BJDDriver *driver)
   BJDBasis *basis = &driver->search.basis;
 
   PetscFunctionBegin;
-  const PetscInt deflated = basis->size, available = problem->space->globalRows - deflated;
+  const PetscInt deflated = basis->size,
+                 available = problem->space->globalRows - problem->aside.fixed - deflated;
   driver->requested = BJDProblemCount(problem, task->settings, deflated);
   PetscCheck(driver->requested <= available, problem->context->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues%s",
-             driver->requested, available, deflated ? " after deflation" : "");
+             driver->requested, available,
+             deflated               ? " after deflation"
+             : problem->aside.fixed ? " beside its fixed unknowns"
+                                    : "");
   BJDGoal goal = problem->goal;
   goal.count = PetscMax(driver->requested - problem->aside.returned, 1);
   if (task->settings->buckling) {

@@ -16,6 +16,7 @@ BJDFacts BJDDriverFacts(const BJDDriver *driver)
                     .bandwidth = problem->context->bandwidth,
                     .stiffMass = settings->buckling,
                     .standIn = settings->preconditionerMat != NULL,
+                    .dominant = problem->dominant != NULL,
                     .hermitian = problem->hermitian,
                     .assembled = problem->A->aij != NULL,
                     .factorable = BJDProblemHasEntries(problem),
@@ -87,6 +88,7 @@ static PetscErrorCode CheckAgreement(const BJDDriver *driver, BJDAction action)
                                 p->maxSteps,
                                 p->krylovSteps,
                                 p->arnoldiPower,
+                                p->frugal,
                                 p->purifies,
                                 p->restart.keep,
                                 p->restart.previous,
@@ -137,7 +139,8 @@ static PetscErrorCode EstimateSpectrum(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The end that a target proves to lie beyond, by the inertia or by the range of a survey. */
+/* The end that a target proves to lie beyond, by the inertia or by the range of a survey. A PC
+   of the user's shows neither, so there it is a guess, which the values found must bear out. */
 static BJDWhich EndBeforeTarget(const BJDDriver *driver)
 {
   const BJDProblem *problem = driver->problem;
@@ -154,7 +157,10 @@ static BJDWhich EndBeforeTarget(const BJDDriver *driver)
   if (!problem->hermitian || BJDGoalIsEnd(goal) || BJDGoalIsRegion(goal) ||
       driver->search.ritz.iteration)
     return goal->order;
-  if (place <= -1 || !below) return BJD_SMALLEST_REAL;
+  if (place <= -1 || !below ||
+      (driver->policy.facts.userPC && BJDPolicyAimsBelow(&driver->policy) &&
+       !driver->task.settings->byFrequency))
+    return BJD_SMALLEST_REAL;
   return place >= 1 || below == problem->space->globalRows ? BJD_LARGEST_REAL : goal->order;
 }
 
@@ -310,6 +316,8 @@ PetscErrorCode BJDDriverReview(BJDDriver *driver, PetscBool *stagnated)
   } while (decision.action == BJD_FORECAST || decision.action == BJD_ANALYZE);
   if (decision.action == BJD_DETOUR) driver->probe.stage = BJD_PROBE_WAITING;
   if (decision.action == BJD_WHOLE_SPACE) PetscFunctionReturn(BJDDriverTakeWholeSpace(driver));
+  if (policy->plan.frugal && policy->noThrift && !policy->facts.hasMass)
+    PetscCall(EstimateSpectrum(driver));
   *stagnated = decision.action == BJD_GIVE_UP;
   PetscCall(decision.action >= BJD_REPLAN ? Replan(driver)
                                           : BJDSearchAdopt(search, &policy->plan, PETSC_FALSE));

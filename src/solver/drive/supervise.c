@@ -53,8 +53,8 @@ static PetscErrorCode TurnToOtherEnd(BJDDriver *driver, PetscBool *resumed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The count that turned a target into the low end was taken a little below it. Values in between
-   are not in the order of their distances. */
+/* The count that turned a target into the low end was taken a little below it, if at all. Values in
+   between are not in the order of their distances. */
 static PetscErrorCode ReturnToTarget(BJDDriver *driver, PetscBool *moved, PetscBool *resumed)
 {
   const BJDFound *found = &driver->search.basis.found;

@@ -69,4 +69,5 @@ static PetscErrorCode Expand(BJDExpander *expander)
   return BJDArnoldiExtend(expander, PetscMax(expander->plan->restart.limit, active + 2));
 }
 
-const BJDExpansion BJDArnoldi = {.name = "davidson", .expand = Expand, .sequence = PETSC_TRUE};
+const BJDExpansion BJDArnoldi = {
+    .name = "davidson", .method = "arnoldi", .expand = Expand, .sequence = PETSC_TRUE};

@@ -61,8 +61,8 @@ static PetscErrorCode FilterResiduals(BJDExpander *expander, BJDInterval interva
   BJDBlock w[2];
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockCreateLike(r, &w[0]));
-  PetscCall(BJDBlockCreateLike(r, &w[1]));
+  for (int k = 0; k < 2; k++) PetscCall(BJDOperatorCreateOperand(expander->problem->A, r, &w[k]));
+  PetscCall(BJDBlockCopy(r, w[1]));
   BJDFill(r.width, 2 / interval.radius, ofProduct);
   BJDFill(r.width, -1, minusOne);
   PetscCall(BJDPhaseBegin(expander->problem->context, BJD_PHASE_PRODUCTS));
@@ -70,16 +70,16 @@ static PetscErrorCode FilterResiduals(BJDExpander *expander, BJDInterval interva
     for (PetscInt j = 0; j < r.width; j++) {
       const PetscReal source =
           2 * BJDPolynomial(interval, k, creal(expander->ritz->pairs[j].value));
-      ofX[j] = -interval.centre * ofProduct[j] + (k == 1 ? source : 0);
-      ofR[j] = source - (k == 2);
+      ofX[j] = -interval.centre * ofProduct[j];
+      ofR[j] = source;
     }
-    PetscCall(BJDOperatorStep(expander->problem->A, &(BJDStep){.x = k == 1 ? r : w[k % 2],
+    PetscCall(BJDOperatorStep(expander->problem->A, &(BJDStep){.x = w[k % 2],
                                                                .y = w[1 - k % 2],
                                                                .z = r,
                                                                .ofProduct = ofProduct,
                                                                .ofX = ofX,
-                                                               .ofY = k > 2 ? minusOne : NULL,
-                                                               .ofZ = k > 1 ? ofR : NULL}));
+                                                               .ofY = k > 1 ? minusOne : NULL,
+                                                               .ofZ = ofR}));
   }
   PetscCall(BJDPhaseEnd(expander->problem->context));
   PetscCall(BJDBlockCopy(w[degree % 2], t));
@@ -173,7 +173,8 @@ PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
   const PetscReal degree = PetscMin(1.7 * log(headroom[single]) /
                                         PetscMax(BJDChebyshevFastestRate(expander, interval), 1e-9),
                                     START_FILTER_DEGREE);
-  PetscCall(BJDBlockCreate(expander->problem->space, width, single, &x));
+  PetscCall(BJDOperatorCreateOperand(expander->problem->A,
+                                     BJDShape(expander->problem->space, width, single), &x));
   PetscCall(BJDBlockRandom(x));
   PetscCall(BJDPolynomialApply(expander->problem->A, interval, (PetscInt)degree, &x));
   PetscCall(BJDBasisAppendCopy(expander->basis, x));

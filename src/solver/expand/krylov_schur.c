@@ -11,9 +11,10 @@ static BJDBlock Column(const BJDKrylovSchur *k, PetscInt j)
   return BJDColumns(k->V, j, j + 1);
 }
 
-/* A power tells only the modulus. */
+/* A higher power tells only the modulus. */
 static BJDComplex Value(const BJDKrylovSchur *k, BJDComplex theta)
 {
+  if (Power(k) == 1) return k->unit * theta;
   if (Power(k) > 0) return k->unit * pow(cabs(theta), 1 / (double)Power(k));
   return theta != 0 ? k->expander->plan->shift + 1 / theta : INFINITY;
 }
@@ -50,10 +51,10 @@ static PetscErrorCode Transform(BJDKrylovSchur *k, BJDBlock x, BJDBlock y)
     if (problem->aside.rows) PetscCall(BJDBlockWeigh(y, problem->aside.mask, y));
   }
   for (PetscInt left = Power(k) - 1; left >= 0; left--) {
-    const BJDBlock image = left % 2 ? k->work : y;
+    const BJDBlock image = left ? k->work[left % 2] : y;
     PetscCall(BJDOperatorStep(
         problem->A, &(BJDStep){.x = x, .y = image, .ofProduct = &(BJDComplex){1 / k->unit}}));
-    if (left % k->period == 0) PetscCall(Deflate(k, image));
+    if (left % k->period == 0 && Power(k) > 1) PetscCall(Deflate(k, image));
     x = image;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -97,12 +98,15 @@ static PetscErrorCode Step(BJDKrylovSchur *k)
   PetscReal norms[2];
 
   PetscFunctionBegin;
+  k->steps++;
   PetscCall(BJDBlockProvide(&k->V, 0, ++k->size + 1));
   const BJDBlock next = Column(k, k->size);
   PetscCall(Transform(k, Column(k, k->size - 1), next));
   PetscCall(Project(k, PetscMax(k->size - 2, 0), norms));
+  /* At an end the found vectors may grow fastest of all, from their shares in these columns too. */
+  if (Power(k) == 1) PetscCall(Deflate(k, next));
   const PetscReal noise = PETSC_MACHINE_EPSILON * norms[0] + DBL_MIN;
-  for (PetscInt pass = 0; pass < 3 && (!pass || norms[1] < M_SQRT1_2 * norms[0]); pass++)
+  for (PetscInt pass = 0; pass < 3 && (!pass || norms[1] < k->leastKept * norms[0]); pass++)
     PetscCall(Project(k, 0, norms));
   k->exhausted = norms[1] <= 10 * noise;
   BJD_AT(k->H, k->size, k->size - 1) = k->exhausted ? 0 : norms[1];
@@ -150,6 +154,9 @@ PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k, PetscInt wanted)
   BJDContext *context = k->expander->problem->context;
   const PetscInt limit = k->expander->plan->sequenceLength;
   const double start = context->account.work;
+  /* Where products are dear, few must be spent after the pairs have converged. */
+  const PetscInt due =
+      k->expander->plan->frugal ? k->steps + 1 + k->steps / FRUGAL_LOOKS : PETSC_MAX_INT;
 
   PetscFunctionBegin;
   if (k->size == limit) PetscCall(Restart(k, wanted));
@@ -158,8 +165,10 @@ PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k, PetscInt wanted)
     PetscCall(BJDArenaRewind(&context->arena, k->mark));
   } while (
       k->size < limit && !k->exhausted &&
-      (k->size <= wanted || context->account.work - start <
-                                stepsOverSchur * BJDSchurSeconds((double)k->size, PETSC_FALSE)));
+      (k->size <= wanted ||
+       (k->steps < due && (k->expander->plan->frugal ||
+                           context->account.work - start <
+                               stepsOverSchur * BJDSchurSeconds((double)k->size, PETSC_FALSE)))));
   PetscCall(BJDIsStopped(k->expander->stop, &k->stopped));
   PetscCall(BJDDenseSchur(context, BJDDensePart(k->H, 0, 0, k->size, k->size), NULL,
                           (BJDOrdering){BJDKrylovSchurKey, k},
@@ -182,7 +191,7 @@ BJDKrylovProgress BJDKrylovSchurJudge(const BJDKrylovSchur *k, PetscInt wanted)
   BJDKrylovProgress progress = {.wanted = k->exhausted ? PetscMin(wanted, k->size) : wanted};
   PetscReal level = INFINITY;
 
-  for (PetscInt j = PetscMin(progress.wanted, k->size) - 1; j > 0; j--)
+  for (PetscInt j = PetscMin(progress.wanted, k->size) - 1; j > 0 && Power(k) != 1; j--)
     if (lanczosRange * cabs(k->form.values[j]) < cabs(k->form.values[0])) progress.wanted = j;
   progress.converged = PetscMin(progress.wanted, k->size);
   for (PetscInt j = progress.converged - 1; j >= 0; j--) {
@@ -194,7 +203,9 @@ BJDKrylovProgress BJDKrylovSchurJudge(const BJDKrylovSchur *k, PetscInt wanted)
     pair.value = Value(k, k->form.values[j]);
     BJDSetTolerance(problem, model.rounding / roundingFactor, &pair);
     level = fmin(level, BJDPlanLevel(expander->plan, &pair));
-    const PetscReal residual = tail / theta * (Power(k) > 0 ? cabs(pair.value) : pair.mass / theta);
+    const PetscReal residual =
+        Power(k) == 1 ? tail * k->unit
+                      : tail / theta * (Power(k) > 0 ? cabs(pair.value) : pair.mass / theta);
     const PetscReal shortfall =
         residual / (arnoldiMargin * fmax(level, BJDRoundingFloor(problem->conv, &pair)));
     if (shortfall <= 1 && isfinite(BJDKrylovSchurKey(k, k->form.values[j]))) continue;
@@ -234,8 +245,8 @@ static PetscErrorCode IsSensitive(const BJDKrylovSchur *k, PetscInt count, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* T times the vectors is at hand, and better. The outer loop judges a sensitive value by its
-   projection, which then needs all of them. */
+/* T times the vectors is at hand, and better unless T is A. The outer loop judges a sensitive value
+   by its projection, which then needs all of them. */
 PetscErrorCode BJDKrylovSchurHandOver(BJDKrylovSchur *k, PetscInt wanted)
 {
   BJDContext *context = k->expander->problem->context;
@@ -243,6 +254,8 @@ PetscErrorCode BJDKrylovSchurHandOver(BJDKrylovSchur *k, PetscInt wanted)
   BJDDense images;
 
   PetscFunctionBegin;
+  if (Power(k) == 1)
+    PetscFunctionReturn(Append(k, Leading(k, wanted + PetscMin(wanted, NEIGHBOURS))));
   PetscCall(IsSensitive(k, PetscMin(wanted, k->size), &sensitive));
   PetscCall(BJDDenseMultiply(
       &context->arena, BJDDensePart(k->H, 0, 0, k->size + !k->exhausted, k->size), PETSC_FALSE,
@@ -282,7 +295,7 @@ static PetscErrorCode Prepare(BJDKrylovSchur *k, PetscReal size)
   if (Power(k) > 0) {
     k->unit = size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * A->profile.norm) : A->profile.norm;
     k->period = BJDFoundUndeflatedSteps(&expander->basis->found, k->unit);
-    PetscCall(BJDBlockCreateLike(k->V, &k->work));
+    for (int j = 0; j < 2; j++) PetscCall(BJDOperatorCreateOperand(A, k->V, &k->work[j]));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(BJDExpanderDeflate(expander, expander->K, 0, PETSC_FALSE));
@@ -304,7 +317,7 @@ PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, PetscInt active, Pets
   BJDDense ones;
 
   PetscFunctionBegin;
-  *k = (BJDKrylovSchur){.expander = expander};
+  *k = (BJDKrylovSchur){.expander = expander, .leastKept = M_SQRT1_2};
   PetscCall(BJDBlockCreate(basis->V.space, 1, PETSC_FALSE, &k->V));
   PetscCall(Prepare(k, size));
   PetscCall(BJDDenseCreate(arena, limit + 1, limit, &k->H));
@@ -324,7 +337,7 @@ PetscErrorCode BJDKrylovSchurDestroy(BJDKrylovSchur *k)
 {
   PetscFunctionBegin;
   PetscCall(BJDBlockDestroy(&k->V));
-  PetscCall(BJDBlockDestroy(&k->work));
+  for (int j = 0; j < 2; j++) PetscCall(BJDBlockDestroy(&k->work[j]));
   PetscCall(PetscFree(k->dropped));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,9 +12,11 @@ typedef struct {
   PetscReal unit;  /* a power is that of A / unit */
   PetscInt period; /* its products between two deflations */
   BJDBox box;      /* holds all eigenvalues; infinite unless an end is sought by an inverse */
-  PetscInt size, restarts;
-  BJDBlock V, work; /* a panel for each column, so that a pass reads only those that it needs */
-  BJDDense H;       /* with the tail as its last row */
+  PetscInt size, steps, restarts;
+  BJDBlock V;          /* a panel for each column, so that a pass reads only those that it needs */
+  BJDBlock work[2];    /* for a power */
+  BJDDense H;          /* with the tail as its last row */
+  PetscReal leastKept; /* of a new vector by a pass of Gram-Schmidt, or another one follows */
   PetscBool exhausted, stopped;
 
   /* The Schur form of H in the goal's order, and the tail in its basis. They last until the next
@@ -55,7 +57,7 @@ PetscErrorCode BJDKrylovSchurHandOverSum(BJDKrylovSchur *k, PetscInt wanted);
 /* The most pairs that one sequence converges. */
 static inline PetscInt BJDKrylovSchurBatch(const BJDPlan *plan)
 {
-  return (plan->sequenceLength - ARNOLDI_STEPS) / 2;
+  return (plan->sequenceLength - (plan->frugal ? 0 : ARNOLDI_STEPS)) / 2;
 }
 
 #endif

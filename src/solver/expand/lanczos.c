@@ -69,4 +69,5 @@ static PetscErrorCode Expand(BJDExpander *expander)
                                                        .polish = Polish});
 }
 
-const BJDExpansion BJDLanczos = {.name = "davidson", .expand = Expand, .transforms = PETSC_TRUE};
+const BJDExpansion BJDLanczos = {
+    .name = "davidson", .method = "lanczos", .expand = Expand, .transforms = PETSC_TRUE};

@@ -19,7 +19,9 @@ extern const BJDExpansion BJDArnoldi;
 extern const BJDExpansion BJDPowerArnoldi, BJDInverseArnoldi;
 /* What they come to with that of a Hermitian problem. */
 extern const BJDExpansion BJDLanczos;
-/* The same steps on a polynomial in its place. */
+/* And with few products of a matrix-free one: alone, and with its diagonal. */
+extern const BJDExpansion BJDPlainLanczos, BJDOlsen;
+/* Lanczos steps on a polynomial in place of the inverse. */
 extern const BJDExpansion BJDFiltered;
 
 /* NULL for BJD_INNER_AUTO. */

@@ -1,5 +1,6 @@
 /* Arnoldi steps on a power of A, which keeps the order of the moduli and needs fewer passes over
-   the basis for each product; or on (A - shift B)^-1 B. What they leave undone goes to plain steps.
+   the basis for each product; on (A - shift B)^-1 B; or on a Hermitian A itself. What they leave
+   undone goes to plain steps.
  */
 #include "solver/expand/krylov_schur.h"
 #include "solver/expand/table.h"
@@ -17,7 +18,8 @@ static PetscErrorCode Converge(BJDKrylovSchur *k, PetscInt wanted, BJDKrylovProg
     if (progress->digits < markedDigits - 1)
       markedDigits = progress->digits, markedAt = k->restarts;
   } while (progress->converged < progress->wanted && !k->exhausted && !k->stopped &&
-           k->restarts - markedAt <= STALLED_RESTARTS);
+           k->restarts - markedAt <=
+               (k->expander->plan->frugal ? FRUGAL_RESTARTS : STALLED_RESTARTS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -50,7 +52,12 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const BJDExpansion BJDPowerArnoldi = {
-    .name = "davidson", .expand = Expand, .sequence = PETSC_TRUE, .restarts = PETSC_TRUE};
+const BJDExpansion BJDPowerArnoldi = {.name = "davidson",
+                                      .method = "arnoldi",
+                                      .expand = Expand,
+                                      .sequence = PETSC_TRUE,
+                                      .restarts = PETSC_TRUE};
+const BJDExpansion BJDPlainLanczos = {
+    .name = "davidson", .method = "lanczos", .expand = Expand, .restarts = PETSC_TRUE};
 const BJDExpansion BJDInverseArnoldi = {
-    .name = "davidson", .expand = Expand, .restarts = PETSC_TRUE};
+    .name = "davidson", .method = "arnoldi", .expand = Expand, .restarts = PETSC_TRUE};

@@ -5,7 +5,7 @@
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy)
 {
   const BJDFacts *facts = &policy->facts;
-  return !facts->fixedPC && facts->factorable && !policy->wholeSpace &&
+  return !facts->fixedPC && !facts->dominant && facts->factorable && !policy->wholeSpace &&
          !(facts->expansion && facts->expansion->polynomial);
 }
 
@@ -253,6 +253,9 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
                       (!policy->facts.hasMass || policy->facts.invertsMass);
   plan->purifies = plan->purifies && exact;
   plan->denseSeconds = DenseSeconds(policy, status->memory);
+  plan->frugal = BJDPolicyIsFrugal(policy, K->quality != BJD_PC_IDENTITY);
+  if (plan->frugal) BJDPolicyPlanFrugally(policy, status);
+
   /* In a long search of a small problem, the QZ iteration would take most of the time. */
   plan->krylovSteps = 0;
   if (exact && plan->extraction.petrov && policy->widenings)

@@ -74,7 +74,7 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
   plan->offsets[0] = shiftOffsets[single][0];
   plan->offsets[1] = shiftOffsets[single][1] * BJDPolicyScale(policy);
   return !facts.hasMass && policy->nearlyHermitian && !policy->graded && !policy->wholeSpace &&
-         (atEnd || !BJDGoalIsRegion(&goal));
+         (atEnd || !BJDGoalIsRegion(&goal)) && !BJDPolicyIsFrugal(policy, PETSC_FALSE);
 }
 
 /* Some problems are known to be hard. Returns what a factorization may cost for them, else 0. */
@@ -102,6 +102,10 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
   /* A non-Hermitian spectrum is known too little to place a shift before the first iteration. */
   policy->userPCPending = facts->userPC && !status->hasShift;
   if (facts->userPC && status->hasShift) return (BJDDecision){BJD_USE_USER_PC, NULL};
+  if (status->hasShift) {
+    const BJDDecision offer = BJDPolicyTakeOffer(policy, status);
+    if (offer.action) return offer;
+  }
   if (facts->hermitian && !BJDGoalIsEnd(&policy->goal)) {
     const BJDDecision interior = BJDPolicyWeighInterior(policy, status);
     if (interior.action) return interior;

@@ -15,6 +15,7 @@ typedef struct {
       factorable;      /* the last: A - shift B, or a stand-in, has entries */
   PetscBool stiffMass; /* B is a stiffness matrix, and known to be definite */
   PetscBool standIn;   /* preconditioners come from another matrix than A */
+  PetscBool dominant;  /* a shell's diagonal can precondition it */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
   PetscBool standardizable; /* Hermitian, and products give the inverse of any B */
   /* A function of the problem restricted by constraints is not that function restricted, which
@@ -70,8 +71,9 @@ typedef struct {
   PetscBool wholeSpace, nearlyHermitian;
 
   /* What has been tried, and ruled out. */
-  PetscBool userPCPending, triedDiagonal, triedIncomplete;
-  PetscBool noChebyshev, noArnoldi, noKrylovSchur, noLanczos, noMinres, noSingle, noFilter;
+  PetscBool userPCPending, triedStandIn, triedDiagonal, triedIncomplete;
+  PetscBool noChebyshev, noArnoldi, noKrylovSchur, noLanczos, noMinres, noSingle, noFilter,
+      noThrift;
   PetscInt multigrids, filters, widenings, shiftMoves, detours, purifiedAt;
   PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
   double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
@@ -109,10 +111,20 @@ PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy);
 /* MINRES cannot use the indefinite factors of an interior shift. */
 PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy);
 
+/* frugal.c: whether the products of a shell should be spared, given the kind of preconditioner. */
+PetscBool BJDPolicyIsFrugal(const BJDPolicy *policy, PetscBool preconditioned);
+/* The expansion and the sizes of such a plan. */
+void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status);
+/* The preconditioner that a shell's diagonal or the user's matrix offers, once. */
+BJDDecision BJDPolicyTakeOffer(BJDPolicy *policy, const BJDStatus *status);
+
 /* stiffness.c: whether the goal seems to be the low end of a real semidefinite problem; and if so,
    a stronger preconditioner that would pay. */
 PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz);
 BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status);
+
+/* Whether a target seems to lie at or below the low end of a semidefinite problem. */
+PetscBool BJDPolicyAimsBelow(const BJDPolicy *policy);
 
 /* interior.c: for a goal inside a Hermitian spectrum. BJD_KEEP leaves it to the general rules. */
 BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *status);

@@ -38,6 +38,7 @@ static void ConsiderPurifying(BJDPolicy *policy, const BJDStatus *status)
 static void ConsiderUserPC(Review *review)
 {
   if (review->policy->userPCPending) review->decision.action = BJD_USE_USER_PC;
+  else review->decision = BJDPolicyTakeOffer(review->policy, review->status);
   review->policy->userPCPending = PETSC_FALSE;
 }
 
@@ -253,6 +254,9 @@ static void ConsiderExpansion(Review *review)
     policy->noKrylovSchur = PETSC_TRUE;
     Decide(review, BJD_REPLAN,
            "steps on the problem itself, since those on a function of it fell short");
+  } else if (plan->frugal && (stalled >= STALL_FOR_NO_THRIFT || policy->progress.stagnated)) {
+    policy->noThrift = PETSC_TRUE;
+    Decide(review, BJD_REPLAN, "blocks, since single columns have stalled");
   } else if (plan->expansion->needsDefinite && brokeDown && automatic) {
     policy->noMinres = PETSC_TRUE;
     Decide(review, BJD_REPLAN, "GMRES, since the preconditioner is indefinite");

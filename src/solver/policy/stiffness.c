@@ -13,6 +13,16 @@ PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz)
          lowest > -BJDPlanOffset(&policy->plan, 0) && BJDPolicyMayPrecondition(policy);
 }
 
+PetscBool BJDPolicyAimsBelow(const BJDPolicy *policy)
+{
+  const BJDFacts *facts = &policy->facts;
+  const BJDGoal *goal = &policy->goal;
+
+  return facts->hermitian && facts->assembled && !BJDGoalIsEnd(goal) && !BJDGoalIsRegion(goal) &&
+         !policy->wholeSpace && PetscRealPart(goal->target) <= 0 && facts->A.smallestDiagonal > 0 &&
+         !(policy->spectrum.known && policy->spectrum.ritz[0] < 0);
+}
+
 static double Columns(const BJDPolicy *policy, const BJDStatus *status)
 {
   return (double)(PetscMax(policy->goal.count - status->found, 0) + PROBE_AND_GUARD_COLUMNS);

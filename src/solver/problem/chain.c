@@ -9,6 +9,7 @@ PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *d
   PetscCall(PetscNew(problem));
   **problem = (BJDProblem){.context = parent->context,
                            .space = parent->space,
+                           .aside = parent->aside,
                            .shifted = parent->shifted,
                            .parent = parent,
                            .map = map,
@@ -26,6 +27,7 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
       BJDSpaceReturn(link->space, &link->aside.mask);
     PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
     PetscCall(MatDestroy(&link->entries));
+    PetscCall(BJDDominantDestroy(&link->dominant));
     if (link->parent) {
       PetscCall(link->map->destroy(link));
       PetscCall(BJDOperatorDestroy(&link->A));

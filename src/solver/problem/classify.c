@@ -104,7 +104,8 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
 {
   if (!isnan(problem->interval[0])) return 1;
   if (settings->nev) return settings->nev;
-  return PetscMax(PetscMin(DEFAULT_NEV, problem->space->globalRows - deflated), 1);
+  return PetscMax(
+      PetscMin(DEFAULT_NEV, problem->space->globalRows - problem->aside.fixed - deflated), 1);
 }
 
 /* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
@@ -116,7 +117,8 @@ static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscB
   PetscBool plausible;
 
   PetscFunctionBegin;
-  if (op->profile.hermitian && !op->profile.marked) PetscFunctionReturn(PETSC_SUCCESS);
+  if (op->profile.hermitian && (!op->profile.marked || op->profile.plausible))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (!op->aij) {
     PetscCall(BJDOperatorLooksHermitian(op, printedAsymmetry, PETSC_FALSE, &plausible));
     PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
@@ -180,6 +182,7 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   PetscFunctionBegin;
   problem->tol = settings->tol;
   problem->conv = settings->conv;
+  problem->A->declaredHermitian = settings->problem == BJD_PROBLEM_HERMITIAN;
   PetscCall(BJDOperatorSurvey(problem->A));
   if (problem->B) PetscCall(BJDOperatorSurvey(problem->B));
   problem->unit = (problem->B ? problem->B->scale : 1) / problem->A->scale;
@@ -197,5 +200,10 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   problem->interval[0] = problem->interval[1] = NAN;
   if (settings->hasInterval || settings->densityBins) ChooseInterval(problem, settings);
   else PetscCall(ChooseWhich(problem, settings, semidefinite));
+  if (problem->hermitian && !problem->A->aij && BJDGoalIsEnd(&problem->goal) &&
+      !problem->mass.singular)
+    PetscCall(BJDDominantCreate(problem->A, problem->B, problem->entries,
+                                settings->pcType && !strcmp(settings->pcType, PCJACOBI),
+                                &problem->dominant));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -179,8 +179,6 @@ static PetscErrorCode CutLoose(BJDProblem *link, const BJDSettings *settings, do
   const PetscInt n = link->space->rows;
   double moments[2] = {0, 0}, *sums;
   PetscScalar *a, *b;
-  BJDBlock both;
-  Mat A, B;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc3(n, &a, n, &b, n, &sums));
@@ -192,29 +190,10 @@ static PetscErrorCode CutLoose(BJDProblem *link, const BJDSettings *settings, do
     moments[1] += PetscRealPart(parent->B->scale * b[i] * mass);
   }
   PetscCall(BJDReduce(link->context, moments, 2, MPI_SUM));
-  link->aside = parent->aside;
-  link->aside.mask = NULL;
-  if (!link->aside.finite) link->aside.value = moments[1] > 0 ? moments[0] / moments[1] : 0;
-  link->aside.rows += count;
-  link->aside.finite += count;
-  for (PetscInt i = 0; i < n; i++) {
-    b[i] = parent->B->profile.smallestSum;
-    a[i] = link->aside.value * b[i];
-  }
-  PetscCall(BJDScaledCopy(parent->A, mask, a, &A));
-  PetscCall(BJDScaledCopy(parent->B, mask, b, &B));
-  PetscCall(BJDLinkTakeMatrices(link, settings, &A, &B));
-  link->aside.value *= parent->unit / link->unit;
-
-  for (PetscInt i = 0; i < n; i++) a[i] = mask[i];
-  PetscCall(BJDBlockCreate(link->space, 1, PETSC_FALSE, &both));
-  PetscCall(BJDBlockFromHost(a, both));
-  PetscCall(BJDBlockWeigh(both, parent->aside.mask, both));
-  PetscCall(BJDBlockToHost(both, a));
-  for (PetscInt i = 0; i < n; i++) mask[i] = PetscRealPart(a[i]);
-  PetscCall(BJDSpaceTakeWeights(link->space, mask, &link->aside.mask));
-  PetscCall(BJDBlockDestroy(&both));
   PetscCall(PetscFree3(a, b, sums));
+  PetscCall(BJDLinkCutLoose(link, settings, mask, count,
+                            moments[1] > 0 ? moments[0] / moments[1] : 0,
+                            parent->B->profile.smallestSum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,6 +18,7 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
                      ? BJD_PROBLEM_AUTO
                      : BJD_PROBLEM_GENERAL;
   PetscCall(BJDProblemClassify(link, &same));
+  link->aside.value *= parent->unit / link->unit;
   for (; parent && !link->hermitian; parent = parent->parent) parent->hermitian = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,6 +43,44 @@ PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
       PetscCall(MatSetValue(*copy, row, row, diagonal[i] / op->scale, INSERT_VALUES));
   PetscCall(MatAssemblyBegin(*copy, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*copy, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDLinkMaskRows(BJDProblem *link, const double mask[])
+{
+  const BJDContext *context = link->context;
+  const PetscInt rows = link->space->rows;
+  double *both;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(rows, &both));
+  if (link->aside.mask && rows)
+    PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, (size_t)rows * sizeof *both,
+                        link->aside.mask, both));
+  for (PetscInt i = 0; i < rows; i++) both[i] = link->aside.mask ? both[i] * mask[i] : mask[i];
+  PetscCall(BJDSpaceTakeWeights(link->space, both, &link->aside.mask));
+  PetscCall(PetscFree(both));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, const double mask[],
+                               PetscInt count, PetscReal value, PetscReal mass)
+{
+  const PetscInt rows = link->space->rows;
+  PetscScalar *a, *b;
+  Mat A, B;
+
+  PetscFunctionBegin;
+  if (!link->aside.finite) link->aside.value = value;
+  link->aside.rows += count;
+  link->aside.finite += count;
+  PetscCall(BJDLinkMaskRows(link, mask));
+  PetscCall(PetscMalloc2(rows, &a, rows, &b));
+  for (PetscInt i = 0; i < rows; i++) a[i] = link->aside.value * mass, b[i] = mass;
+  PetscCall(BJDScaledCopy(link->parent->A, mask, a, &A));
+  PetscCall(BJDScaledCopy(link->parent->B, mask, b, &B));
+  PetscCall(PetscFree2(a, b));
+  PetscCall(BJDLinkTakeMatrices(link, settings, &A, &B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

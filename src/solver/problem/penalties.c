@@ -85,7 +85,8 @@ static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscIn
   PetscCall(BJDReduce(problem->context, sums, SUMS, MPI_SUM));
   PetscCall(BJDReduce(problem->context, largest, 2, MPI_MAX));
   *leading = PetscMin((PetscInt)sums[LEADING], nev);
-  const PetscInt returned = PetscMax(*leading, nev + deflated - (PetscInt)sums[OTHERS]);
+  const PetscInt returned =
+      PetscMax(*leading, nev + deflated + problem->aside.rows - (PetscInt)sums[OTHERS]);
   /* A penalty's eigenvector is a unit vector unless B couples its row. */
   if (sums[UNFIT] > 0 || -largest[1] < penaltyGap * largest[0] || sums[SQUARE] == 0 ||
       returned > (PetscInt)sums[FINITE] || (returned && (deflated || sums[COUPLED] > 0)))
@@ -196,24 +197,28 @@ static PetscErrorCode Destroy(BJDProblem *link)
   return PetscFree(penalties);
 }
 
-static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, Rows *rows)
+static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, BJDAside own, Rows *rows)
 {
   BJDProblem *parent = link->parent;
   Penalties *penalties = link->mapData;
   Mat A, B = NULL;
 
   PetscFunctionBegin;
-  PetscCall(ListPairs(parent, rows, &link->aside, penalties));
+  PetscCall(ListPairs(parent, rows, &own, penalties));
+  if (link->aside.finite) own.value = link->aside.value;
+  own.rows += link->aside.rows, own.finite += link->aside.finite;
+  own.fixed = link->aside.fixed, own.mask = link->aside.mask;
+  link->aside = own;
   for (PetscInt i = 0; i < link->space->rows; i++) {
     rows->sumsA[i] = rows->mask[i] > 0 ? 0 : -1 / PetscRealPart(rows->a[i]);
     rows->a[i] = rows->b[i] != 0 ? link->aside.value * rows->b[i] : parent->A->profile.smallestSum;
   }
-  PetscCall(BJDSpaceTakeWeights(link->space, rows->mask, &link->aside.mask));
+  PetscCall(BJDLinkMaskRows(link, rows->mask));
   PetscCall(BJDSpaceTakeWeights(link->space, rows->sumsA, &penalties->response));
   PetscCall(BJDScaledCopy(parent->A, rows->mask, rows->a, &A));
   if (parent->B) PetscCall(BJDScaledCopy(parent->B, rows->mask, rows->b, &B));
   PetscCall(BJDLinkTakeMatrices(link, settings, &A, &B));
-  link->aside.value *= parent->unit / link->unit;
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -238,8 +243,7 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
     PetscCall(PetscNew(&penalties));
     penalties->leading = leading;
     PetscCall(BJDProblemExtend(problem, &map, penalties));
-    (*problem)->aside = aside;
-    PetscCall(Build(*problem, settings, &rows));
+    PetscCall(Build(*problem, settings, aside, &rows));
   }
   PetscCall(FreeRows(&rows));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -4,6 +4,7 @@
 #ifndef BJD_PROBLEM_H
 #define BJD_PROBLEM_H
 
+#include "precond/dominant.h"
 #include "precond/shifted.h"
 #include "solver/plan.h"
 #include "solver/settings.h"
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
   PetscInt rows;
   double *mask;    /* 0 there and else 1 */
+  PetscInt fixed;  /* so many of them are the user's fixed unknowns, and have no eigenvalue */
   PetscInt finite; /* so many of them have the eigenvalue `value`, which an inertia counts */
   PetscReal value;
   PetscInt returned; /* wanted pairs that the map adds on the way back */
@@ -73,7 +75,8 @@ struct BJDProblem {
   PetscReal interval[2]; /* that is wanted or binned; NAN if there is none */
   PetscReal unit;        /* the user's eigenvalue over the scaled one */
   BJDMass mass;
-  Mat entries; /* of A or its stand-in, for preconditioners; NULL if there are none */
+  Mat entries;           /* of A or its stand-in, for preconditioners; NULL if there are none */
+  BJDDominant *dominant; /* or NULL */
   BJDShifted *shifted;
 
   BJDProblem *parent; /* NULL in the root, which borrows its operators */
@@ -115,7 +118,8 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
 /* The number of pairs to return. */
 PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings, PetscInt deflated);
 
-/* chain.c. Puts a new link with no operators yet at the end, to which *problem then points. */
+/* chain.c. Puts a new link with no operators yet at the end, to which *problem then points.
+   The rows that are aside stay so. */
 PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *data);
 PetscErrorCode BJDProblemDestroy(BJDProblem **problem);
 /* In place, from the root's coordinates and back to them. */
@@ -126,6 +130,12 @@ PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list);
 
 /* link.c. Takes the matrices over, of which *B may be NULL, and classifies the link. */
 PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings, Mat *A, Mat *B);
+/* Sets link->aside.mask, given the one of the link's own rows on the host. */
+PetscErrorCode BJDLinkMaskRows(BJDProblem *link, const double mask[]);
+/* Makes the link from its parent, with so many more rows aside, where the mask is 0. They get this
+   mass and, unless rows that are aside have one, this eigenvalue; both scaled. */
+PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, const double mask[],
+                               PetscInt count, PetscReal value, PetscReal mass);
 /* D M D for D = diag(weights). A row of weight 0 gets the given diagonal entry, in scaled units. */
 PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
                              const PetscScalar diagonal[], Mat *copy);
@@ -144,6 +154,9 @@ PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, Petsc
 /* Sets *changed if it has made the two vectors of a defective value less parallel. */
 PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBlock x,
                                PetscBool *changed);
+
+/* fixed.c: extends the chain if rows hold nothing but 1 on both diagonals. */
+PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *settings);
 
 /* ties.c: extends the chain if large entries tie unknowns together. */
 PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings);

@@ -220,8 +220,7 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings)
   }
   PetscCall(PetscFree(scaled));
   PetscCall(BJDLinkTakeMatrices(link, settings, &made[0], &made[1]));
-  link->aside = parent->aside; /* those rows are components of their own */
-  link->aside.value *= parent->unit / link->unit;
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -133,8 +133,10 @@ static PetscBool NeedsRefresh(const BJDSearch *search)
   const BJDProblem *problem = search->problem;
   const BJDPair *best = search->ritz.pairs;
 
-  if (search->basis.rotations >= ROTATIONS_BETWEEN_REFRESHES) return PETSC_TRUE;
-  if (!search->basis.rotations || !search->ritz.measured) return PETSC_FALSE;
+  const PetscInt age = search->basis.rotations / (search->plan.frugal ? FRUGAL_REFRESHES : 1);
+
+  if (age >= ROTATIONS_BETWEEN_REFRESHES) return PETSC_TRUE;
+  if (!age || !search->ritz.measured) return PETSC_FALSE;
   const PetscReal norm =
       problem->A->profile.norm + (problem->B ? cabs(best->value) * problem->B->profile.norm : 0);
   return best->residual < 1e3 * PETSC_MACHINE_EPSILON * norm;

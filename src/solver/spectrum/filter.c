@@ -59,10 +59,10 @@ static PetscErrorCode Sum(const BJDFilter *filter, BJDSeries series, BJDBlock x,
   const double *coefficients = series.coefficients;
   BJDComplex leading[BJD_PANEL_WIDTH];
   PetscBool stopped = PETSC_FALSE;
-  BJDBlock b[2] = {y};
+  BJDBlock b[2];
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockCreateLike(x, &b[1]));
+  for (int k = 0; k < 2; k++) PetscCall(BJDOperatorCreateOperand(filter->form->S, x, &b[k]));
   BJDFill(x.width, coefficients[degree], leading);
   PetscCall(BJDBlockScale(x, leading, b[degree % 2]));
   PetscCall(BJDPhaseBegin(x.space->context, BJD_PHASE_PRODUCTS));
@@ -72,7 +72,8 @@ static PetscErrorCode Sum(const BJDFilter *filter, BJDSeries series, BJDBlock x,
     if ((degree - k) % STEPS_BETWEEN_STOPS == 0) PetscCall(BJDIsStopped(filter->stop, &stopped));
   }
   PetscCall(BJDPhaseEnd(x.space->context));
-  PetscCall(BJDBlockDestroy(&b[1]));
+  PetscCall(BJDBlockCopy(b[0], y));
+  for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&b[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -25,7 +25,7 @@ PetscErrorCode BJDPolynomialApply(BJDOperator *A, BJDInterval interval, PetscInt
   BJDBlock w[2] = {*x};
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockCreateLike(*x, &w[1]));
+  PetscCall(BJDOperatorCreateOperand(A, *x, &w[1]));
   BJDFill(x->width, -1, minusOne);
   PetscCall(BJDPhaseBegin(A->space->context, BJD_PHASE_PRODUCTS));
   for (PetscInt k = 0; k < degree; k++) {

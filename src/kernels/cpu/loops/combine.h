@@ -74,42 +74,57 @@ INLINE void CombineRows(int rowCount, const BJDCombineJob *job, ptrdiff_t row, V
   }
 }
 
-/* Several rows share a vector, and a shuffle takes the place of their broadcasts. Returns the first
-   row that is left. */
-static ptrdiff_t CombineFolded(const BJDCombineJob *job, BJDRange rows)
+/* Several rows share a vector. Sum d has in lane l the share of input column l in output column
+   l + d, so only the results need shuffles. Returns the first row that is left. */
+INLINE ptrdiff_t CombineFolded(int stride, const BJDCombineJob *job, BJDRange rows, Vector *held)
 {
-  enum { VECTORS = TILE == 8 ? 8 : 4, AHEAD = 2048 /* bytes */, WORDS = sizeof(Real) / 4 };
-  const ptrdiff_t stride = job->out->stride, end = rows.end * stride;
+  enum { AHEAD = 2048 /* bytes */, WORDS = sizeof(Real) / 4, MOST = 2 * TILE };
+  const int vectors = (int)Min(MOST / stride > 1 ? MOST / stride : 1, 4);
+  const ptrdiff_t end = rows.end * stride;
   ptrdiff_t at = rows.begin * stride;
-  Words firstColumn;
+  Words columns, sources[LANES];
 
-  for (int w = 0; w < LANES * WORDS; w++)
-    firstColumn[w] = w - w % (int)(stride * WORDS) + w % WORDS;
-  for (; at + VECTORS * LANES <= end; at += VECTORS * LANES) {
-    const Vector *c = job->coefficients;
-    Real *y = (Real *)job->out->data + at;
-    Vector sums[VECTORS];
-    UNROLL
-    for (int v = 0; v < VECTORS; v++) {
-      Prefetch(y + v * LANES, AHEAD);
-      sums[v] = job->accumulate ? Load(y + v * LANES) : (Vector){0};
-    }
-    for (const BJDStrip *in = job->in; in < job->in + job->inCount; in++) {
-      const Real *x = (const Real *)in->data + at;
-      Words column = firstColumn;
-      Vector entries[VECTORS];
+  for (int w = 0; w < LANES * WORDS; w++) {
+    columns[w] = w / WORDS % stride;
+    for (int d = 0; d < stride; d++)
+      sources[d][w] = w + ((columns[w] + stride - d) % stride - columns[w]) * WORDS;
+  }
+  for (; at + vectors * LANES <= end; at += vectors * LANES) {
+    const Vector *c = job->folded;
+
+    for (int s = 0; s < job->outCount; s++) {
+      const Real *y = (const Real *)job->out[s].data + at;
+      Vector sums[4][LANES];
       UNROLL
-      for (int v = 0; v < VECTORS; v++) {
-        Prefetch(x + v * LANES, AHEAD);
-        entries[v] = Load(x + v * LANES);
-      }
-      for (int l = 0; l < in->width; l++, c++, column += (int32_t)WORDS) {
+      for (int v = 0; v < vectors; v++) {
+        Prefetch(y + v * LANES, AHEAD);
         UNROLL
-        for (int v = 0; v < VECTORS; v++) sums[v] += Shuffle(entries[v], column) * *c;
+        for (int d = 0; d < stride; d++)
+          sums[v][d] = !d && job->accumulate ? Load(y + v * LANES) : (Vector){0};
+      }
+      for (const BJDStrip *in = job->in; in < job->in + job->inCount; in++, c += stride) {
+        const Real *x = (const Real *)in->data + at;
+        const Words used = stride == 1 ? ~(Words){0} : columns < in->width;
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+          if (!s) Prefetch(x + v * LANES, AHEAD);
+          const Vector entries = (Vector)((Words)Load(x + v * LANES) & used);
+          UNROLL
+          for (int d = 0; d < stride; d++) sums[v][d] += entries * c[d];
+        }
+      }
+      UNROLL
+      for (int v = 0; v < vectors; v++) {
+        UNROLL
+        for (int d = 1; d < stride; d++) sums[v][0] += Shuffle(sums[v][d], sources[d]);
+        held[s * vectors + v] = sums[v][0];
       }
     }
-    UNROLL
-    for (int v = 0; v < VECTORS; v++) Store(y + v * LANES, sums[v], LANES);
+    for (int s = 0; s < job->outCount; s++) {
+      UNROLL
+      for (int v = 0; v < vectors; v++)
+        Store((Real *)job->out[s].data + at + v * LANES, held[s * vectors + v], LANES);
+    }
   }
   return at / stride;
 }
@@ -117,7 +132,12 @@ static ptrdiff_t CombineFolded(const BJDCombineJob *job, BJDRange rows)
 static void Combine(const BJDCombineJob *job, BJDRange rows, void *held)
 {
   const unsigned mode = FlushSubnormals();
-  ptrdiff_t i = job->folded ? CombineFolded(job, rows) : rows.begin;
+  ptrdiff_t i = rows.begin;
+
+  UNROLL
+  for (int stride = 1; stride < LANES; stride *= 2) {
+    if (job->folded && job->out->stride == stride) i = CombineFolded(stride, job, rows, held);
+  }
   for (; i + TILE <= rows.end; i += TILE) CombineRows(TILE, job, i, held);
   for (; i < rows.end; i++) CombineRows(1, job, i, held);
   RestoreSubnormals(mode);

@@ -14,6 +14,7 @@ typedef struct {
   Vector ofY[MAX_PARTS], ofZ[MAX_PARTS];
   Vector signs; /* (-1, 1, -1, ...), since i (a + i b) = -b + i a */
   BJDProduct given;
+  BJDPanel operand; /* x, from the row that column 0 stands for */
 } Step;
 
 /* What is constant in one instance of the loop. */
@@ -117,11 +118,36 @@ INLINE void FinishGroup(Shape shape, const BJDLayout *a, const Step *step, ptrdi
   else StoreGroup(shape, p->y, p->y.width, rows, sums);
 }
 
+/* A single column leaves no use for vectors. The four sums belong to the rows of a SELL chunk, or
+   else share one row.  */
+INLINE void AddScalars(Shape shape, const BJDLayout *a, BJDPanel x, ptrdiff_t k, ptrdiff_t end,
+                       Sums sums)
+{
+  const Real *values = a->values;
+  Real parts[BJD_SELL_GROUP] = {0};
+
+  for (; k + BJD_SELL_GROUP <= end; k += BJD_SELL_GROUP) {
+    if (shape.streams) PrefetchEntries(shape, a, k);
+    UNROLL
+    for (int r = 0; r < BJD_SELL_GROUP; r++) {
+      if (shape.streams)
+        Prefetch(RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k + X_AHEAD / 4, r)), 0);
+      parts[r] = Opaque(
+          parts[r] + values[k + r] * *RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k, r)));
+    }
+  }
+  for (; !shape.isSell && k < end; k++)
+    parts[0] += values[k] * *RowOfIndex(shape, x, a->indices[k]);
+  if (!shape.isSell) parts[0] += parts[1] + (parts[2] + parts[3]);
+  UNROLL
+  for (int r = 0; r < Group(shape); r++) sums[r][0] = (Vector){parts[r]};
+}
+
 /* The slots from `slot` on, whose first entries are at `begin`. */
 INLINE void MultiplyGroup(Shape shape, const BJDLayout *a, const Step *step, ptrdiff_t slot,
                           ptrdiff_t begin, ptrdiff_t end)
 {
-  const BJDPanel x = step->given.x;
+  const BJDPanel x = step->operand;
   const ptrdiff_t chunk = shape.isSell ? BJD_SELL_GROUP : 1, reals = 1 + shape.isComplex;
   const Real *values = a->values;
   const size_t rowBytes = shape.columns * sizeof(Real);
@@ -143,13 +169,13 @@ INLINE void MultiplyGroup(Shape shape, const BJDLayout *a, const Step *step, ptr
     PrefetchEntries(shape, a, begin);
     PrefetchEntries(shape, a, (begin + end) / 2);
   }
-  for (ptrdiff_t k = begin; k < end; k += chunk) {
+  if (shape.columns == 1) AddScalars(shape, a, x, begin, end, ofReal);
+  for (ptrdiff_t k = begin; shape.columns > 1 && k < end; k += chunk) {
     if (shape.streams && shape.isSell) PrefetchEntries(shape, a, k);
     UNROLL
     for (int r = 0; r < Group(shape); r++) {
       const Real *row = RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k, r));
-      /* The narrowest x stays in cache by itself. */
-      if (shape.streams && rowBytes >= 16)
+      if (shape.streams)
         PrefetchRow(shape, RowOfIndex(shape, x, IndexOfSlot(shape, a->indices + k + X_AHEAD, r)));
       UNROLL
       for (int v = 0; v < Parts(shape); v++) {
@@ -211,8 +237,9 @@ static void Product(const BJDLayout *layout, const BJDProduct *product, BJDRange
   const unsigned mode = FlushSubnormals();
   const BJDLayout a = *layout;
   const int width = product->y.width;
-  Step step = {.given = *product};
+  Step step = {.given = *product, .operand = product->x};
 
+  step.operand.data = (Real *)product->x.data - (ptrdiff_t)a.rowsBefore * product->x.stride;
   Spread(product->ofProduct, width, step.ofProduct);
   Spread(product->ofX, width, step.ofX);
   Spread(product->ofPartner, width, step.ofPartner);

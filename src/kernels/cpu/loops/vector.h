@@ -213,6 +213,15 @@ INLINE Vector Shuffle(Vector v, Words from)
 #endif
 }
 
+/* Keeps the compiler from turning scalar loads into slower gathers. */
+INLINE Real Opaque(Real value)
+{
+#ifdef __SSE2__
+  __asm__("" : "+x"(value));
+#endif
+  return value;
+}
+
 /* The address need not be valid. */
 INLINE void Prefetch(const void *base, ptrdiff_t bytes)
 {

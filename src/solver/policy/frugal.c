@@ -1,0 +1,72 @@
+/* An end of a matrix-free Hermitian problem. Nothing is known of what a product costs, and no fused
+   kernel makes a block cheap, so the search takes as few as it can: one column at a time, in a wide
+   basis. */
+#include "solver/expand/table.h"
+#include "solver/policy/policy.h"
+
+PetscBool BJDPolicyIsFrugal(const BJDPolicy *policy, PetscBool preconditioned)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  return !facts->assembled && BJDPolicyAtHermitianEnd(policy) && !policy->wholeSpace &&
+         !policy->noThrift && !facts->singularMass && !facts->tinyMass &&
+         (preconditioned || !facts->hasMass) && facts->A.norm > 0 &&
+         (!facts->expansion || facts->expansion == &BJDDavidson) &&
+         facts->precision != BJD_PRECISION_SINGLE &&
+         (!facts->basisSize ||
+          facts->basisSize >= PetscMax(LEAST_FRUGAL_BASIS, 4 * facts->blockSize));
+}
+
+void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status)
+{
+  const BJDFacts *facts = &policy->facts;
+  const BJDPreconditionerTraits *K = &status->K;
+  const PetscInt count = policy->goal.count, block = PetscMax(facts->blockSize, 1);
+  const PetscBool plain = K->quality == BJD_PC_IDENTITY;
+  const PetscBool lanczos = plain && !facts->expansion && block == 1 && !policy->noKrylovSchur;
+  const double column = (double)sizeof(PetscScalar) * facts->rows / facts->ranks;
+  const double fitting =
+      fmin(status->memory / column / (2 + facts->hasMass) - (double)count - 8, facts->rows / 2);
+  const PetscInt most =
+      facts->basisSize ? facts->basisSize
+                       : (PetscInt)fmax(fitting, (double)PetscMax(LEAST_FRUGAL_BASIS, 4 * block));
+  const PetscInt some = PetscMin(count, MOST_ARNOLDI_PAIRS);
+  BJDPlan *plan = &policy->plan;
+
+  plan->expansion = lanczos                                              ? &BJDPlainLanczos
+                    : facts->dominant && !plain && K->columnSeconds == 0 ? &BJDOlsen
+                                                                         : &BJDDavidson;
+  plan->blockSize = block;
+  plan->guards = block - 1;
+  plan->arnoldiPower = lanczos;
+  plan->sequenceLength = lanczos ? PetscMin(2 * some + ARNOLDI_STEPS, most) : 0;
+  plan->restart.limit = PetscMin(some + FRUGAL_SPARE + PetscMax(FRUGAL_STEPS, 4 * block), most);
+  plan->restart.keep =
+      PetscMin(some + FRUGAL_SPARE, PetscMax(2 * plan->restart.limit / 3 - block, block));
+  plan->restart.previous = block;
+  plan->single = plan->roomy = plan->filtersStart = PETSC_FALSE;
+  plan->smoothsStart = !plain;
+  /* The probe takes the diagonal if there is one, and an indefinite K could hide a missed value. */
+  plan->testsDefinite = plain || facts->dominant || K->proven;
+}
+
+BJDDecision BJDPolicyTakeOffer(BJDPolicy *policy, const BJDStatus *status)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (policy->triedStandIn || status->K.quality != BJD_PC_IDENTITY || facts->fixedPC ||
+      policy->wholeSpace || (facts->expansion && facts->expansion->polynomial) ||
+      !(facts->dominant || (facts->standIn && facts->factorable)))
+    return (BJDDecision){0};
+  const PetscBool factors = !facts->dominant && BJDPolicyMayUseFactors(policy) && !status->noFactor;
+  if (factors && !status->analysed) return (BJDDecision){BJD_ANALYZE, NULL};
+  policy->triedStandIn = PETSC_TRUE;
+  if (facts->dominant)
+    return (BJDDecision){BJD_USE_DIAGONAL,
+                         facts->standIn ? "that is the given matrix" : "the diagonal dominates"};
+  if (factors && status->factor.seconds <= massSeconds)
+    return (BJDDecision){BJD_USE_FACTOR, "a matrix is given for it"};
+  policy->triedIncomplete = PETSC_TRUE;
+  return (BJDDecision){BJDPolicyMayUseFactors(policy) ? BJD_USE_INCOMPLETE : BJD_USE_DIAGONAL,
+                       "a matrix is given for it"};
+}
