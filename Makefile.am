@@ -34,6 +34,7 @@ endif
 
 library_files = src/petsc_compat.h
 bin_PROGRAMS =
+bin_SCRIPTS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 dist_man_MANS =
@@ -88,6 +89,10 @@ bjd.pc bjd-complex.pc: bjd.pc.in Makefile
 	  -e 's|[@]libdir@|$(libdir)|; s|[@]name@|$(@:.pc=)|; s|[@]version@|$(VERSION)|' \
 	  -e 's|[@]cflags@|$(pc_cflags) $(MPI_PC_CFLAGS)|; s|[@]libs@|$(pc_libs) $(MPI_LIBS)|' $< >$@
 
+# An installed script names the Python that configure found.
+python_script = $(AM_V_GEN)sed '1s|.*|\#!$(python_command)|' $< >$@ && chmod +x $@
+python_command = $(if $(filter /%,$(PYTHON)),,/usr/bin/env )$(PYTHON)
+
 # Scripts ask for a variable with "make -s print-NAME".
 print-%:
 	@echo '$($*)'
@@ -105,6 +110,7 @@ include src/app/bench/Makefile.inc
 include src/app/inverse/Makefile.inc
 include src/slepc/Makefile.inc
 include src/plot/Makefile.inc
+include src/scaling/Makefile.inc
 include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 include tests/kernels/Makefile.inc

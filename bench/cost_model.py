@@ -44,9 +44,10 @@ def extrapolate(runs: list[Record], ranks: int) -> Record:
     return run
 
 
-def project(runs: list[Record], fitted: Array, ranks: int) -> Record:
+def project(runs: list[Record], fitted: Array, ranks: int, halos: dict[int, int]) -> Record:
     """On nodes like the measured one, with the whole halo crossing the network."""
     run, nodes = extrapolate(runs, ranks), ranks / runs[-1]["ranks"]
+    run["halo_rows"] = halos.get(ranks, run["halo_rows"])
     parts = terms(run, nodes) * fitted
     network = run["matvecs"] * run["halo_rows"] * HALO_BYTES / nodes / NETWORK_BYTES_PER_SECOND
     latency = MESSAGE_SECONDS * (run["halo_exchanges"] + 2 * np.log2(ranks) * run["reductions"])
@@ -55,13 +56,19 @@ def project(runs: list[Record], fitted: Array, ranks: int) -> Record:
     return {"ranks": ranks, "rows": run["rows"], "seconds": seconds, "communication": share}
 
 
-def fit(all_runs: list[Record]) -> Record | None:
-    """From bjd's runs on one thread per rank; None if there are fewer than four."""
-    runs = [
-        run for run in all_runs if run["solver"] == "bjd" and run["threads"] == 1 and run["seconds"]
+def usable(runs: list[Record]) -> list[Record]:
+    return [
+        run for run in runs if run["solver"] == "bjd" and run["threads"] == 1 and run["seconds"]
     ]
-    if len(runs) < 4:
-        return None
+
+
+def can_fit(runs: list[Record]) -> bool:
+    return len(usable(runs)) >= 4
+
+
+def fit(all_runs: list[Record], halos: dict[int, int]) -> Record:
+    """From bjd's runs on one thread per rank. `halos` has the counted rows, by ranks."""
+    runs = usable(all_runs)
     fitted = coefficients(runs)
     return {
         "coefficients": dict(zip(("core", "node", "halo"), fitted.tolist(), strict=True)),
@@ -75,7 +82,9 @@ def fit(all_runs: list[Record]) -> Record | None:
             for i, run in enumerate(runs)
         ],
         "projection": [
-            project(runs, fitted, ranks) for ranks in PROJECTED_RANKS if ranks > runs[-1]["ranks"]
+            project(runs, fitted, ranks, halos)
+            for ranks in PROJECTED_RANKS
+            if ranks > runs[-1]["ranks"]
         ],
     }
 

@@ -62,10 +62,14 @@ def is_bjd(solver: str) -> bool:
     return SOLVERS[solver][0] == "bjd"
 
 
-def launch(program: str, ranks: int) -> list[str]:
+def find(program: str) -> str | None:
     """A program comes from $BJD_BUILD, else from PATH, else from build/ in this source tree."""
     folders = [os.environ.get("BJD_BUILD"), os.environ.get("PATH"), str(BENCH.parent / "build")]
-    path = shutil.which(program, path=os.pathsep.join(filter(None, folders)))
+    return shutil.which(program, path=os.pathsep.join(filter(None, folders)))
+
+
+def launch(program: str, ranks: int) -> list[str]:
+    path = find(program)
     if path is None:
         sys.exit(f"{program} is not in $BJD_BUILD, on PATH or in build/; scripts/check builds it")
     # mpirun would bind a lone rank, and all its threads, to one core.

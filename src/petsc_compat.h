@@ -12,6 +12,19 @@
 #define PetscOptionsCreateViewer PetscOptionsGetViewer
 #endif
 
+/* The manual page of PetscOptionsGetViewer() in 3.21, where standard output's is not counted. */
+#if PETSC_VERSION_GE(3, 21, 0) && PETSC_VERSION_LT(3, 22, 0)
+#define BJDOptionsViewerDestroy PetscOptionsRestoreViewer
+#else
+#define BJDOptionsViewerDestroy PetscViewerDestroy
+#endif
+
+/* PetscDeviceContextGetStreamHandle() came with 3.20. Before, PETSc's objects on a GPU are read
+   through their copies on the host. */
+#if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_GE(3, 20, 0)
+#define BJD_SHARES_PETSC_DEVICE
+#endif
+
 #if PETSC_VERSION_LT(3, 22, 0)
 typedef PetscInt BJDSFRankCount;
 #else

@@ -41,7 +41,7 @@ typedef enum {
 } BJDOptionKind;
 
 typedef struct {
-  const char *name, *help, *function;
+  const char *name;
   BJDOptionKind kind;
   void *value; /* a PetscInt, PetscInt, PetscReal, PetscScalar, enumeration or PetscBool */
   const char *const *choices; /* the words of the enumeration in its order, and then NULL */

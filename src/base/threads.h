@@ -4,6 +4,9 @@
 
 #include "petsc_compat.h"
 
+/* The cores' worth of time that the control groups allow, or infinity. `root` is "" but in tests.
+ */
+double BJDCpuQuota(const char *root);
 /* Collective on the ranks of a node, but the ranks' counts may differ. */
 PetscErrorCode BJDCountThreads(MPI_Comm node, int *threads);
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 /* /dev/stdout may lead to the log that is being written, which must not be replaced. */
@@ -111,9 +112,37 @@ void BJDWriterDiscard(BJDWriter *writer)
   Close(writer);
 }
 
+/* An NFS client may go on taking a name for the file that had it before (nfs(5), "Directory entry
+   caching"), and the partial name last belonged to the present target. So the other ranks open the
+   file by a second name that none has had, where the file system has links. */
+static PetscErrorCode OpenOnOtherRanks(const char *path, PetscMPIInt rank, BJDWriter *writer)
+{
+  char partial[PATH_MAX] = "", alias[PATH_MAX + 32] = "", name[32] = "";
+  BJDFile *file = &writer->file;
+  struct timespec now;
+
+  PetscFunctionBegin;
+  BJDFileRecord(file, !BJDPartialName(path, partial) || clock_gettime(CLOCK_REALTIME, &now));
+  const int folder = file->error ? 0 : (int)(strrchr(partial, '/') - partial);
+  if (!rank && !file->error) {
+    (void)snprintf(name, sizeof name, ".bjd-%x-%lx-%lx", (unsigned)getpid(),
+                   (long)now.tv_sec & 0xffffffff, now.tv_nsec & 0x3fffffff);
+    (void)snprintf(alias, sizeof alias, "%.*s/%s", folder, partial, name);
+    if (link(partial, alias)) *name = '\0';
+  }
+  PetscCallMPI(MPI_Bcast(name, sizeof name, MPI_CHAR, 0, writer->comm));
+  (void)snprintf(alias, sizeof alias, "%.*s/%s", folder, partial, name);
+  if (rank) BJDFileOpen(file, *name ? alias : partial, O_WRONLY | O_NOFOLLOW);
+  PetscCall(BJDFileShareError(writer->comm, file));
+  if (!rank && *name) (void)unlink(alias);
+  if (file->error == ENOENT)
+    PetscCall(PetscStrlcat(file->cause, "; all nodes must share its folder", sizeof file->cause));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDWriterBegin(MPI_Comm comm, const char *path, BJDWriteMode mode, BJDWriter *writer)
 {
-  PetscMPIInt rank;
+  PetscMPIInt rank, size;
 
   PetscFunctionBegin;
   *writer = (BJDWriter){.comm = comm, .file = BJD_CLOSED_FILE};
@@ -122,12 +151,9 @@ PetscErrorCode BJDWriterBegin(MPI_Comm comm, const char *path, BJDWriteMode mode
   if (!rank && mode == BJD_WRITE_STREAM) OpenStream(path, writer);
   if (!rank && mode == BJD_WRITE_OFFSETS) CreatePartial(path, writer);
   PetscCall(BJDFileShareError(comm, file));
-  if (mode == BJD_WRITE_OFFSETS) {
-    char partial[PATH_MAX];
-    if (rank) BJDFileRecord(file, !BJDPartialName(path, partial));
-    if (rank) BJDFileOpen(file, partial, O_WRONLY | O_NOFOLLOW);
-    PetscCall(BJDFileShareError(comm, file));
-  }
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  if (mode == BJD_WRITE_OFFSETS && size > 1 && !file->error)
+    PetscCall(OpenOnOtherRanks(path, rank, writer));
   if (file->error) BJDWriterDiscard(writer);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,9 +12,7 @@ enum {
   WINDOW_ENTRIES = 4096,
   PAGE_ROWS = 64,      /* rows of a panel in one page of memory */
   RANKS_FOR_BOXES = 5, /* for fewer, slabs have about as small a halo */
-  RANKS_FOR_METIS = 8, /* for fewer, slices of the breadth-first order have as small a halo */
-  CLUSTER_ROWS = 64,
-  ROWS_PER_PART = 16 /* METIS may leave parts empty, and print so, with fewer */
+  RANKS_FOR_METIS = 8  /* for fewer, slices of the breadth-first order have as small a halo */
 };
 
 /* Rank 0 takes the pattern up to this size. */
@@ -244,7 +242,7 @@ static BJDPartition PlainPartition(const BJDArrangeSettings *settings, const BJD
   BJDContext *context = space->context;
   if (context->ranks == 1) return BJD_PARTITION_NONE;
   if (settings->partition == BJD_PARTITION_METIS &&
-      space->globalRows / context->ranks < ROWS_PER_PART)
+      space->globalRows / context->ranks < BJD_ROWS_PER_PART)
     return BJD_PARTITION_CONTIGUOUS;
   if (settings->partition != BJD_PARTITION_AUTO) return settings->partition;
   return settings->weightCount || settings->reorder == BJD_REORDER_BFS ||
@@ -288,11 +286,9 @@ static PetscErrorCode Move(const BJDArrangeSettings *settings, double gigabytes,
 
   BJDSerialPlan plan = {.reorder = reorder,
                         .onTrial = (PetscBool)(!forced && plain != BJD_PARTITION_METIS)};
-  if (partition == BJD_PARTITION_METIS) {
-    /* Asked for by name, METIS sees every row; else enough clusters to balance the parts. */
-    const PetscInt most = PetscMin(space->globalRows / context->ranks / 100 + 1, CLUSTER_ROWS);
-    plan.cluster = mayPartition ? (int32_t)most : 1;
-  }
+  /* Asked for by name, METIS sees every row. */
+  if (partition == BJD_PARTITION_METIS)
+    plan.cluster = mayPartition ? BJDGraphClusterRows(space->globalRows, context->ranks) : 1;
   PetscCall(MoveSerially(task, plan, &moved));
   if (!moved) PetscCall(MoveInParallel(task, plain, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -103,7 +103,7 @@ static PetscErrorCode TransferDense(BJDBlock block, PetscBool toColumns, Mat den
   PetscScalar *array;
 
   PetscFunctionBegin;
-#if defined(PETSC_HAVE_CUDA)
+#if defined(BJD_SHARES_PETSC_DEVICE)
   if (block.space->context->sharesPetscDevice) {
     PetscMemType memory;
     PetscCall(MatDenseGetArrayAndMemType(dense, &array, &memory));
@@ -237,7 +237,13 @@ PetscErrorCode BJDBridgeApply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale
     PetscCall(BJDBridgeReset(bridge));
     PetscCall(ChooseWay(bridge, mat, pc, x.space, y.space));
   }
-  return Apply(bridge, mat, pc, scale, x, y);
+  const PetscInt most =
+      BJDBridgeWidth(x.space->globalRows > y.space->globalRows ? x.space : y.space);
+  for (PetscInt j = 0, end; j < x.width; j = end) {
+    end = j + PetscMin(x.width - j, most);
+    PetscCall(Apply(bridge, mat, pc, scale, BJDColumns(x, j, end), BJDColumns(y, j, end)));
+  }
+  return PETSC_SUCCESS;
 }
 
 PetscErrorCode BJDBridgeReset(BJDBridge *bridge)

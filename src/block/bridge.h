@@ -25,6 +25,13 @@ typedef struct {
   PetscInt64 blockColumns; /* that have come in blocks of several */
 } BJDBridge;
 
+/* The most columns of a dense matrix. PETSc counts its entries in a PetscInt, and BLAS in an int.
+ */
+static inline PetscInt BJDBridgeWidth(const BJDSpace *space)
+{
+  return (PetscInt)PetscMax(INT_MAX / PetscMax(space->globalRows, 1), 1);
+}
+
 /* bridge->in <- x, in the kind of memory that `partner` works in. bridge->out is left for the
    caller to create; it is destroyed when the width changes. */
 PetscErrorCode BJDBridgeSend(BJDBridge *bridge, Mat partner, BJDBlock x);

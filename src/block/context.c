@@ -7,8 +7,49 @@ enum { ROWS_WORTH_A_GPU = 100000 };
 /* Nominal bytes per second. */
 static const double coreBandwidth = 2e10, gpuBandwidth = 2e12;
 
+/* The matrix in both precisions, and the columns of the leanest search. */
+static PetscErrorCode LeastGpuBytes(Mat A, double *bytes)
+{
+  enum { COLUMNS = 48 };
+  MatInfo info = {0};
+  PetscBool counts;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &counts, MATSEQAIJ, MATMPIAIJ, ""));
+  if (counts) PetscCall(MatGetInfo(A, MAT_LOCAL, &info));
+  *bytes = info.nz_used * (1.5 * sizeof(PetscScalar) + sizeof(int32_t)) +
+           (double)rows * COLUMNS * sizeof(PetscScalar);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives all ranks the obstacle of the lowest whose GPU has not started, or is too small. */
+static PetscErrorCode FindObstacle(BJDContext *context, Mat A, int status)
+{
+  char *obstacle = context->gpuObstacle;
+  BJDDeviceMemory memory = {0};
+  double needed = 0;
+
+  PetscFunctionBegin;
+  PetscCall(LeastGpuBytes(A, &needed));
+  if (status || context->kernels->deviceMemory(context->backend, &memory))
+    PetscCall(PetscStrncpy(obstacle, context->kernels->error(context->backend),
+                           sizeof context->gpuObstacle));
+  else if ((double)memory.freeBytes < needed)
+    PetscCall(PetscSNPrintf(obstacle, sizeof context->gpuObstacle,
+                            "it has %.2f GB free, and the problem needs %.2f GB",
+                            1e-9 * (double)memory.freeBytes, 1e-9 * needed));
+  PetscMPIInt first = *obstacle ? context->rank : context->ranks;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, context->comm));
+  if (first < context->ranks)
+    PetscCallMPI(MPI_Bcast(obstacle, sizeof context->gpuObstacle, MPI_CHAR, first, context->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
 {
+  const PetscBool automatic = device == BJD_DEVICE_AUTO;
   BJDBackendSettings settings = {0};
   PetscBool onPetscGpu;
   const MPI_Comm node = context->node;
@@ -41,10 +82,17 @@ static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
   if (useGpu && gpus && !onPetscGpu) settings.device = rankOnNode % gpus;
   const int status = context->kernels->create(&settings, &context->backend);
 
+  if (automatic && useGpu && !onPetscGpu) PetscCall(FindObstacle(context, A, status));
+  if (useGpu && *context->gpuObstacle) {
+    context->kernels->destroy(context->backend);
+    context->kernels = NULL;
+    PetscFunctionReturn(StartBackend(context, A, BJD_DEVICE_CPU));
+  }
   double sums[3] = {status != 0, useGpu ? gpuBandwidth : coreBandwidth * context->threads,
                     context->threads};
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 3, MPI_DOUBLE, MPI_SUM, context->comm));
-  PetscCheck(sums[0] == 0, context->comm, PETSC_ERR_LIB, "The device did not start: %s",
+  PetscCheck(sums[0] == 0, context->comm, PETSC_ERR_LIB,
+             "The device did not start: %s. -bjd_device cpu needs none",
              status ? context->kernels->error(context->backend) : "it failed on another rank");
   context->bandwidth = sums[1];
   context->totalThreads = (int)sums[2];
@@ -65,6 +113,11 @@ PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
       MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &context->node));
   PetscCall(StartBackend(context, A, device));
   PetscCall(BJDAccountReset(context));
+  int reserved = BJDReserveBlasMemory();
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reserved, 1, MPI_INT, MPI_LAND, context->comm));
+  PetscCheck(reserved, context->comm, PETSC_ERR_MEM,
+             "Out of memory for OpenBLAS, which takes 128 MB of addresses for each thread: raise "
+             "ulimit -v, or set OPENBLAS_NUM_THREADS=1");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,6 +141,8 @@ PetscErrorCode BJDReduce(BJDContext *context, double *values, PetscInt count, MP
   context->account.reductions++;
   if (context->ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
+  PetscCheck(count >= 0 && count < INT_MAX, context->comm, PETSC_ERR_SUP,
+             "The projected problem is too large for MPI's counts: ask for fewer pairs at once");
   PetscCallMPI(
       MPI_Allreduce(MPI_IN_PLACE, values, (int)count, MPI_DOUBLE, operation, context->comm));
   PetscCall(BJDPhaseEnd(context));

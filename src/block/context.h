@@ -16,6 +16,7 @@ typedef struct {
   PetscMPIInt rank, ranks, ranksOnNode;
 
   BJDDevice device;          /* of the whole solve; never BJD_DEVICE_AUTO */
+  char gpuObstacle[256];     /* why an automatic choice has passed a GPU by, or empty */
   int threads, totalThreads; /* of this rank, and of all together */
   const BJDKernels *kernels;
   BJDBackend *backend;
@@ -39,6 +40,13 @@ static inline PetscErrorCode BJDCheckKernel(const BJDContext *context, int statu
 /* Calls an entry of this rank's kernel table. */
 #define BJDKernel(context, entry, ...)                                                             \
   BJDCheckKernel(context, (context)->kernels->entry((context)->backend, __VA_ARGS__))
+
+/* More ranks would only share the same memory. */
+static inline const char *BJDMemoryAdvice(const BJDContext *context)
+{
+  return context->device == BJD_DEVICE_CPU ? "use more nodes or memory"
+                                           : "use more GPUs or -bjd_device cpu";
+}
 
 /* On the ranks of A, whose size and type settle an automatic device. */
 PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **context);

@@ -29,6 +29,15 @@ PetscErrorCode BJDGraphLevels(BJDGraph graph, BJDArena *scratch, BJDLevels *leve
 PetscErrorCode BJDGraphMeanDistance(BJDGraph graph, const int32_t order[], BJDArena *scratch,
                                     double *distance);
 
+/* METIS may leave parts empty, and print so, with fewer. */
+enum { BJD_ROWS_PER_PART = 16 };
+
+/* The largest clusters that leave enough of them to balance the parts. */
+static inline int32_t BJDGraphClusterRows(int64_t rows, int partCount)
+{
+  return (int32_t)PetscMin(rows / partCount / 100 + 1, 64);
+}
+
 /* parts[i] <- the part of row i, by METIS, with work in proportion to the shares. It partitions
    connected clusters of up to `cluster` rows, grown from seeds in the given order, which divides
    its time by about as much. */

@@ -4,7 +4,7 @@
 #include <mpi-ext.h>
 #endif
 
-enum { WIDEST_ROW = BJD_PANEL_WIDTH * sizeof(double) };
+enum { WIDEST_ROW = BJD_PANEL_WIDTH * sizeof(double), ROW_SIZES = 6 };
 
 typedef struct {
   PetscMPIInt rank;
@@ -23,6 +23,8 @@ struct BJDHalo {
   char *sendStaging, *ghostStaging; /* on the host, if MPI cannot read that */
 
   BJDPanel ghosts;
+  MPI_Datatype
+      rowTypes[ROW_SIZES]; /* of 4, 8, ... bytes: messages count rows, and so never overflow */
 };
 
 static PetscBool MpiReadsDeviceMemory(void)
@@ -76,7 +78,7 @@ static PetscErrorCode ListMessages(BJDHalo *halo)
 
 static size_t BufferBytes(PetscInt rows)
 {
-  return (size_t)(rows + 1) * WIDEST_ROW;
+  return ((size_t)rows + 1) * WIDEST_ROW;
 }
 
 PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const PetscInt ghosts[],
@@ -90,6 +92,10 @@ PetscErrorCode BJDHaloCreate(BJDContext *context, Mat A, PetscInt count, const P
   *created = halo;
   halo->context = context;
   halo->ghostRows = count;
+  for (int k = 0; k < ROW_SIZES; k++) {
+    PetscCallMPI(MPI_Type_contiguous(4 << k, MPI_BYTE, &halo->rowTypes[k]));
+    PetscCallMPI(MPI_Type_commit(&halo->rowTypes[k]));
+  }
   PetscCall(MatGetLayouts(A, NULL, &columns));
   PetscCall(PetscSFCreate(PetscObjectComm((PetscObject)A), &halo->graph));
   PetscCall(PetscSFSetType(halo->graph, PETSCSFBASIC));
@@ -120,6 +126,7 @@ PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
   PetscCall(BJDKernel(halo->context, release, true, halo->ghostStaging));
   PetscCall(PetscFree3(halo->receives, halo->sends, halo->requests));
   PetscCall(PetscSFDestroy(&halo->graph));
+  for (int k = 0; k < ROW_SIZES; k++) PetscCallMPI(MPI_Type_free(&halo->rowTypes[k]));
   PetscCall(PetscFree(*destroyed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -127,6 +134,11 @@ PetscErrorCode BJDHaloDestroy(BJDHalo **destroyed)
 static size_t PanelRowBytes(BJDPanel panel)
 {
   return (size_t)panel.stride * BJDRealBytes((PetscBool)panel.single);
+}
+
+static MPI_Datatype RowType(const BJDHalo *halo, BJDPanel packed)
+{
+  return halo->rowTypes[__builtin_ctzl(PanelRowBytes(packed) / 4)];
 }
 
 /* packed has the shape of the message. */
@@ -147,8 +159,8 @@ static PetscErrorCode Send(BJDHalo *halo, const Message *m, BJDPanel x, BJDPanel
     PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, (size_t)m->count * rowBytes, packed.data,
                         outbox));
   else PetscCall(BJDCheckKernel(context, context->kernels->synchronize(context->backend)));
-  PetscCallMPI(MPI_Isend(outbox, (int)m->count * packed.stride, x.single ? MPI_FLOAT : MPI_DOUBLE,
-                         m->rank, 0, context->comm, request));
+  PetscCallMPI(
+      MPI_Isend(outbox, (int)m->count, RowType(halo, packed), m->rank, 0, context->comm, request));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,9 +179,8 @@ PetscErrorCode BJDHaloBegin(BJDHalo *halo, BJDPanel x)
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_COMMUNICATION));
   char *inbox = halo->ghostStaging ? halo->ghostStaging : halo->ghosts.data;
   for (const Message *m = halo->receives; m < halo->receives + halo->receiveCount; m++)
-    PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * PanelRowBytes(packed),
-                           (int)m->count * packed.stride, x.single ? MPI_FLOAT : MPI_DOUBLE,
-                           m->rank, 0, context->comm, request++));
+    PetscCallMPI(MPI_Irecv(inbox + (size_t)m->offset * PanelRowBytes(packed), (int)m->count,
+                           RowType(halo, packed), m->rank, 0, context->comm, request++));
   for (const Message *m = halo->sends; m < halo->sends + halo->sendCount; m++)
     PetscCall(Send(halo, m, x, packed, request++));
 

@@ -2,7 +2,8 @@
 
 #include <cblas.h>
 #include <omp.h>
-#if defined(PETSC_HAVE_CUDA)
+#include <sys/mman.h>
+#if defined(BJD_SHARES_PETSC_DEVICE)
 #include <petscdevice.h>
 #endif
 
@@ -21,11 +22,27 @@ int BJDSetBlasThreads(int threads)
   return former;
 }
 
+/* OpenBLAS tries for ever to map its buffers of 128 MB (blas_memory_alloc() in its memory.c), and
+   keeps them. If one more fits, its own threads have theirs. */
+PetscBool BJDReserveBlasMemory(void)
+{
+  static PetscBool reserved;
+  const size_t bytes = (size_t)144 << 20;
+  double one = 1, solution = 1;
+
+  if (reserved) return PETSC_TRUE;
+  void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (trial == MAP_FAILED || munmap(trial, bytes)) return PETSC_FALSE;
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, 1, 1, 1, &one, 1,
+              &solution, 1);
+  return reserved = PETSC_TRUE;
+}
+
 PetscErrorCode BJDAdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted)
 {
   PetscFunctionBegin;
   *adopted = PETSC_FALSE;
-#if defined(PETSC_HAVE_CUDA)
+#if defined(BJD_SHARES_PETSC_DEVICE)
   VecType type;
   PetscCall(MatGetVecType(A, &type));
   if (type && strstr(type, "cuda") && BJDKernelsCuda()) {

@@ -11,6 +11,8 @@
 PetscErrorCode BJDAdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted);
 
 PetscBool BJDBlasUsesOpenMP(void);
+/* Has the BLAS take its workspace, and returns false if there is no room for it. */
+PetscBool BJDReserveBlasMemory(void);
 /* Returns the former count. */
 int BJDSetBlasThreads(int threads);
 

@@ -12,7 +12,9 @@
 static PetscErrorCode Broadcast(BJDContext *context, void *data, size_t bytes)
 {
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, context->comm));
+  for (size_t done = 0; done < bytes; done += INT_MAX)
+    PetscCallMPI(MPI_Bcast((char *)data + done, (int)PetscMin(bytes - done, (size_t)INT_MAX),
+                           MPI_BYTE, 0, context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

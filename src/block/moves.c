@@ -2,6 +2,8 @@
 #include "block/communities.h"
 #include "block/permute.h"
 
+#include <dlfcn.h>
+
 enum { LEAST_ORDER_GAIN = 3 }; /* by which an order on trial must bring entries to the diagonal */
 
 static PetscInt RowWork(const BJDHostPart parts[2], PetscInt row)
@@ -99,7 +101,7 @@ PetscErrorCode BJDPlanBoxes(const BJDOperator *A, const double shares[], BJDGrid
 }
 
 /* This rank's rows: whole with global columns, or else their diagonal block. */
-static PetscErrorCode GetPattern(const BJDOperator *A, PetscBool whole, BJDGraph *graph)
+PetscErrorCode BJDGetPattern(const BJDOperator *A, PetscBool whole, BJDGraph *graph)
 {
   BJDSpace *space = A->space;
   const PetscInt first = whole ? space->firstRow : 0;
@@ -132,7 +134,7 @@ PetscErrorCode BJDPlanLocalOrder(const BJDOperator *A, BJDMove *move)
   int32_t *order;
 
   PetscFunctionBegin;
-  PetscCall(GetPattern(A, PETSC_FALSE, &graph));
+  PetscCall(BJDGetPattern(A, PETSC_FALSE, &graph));
   PetscCall(BJDArenaArray(&context->arena, space->rows + 1, &order));
   PetscCall(BJDGraphOrder(graph, &context->arena, order));
   PetscCall(BJDArenaArray(&context->arena, space->rows, &move->numbers));
@@ -154,6 +156,15 @@ static PetscErrorCode CreateAdjacency(Mat A, Mat *adjacency)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc hands PT-Scotch its own integers, and Debian pairs the wide ones with a narrow library. */
+static PetscBool ScotchFits(void)
+{
+  int (*integerBytes)(void);
+
+  *(void **)&integerBytes = dlsym(RTLD_DEFAULT, "SCOTCH_numSizeof");
+  return PetscDefined(HAVE_PTSCOTCH) && (!integerBytes || integerBytes() == sizeof(PetscInt));
+}
+
 PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], const char **name,
                                  BJDMove *move)
 {
@@ -171,9 +182,9 @@ PetscErrorCode BJDPlanInParallel(const BJDOperator *A, const double shares[], co
   IS result;
 
   PetscFunctionBegin;
-  *name = PetscDefined(HAVE_PARMETIS)   ? MATPARTITIONINGPARMETIS
-          : PetscDefined(HAVE_PTSCOTCH) ? MATPARTITIONINGPTSCOTCH
-                                        : NULL;
+  *name = PetscDefined(HAVE_PARMETIS) ? MATPARTITIONINGPARMETIS
+          : ScotchFits()              ? MATPARTITIONINGPTSCOTCH
+                                      : NULL;
   if (!*name) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDMatGetHostRows(A->aij, &host));
   PetscCall(CreateAdjacency(A->aij, &adjacency));
@@ -229,7 +240,7 @@ static PetscErrorCode GatherPattern(const BJDOperator *A, BJDGraph *all, Spread 
   BJDGraph own;
 
   PetscFunctionBegin;
-  PetscCall(GetPattern(A, PETSC_TRUE, &own));
+  PetscCall(BJDGetPattern(A, PETSC_TRUE, &own));
   all->rows = context->rank ? 0 : (int32_t)space->globalRows;
   PetscCall(BJDArenaArray(&context->arena, all->rows + 1, &all->offsets));
   PetscCall(BJDArenaArray(&context->arena, context->rank ? 0 : A->nonzeros, &all->columns));

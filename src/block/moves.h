@@ -4,7 +4,11 @@
 #define BJD_MOVES_H
 
 #include "block/boxes.h"
+#include "block/graph.h"
 #include "block/rows.h"
+
+/* Of this rank's rows: whole and with global columns, or else their diagonal block. */
+PetscErrorCode BJDGetPattern(const BJDOperator *A, PetscBool whole, BJDGraph *graph);
 
 /* Runs of consecutive rows, balanced by their work. */
 PetscErrorCode BJDPlanContiguous(const BJDOperator *A, const double shares[], BJDMove *move);

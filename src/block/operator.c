@@ -120,7 +120,7 @@ static PetscErrorCode DescribeOnHost(BJDOperatorPart *part, PetscBool compress)
 static PetscErrorCode DescribeOnDevice(BJDOperatorPart *part)
 {
   PetscFunctionBegin;
-#if defined(PETSC_HAVE_CUDA) && !defined(PETSC_USE_64BIT_INDICES)
+#if defined(BJD_SHARES_PETSC_DEVICE) && !defined(PETSC_USE_64BIT_INDICES)
   const int *offsets, *indices;
   const PetscScalar *values;
   PetscInt rows, columns;
@@ -157,8 +157,10 @@ static PetscErrorCode CheckTogether(BJDSpace *space, int status)
 
   PetscFunctionBegin;
   PetscCall(BJDAny(context, &failed));
-  PetscCheck(!failed, context->comm, PETSC_ERR_MEM, "Cannot store the matrix for the kernels: %s",
-             status ? context->kernels->error(context->backend) : "another rank lacks the memory");
+  PetscCheck(!failed, context->comm, PETSC_ERR_MEM,
+             "Cannot store the matrix for the kernels: %s; %s",
+             status ? context->kernels->error(context->backend) : "another rank lacks the memory",
+             BJDMemoryAdvice(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -88,9 +88,7 @@ static PetscErrorCode GrowPool(BJDSpace *space, size_t rowBytes, PetscBool share
   if (failed) PetscCall(Release(context, &entry));
   PetscCheck(!failed, context->comm, PETSC_ERR_MEM,
              "Out of %s for the search space: %s, or a smaller -bjd_block_size",
-             context->device == BJD_DEVICE_CPU ? "memory" : "GPU memory",
-             context->device == BJD_DEVICE_CPU ? "use more nodes or memory"
-                                               : "use more GPUs or -bjd_device cpu");
+             context->device == BJD_DEVICE_CPU ? "memory" : "GPU memory", BJDMemoryAdvice(context));
   PetscCall(PetscRealloc((size_t)(space->poolSize + 1) * sizeof entry, &space->pool));
   space->pool[space->poolSize++] = entry;
   PetscFunctionReturn(PETSC_SUCCESS);

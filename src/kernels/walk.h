@@ -15,7 +15,7 @@ typedef struct {
   uint32_t threshold; /* the cell takes its own move with probability threshold / 2^32 */
   int32_t alias;      /* else this one */
   int32_t target;
-} BJDMove;
+} BJDTransition;
 
 /* A row to estimate. The last three come in as 0. */
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
   int32_t states, parts;  /* parts is 2 for complex numbers, else 1 */
   const int32_t *offsets; /* of each state's moves; a chain ends where there are none */
-  const BJDMove *moves;
+  const BJDTransition *moves;
   const double *factors; /* a_ij / p_ij of each move */
 
   uint32_t seed;

@@ -18,12 +18,18 @@ library_files += \
   src/matrix/market.h \
   src/matrix/matrix.h \
   src/matrix/models.c \
+  src/matrix/npy.c \
+  src/matrix/npy.h \
+  src/matrix/npz.c \
+  src/matrix/npz.h \
   src/matrix/number.c \
   src/matrix/number.h \
   src/matrix/operators.c \
   src/matrix/read_binary.c \
   src/matrix/read_market.c \
+  src/matrix/read_npz.c \
   src/matrix/source.c \
   src/matrix/source.h \
   src/matrix/symmetrize.c \
+  src/matrix/triplets.c \
   src/matrix/write_vectors.c

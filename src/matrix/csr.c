@@ -61,19 +61,27 @@ PetscErrorCode LocalCsrCheckSize(MPI_Comm comm, double rows, double columns, dou
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode LocalCsrCountThreads(MPI_Comm comm, int *threads)
+{
+  MPI_Comm node;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCall(BJDCountThreads(node, threads));
+  PetscCallMPI(MPI_Comm_free(&node));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr)
 {
   int before, size;
-  MPI_Comm node;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Scan(&takesRows, &before, 1, MPI_INT, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(&takesRows, &size, 1, MPI_INT, MPI_SUM, comm));
   before -= takesRows;
   *csr = (LocalCsr){.comm = comm, .globalRows = rows, .globalColumns = columns};
-  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-  PetscCall(BJDCountThreads(node, &csr->threads));
-  PetscCallMPI(MPI_Comm_free(&node));
+  PetscCall(LocalCsrCountThreads(comm, &csr->threads));
   csr->rows = takesRows ? rows / size + (before < rows % size) : 0;
   csr->firstRow = before * (rows / size) + PetscMin(before, rows % size);
   PetscCall(PetscCalloc1((size_t)csr->rows + 1, &csr->start));

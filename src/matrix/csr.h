@@ -34,6 +34,8 @@ void LocalCsrTakeNoRows(void);
 /* Collective. The ranks that get rows, ascending, in an array with room for all. */
 PetscErrorCode LocalCsrListOwners(MPI_Comm comm, PetscMPIInt *count, PetscMPIInt **owners);
 
+PetscErrorCode LocalCsrCountThreads(MPI_Comm comm, int *threads);
+
 /* Collective. Empty rows without room for entries. */
 PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr);
 PetscErrorCode LocalCsrReserve(LocalCsr *csr, int64_t entries);

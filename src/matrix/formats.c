@@ -1,6 +1,7 @@
 #include "matrix/formats.h"
 #include "matrix/market.h"
-#include "matrix/number.h"
+#include "matrix/npy.h"
+#include "matrix/npz.h"
 #include <petscmat.h>
 
 enum { CLASSID_SPAN = 64 }; /* PETSc's file class ids lie within this of a Mat's */
@@ -28,7 +29,7 @@ static bool FindPetscScalar(const Source *source, FileHeader *header, double sta
                             Fault *fault)
 {
   for (header->parts = 1; header->parts <= 2; header->parts++) {
-    const double end = start + values * header->parts * header->numberBytes;
+    const double end = start + values * header->parts * header->number.bytes;
     if (end <= (double)source->size && EndsPetscObject(source, header, (int64_t)end)) return true;
   }
   return FaultSet(fault, 0,
@@ -69,7 +70,7 @@ static bool ParsePetscVectors(const Source *source, FileHeader *header, Fault *f
     return FaultSet(fault, 0, "the PETSc binary file is damaged: a size is negative");
   if (!FindPetscScalar(source, header, header->columnGap, (double)header->rows, fault))
     return false;
-  const int64_t stride = header->columnGap + header->rows * header->parts * header->numberBytes;
+  const int64_t stride = header->columnGap + header->rows * header->parts * header->number.bytes;
   for (int64_t at = 0; at < source->size; at += stride, header->columns++) {
     int64_t id, length;
     if (!ReadPetscInteger(source, header, at, &id, fault) ||
@@ -83,81 +84,68 @@ static bool ParsePetscVectors(const Source *source, FileHeader *header, Fault *f
   return true;
 }
 
-/* The text after "'key':" in the dictionary of a .npy file. */
-static const char *NpyField(const char *dictionary, const char *key)
+static bool ParseNpy(Source *source, FileHeader *header, Fault *fault)
 {
-  const char *found = strstr(dictionary, key);
-  return found ? found + strlen(key) + strspn(found + strlen(key), "': ") : "";
+  NpyArray array;
+
+  if (!ParseNpyHeader(source->buffer, source->end, &array, fault)) return false;
+  if (array.dimensions < 1 || array.dimensions > 2)
+    return FaultSet(fault, 0, "the array must have one or two dimensions");
+  header->rows = array.shape[0];
+  header->columns = array.shape[1];
+  header->entries = array.count;
+  header->parts = NpyParts(&array);
+  header->number = array.type;
+  header->columnMajor = array.columnMajor;
+  header->dataOffset = array.offset;
+  return SourceSpool(source, fault) && RequireNumbers(&array, source->size, fault);
 }
 
-static bool ParseNpyType(const char *type, FileHeader *header, Fault *fault)
+/* Its third line begins with a type such as RSA, and the fourth lists Fortran's formats. */
+static bool IsHarwellBoeing(const char *text, const char *end)
 {
-  static const struct {
-    const char *name;
-    int parts, bytes;
-  } types[] = {{"f8'", 1, 8}, {"f4'", 1, 4}, {"c16'", 2, 8},
-               {"c8'", 2, 4}, {"i8'", 1, 8}, {"i4'", 1, 4}};
+  const char *lines[4] = {text};
 
-  for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
-    if ((*type != '<' && *type != '>') ||
-        strncmp(type + 1, types[i].name, strlen(types[i].name)) != 0)
-      continue;
-    header->bigEndian = *type == '>';
-    header->integers = type[1] == 'i';
-    header->parts = types[i].parts;
-    header->numberBytes = types[i].bytes;
-    return true;
+  for (int k = 1; k < 4; k++) {
+    const char *feed = memchr(lines[k - 1], '\n', (size_t)(end - lines[k - 1]));
+    if (!feed || end - feed < 8) return false;
+    lines[k] = feed + 1;
   }
-  return FaultSet(fault, 0, "the array's type is not supported; save it as float64 or complex128");
+  return *text != '%' && strspn(lines[2], "RCPIrcpi") && strspn(lines[2] + 1, "SUHZRsuhzr") &&
+         strspn(lines[2] + 2, "AEae") && lines[3][strspn(lines[3], " ")] == '(';
 }
 
-static bool ParseNpyShape(const char *shape, FileHeader *header, Fault *fault)
+static bool RefuseOtherPrograms(const Source *source, Fault *fault)
 {
-  int64_t sizes[2] = {0, 1};
-  int count = 0;
-  const char *p = shape + strspn(shape, "( ");
-  for (; count < 2 && IsDecimalDigit(*p); p += strspn(p, "L, ")) {
-    double size;
-    p = ScanDecimal(p, &size);
-    sizes[count++] = (int64_t)fmin(size, 0x1p62);
-  }
-  header->rows = sizes[0];
-  header->columns = sizes[1];
-  return (count && *p == ')') || FaultSet(fault, 0, "the array must have one or two dimensions");
+  const char *text = source->buffer;
+
+  if (source->end >= 128 && !strncmp(text, "MATLAB ", 7))
+    return FaultSet(fault, 0,
+                    "this is a MATLAB file; in MATLAB write [i, j, v] = find(A); dlmwrite('A.txt', "
+                    "[i j v], 'precision', 17), and give that file with -triplets");
+  return !IsHarwellBoeing(text, text + source->end) ||
+         FaultSet(fault, 0,
+                  "this is a Harwell-Boeing or Rutherford-Boeing file; collections offer the same "
+                  "as Matrix Market, or use scipy.io.mmwrite('A.mtx', scipy.io.hb_read(FILE))");
 }
 
-static bool ParseNpy(const Source *source, FileHeader *header, Fault *fault)
+bool HoldsComplexValues(Source *source)
 {
-  unsigned char lead[12]; /* magic, version, then the dictionary's length in 2 or 4 bytes */
-  char dictionary[4096] = "";
-  if (!ReadFileRange(source->fd, 0, sizeof lead, lead, fault)) return false;
-  const bool first = lead[6] == 1;
-  const int64_t start = first ? 10 : 12;
-  const uint32_t length = (uint32_t)DecodeInteger(lead + 8, 4, false) & (first ? 0xffff : ~0U);
-  if (!ReadFileRange(source->fd, start, PetscMin(length, sizeof dictionary - 1), dictionary,
-                     fault) ||
-      !ParseNpyType(NpyField(dictionary, "descr"), header, fault) ||
-      !ParseNpyShape(NpyField(dictionary, "shape"), header, fault))
-    return false;
-  header->columnMajor = *NpyField(dictionary, "fortran_order") == 'T';
-  header->dataOffset = start + length;
-  const double end = (double)header->dataOffset + (double)header->rows * (double)header->columns *
-                                                      header->parts * header->numberBytes;
-  if (end > (double)source->size)
-    return FaultSet(
-        fault, 0, "the file is truncated: it has %" PRId64 " bytes, and its header calls for %.0f",
-        source->size, end);
-  header->entries = header->rows * header->columns;
-  return true;
+  Fault leftToReader = {0};
+  FileHeader header;
+
+  return source->arrays
+             ? NpzIsComplex(source)
+             : ParseFileHeader(source, (BareText){0}, &header, &leftToReader) && header.parts == 2;
 }
 
-bool ParseFileHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault)
+bool ParseFileHeader(Source *source, BareText bare, FileHeader *header, Fault *fault)
 {
   const unsigned char *first = (const unsigned char *)source->buffer;
 
-  *header = (FileHeader){.form = FORM_BINARY_DENSE, .numberBytes = 8, .bigEndian = true};
-  if (source->end >= strlen(NPY_MAGIC) && !memcmp(first, NPY_MAGIC, strlen(NPY_MAGIC)))
-    return SourceSpool(source, fault) && ParseNpy(source, header, fault);
+  *header = (FileHeader){.form = FORM_BINARY_DENSE, .number = {'f', 8, true}};
+  if (source->arrays) return ParseNpz(source, header, fault);
+  if (IsNpy(first, source->end)) return ParseNpy(source, header, fault);
   for (int width = 4; width <= 8 && (size_t)width <= source->end; width *= 2) {
     const int64_t id = DecodeInteger(first, width, true);
     header->indexBytes = width;
@@ -166,5 +154,5 @@ bool ParseFileHeader(Source *source, int64_t bareRows, FileHeader *header, Fault
     if (id == VEC_FILE_CLASSID)
       return SourceSpool(source, fault) && ParsePetscVectors(source, header, fault);
   }
-  return MarketParseHeader(source, bareRows, header, fault);
+  return RefuseOtherPrograms(source, fault) && MarketParseHeader(source, bare, header, fault);
 }

@@ -5,8 +5,9 @@
 #include "matrix/header.h"
 #include "matrix/source.h"
 
-/* A text source is left at the line after the sizes. Unless bareRows is 0, text without a banner
-   may be a column of so many numbers. */
-bool ParseFileHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault);
+/* A text source is left at the line after the sizes. */
+bool ParseFileHeader(Source *source, BareText bare, FileHeader *header, Fault *fault);
+/* False, too, for a file that cannot be read. It uses the source up. */
+bool HoldsComplexValues(Source *source);
 
 #endif

@@ -8,7 +8,43 @@
 
 #define NPY_MAGIC "\x93NUMPY"
 
-typedef enum { FORM_COORDINATE, FORM_ARRAY, FORM_BINARY_SPARSE, FORM_BINARY_DENSE } FileForm;
+typedef enum {
+  FORM_COORDINATE,
+  FORM_ARRAY,
+  FORM_BINARY_SPARSE,
+  FORM_BINARY_DENSE,
+  FORM_NPZ
+} FileForm;
+
+/* As NumPy's dtype has it. */
+typedef struct {
+  char kind; /* b, i, u, f or c; for text S or U */
+  int bytes; /* of a number, which for c is half a value; or of all the text */
+  bool bigEndian;
+} NumberType;
+
+typedef struct {
+  NumberType type;
+  bool columnMajor;
+  int dimensions;
+  int64_t shape[3];      /* 1 beyond the dimensions */
+  int64_t offset, count; /* of its values; 0 and 0 if the file has no such array */
+} NpyArray;
+
+/* The arrays that scipy.sparse.save_npz() may write, and its formats. */
+enum {
+  NPZ_DATA,
+  NPZ_INDICES,
+  NPZ_INDPTR,
+  NPZ_ROW,
+  NPZ_COL,
+  NPZ_COORDS,
+  NPZ_OFFSETS,
+  NPZ_SHAPE,
+  NPZ_FORMAT,
+  NPZ_ARRAYS
+};
+typedef enum { NPZ_CSR, NPZ_CSC, NPZ_BSR, NPZ_COO, NPZ_DIA } NpzFormat;
 
 /* How the entry (j, i) follows from a stored (i, j). */
 typedef enum { MIRROR_NONE, MIRROR_SYMMETRIC, MIRROR_SKEW, MIRROR_HERMITIAN } Mirror;
@@ -21,11 +57,16 @@ typedef struct {
   /* Matrix Market */
   Mirror mirror;
   int64_t sizeLine;
-  bool bare; /* an array of one column without banner or sizes, which begins after sizeLine */
+  bool bare;     /* an array of one column without banner or sizes, which begins after sizeLine */
+  bool triplets; /* coordinates without banner or sizes, whose indices may be 0 */
+
   /* Binary */
-  int indexBytes, numberBytes;
-  bool bigEndian, integers, columnMajor;
+  int indexBytes;
+  NumberType number;
+  bool columnMajor;
   int columnGap; /* bytes between the end of a column and the start of the next */
+  NpzFormat npzFormat;
+  NpyArray npz[NPZ_ARRAYS];
 } FileHeader;
 
 /* An integer of 4 or 8 bytes. */
@@ -41,5 +82,37 @@ static inline int64_t DecodeInteger(const unsigned char *bytes, int width, bool 
   memcpy(&wide, bytes, sizeof wide);
   return (int64_t)(swap ? __builtin_bswap64(wide) : wide);
 }
+
+static inline double DecodeNumber(NumberType type, const unsigned char *bytes)
+{
+  const bool isSigned = type.kind == 'i';
+
+  if (type.bytes == 1) return isSigned ? (double)(int8_t)*bytes : (double)*bytes;
+  if (type.bytes == 2) {
+    const uint16_t bits = (uint16_t)(bytes[type.bigEndian] | bytes[!type.bigEndian] << 8);
+    return isSigned ? (double)(int16_t)bits : (double)bits;
+  }
+  const int64_t bits = DecodeInteger(bytes, type.bytes, type.bigEndian);
+  if (isSigned) return (double)bits;
+  if (type.kind == 'u') return type.bytes == 4 ? (double)(uint32_t)bits : (double)(uint64_t)bits;
+  if (type.bytes == 4) {
+    const union {
+      int32_t bits;
+      float number;
+    } narrow = {(int32_t)bits};
+    return narrow.number;
+  }
+  const union {
+    int64_t bits;
+    double number;
+  } wide = {bits};
+  return wide.number;
+}
+
+/* What text without a banner may be. */
+typedef struct {
+  int64_t rows; /* unless 0, a column of so many numbers */
+  bool triplets;
+} BareText;
 
 #endif

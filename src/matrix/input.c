@@ -12,12 +12,10 @@ static bool IsRegularFile(const char *path)
 bool FileIsComplex(const char *path)
 {
   Source source;
-  FileHeader header;
   Fault leftToReader = {0};
 
   if (!IsRegularFile(path)) return false;
-  const bool isComplex = SourceOpen(path, &source, &leftToReader) &&
-                         ParseFileHeader(&source, 0, &header, &leftToReader) && header.parts == 2;
+  const bool isComplex = SourceOpen(path, &source, &leftToReader) && HoldsComplexValues(&source);
   SourceClose(&source);
   return isComplex;
 }
@@ -75,7 +73,7 @@ static PetscErrorCode Share(Input *input)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode InputOpen(MPI_Comm comm, const char *path, int64_t bareRows, Input *input)
+PetscErrorCode InputOpen(MPI_Comm comm, const char *path, BareText bare, Input *input)
 {
   Source *source = &input->source;
 
@@ -86,14 +84,14 @@ PetscErrorCode InputOpen(MPI_Comm comm, const char *path, int64_t bareRows, Inpu
   PetscCallMPI(MPI_Comm_size(comm, &input->size));
   if (!input->rank) (void)SourceOpen(path, source, &input->fault);
   PetscCall(FaultRaise(input->comm, PETSC_ERR_FILE_OPEN, path, &input->fault));
-  if (!input->rank) (void)ParseFileHeader(source, bareRows, &input->header, &input->fault);
+  if (!input->rank) (void)ParseFileHeader(source, bare, &input->header, &input->fault);
   PetscCall(InputRaiseFault(input));
   PetscCallMPI(MPI_Bcast(&input->header, sizeof input->header, MPI_BYTE, 0, input->comm));
   PetscCallMPI(MPI_Bcast(&source->plain, 1, MPI_C_BOOL, 0, input->comm));
   PetscCallMPI(MPI_Bcast(&source->size, 1, MPI_INT64_T, 0, input->comm));
 
-  /* Ranks find their lines by the line end before them, which a bare column may lack. */
-  if (source->plain && !input->header.bare) PetscCall(Share(input));
+  /* Ranks find their lines by the line end before them, which bare text may lack. */
+  if (source->plain && !input->header.bare && !input->header.triplets) PetscCall(Share(input));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,9 +18,8 @@ typedef struct {
   Fault fault;
 } Input;
 
-/* All are collective. InputClose() must follow InputOpen(), whatever its result. bareRows is as
-   for ParseFileHeader(). */
-PetscErrorCode InputOpen(MPI_Comm comm, const char *path, int64_t bareRows, Input *input);
+/* All are collective. InputClose() must follow InputOpen(), whatever its result. */
+PetscErrorCode InputOpen(MPI_Comm comm, const char *path, BareText bare, Input *input);
 PetscErrorCode InputClose(Input *input);
 PetscErrorCode InputRaiseFault(const Input *input);
 /* Each rank names its own range of a binary file. */
@@ -29,5 +28,8 @@ PetscErrorCode InputReadRange(Input *input, int64_t offset, size_t length, void 
 /* Fill the rows of a matrix fresh from LocalCsrCreate(). */
 PetscErrorCode ReadMarketBody(Input *input, LocalCsr *csr);
 PetscErrorCode ReadBinaryBody(Input *input, LocalCsr *csr);
+PetscErrorCode ReadNpzBody(Input *input, LocalCsr *csr);
+/* Keeps the entries that this rank parses, since the size is not known yet. */
+PetscErrorCode ReadTripletsBody(Input *input, Triplets *triplets);
 
 #endif

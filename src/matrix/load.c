@@ -27,7 +27,9 @@ static PetscErrorCode ReadBody(MPI_Comm comm, Input *input, LocalCsr *csr)
   PetscCall(InputRaiseFault(input));
   PetscCall(LocalCsrCreate(comm, (PetscInt)header->rows,
                            (PetscInt)(header->columns * (input->split ? 2 : 1)), csr));
-  PetscCall(text ? ReadMarketBody(input, csr) : ReadBinaryBody(input, csr));
+  PetscCall(text                       ? ReadMarketBody(input, csr)
+            : header->form == FORM_NPZ ? ReadNpzBody(input, csr)
+                                       : ReadBinaryBody(input, csr));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -39,7 +41,8 @@ static PetscErrorCode ReadSquare(MPI_Comm comm, Input *input, LocalCsr *csr)
   if (header->columnGap) FaultSet(&input->fault, 0, "the file holds vectors, not a square matrix");
   if (header->rows != header->columns)
     FaultSet(&input->fault, header->sizeLine,
-             "the matrix is not square: it has %" PRId64 " rows and %" PRId64 " columns",
+             "the matrix is not square: it has %" PRId64 " rows and %" PRId64
+             " columns; for its singular values, find the eigenvalues of A^T A",
              header->rows, header->columns);
   if (!header->rows) FaultSet(&input->fault, header->sizeLine, "the matrix is empty: 0 by 0");
   PetscCall(ReadBody(comm, input, csr));
@@ -80,7 +83,7 @@ PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt or
 
   PetscFunctionBegin;
   *csr = (LocalCsr){0};
-  PetscErrorCode status = InputOpen(comm, path, order, &input);
+  PetscErrorCode status = InputOpen(comm, path, (BareText){.rows = order}, &input);
   input.progress = progress;
   const bool diagonal = order && (input.header.rows == 1 || input.header.columns == 1);
   if (!status)
@@ -185,7 +188,7 @@ PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **ve
 
   PetscFunctionBegin;
   PetscCall(MatGetSize(A, &n, NULL));
-  PetscErrorCode status = InputOpen(comm, path, 0, &input);
+  PetscErrorCode status = InputOpen(comm, path, (BareText){0}, &input);
   if (!status) status = ReadColumns(comm, &input, n, &csr);
   PetscCall(InputClose(&input));
   if (!status) status = PetscCalloc1(csr.globalColumns, vectors);

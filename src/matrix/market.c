@@ -127,13 +127,14 @@ static inline bool ScanInteger(Cursor *cursor, const char *what, int64_t *value)
   return true;
 }
 
-static inline bool ScanIndex(Cursor *cursor, const char *what, int64_t size, int64_t *index)
+static inline bool ScanIndex(Cursor *cursor, const char *what, int64_t size, int least,
+                             int64_t *index)
 {
   if (!ScanInteger(cursor, what, index)) return false;
-  if (*index < 1 || *index > size)
+  if (*index < least || *index > size)
     return FaultSet(cursor->fault, cursor->line,
-                    "the %s %" PRId64 " is out of range 1 to %" PRId64 "%s", what, *index, size,
-                    *index ? "" : "; Matrix Market counts from 1");
+                    "the %s %" PRId64 " is out of range %d to %" PRId64 "%s", what, *index, least,
+                    size, *index ? "" : "; Matrix Market counts from 1");
   --*index;
   return true;
 }
@@ -217,14 +218,21 @@ static bool IsBanner(Cursor *cursor)
   return true;
 }
 
+static bool IsUtf16(const char *text)
+{
+  return !strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2);
+}
+
 static bool FaultNoBanner(const Cursor *cursor)
 {
-  if (!strncmp(cursor->at, "\xff\xfe", 2) || !strncmp(cursor->at, "\xfe\xff", 2))
+  if (IsUtf16(cursor->at))
     return FaultSet(cursor->fault, cursor->line, "the text is UTF-16; save it as UTF-8 or ASCII");
-  return FaultSet(cursor->fault, cursor->line,
-                  "this is neither a PETSc binary file nor Matrix Market, which begins with a "
-                  "banner such as '" EXAMPLE_BANNER "', not with '%s'",
-                  PeekWord(cursor).text);
+  return FaultSet(
+      cursor->fault, cursor->line,
+      "this is neither a PETSc binary file nor Matrix Market, which begins with a "
+      "banner such as '" EXAMPLE_BANNER "', not with '%s'%s",
+      PeekWord(cursor).text,
+      IsDecimalDigit(*cursor->at) ? "; for lines of row, column and value, give -triplets" : "");
 }
 
 static bool ParseBareColumn(Source *source, Cursor cursor, int64_t rows, FileHeader *header)
@@ -248,7 +256,54 @@ static bool ParseBareColumn(Source *source, Cursor cursor, int64_t rows, FileHea
   return true;
 }
 
-bool MarketParseHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault)
+void MarketRespell(char *text, size_t length)
+{
+  for (size_t k = 0; k < length; k++)
+    text[k] = (char)(text[k] == ',' || text[k] == ';' ? ' ' : text[k] == '#' ? '%' : text[k]);
+}
+
+/* Of a line of triplets. */
+static int CountWords(const char *at)
+{
+  int words = 0;
+
+  for (bool inWord = false; !EndsData(*at) && *at != '#'; at++) {
+    const bool gap = IsBlank(*at) || *at == ',' || *at == ';';
+    words += !gap && !inWord;
+    inWord = !gap;
+  }
+  return words;
+}
+
+/* The first line says whether there are values. */
+static bool ParseTriplets(Source *source, Cursor cursor, FileHeader *header)
+{
+  const int words = CountWords(cursor.at);
+
+  if (IsUtf16(cursor.at)) return FaultNoBanner(&cursor);
+  if (!ScanDecimal(cursor.at, &(double){0}))
+    return FaultSet(cursor.fault, cursor.line,
+                    "'%s' is not a number; -triplets takes no header and no quotes, and comments "
+                    "begin with # or %%",
+                    PeekWord(&cursor).text);
+  if (words != 2 && words != 3)
+    return FaultSet(cursor.fault, cursor.line,
+                    "%d number%s in a line; -triplets takes a row, a column and perhaps one value, "
+                    "with a decimal point",
+                    words, words == 1 ? "" : "s");
+  SourceUnread(source, cursor.at);
+  *header = (FileHeader){.form = FORM_COORDINATE,
+                         .rows = PETSC_MAX_INT - 2,
+                         .columns = PETSC_MAX_INT - 2,
+                         .entries = INT64_MAX / 2,
+                         .parts = words - 2,
+                         .dataOffset = source->offset,
+                         .sizeLine = cursor.line - 1,
+                         .triplets = true};
+  return true;
+}
+
+bool MarketParseHeader(Source *source, BareText bare, FileHeader *header, Fault *fault)
 {
   Cursor cursor = {.fault = fault};
   bool afterBanner = false, blank = true;
@@ -259,18 +314,24 @@ bool MarketParseHeader(Source *source, int64_t bareRows, FileHeader *header, Fau
     if (!length && blank) return FaultSet(fault, 1, "the file is empty");
     if (!length)
       return FaultSet(fault, cursor.line, "the file ends before its %s",
-                      afterBanner ? "line of sizes" : "Matrix Market banner");
+                      afterBanner     ? "line of sizes"
+                      : bare.triplets ? "first entry"
+                                      : "Matrix Market banner");
     if (++cursor.line == 1 && !strncmp(cursor.at, "\xef\xbb\xbf", 3)) cursor.at += 3;
     SkipBlanks(&cursor);
     /* NumPy and Octave write # before their comments. */
-    if (!EndsData(*cursor.at) && !(bareRows && !afterBanner && *cursor.at == '#')) break;
+    if (!EndsData(*cursor.at) &&
+        !((bare.rows || bare.triplets) && !afterBanner && *cursor.at == '#'))
+      break;
     blank = blank && IsLineEnd(*cursor.at);
     if (afterBanner || !IsBanner(&cursor)) continue;
     if (!ParseBanner(&cursor, header)) return false;
     afterBanner = true;
   }
+  if (!afterBanner && bare.triplets && !(bare.rows && CountWords(cursor.at) == 1))
+    return ParseTriplets(source, cursor, header);
   if (!afterBanner)
-    return bareRows ? ParseBareColumn(source, cursor, bareRows, header) : FaultNoBanner(&cursor);
+    return bare.rows ? ParseBareColumn(source, cursor, bare.rows, header) : FaultNoBanner(&cursor);
   header->sizeLine = cursor.line;
   header->dataOffset = source->offset;
   return ParseSizes(&cursor, header);
@@ -290,20 +351,22 @@ static inline bool NoteTriangle(const FileHeader *header, const Cursor *cursor, 
 static inline bool ParseEntry(const FileHeader *header, bool split, Cursor *cursor,
                               MarketPiece *piece)
 {
-  static const char *const expected[2][3] = {{"a row and a column, as the banner says pattern",
-                                              "a row, a column and one value",
-                                              "a row, a column, a real and an imaginary part"},
-                                             {"", "one value", "a real and an imaginary part"}};
+  static const char *const expected[3][3] = {
+      {"a row and a column, as the banner says pattern", "a row, a column and one value",
+       "a row, a column, a real and an imaginary part"},
+      {"", "one value", "a real and an imaginary part"},
+      {"a row and a column, as the first does",
+       "a row, a column and one value, with a decimal point", ""}};
   const bool array = header->form == FORM_ARRAY;
   int64_t row = piece->dataLines, column = 0; /* an array's value is placed later, by its number */
   double real = 1, imaginary = 0;
 
-  if (!array && (!ScanIndex(cursor, "row index", header->rows, &row) ||
-                 !ScanIndex(cursor, "column index", header->columns, &column)))
+  if (!array && (!ScanIndex(cursor, "row index", header->rows, !header->triplets, &row) ||
+                 !ScanIndex(cursor, "column index", header->columns, !header->triplets, &column)))
     return false;
   if ((header->parts > 0 && !ScanValue(cursor, "value", &real)) ||
       (header->parts > 1 && !ScanValue(cursor, "value's imaginary part", &imaginary)) ||
-      !ScanLineEnd(cursor, expected[array][header->parts]))
+      !ScanLineEnd(cursor, expected[header->triplets ? 2 : array][header->parts]))
     return false;
   const bool zero = real == 0 && imaginary == 0;
   if (array && zero) return true;

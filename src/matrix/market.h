@@ -5,7 +5,7 @@
 #include "matrix/header.h"
 #include "matrix/source.h"
 
-typedef struct {
+typedef struct MatrixEntry {
   PetscInt row, column;
   PetscScalar value;
 } MatrixEntry;
@@ -18,8 +18,9 @@ typedef struct {
   int64_t firstBelow, firstAbove; /* the first line with a nonzero on that side, else 0 */
 } MarketPiece;
 
-/* Unless bareRows is 0, text without a banner may be a column of so many numbers. */
-bool MarketParseHeader(Source *source, int64_t bareRows, FileHeader *header, Fault *fault);
+/* Gives lines of triplets the blanks and comments of Matrix Market. */
+void MarketRespell(char *text, size_t length);
+bool MarketParseHeader(Source *source, BareText bare, FileHeader *header, Fault *fault);
 
 /* A line feed and TEXT_PADDING must follow the text. More than `allowed` data lines are a fault.
    With `split`, the real and imaginary parts of column j become the columns 2j and 2j + 1. */

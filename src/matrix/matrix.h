@@ -16,6 +16,21 @@ PetscErrorCode GenerateModel(MPI_Comm comm, const char *model, LocalCsr *csr);
 PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt order,
                                     ReadProgressFn *progress, LocalCsr *csr);
 
+/* The entries of a file of triplets that this rank has parsed, each index less 1, by rounds. */
+typedef struct {
+  bool present;                   /* else the file is of another form */
+  PetscInt firstIndex, lastIndex; /* 0 or 1, and the largest, of all ranks */
+  struct MatrixEntry *entries;
+  size_t count, *roundEnds, rounds;
+} Triplets;
+
+/* Collective. A file with a header of its own, and one column if it `mayBeColumn`, is left unread.
+ */
+PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
+                            ReadProgressFn *progress, Triplets *triplets);
+/* Collective. Makes the matrix of the indices from first to last, and frees the entries. */
+PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, Triplets *triplets, LocalCsr *csr);
+
 /* Whether the header of a regular file says complex. Needs no MPI, leaves a pipe unread, and
    answers no for a file that cannot be read. */
 bool FileIsComplex(const char *path);

@@ -9,24 +9,6 @@ typedef struct {
   PetscInt stored;
 } Reader;
 
-static inline double DecodeNumber(const FileHeader *header, const unsigned char *bytes)
-{
-  const int64_t bits = DecodeInteger(bytes, header->numberBytes, header->bigEndian);
-  if (header->integers) return (double)bits;
-  if (header->numberBytes == 4) {
-    const union {
-      int32_t bits;
-      float number;
-    } narrow = {(int32_t)bits};
-    return narrow.number;
-  }
-  const union {
-    int64_t bits;
-    double number;
-  } wide = {bits};
-  return wide.number;
-}
-
 static inline int64_t DecodeIndex(const FileHeader *header, const unsigned char *bytes, int64_t k)
 {
   return DecodeInteger(bytes + k * header->indexBytes, header->indexBytes, true);
@@ -49,10 +31,10 @@ static bool FaultEntry(const Reader *reader, PetscInt row, int64_t column, const
 static inline bool Store(Reader *reader, PetscInt row, int64_t column, int64_t k)
 {
   const FileHeader *header = &reader->input->header;
-  const unsigned char *bytes = reader->values + k * header->parts * header->numberBytes;
-  const double real = DecodeNumber(header, bytes);
+  const unsigned char *bytes = reader->values + k * header->parts * header->number.bytes;
+  const double real = DecodeNumber(header->number, bytes);
   const double imaginary =
-      header->parts == 2 ? DecodeNumber(header, bytes + header->numberBytes) : 0;
+      header->parts == 2 ? DecodeNumber(header->number, bytes + header->number.bytes) : 0;
 
   if (column < 0 || column >= header->columns)
     return FaultEntry(reader, row, column, "the column index is out of range");
@@ -80,7 +62,7 @@ static PetscErrorCode Reserve(Reader *reader, int64_t count)
   PetscCall(InputRaiseFault(input));
   PetscCall(LocalCsrReserve(reader->csr, entries));
   PetscCall(
-      PetscMalloc1(count * input->header.parts * input->header.numberBytes + 1, &reader->values));
+      PetscMalloc1(count * input->header.parts * input->header.number.bytes + 1, &reader->values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -89,7 +71,7 @@ static PetscErrorCode ReadDense(Reader *reader)
   Input *input = reader->input;
   LocalCsr *csr = reader->csr;
   const FileHeader *header = &input->header;
-  const int64_t width = (int64_t)header->parts * header->numberBytes;
+  const int64_t width = (int64_t)header->parts * header->number.bytes;
   const int64_t rows = csr->rows, columns = header->columns;
 
   PetscFunctionBegin;
@@ -141,7 +123,7 @@ static PetscErrorCode ReadSparse(Reader *reader)
   Input *input = reader->input;
   LocalCsr *csr = reader->csr;
   const FileHeader *header = &input->header;
-  const int64_t word = header->indexBytes, width = (int64_t)header->parts * header->numberBytes;
+  const int64_t word = header->indexBytes, width = (int64_t)header->parts * header->number.bytes;
   const int64_t indicesAt = header->dataOffset + header->rows * word;
   const int64_t valuesAt = indicesAt + header->entries * word;
   int64_t count = 0, before = 0, k = 0;

@@ -1,6 +1,7 @@
 /* Matrix Market text in rounds: the ranks take consecutive pieces, parse them, and send the entries
    to their owners. Memory beyond a rank's own rows is that of one piece, and the order of repeated
    entries and the line of a fault do not depend on the number of ranks. */
+#include "base/host_memory.h"
 #include "matrix/assembly.h"
 #include "matrix/ending.h"
 #include "matrix/input.h"
@@ -22,8 +23,10 @@ typedef struct {
   MarketPiece piece;
   int64_t lines, dataLines; /* of all earlier rounds */
   int64_t firstInTriangle[2];
-  Ending ending; /* on rank 0 */
-  Assembly assembly;
+  Ending ending;     /* on rank 0 */
+  Assembly assembly; /* without a matrix, for triplets */
+  Triplets *triplets;
+  int threads;
 } Reader;
 
 /* Takes the lines that start in bytes [begin, end) of the file. */
@@ -114,7 +117,8 @@ static bool ParseOnThreads(Reader *reader, int64_t allowed)
 {
   const Input *input = reader->input;
   const size_t length = reader->length;
-  const int count = PetscMin(LocalCsrParts(reader->assembly.csr, length), MOST_PARTS);
+  const int count =
+      PetscMin(LocalCsrParts(&(LocalCsr){.threads = reader->threads}, length), MOST_PARTS);
   size_t cuts[MOST_PARTS + 1] = {0};
   MarketPiece parts[MOST_PARTS];
   bool sound = true;
@@ -159,6 +163,17 @@ static PetscErrorCode CheckOneTriangle(Reader *reader, int64_t linesBefore)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Hold(const MarketPiece *piece, Triplets *held)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscRealloc((held->count + piece->count + 1) * sizeof *held->entries, &held->entries));
+  PetscCall(PetscRealloc((held->rounds + 1) * sizeof *held->roundEnds, &held->roundEnds));
+  BJDAskForHugePages(held->entries, (held->count + piece->count + 1) * sizeof *held->entries);
+  PetscCall(PetscArraycpy(held->entries + held->count, piece->entries, piece->count));
+  held->roundEnds[held->rounds++] = held->count += piece->count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ReadRound(Reader *reader)
 {
   Input *input = reader->input;
@@ -173,6 +188,7 @@ static PetscErrorCode ReadRound(Reader *reader)
   if (input->shared) FetchSharedPiece(reader);
   else PetscCall(FetchStreamedPiece(reader));
   reader->text[reader->length] = '\n';
+  if (header->triplets) MarketRespell(reader->text, reader->length);
   const int64_t allowed = header->entries - reader->dataLines;
   if (!ParseOnThreads(reader, allowed)) (void)Parse(reader, allowed, &input->fault);
 
@@ -191,7 +207,9 @@ static PetscErrorCode ReadRound(Reader *reader)
   if (header->mirror) PetscCall(CheckOneTriangle(reader, linesBefore));
 
   if (header->form == FORM_ARRAY) MarketPlaceArray(header, input->split, dataBefore, piece);
-  PetscCall(AssemblyAdd(&reader->assembly, piece->entries, piece->count, header->mirror));
+  PetscCall(header->triplets
+                ? Hold(piece, reader->triplets)
+                : AssemblyAdd(&reader->assembly, piece->entries, piece->count, header->mirror));
   reader->lines += all[LINES];
   reader->dataLines += all[DATA_LINES];
   reader->unfinished = all[UNFINISHED] > 0;
@@ -224,31 +242,35 @@ static PetscErrorCode ReadRounds(Reader *reader)
   PetscCall(PetscMalloc1(TEXT_BYTES / 2 + MOST_PARTS, &reader->piece.entries));
   do {
     PetscCall(ReadRound(reader));
-    if (input->progress && !input->rank && header->entries)
-      input->progress((double)reader->dataLines / (double)header->entries);
+    if (input->progress && !input->rank && header->entries &&
+        (!header->triplets || input->source.plain))
+      input->progress(header->triplets ? (double)input->source.offset / (double)input->source.size
+                                       : (double)reader->dataLines / (double)header->entries);
   } while (reader->unfinished);
   if (reader->dataLines < header->entries && header->bare)
     FaultSet(&input->fault, reader->lines,
              "too few values: the file ends after %" PRId64 ", and the matrix has %" PRId64 " rows",
              reader->dataLines, header->rows);
-  else if (reader->dataLines < header->entries)
+  else if (reader->dataLines < header->entries && !header->triplets)
     FaultSet(&input->fault, reader->lines,
              "too few entries: the file ends after %" PRId64 ", and line %" PRId64
              " declares %" PRId64,
              reader->dataLines, header->sizeLine, header->entries);
   if (!input->rank && header->parts) (void)CheckEnding(reader);
   PetscCall(InputRaiseFault(input));
-  PetscCall(AssemblyFinish(&reader->assembly, input->path));
+  if (!header->triplets) PetscCall(AssemblyFinish(&reader->assembly, input->path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ReadMarketBody(Input *input, LocalCsr *csr)
+static PetscErrorCode Read(Input *input, int threads, LocalCsr *csr, Triplets *triplets)
 {
   Reader reader = {.input = input,
                    .offset = input->header.dataOffset,
                    .lines = input->header.sizeLine,
                    .firstInTriangle = {INT64_MAX, INT64_MAX},
-                   .assembly.csr = csr};
+                   .assembly.csr = csr,
+                   .triplets = triplets,
+                   .threads = threads};
 
   PetscFunctionBegin;
   const PetscErrorCode status = ReadRounds(&reader);
@@ -257,4 +279,17 @@ PetscErrorCode ReadMarketBody(Input *input, LocalCsr *csr)
   PetscCall(AssemblyDestroy(&reader.assembly));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadMarketBody(Input *input, LocalCsr *csr)
+{
+  return Read(input, csr->threads, csr, NULL);
+}
+
+PetscErrorCode ReadTripletsBody(Input *input, Triplets *triplets)
+{
+  int threads;
+
+  PetscCall(LocalCsrCountThreads(input->comm, &threads));
+  return Read(input, threads, NULL, triplets);
 }

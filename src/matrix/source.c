@@ -3,6 +3,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@ struct Gunzip {
   char block[BLOCK_BYTES];
 };
 
-typedef enum { MEMBER_OTHER, MEMBER_MATRIX, MEMBER_NAMED } MemberKind;
+typedef enum { MEMBER_OTHER, MEMBER_MATRIX, MEMBER_NAMED, MEMBER_ARRAY } MemberKind;
 
 static bool FaultArchive(const Source *source, Fault *fault)
 {
@@ -35,12 +36,11 @@ bool FaultLongLine(Fault *fault, int64_t line)
 }
 
 /* SuiteSparse keeps the matrix in NAME/NAME.mtx, and right-hand sides in NAME/NAME_b.mtx. */
-static MemberKind ClassifyMember(struct archive_entry *member)
+static MemberKind ClassifyMember(const Source *source, const char *path)
 {
-  const char *path = archive_entry_pathname(member);
-  if (!path || archive_entry_filetype(member) != AE_IFREG) return MEMBER_OTHER;
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   const char *suffix = strrchr(name, '.');
+  if (!slash && suffix && !strcmp(suffix, ".npy")) return MEMBER_ARRAY;
   if (name[0] == '.' || !suffix || strcasecmp(suffix, ".mtx") != 0) return MEMBER_OTHER;
   if (!slash) return MEMBER_MATRIX;
   const char *folder = slash;
@@ -48,7 +48,7 @@ static MemberKind ClassifyMember(struct archive_entry *member)
   const size_t length = (size_t)(slash - folder);
   if (strncmp(name, folder, length) != 0) return MEMBER_MATRIX;
   if (name + length == suffix) return MEMBER_NAMED;
-  return name[length] == '_' ? MEMBER_OTHER : MEMBER_MATRIX;
+  return name[length] == '_' && !source->anyMatrix ? MEMBER_OTHER : MEMBER_MATRIX;
 }
 
 static bool IsArchive(const Source *source)
@@ -57,17 +57,31 @@ static bool IsArchive(const Source *source)
   return format != ARCHIVE_FORMAT_RAW && format != ARCHIVE_FORMAT_EMPTY;
 }
 
-/* Moves to the next member that may be the matrix; MEMBER_OTHER means that there is none. */
+/* Moves to the next member that may be the matrix; MEMBER_OTHER means that there is none.
+   libarchive gives a name only if the locale can spell it. */
 static bool NextMember(Source *source, MemberKind *kind, Fault *fault)
 {
+  const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), former = uselocale(unicode);
+  int status = ARCHIVE_OK;
+
   for (*kind = MEMBER_OTHER; *kind == MEMBER_OTHER;) {
     struct archive_entry *member;
-    const int status = archive_read_next_header(source->archive, &member);
-    if (status == ARCHIVE_EOF) break;
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return FaultArchive(source, fault);
-    *kind = IsArchive(source) ? ClassifyMember(member) : MEMBER_MATRIX;
+    status = archive_read_next_header(source->archive, &member);
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) break;
+    const char *path = archive_entry_pathname(member);
+    if (!IsArchive(source)) *kind = MEMBER_MATRIX;
+    else if (path && archive_entry_filetype(member) == AE_IFREG)
+      *kind = ClassifyMember(source, path);
+    /* An archive is NumPy's if an array comes first. */
+    if (*kind == MEMBER_ARRAY && archive_file_count(source->archive) == 1 && !source->anyMatrix)
+      source->arrays = true;
+    if (source->arrays != (*kind == MEMBER_ARRAY)) *kind = MEMBER_OTHER;
+    if (*kind == MEMBER_ARRAY) (void)snprintf(source->member, sizeof source->member, "%s", path);
   }
-  return true;
+  (void)uselocale(former);
+  if (unicode) freelocale(unicode);
+  return status == ARCHIVE_OK || status == ARCHIVE_WARN || status == ARCHIVE_EOF ||
+         FaultArchive(source, fault);
 }
 
 /* The rest of an archive shows whether it is whole, and whether the member was the only choice. */
@@ -92,7 +106,8 @@ static bool Fill(Source *source, Fault *fault)
     if (count < 0) return FaultArchive(source, fault);
     source->end += (size_t)count;
     source->ended = count == 0;
-    if (source->ended && IsArchive(source) && !CheckOtherMembers(source, fault)) return false;
+    if (source->ended && IsArchive(source) && !source->arrays && !CheckOtherMembers(source, fault))
+      return false;
   }
   source->buffer[source->end] = '\n';
   return true;
@@ -137,20 +152,25 @@ static bool OpenArchive(Source *source, Fault *fault)
          FaultArchive(source, fault);
 }
 
-bool SourceOpen(const char *path, Source *source, Fault *fault)
+static bool Open(const char *path, bool anyMatrix, Source *source, Fault *fault)
 {
   struct stat status;
   MemberKind kind;
 
-  *source = (Source){.fd = open(path, O_RDONLY | O_CLOEXEC)};
+  *source = (Source){.fd = open(path, O_RDONLY | O_CLOEXEC), .anyMatrix = anyMatrix};
   if (source->fd < 0 || fstat(source->fd, &status))
     return FaultSet(fault, 0, "cannot open the file: %s", strerror(errno));
   if (S_ISDIR(status.st_mode)) return FaultSet(fault, 0, "this is a directory, not a file");
   source->archive = archive_read_new();
   source->buffer = calloc(PIECE_BYTES + TEXT_PADDING, 1);
   if (!source->archive || !source->buffer || !OpenGunzip(source))
-    return FaultSet(fault, 0, "out of memory");
+    return FaultSet(fault, 0,
+                    "out of memory for reading it; raise the limit of the job or of ulimit -v");
   if (!OpenArchive(source, fault) || !NextMember(source, &kind, fault)) return false;
+  if (kind == MEMBER_OTHER && IsArchive(source) && S_ISREG(status.st_mode) && !anyMatrix) {
+    SourceClose(source);
+    return Open(path, true, source, fault);
+  }
   if (kind == MEMBER_OTHER && IsArchive(source))
     return FaultSet(fault, 0, "the archive holds no matrix in a .mtx file");
   source->ended = kind == MEMBER_OTHER;
@@ -161,6 +181,22 @@ bool SourceOpen(const char *path, Source *source, Fault *fault)
   return Fill(source, fault);
 }
 
+bool SourceOpen(const char *path, Source *source, Fault *fault)
+{
+  return Open(path, false, source, fault);
+}
+
+bool SourceNextArray(Source *source, Fault *fault)
+{
+  MemberKind kind;
+
+  *source->member = '\0';
+  source->begin = source->end = 0;
+  if (!NextMember(source, &kind, fault)) return false;
+  source->ended = kind == MEMBER_OTHER;
+  return Fill(source, fault);
+}
+
 void SourceClose(Source *source)
 {
   /* Nothing was written, so closing loses nothing. */
@@ -168,6 +204,7 @@ void SourceClose(Source *source)
   if (source->gunzip) (void)gzclose(source->gunzip->file);
   free(source->gunzip);
   if (source->fd >= 0) (void)close(source->fd);
+  if (source->spool) (void)fclose(source->spool);
   free(source->buffer);
   *source = (Source){.fd = -1};
 }
@@ -220,25 +257,37 @@ void SourceUnread(Source *source, const char *text)
   source->begin = begin;
 }
 
-static bool CopyContent(Source *source, FILE *copy, Fault *fault)
+static bool FaultSpool(Fault *fault)
 {
-  for (source->size = 0; source->end;) {
-    if (fwrite(source->buffer, 1, source->end, copy) != source->end) return false;
+  return FaultSet(fault, 0, "cannot unpack to a temporary file: %s", strerror(errno));
+}
+
+bool SourceSpoolMember(Source *source, Fault *fault)
+{
+  if (!source->spool) source->spool = tmpfile();
+  if (!source->spool) return FaultSpool(fault);
+  while (source->end) {
+    if (fwrite(source->buffer, 1, source->end, source->spool) != source->end)
+      return FaultSpool(fault);
     source->size += (int64_t)source->end;
     source->begin = source->end;
     if (!Fill(source, fault)) return false;
   }
-  return !fflush(copy) && dup2(fileno(copy), source->fd) >= 0;
+  return true;
+}
+
+bool SourceEndSpool(Source *source, Fault *fault)
+{
+  return !source->spool ||
+         (!fflush(source->spool) && dup2(fileno(source->spool), source->fd) >= 0) ||
+         FaultSpool(fault);
 }
 
 bool SourceSpool(Source *source, Fault *fault)
 {
   if (source->plain) return true;
-  FILE *copy = tmpfile();
-  const bool copied = copy && CopyContent(source, copy, fault);
-  if (!copied) FaultSet(fault, 0, "cannot unpack to a temporary file: %s", strerror(errno));
-  if (copy) (void)fclose(copy); /* flushed above */
-  return copied;
+  source->size = 0;
+  return SourceSpoolMember(source, fault) && SourceEndSpool(source, fault);
 }
 
 bool ReadFileRange(int fd, int64_t offset, size_t length, void *bytes, Fault *fault)

@@ -13,10 +13,14 @@ typedef struct {
   struct archive *archive;
   struct Gunzip *gunzip; /* feeds the archive */
   int fd;
-  bool plain;   /* a regular file that holds the bytes as they are */
-  int64_t size; /* known if the file is plain or spooled */
-  bool ended;   /* the buffer holds all that is left */
-  bool named;   /* an archive's member, chosen because it has its folder's name */
+  bool plain;      /* a regular file that holds the bytes as they are */
+  int64_t size;    /* known if the file is plain or spooled */
+  bool ended;      /* the buffer holds all that is left */
+  bool arrays;     /* it is an archive of NumPy's, whose members are read one by one */
+  char member[32]; /* the name of the present one; empty after the last */
+  FILE *spool;
+  bool anyMatrix; /* members that look like right-hand sides count, too */
+  bool named;     /* an archive's member, chosen because it has its folder's name */
   /* Unread bytes are buffer[begin..end); a line feed follows them. */
   char *buffer;
   size_t begin, end;
@@ -36,6 +40,13 @@ void SourceUnread(Source *source, const char *text);
 
 /* Makes fd and size stand for the content, through a temporary file unless it is plain. */
 bool SourceSpool(Source *source, Fault *fault);
+
+/* The same in steps: appends the present member and adds to the size; and makes fd stand for all.
+ */
+bool SourceSpoolMember(Source *source, Fault *fault);
+bool SourceEndSpool(Source *source, Fault *fault);
+/* Fills the buffer from the next of NumPy's arrays. */
+bool SourceNextArray(Source *source, Fault *fault);
 
 bool ReadFileRange(int fd, int64_t offset, size_t length, void *bytes, Fault *fault);
 

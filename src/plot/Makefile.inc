@@ -1,8 +1,6 @@
-# The installed script names the Python that configure found.
-bin_SCRIPTS = bjd-plot
+bin_SCRIPTS += bjd-plot
 bjd-plot: src/plot/bjd_plot.py Makefile
-	$(AM_V_GEN)sed '1s|.*|#!$(PYTHON_COMMAND)|' $< >$@ && chmod +x $@
-PYTHON_COMMAND = $(if $(filter /%,$(PYTHON)),,/usr/bin/env )$(PYTHON)
+	$(python_script)
 
 CLEANFILES += bjd-plot
 dist_man_MANS += docs/bjd-plot.1

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the JSON reports of bjd, bjd-bench and bench/scaling. Reports of one kind overlay."""
+"""Draws the JSON reports of bjd, bjd-bench and bjd-scaling. Reports of one kind overlay."""
 
 import argparse
 import io
@@ -7,6 +7,7 @@ import json
 import math
 import os
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,13 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FormatStrFormatter, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import (
+    FormatStrFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullLocator,
+    PercentFormatter,
+)
 
 FORMAT_VERSION = 1
 SUFFIXES = (".png", ".svg", ".pdf")
@@ -96,6 +103,37 @@ def draw_history(axes: Axes, fields: dict[str, Any], colour: str | None) -> Lege
     return legend
 
 
+def draw_tolerance(axes: Axes, fields: dict[str, Any], colour: str) -> None:
+    """The test scales each pair's residual, so each has a level of its own."""
+    residuals = numbers(fields["residuals"])
+    if "tested_residuals" in fields:
+        pairs = zip(residuals, numbers(fields["tested_residuals"]), strict=True)
+        scales = [residual / tested for residual, tested in pairs if tested > 0]
+    elif fields["conv"] == "rel":
+        scales = [math.hypot(*numbers(value)) for value in fields["eigenvalues"]]
+    else:
+        scales = [1.0] * (fields["conv"] == "abs")
+    levels = [fields["tol"] * scale for scale in scales if scale > 0]
+    if levels:
+        across = axes.get_yaxis_transform()
+        axes.hlines([min(levels), max(levels)], 0, 1, colour, "--", transform=across, linewidth=1)
+
+
+def mark_methods(axes: Axes, fields: dict[str, Any], colour: str) -> None:
+    """Each from the end of the iteration before its first."""
+    upright = axes.get_xaxis_transform()
+    former, start = None, 0.0
+    for step in fields["history"]:
+        method = step.get("method")
+        if method and step["pc"] != "none":
+            method += f", pc {step['pc']}"
+        if method != former:
+            axes.vlines(start, 0, 1, colour, ":", transform=upright, linewidth=1)
+            style = {"color": colour, "rotation": 90, "fontsize": "small", "parse_math": False}
+            axes.text(start, 0.02, printable(method), transform=upright, ha="left", **style)
+        former, start = method, step["seconds"]
+
+
 def draw_spectrum(axes: Axes, fields: dict[str, Any], index: int, plane: bool) -> None:
     pairs = zip(fields["eigenvalues"], fields["pair_converged"], strict=True)
     for place, (value, converged) in enumerate(pairs, 1):
@@ -125,6 +163,8 @@ def draw_solves(reports: list[Report], left: Axes, right: Axes) -> None:
         colour, fields = f"C{index}", report.fields
         with blaming(report):
             pairs = draw_history(left, fields, colour if len(reports) > 1 else None)
+            draw_tolerance(left, fields, colour if len(reports) > 1 else GUIDE)
+            mark_methods(left, fields, colour if len(reports) > 1 else GUIDE)
             draw_spectrum(right, fields, index, plane)
             label = f"{report.name}: {fields['reason']}, {fields['solve_seconds']:.3g} s"
         lines += [key(report.name, color=colour)] if len(reports) > 1 else pairs
@@ -142,7 +182,7 @@ def draw_solves(reports: list[Report], left: Axes, right: Axes) -> None:
     else:
         right.set(title="Eigenvalues", xlabel="pair", ylabel="eigenvalue")
         right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    add_legend(left, lines)
+    add_legend(left, [*lines, key("tolerance", color=GUIDE, linestyle="--")])
     add_legend(right, marks)
 
 
@@ -233,7 +273,7 @@ def draw_benchmarks(reports: list[Report], left: Axes, right: Axes) -> None:
 
 def draw_series(runs: list[dict[str, Any]], left: Axes, right: Axes, style: dict[str, Any]) -> None:
     cores = [run["cores"] for run in runs]
-    for axes, quantity in ((left, "speedup"), (right, "efficiency")):
+    for axes, quantity in ((left, "seconds"), (right, "efficiency")):
         values = numbers([run[quantity] for run in runs])
         axes.plot(cores, values, **style)
         for run, value in zip(runs, values, strict=True):
@@ -245,6 +285,7 @@ def draw_scaling(reports: list[Report], left: Axes, right: Axes) -> None:
     """One line for each solver and thread count. Each solver is measured against its first run."""
     legend: Legend = []
     counts: set[int] = set()
+    problems: dict[str, None] = {}
     faulty = False
     for index, report in enumerate(reports):
         with blaming(report):
@@ -258,7 +299,15 @@ def draw_scaling(reports: list[Report], left: Axes, right: Axes) -> None:
                 label = f"{report.name}: {report.fields['mode']}, {solver}"
                 legend.append(key(label + f", {threads} threads" * (threads > 1), **style))
             cores = sorted({run["cores"] for run in runs})
-            left.plot(cores, [count / cores[0] for count in cores], color=GUIDE, linestyle=":")
+            timed = [run for run in runs if run["seconds"]]
+            if timed:
+                ideal = [run["seconds"] * run["efficiency"] for run in timed]
+                ours = [i for i, run in enumerate(timed) if run["solver"] == timed[0]["solver"]]
+                points = [timed[i]["cores"] for i in ours], [ideal[i] for i in ours]
+                left.plot(*points, color=GUIDE, linestyle=":")
+                rows = sorted({run["rows"] for run in timed})
+                sizes = f"{rows[0]:,}" + f" to {rows[-1]:,}" * (len(rows) > 1)
+                problems[f"{report.fields['problem']}; {sizes} rows"] = None
             counts.update(cores)
             faulty |= any(run["faults"] for run in runs)
     right.axhline(1, color=GUIDE, linestyle=":")
@@ -269,8 +318,11 @@ def draw_scaling(reports: list[Report], left: Axes, right: Axes) -> None:
         axes.set(xlabel="cores", xscale="log")
         axes.set_xticks(sorted(counts), [str(count) for count in sorted(counts)])
         axes.xaxis.set_minor_locator(NullLocator())
-    left.set(title="Speed-up", ylabel="rows per second, over the solver's first run")
-    left.set_yscale("log", base=2)
+    left.set(ylabel="seconds", yscale="log")
+    title = [line for problem in problems for line in textwrap.wrap(printable(problem), 55)]
+    left.set_title("\n".join(["Time of the solve", *title]), parse_math=False)
+    left.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+    left.yaxis.set_minor_locator(NullLocator())
     left.yaxis.set_major_formatter(FormatStrFormatter("%g"))
     right.set(title="Efficiency", ylim=(0, 1.05 * max(1, right.get_ylim()[1])))
     right.yaxis.set_major_formatter(PercentFormatter(1))

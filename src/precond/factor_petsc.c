@@ -83,10 +83,13 @@ static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
   BJDBridge *bridge = &own->bridge;
 
   PetscFunctionBegin;
-  PetscCall(BJDBridgeSend(bridge, factor->matrix, x));
-  if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
-  PetscCall(MatMatSolve(own->factors, bridge->in, bridge->out));
-  PetscCall(BJDBridgeReceive(bridge, y));
+  for (PetscInt j = 0, end; j < x.width; j = end) {
+    end = j + PetscMin(x.width - j, BJDBridgeWidth(x.space));
+    PetscCall(BJDBridgeSend(bridge, factor->matrix, BJDColumns(x, j, end)));
+    if (!bridge->out) PetscCall(MatDuplicate(bridge->in, MAT_DO_NOT_COPY_VALUES, &bridge->out));
+    PetscCall(MatMatSolve(own->factors, bridge->in, bridge->out));
+    PetscCall(BJDBridgeReceive(bridge, BJDColumns(y, j, end)));
+  }
   factor->space->context->account.work += factor->cost.columnSeconds * (double)x.width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,7 +15,7 @@ typedef struct {
   PetscInt states;
   const PetscInt *numbers; /* of the rows, ascending and borrowed; NULL if all are there */
   int32_t *offsets;
-  BJDMove *moves;
+  BJDTransition *moves;
   PetscScalar *factors;
   PetscScalar *diagonal, *shift; /* of B + Delta, and Delta */
   double norm, unshiftedNorm;    /* |A| with and without Delta; the latter may be infinite */

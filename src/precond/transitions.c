@@ -29,7 +29,7 @@ PetscErrorCode BJDMatFetchRows(Mat aij, IS rows, Mat *fetched)
    up from one above, which may thereby fall below 1 itself. `order` lists the cells below 1 from
    its front and the others from its back. */
 static void BuildAliases(int32_t first, int32_t count, double shares[], int32_t order[],
-                         BJDMove moves[])
+                         BJDTransition moves[])
 {
   int32_t small = 0, large = count;
 

@@ -102,7 +102,7 @@ PetscErrorCode BJDWalkerCreate(BJDSpace *space, const BJDTransitions *t, BJDWalk
   const size_t slots = walk->slots * (onDevice ? batch : (size_t)space->context->threads);
 
   PetscCall(Place(walker, (size_t)(t->states + 1) * sizeof(int32_t), t->offsets, &walk->offsets));
-  PetscCall(Place(walker, moves * sizeof(BJDMove), t->moves, &walk->moves));
+  PetscCall(Place(walker, moves * sizeof(BJDTransition), t->moves, &walk->moves));
   PetscCall(Place(walker, moves * sizeof(PetscScalar), t->factors, &walk->factors));
   PetscCall(Allocate(walker, slots * BJD_PARTS * sizeof *walk->sums, &walk->sums));
   if (walk->hashBits) {

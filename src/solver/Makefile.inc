@@ -6,6 +6,8 @@ library_files += \
   src/solver/api/interval.c \
   src/solver/api/monitor.c \
   src/solver/api/object.c \
+  src/solver/api/option_table.c \
+  src/solver/api/option_table.h \
   src/solver/api/options.c \
   src/solver/api/projected.c \
   src/solver/api/settings.c \

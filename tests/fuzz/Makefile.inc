@@ -1,5 +1,5 @@
 # scripts/fuzz builds and runs tests/fuzz/NAME.fuzzer. Only the parsers are instrumented.
-fuzz_targets = tests/fuzz/matrix.c tests/fuzz/vectors.c tests/fuzz/checkpoint.c
+fuzz_targets = tests/fuzz/matrix.c tests/fuzz/triplets.c tests/fuzz/vectors.c tests/fuzz/checkpoint.c
 fuzz_harness = tests/fuzz/harness.c tests/fuzz/harness.h
 fuzz_parsers = $(filter src/matrix/% src/solver/drive/checkpoint%,$(library_files))
 FUZZ_CC = clang

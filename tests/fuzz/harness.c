@@ -15,6 +15,16 @@ long __wrap_sysconf(int name)
   return name == _SC_PHYS_PAGES ? (8 << 20) / __real_sysconf(_SC_PAGESIZE) : __real_sysconf(name);
 }
 
+void RequireSound(const LocalCsr *csr)
+{
+  if (csr->rows < 1 || csr->rows != csr->globalColumns || csr->start[0]) abort();
+  for (PetscInt i = 0; i < csr->rows; i++)
+    for (PetscInt k = csr->start[i], before = -1; k < csr->start[i + 1]; before = csr->column[k++])
+      if (csr->column[k] <= before || csr->column[k] >= csr->rows ||
+          !isfinite(PetscRealPart(csr->value[k])) || !isfinite(PetscImaginaryPart(csr->value[k])))
+        abort();
+}
+
 int LLVMFuzzerInitialize(PETSC_UNUSED int *argc, PETSC_UNUSED char ***argv)
 {
   __lsan_disable(); /* Open MPI leaks */

@@ -62,6 +62,17 @@ def matrices(random):
     for mirrored in (a + a.T, a - a.T, a + a.T + 1j * (a - a.T)):
         yield written(scipy.io.mmwrite, mirrored)
         yield written(scipy.io.mmwrite, sp.coo_matrix(mirrored))
+    for layout in ("csr", "csc", "coo", "dia", "bsr"):
+        for compressed in (False, True):
+            yield written(sp.save_npz, sp.coo_matrix(a).asformat(layout), compressed)
+
+
+def triplets(random):
+    a = sp.random(5, 5, 0.4, random_state=random)
+    for first, form in [(1, "%d %d %.3g"), (0, "%d,%d,%.3g"), (1, "%.2e\t%.2e\t%.2e")]:
+        table = np.c_[a.row + first, a.col + first, a.data]
+        yield written(np.savetxt, table, form, header="seed")
+    yield gzip.compress(written(np.savetxt, np.c_[a.row, a.col], "%d"))
 
 
 def vectors(random):
@@ -70,7 +81,7 @@ def vectors(random):
     yield from (petsc_vectors(x), petsc_vectors(1j * x), written(np.save, x[:, 0]))
 
 
-for target, files in {"matrix": matrices, "vectors": vectors}.items():
+for target, files in {"matrix": matrices, "triplets": triplets, "vectors": vectors}.items():
     folder = Path(sys.argv[1]) / target
     folder.mkdir(parents=True, exist_ok=True)
     for number, content in enumerate(files(np.random.RandomState(1))):

@@ -369,6 +369,31 @@ static PetscErrorCode BetweenSpaces(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Most entries belong to other ranks, whose rows the CPUs of a node then read in place. */
+static PetscErrorCode LargeHalo(void)
+{
+  BJDOperator *op;
+  BJDSpace *space;
+  Stage stage;
+  Mat matrix;
+
+  PetscFunctionBegin;
+  PetscCall(StageBegin(GENERAL, 3, PETSC_FALSE, &stage));
+  PetscCall(CreateSpace(stage.context, 4001 + 500 * PetscGlobalRank, &space));
+  PetscCall(CreateRectangle(space, space, &matrix));
+  PetscCall(BJDOperatorCreate(space, matrix, &op));
+  Expect(op->neighbours || stage.context->ranksOnNode == 1 ||
+             stage.context->device != BJD_DEVICE_CPU,
+         "the halo is copied");
+  for (size_t i = 0; i < 2 * PETSC_STATIC_ARRAY_LENGTH(widths); i++)
+    PetscCall(CheckStep(op, matrix, i % 3 ? ALL_TERMS : 0, widths[i / 2], (PetscBool)(i % 2)));
+  PetscCall(BJDOperatorDestroy(&op));
+  PetscCall(MatDestroy(&matrix));
+  PetscCall(BJDSpaceDestroy(&space));
+  PetscCall(StageEnd(&stage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MisuseBetweenSpaces(void)
 {
   const BJDComplex one = 1;
@@ -505,6 +530,7 @@ int main(int argc, char **argv)
                   (Test[]){{"even", EvenRows},
                            {"empty-rank", EmptyRank},
                            {"between", BetweenSpaces},
+                           {"large-halo", LargeHalo},
                            {"misuse", MisuseBetweenSpaces},
                            {"callback-steps", CallbackSteps},
                            {"callback-survey", CallbackSurvey},

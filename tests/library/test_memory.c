@@ -1,5 +1,6 @@
 /* The host's limits, read from made-up /proc and /sys folders, and the budget. */
 #include "base/host_memory.h"
+#include "base/threads.h"
 #include "block/memory.h"
 #include "block/space.h"
 #include "trial.h"
@@ -110,6 +111,38 @@ static PetscErrorCode GroupsOfVersion1(void)
   PetscFunctionBegin;
   PetscCall(ExpectMemory("a job", job, 1, 8000, 3500));
   PetscCall(ExpectMemory("a container that sees only its own group", container, 1, 4000, 3000));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectQuota(const File files[], double cores)
+{
+  char root[] = "quota-XXXXXX";
+
+  PetscFunctionBegin;
+  PetscCheck(mkdtemp(root), PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Cannot create a folder");
+  for (const File *file = files; file->path; file++) PetscCall(Write(root, *file));
+  Expect(BJDCpuQuota(root) == cores, "%g cores, not %g", BJDCpuQuota(root), cores);
+  PetscCall(PetscRMTree(root));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CpuQuotas(void)
+{
+  static const File pod[] = {{"proc/self/cgroup", "0::/pod/task\n"},
+                             {"sys/fs/cgroup/pod/cpu.max", "250000 100000\n"},
+                             {"sys/fs/cgroup/pod/task/cpu.max", "max 100000\n"},
+                             {0}};
+  static const File old[] = {{"proc/self/cgroup", "5:cpu,cpuacct:/job\n"},
+                             {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"},
+                             {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"},
+                             {"sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "200000\n"},
+                             {"sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "50000\n"},
+                             {0}};
+
+  PetscFunctionBegin;
+  PetscCall(ExpectQuota(pod, 2.5));
+  PetscCall(ExpectQuota(old, 4));
+  PetscCall(ExpectQuota((File[]){{0}}, INFINITY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -267,6 +300,7 @@ int main(int argc, char **argv)
                   (Test[]){{"node", Node},
                            {"cgroup-v2", GroupsOfVersion2},
                            {"cgroup-v1", GroupsOfVersion1},
+                           {"cpu-quotas", CpuQuotas},
                            {"rlimits", ResourceLimits},
                            {"budget", Budget},
                            {"shared-device", SharedDevice},

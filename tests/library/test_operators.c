@@ -73,7 +73,7 @@ static PetscErrorCode Shells(void)
   PetscFunctionBegin;
   for (int k = 0; k < 3; k++)
     for (int block = 0; block < 2; block++) {
-      PetscCall(TrialBegin(kinds[k], 6, "", &t));
+      PetscCall(TrialBegin(kinds[k], 6, block ? "-bjd_block_size 4 -bjd_inner gmres" : "", &t));
       PetscCall(UseShells(&t, (PetscBool)block, wrappers));
       PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
       Expect(block ? wrappers[0].blockCalls > wrappers[0].calls

@@ -14,6 +14,8 @@ program_tests += tests/programs/test_vibration.py tests/programs/test_buckling.p
 program_tests += tests/programs/test_vibration_page.py tests/programs/test_stiffness.py
 program_tests += tests/programs/test_options_files.py tests/programs/test_unchecked.py
 program_tests += tests/programs/test_interval.py tests/programs/test_density.py
+program_tests += tests/programs/test_fixed.py tests/programs/test_foreign_files.py
+program_tests += tests/programs/test_machines.py tests/programs/test_messages.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)

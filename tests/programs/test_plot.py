@@ -57,6 +57,22 @@ def test_solve(reports):
     assert np.vstack(spectrum)[:, 1].tolist() == [real for real, _ in fields["eigenvalues"]]
 
 
+def test_tolerance_and_changes_of_method(reports):
+    report = PLOT["read_report"](str(reports / "solve.json"))
+    fields, history = report.fields, report.fields["history"]
+    history[0] |= {"method": "chebyshev", "pc": "none"}
+    for step in history[1:]:
+        step |= {"method": "minres", "pc": "jacobi"}
+    axes = PLOT["draw"]([report]).axes[0]
+    marks = [(text.get_position()[0], text.get_text()) for text in axes.texts]
+    assert marks == [(0, "chebyshev"), (history[0]["seconds"], "minres, pc jacobi")]
+    levels = [1e-8 * fields["eigenvalues"][i][0] for i in (0, -1)]
+    for _ in ("with the scaled residuals", "and without"):
+        lines = PLOT["draw"]([report]).axes[0].collections[0].get_segments()
+        assert [line[0, 1] for line in lines] == pytest.approx(levels, rel=1e-6, abs=0)
+        fields.pop("tested_residuals", None)
+
+
 def test_density_beside_an_empty_interval(reports):
     fields, bins, running, *_ = panels(reports, "density", "empty")
     edges, counts = fields["density"]["edges"], fields["density"]["counts"]
@@ -82,9 +98,11 @@ def test_roofline(reports):
 
 
 def test_scaling(reports):
-    fields, speedup, efficiency = panels(reports, "scaling")
+    fields, seconds, efficiency = panels(reports, "scaling")
     gain = fields["runs"][0]["seconds"] / fields["runs"][1]["seconds"]
-    assert speedup[0] == pytest.approx(np.array([[1, 1], [2, gain]]))
+    first = fields["runs"][0]["seconds"]
+    assert seconds[0] == pytest.approx(np.array([[1, first], [2, first / gain]]))
+    assert seconds[1] == pytest.approx(np.array([[1, first], [2, first / 2]]))
     assert efficiency[0] == pytest.approx(np.array([[1, 1], [2, gain / 2]]))
 
 
@@ -102,7 +120,8 @@ def test_overlay_of_all_kinds_keeps_names_as_text(plot, reports):
     result = plot.run(odd, *others, "-o", "all.svg")
     assert result.status == 0, result.stderr
     texts = set(ET.parse(plot.folder / "all.svg").getroot().itertext())
-    assert {"Convergence", "Roofline", "Speed-up", "not converged", str(others[0])} <= texts
+    assert {"Convergence", "Roofline", "Efficiency", "not converged", str(others[0])} <= texts
+    assert "laplace3d:8, 10 pairs; 512 rows" in texts
     assert "_café $x^$ <&\\xff\\x01.json" in texts
 
 

@@ -5,6 +5,7 @@ bjd_bench_SOURCES = $(app_files) \
   src/app/bench/library.c \
   src/app/bench/machine.c \
   src/app/bench/main.c \
+  src/app/bench/parts.c \
   src/app/bench/report.c \
   src/app/bench/timing.c
 bjd_bench_CPPFLAGS = $(main_cppflags)

@@ -95,4 +95,9 @@ void PrintMatrixAndMachine(const Bench *bench);
 void PrintCase(const Bench *bench, const Case *c);
 PetscErrorCode WriteBenchReport(const Bench *bench, const char *path);
 
+/* parts.c */
+
+/* For each number of parts; prints them, and writes a report unless the path is NULL. */
+PetscErrorCode CountHalos(const Bench *bench, int count, const double parts[], const char *path);
+
 #endif

@@ -15,15 +15,17 @@ static const char usage[] =
 
 static const char options[] =
     "Options:\n" MATRIX_OPTIONS_HELP
-    "  -m LIST           columns of the basis V (20); a list such as 16,32 makes a sweep\n"
-    "  -k LIST           columns of the block (4)\n"
-    "  -precision P      double, single or both\n"
-    "  -rounds N         timings of which the median counts (7)\n"
-    "  -stream_size MIB  of each of STREAM's three arrays, per node (512)\n"
-    "  -report FILE      write the result as JSON\n"
-    "  -bjd_device D     auto, cpu, cuda or hybrid\n"
-    "  -bjd_format F     auto, csr or sell\n"
-    "  -bjd_sell_c C, -bjd_sell_sigma SIGMA   of SELL-C-sigma (chosen)\n";
+    "  -m LIST                    columns of the basis V (20); a list such as 16,32 makes a sweep\n"
+    "  -k LIST                    columns of the block (4)\n"
+    "  -precision P               double, single or both\n"
+    "  -rounds N                  timings of which the median counts (7)\n"
+    "  -stream_size MIB           of each of STREAM's three arrays, per node (512)\n"
+    "  -parts LIST                time nothing; count the halos of partitions into so many parts\n"
+    "  -report FILE               write the result as JSON\n"
+    "  -bjd_device D              auto, cpu, cuda or hybrid\n"
+    "  -bjd_format F              auto, csr or sell\n"
+    "  -bjd_sell_c C              rows in a SELL chunk (chosen)\n"
+    "  -bjd_sell_sigma S          rows that SELL sorts by length (chosen)\n";
 
 enum { MAX_LIST = 32, MAX_BASIS = 1024, PRECISION_BOTH = 2 };
 
@@ -33,14 +35,14 @@ typedef struct {
 } List;
 
 typedef struct {
-  List m, k;
+  List m, k, parts;
   double rounds, streamSize, chunk, window;
   int precision, device, format;
   const char *reportPath;
 } Settings;
 
 /* An absent option leaves the list alone. */
-static PetscErrorCode GetColumnsOption(const char *option, int most, List *list)
+static PetscErrorCode GetCountsOption(const char *option, int most, List *list)
 {
   const char *text;
 
@@ -59,8 +61,9 @@ static PetscErrorCode ReadOptions(const CommandLine *line, MatrixChoice *matrix,
   PetscFunctionBegin;
   *s = (Settings){.m = {1, {20}}, .k = {1, {4}}, .rounds = 7, .streamSize = 512};
   PetscCall(MatrixChoiceFromOptions(line, matrix));
-  PetscCall(GetColumnsOption("-m", MAX_BASIS, &s->m));
-  PetscCall(GetColumnsOption("-k", BJD_MAX_BLOCK, &s->k));
+  PetscCall(GetCountsOption("-m", MAX_BASIS, &s->m));
+  PetscCall(GetCountsOption("-k", BJD_MAX_BLOCK, &s->k));
+  PetscCall(GetCountsOption("-parts", 1000000, &s->parts));
   PetscCall(GetNumberOption("-rounds", BJD_WHOLE(1, MAX_ROUNDS), &s->rounds));
   PetscCall(GetNumberOption("-stream_size", BJD_WHOLE(1, 1 << 16), &s->streamSize));
   PetscCall(GetNumberOption("-bjd_sell_c", BJD_WHOLE(1, 1024), &s->chunk));
@@ -151,8 +154,9 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
   PetscCall(BJDOperatorSurvey(bench.op));
   PetscCall(MeasureRows(&bench));
   PetscCall(ListCases(&s, &bench));
-  PetscCall(Measure(&s, &bench));
-  if (s.reportPath) PetscCall(WriteBenchReport(&bench, s.reportPath));
+  if (s.parts.count) PetscCall(CountHalos(&bench, s.parts.count, s.parts.values, s.reportPath));
+  else PetscCall(Measure(&s, &bench));
+  if (s.reportPath && !s.parts.count) PetscCall(WriteBenchReport(&bench, s.reportPath));
   *status = STATUS_DONE;
 
   PetscCall(PetscFree(bench.cases));
@@ -165,6 +169,6 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 
 int main(int argc, char **argv)
 {
-  static const Program program = {"bjd-bench", usage, options, NULL, Run};
+  static const Program program = {"bjd-bench", {usage, {options}, false}, Run};
   return ProgramMain(&program, argc, argv);
 }

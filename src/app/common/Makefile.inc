@@ -11,6 +11,8 @@ app_files = \
   src/app/common/failure.h \
   src/app/common/file_list.c \
   src/app/common/file_list.h \
+  src/app/common/help.c \
+  src/app/common/help.h \
   src/app/common/matrix_options.c \
   src/app/common/matrix_options.h \
   src/app/common/notice.c \

@@ -8,19 +8,31 @@
 enum { PATIENCE_SECONDS = 3, FAILED_TAG = 1 };
 
 static char lastMessage[2048];
+static const char *activity = "starting";
+
+void FailureSetActivity(const char *words)
+{
+  activity = words;
+}
 
 /* The latest error counts: the library may have recovered from earlier ones. */
 static PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function, const char *file,
                                   PetscErrorCode error, PetscErrorType type, const char *message,
                                   void *context)
 {
-  (void)comm, (void)line, (void)function, (void)file, (void)context;
+  (void)comm, (void)line, (void)file, (void)context;
   if (type == PETSC_ERROR_REPEAT) return error;
   if (!message) message = "";
-  /* PETSc's own message gives only a number of bytes. */
-  const bool needsCause = error == PETSC_ERR_MEM && !strstr(message, " memory");
-  (void)snprintf(lastMessage, sizeof lastMessage, "%s%s", needsCause ? "out of memory: " : "",
-                 message);
+  /* PETSc's own message gives only a number of bytes, and its allocators of 3.18 garble even that
+     and the code. */
+  if ((error == PETSC_ERR_MEM && !strstr(message, " memory")) ||
+      (function &&
+       (!strcmp(function, "PetscMallocAlign") || !strcmp(function, "PetscReallocAlign"))))
+    (void)snprintf(
+        lastMessage, sizeof lastMessage,
+        "out of memory while %s; raise the limit of the job or of ulimit -v, or use more nodes",
+        activity);
+  else (void)snprintf(lastMessage, sizeof lastMessage, "%s", message);
   return error;
 }
 

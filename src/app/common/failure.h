@@ -6,6 +6,8 @@
 
 /* From now on an error's message is kept, and no traceback is printed. */
 PetscErrorCode FailureCatchErrors(void);
+/* What the program does now, such as "solving", should memory run out. */
+void FailureSetActivity(const char *words);
 
 /* Raises an error without the help of PETSc, which may not have started or have ended. */
 PetscErrorCode FailureRaise(PetscErrorCode error, const char *format, ...)

@@ -1,4 +1,5 @@
 #include "app/common/matrix_options.h"
+#include "app/common/failure.h"
 #include "app/common/options.h"
 #include "app/common/progress.h"
 #include "app/common/report.h"
@@ -10,10 +11,12 @@ const char *const symmetrizationNames[] = {"none", "mean", "mirror", NULL};
 PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *choice)
 {
   const char *model;
+  PetscBool triplets = PETSC_FALSE;
   int kind = OPERATOR_MATRIX, symmetrization = SYMMETRIZE_NONE;
 
   PetscFunctionBegin;
   PetscCall(GetTextOption("-model", &model));
+  PetscCall(GetFlagOption("-triplets", &triplets, &(PetscBool){0}));
   PetscCall(GetChoiceOption("-symmetrize", symmetrizationNames, &symmetrization));
   PetscCall(GetChoiceOption("-operator", matrixOperatorNames, &kind));
   PetscCheck(model || line->matrix, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
@@ -22,6 +25,7 @@ PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *ch
              "both the file '%s' and -model %s are given; choose one", line->matrix, model);
   *choice = (MatrixChoice){.name = model ? model : line->matrix,
                            .isModel = model != NULL,
+                           .takesTriplets = triplets,
                            .symmetrization = (Symmetrization)symmetrization,
                            .kind = (MatrixOperator)kind};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -45,12 +49,37 @@ static PetscErrorCode RefuseTriangle(const char *name, const LocalCsr *csr)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatrixChoicesRead(int count, MatrixChoice *const choices[])
+{
+  PetscInt firstIndex = 1, last = 0;
+
+  PetscFunctionBegin;
+  if (!choices[0]->takesTriplets) PetscFunctionReturn(PETSC_SUCCESS);
+  choices[0]->takesTriplets = false;
+  FailureSetActivity("reading the matrix");
+  for (int k = 0; k < count; k++) {
+    Triplets *triplets = &choices[k]->triplets;
+    if (!choices[k]->name || choices[k]->isModel) continue;
+    PetscCall(ReadTriplets(PETSC_COMM_WORLD, choices[k]->name, k > 0, ShowReading, triplets));
+    if (!triplets->present) continue;
+    firstIndex = PetscMin(firstIndex, triplets->firstIndex);
+    last = PetscMax(last, triplets->lastIndex);
+  }
+  for (int k = 0; k < count; k++)
+    choices[k]->triplets.firstIndex = firstIndex, choices[k]->triplets.lastIndex = last;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
 {
   LocalCsr csr;
 
   PetscFunctionBegin;
+  PetscCall(MatrixChoicesRead(1, &choice));
+  FailureSetActivity(choice->isModel ? "building the matrix" : "reading the matrix");
   if (choice->isModel) PetscCall(GenerateModel(PETSC_COMM_WORLD, choice->name, &csr));
+  else if (choice->triplets.present)
+    PetscCall(AssembleTriplets(PETSC_COMM_WORLD, choice->name, &choice->triplets, &csr));
   else
     PetscCall(ReadMatrixOrDiagonal(PETSC_COMM_WORLD, choice->name, choice->lumpedRows, ShowReading,
                                    &csr));
@@ -62,13 +91,16 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
   PetscCallMPI(
       MPI_Allreduce(MPI_IN_PLACE, &choice->nonzeros, 1, MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
   PetscCall(LocalCsrToMat(&csr, A));
+  FailureSetActivity("computing");
   ProgressClear();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 json_t *MatrixChoiceJson(const MatrixChoice *choice)
 {
-  return json_pack("{so ss* ss sI sI}", "name", JsonText(choice->name), "symmetrize",
+  return json_pack("{so so* ss* ss sI sI}", "name", JsonText(choice->name), "counted_from",
+                   choice->triplets.present ? json_integer(choice->triplets.firstIndex) : NULL,
+                   "symmetrize",
                    choice->symmetrization ? symmetrizationNames[choice->symmetrization] : NULL,
                    "operator", matrixOperatorNames[choice->kind], "rows", (json_int_t)choice->rows,
                    "nonzeros", (json_int_t)choice->nonzeros);

@@ -8,11 +8,15 @@
 
 /* For a program's -help. */
 #define MATRIX_OPTIONS_HELP                                                                        \
-  "  MATRIX            Matrix Market (plain, compressed, SuiteSparse .tar.gz) or PETSc binary\n"   \
-  "  -model NAME:SIZE  spin:L, laplace3d:N, convdiff3d:N or anderson:N instead of a file\n"        \
-  "  -symmetrize HOW   none, mean of the matrix and its adjoint, or mirror of its one triangle\n"  \
-  "  -operator KIND    matrix, transpose, laplacian or normalized_laplacian\n"                     \
-  "  -scalar TYPE      auto, real or complex; a complex matrix from a pipe needs complex\n"
+  "  MATRIX                     Matrix Market, also compressed; SciPy's .npz; PETSc binary; "      \
+  ".npy\n"                                                                                         \
+  "  -triplets                  text files are lines of row, column and value, with no header\n"   \
+  "  -model NAME:SIZE           spin:L, laplace3d:N, convdiff3d:N or anderson:N instead of a "     \
+  "file\n"                                                                                         \
+  "  -symmetrize HOW            none, mean with the adjoint, or mirror of the one triangle\n"      \
+  "  -operator KIND             matrix, transpose, laplacian or normalized_laplacian\n"            \
+  "  -scalar TYPE               auto, real or complex; a complex matrix from a pipe needs "        \
+  "complex\n"
 
 typedef struct {
   const char *name; /* a path or a model */
@@ -21,6 +25,9 @@ typedef struct {
   MatrixOperator kind;
   bool refusesTriangle; /* which may be half of a Hermitian matrix */
   PetscInt lumpedRows;  /* unless 0, the file may hold only a diagonal of this length */
+  bool takesTriplets;
+  Triplets triplets; /* between their reading and their assembly */
+
   /* Known once loaded. */
   PetscInt rows;
   PetscInt64 nonzeros;
@@ -32,6 +39,9 @@ extern const char *const symmetrizationNames[];
 /* Call before the library reads its options: in "-bjd_monitor a.mtx" the matrix is missing, and
    must not be overwritten. */
 PetscErrorCode MatrixChoiceFromOptions(const CommandLine *line, MatrixChoice *choice);
+/* Collective. Under -triplets, reads such files of all the matrices, which share their size and
+   their first index. It comes before they are loaded; those without a name are left out. */
+PetscErrorCode MatrixChoicesRead(int count, MatrixChoice *const choices[]);
 /* Collective. */
 PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A);
 /* For a report; NULL if memory ran out. */

@@ -1,6 +1,7 @@
 #include "app/common/options.h"
+#include "app/common/help.h"
 #include "app/common/notice.h"
-#include <ctype.h>
+
 #include <strings.h>
 
 /* Prefixes of the options that PETSc reads when it builds a matrix or a preconditioner. */
@@ -30,10 +31,6 @@ static const char *const readAtTheEnd[] = {
     "log_",      "options_",          "malloc_", "memory_view", "objects_",
     "citations", "get_total_flops",   "mpidump", "nox",         "device_",
     "cuda_",     "use_gpu_aware_mpi", "petsc_",  NULL};
-
-/* A slip in one of these would pass for an option that is read later. */
-static const char *const oftenTyped[] = {"bjd_pc_type", "bjd_view",     "mat_type",
-                                         "log_view",    "options_file", NULL};
 
 PetscErrorCode GetTextOption(const char *option, const char **value)
 {
@@ -92,22 +89,6 @@ bool IsReadLater(const char *name)
   return HasPrefix(name, readDuringWork) || HasPrefix(name, readAtTheEnd);
 }
 
-/* Whether so many insertions, deletions or replacements turn one name into the other. */
-static bool WithinEdits(const char *a, const char *b, int edits)
-{
-  for (; *a && tolower((unsigned char)*a) == *b; b++) a++;
-  if (!*a || !*b) return strlen(a) + strlen(b) <= (size_t)edits;
-  return edits > 0 && (WithinEdits(a + 1, b + 1, edits - 1) || WithinEdits(a + 1, b, edits - 1) ||
-                       WithinEdits(a, b + 1, edits - 1));
-}
-
-static const char *LikelyMeant(const char *name)
-{
-  for (const char *const *known = oftenTyped; *known; known++)
-    if (strcasecmp(name, *known) != 0 && WithinEdits(name, *known, 2)) return *known;
-  return NULL;
-}
-
 /* PETSc reads the ambient options again, without the arguments. All that differs came through
    those, from whatever kind of file. */
 PetscErrorCode NoteGivenOptions(CommandLine *line)
@@ -152,9 +133,9 @@ PetscErrorCode RequireKnownOptions(const char *program, const CommandLine *line)
   PetscCall(PetscOptionsLeftGet(NULL, &count, &names, &values));
   for (PetscInt i = 0; i < count; i++) {
     if (!IsMeantForUs(line, names[i])) continue;
-    const char *meant = LikelyMeant(names[i]);
-    PetscCheck(!meant, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-               "unknown option -%s; did you mean -%s?", names[i], meant);
+    char meant[PETSC_MAX_OPTION_NAME];
+    PetscCheck(!HelpSuggest(names[i], IsReadLater(names[i]), meant), PETSC_COMM_WORLD,
+               PETSC_ERR_USER_INPUT, "unknown option -%s; did you mean -%s?", names[i], meant);
     PetscCheck(IsReadLater(names[i]), PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
                "unknown option -%s; %s -help lists the options%s", names[i], program,
                strncasecmp(names[i], "bjd", 3) ? ", and the solver's begin with -bjd_" : "");

@@ -30,41 +30,6 @@ static PetscErrorCode PrintVersion(const Program *program)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of PETSc's "  -name <now 1 : formerly 1>: text (Function)", keeps the name and the text. Its
-   headings and its lines on viewers are dropped. */
-static PetscErrorCode PrintOptionLine(MPI_Comm comm, const char *format, ...)
-{
-  char line[1024];
-  va_list arguments;
-
-  PetscFunctionBegin;
-  va_start(arguments, format);
-  (void)vsnprintf(line, sizeof line, format, arguments);
-  va_end(arguments);
-  if (strncmp(line, "  -", 3) != 0) PetscFunctionReturn(PETSC_SUCCESS);
-  char *name = line + 2, *nameEnd = name + strcspn(name, " :"), *values = strstr(nameEnd, ">: ");
-  if (!values && *nameEnd != ':') PetscFunctionReturn(PETSC_SUCCESS);
-  char *text = values ? values + 2 : nameEnd + 1, *function = strrchr(text, '(');
-  *nameEnd = '\0';
-  if (function && function > text) function[-1] = '\0';
-  PetscCall(PetscPrintf(comm, "  %-20s %s\n", name, text));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* PETSc learns of -help only now, so it keeps its own pages of options to itself. */
-static PetscErrorCode PrintHelp(const Program *program)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s\n%s", program->usage, program->options));
-  if (!program->listLibraryOptions) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\nOptions of the library:\n"));
-  PetscHelpPrintf = PrintOptionLine;
-  PetscCall(PetscOptionsSetValue(NULL, "-help", NULL));
-  PetscCall(program->listLibraryOptions());
-  PetscCall(PetscOptionsClearValue(NULL, "-help"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The user's options are read later, and override these. */
 static PetscErrorCode SetStartupDefaults(void)
 {
@@ -100,10 +65,10 @@ static PetscErrorCode Run(const Program *program, CommandLine *line, int handOve
   PetscCall(NoteGivenOptions(line));
   PetscCall(RequireScalarType(program->name, handOverError));
   if (line->version) PetscCall(PrintVersion(program));
-  if (line->help) PetscCall(PrintHelp(program));
+  if (line->help) PetscCall(HelpPrint());
   if (line->version || line->help) PetscFunctionReturn(PETSC_SUCCESS);
   if (line->bare) {
-    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s", program->usage));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s", program->help.usage));
     SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "no matrix given; %s -help lists the options",
             program->name);
   }
@@ -126,7 +91,7 @@ int ProgramMain(const Program *program, int argc, char **argv)
 {
   static CommandLine line; /* PETSc keeps pointers into it until the end */
   ExitStatus status = STATUS_DONE;
-  MPI_Comm survivors;
+  MPI_Comm workers, survivors;
   int threadLevel, rank;
 
   NoticeSetProgram(program->name);
@@ -137,18 +102,26 @@ int ProgramMain(const Program *program, int argc, char **argv)
   const int handOverError = HandOverIfComplex(program->name, &line, argv);
   /* Without mpirun, Open MPI would start a daemon, which is slow and dies of our signals. */
   (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threadLevel) ||
-      MPI_Comm_dup(MPI_COMM_WORLD, &survivors) || MPI_Comm_rank(survivors, &rank)) {
+  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threadLevel) || ChooseWorkers(&workers) ||
+      MPI_Comm_rank(MPI_COMM_WORLD, &rank) ||
+      (workers != MPI_COMM_NULL && MPI_Comm_dup(workers, &survivors))) {
     (void)fprintf(stderr, "%s: cannot start MPI\n", program->name);
     return STATUS_ERROR;
   }
   SignalsInstall(program->name, rank == 0);
+  if (workers == MPI_COMM_NULL) {
+    SignalsDefer(NULL, NULL);
+    CommandLineFree(&line);
+    return MPI_Finalize() ? STATUS_ERROR : STATUS_DONE;
+  }
+  PETSC_COMM_WORLD = workers;
+  HelpInstall(&program->help);
 
   FailureExitIfAny(survivors, program->name, PrepareForPetsc(&line, rank));
   FailureExitIfAny(survivors, program->name, Run(program, &line, handOverError, &status));
   FailureExitIfAny(survivors, program->name, PetscFinalize());
   FailureExitIfAny(survivors, program->name, RequireAllWritten());
   CommandLineFree(&line);
-  if (MPI_Comm_free(&survivors) || MPI_Finalize()) return STATUS_ERROR;
+  if (MPI_Comm_free(&survivors) || MPI_Comm_free(&workers) || MPI_Finalize()) return STATUS_ERROR;
   return (int)status;
 }

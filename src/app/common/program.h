@@ -4,14 +4,12 @@
 #define BJD_APP_COMMON_PROGRAM_H
 
 #include "app/common/command_line.h"
+#include "app/common/help.h"
 #include "app/common/status.h"
 
 typedef struct {
-  const char *name;    /* its complex build is NAME-complex, in the same folder */
-  const char *usage;   /* for a call without arguments */
-  const char *options; /* follows the usage under -help */
-  /* Optional. Reads the library's options, which PETSc then lists under -help. */
-  PetscErrorCode (*listLibraryOptions)(void);
+  const char *name; /* its complex build is NAME-complex, in the same folder */
+  Help help;
   /* Collective. An error on any rank becomes one message and STATUS_ERROR. */
   PetscErrorCode (*run)(const CommandLine *line, ExitStatus *status);
 } Program;

@@ -1,4 +1,5 @@
 #include "app/common/scalar.h"
+#include "app/common/notice.h"
 #include "app/common/options.h"
 #include "matrix/matrix.h"
 #include <errno.h>
@@ -37,18 +38,34 @@ int HandOverIfComplex(const char *name, const CommandLine *line, char **argv)
   return errno;
 }
 
+/* A process cannot change its build once MPI has started, and cannot ask rank 0 before. */
+int ChooseWorkers(MPI_Comm *workers)
+{
+  int firstIsComplex = PetscDefined(USE_COMPLEX);
+
+  return MPI_Bcast(&firstIsComplex, 1, MPI_INT, 0, MPI_COMM_WORLD) ||
+         MPI_Comm_split(MPI_COMM_WORLD,
+                        firstIsComplex && !PetscDefined(USE_COMPLEX) ? MPI_UNDEFINED : 0, 0,
+                        workers);
+}
+
 PetscErrorCode RequireScalarType(const char *name, int handOverError)
 {
   static const char *const scalars[] = {"auto", "real", "complex", NULL};
-  int wanted = 0, complexRanks = PetscDefined(USE_COMPLEX);
+  int wanted = 0, complexRanks = PetscDefined(USE_COMPLEX), ranks, all;
 
   PetscFunctionBegin;
   PetscCheck(!handOverError, PETSC_COMM_SELF, PETSC_ERR_SYS,
              "the problem is complex, and %s-complex, which belongs beside %s, cannot be run: %s",
              name, name, strerror(handOverError));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &complexRanks, 1, MPI_INT, MPI_SUM, PETSC_COMM_WORLD));
-  PetscCheck(!complexRanks || complexRanks == PetscGlobalSize, PETSC_COMM_WORLD,
-             PETSC_ERR_USER_INPUT,
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &all));
+  if (ranks < all)
+    PrintNotice("warning: only %d of %d ranks can see that the problem is complex, and the others "
+                "stay idle; add -scalar complex to use all",
+                ranks, all);
+  PetscCheck(!complexRanks || complexRanks == ranks, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
              "only some ranks can see that the problem is complex; add -scalar complex");
   PetscCall(GetChoiceOption("-scalar", scalars, &wanted));
   if (!wanted || !strcmp(scalars[wanted], SCALAR_NAME)) PetscFunctionReturn(PETSC_SUCCESS);

@@ -17,4 +17,8 @@ int HandOverIfComplex(const char *name, const CommandLine *line, char **argv);
 /* Collective. Checks that every rank is of the type that -scalar asks for. */
 PetscErrorCode RequireScalarType(const char *name, int handOverError);
 
+/* Collective on all of MPI's ranks. Those that are real, though rank 0 is complex, get
+   MPI_COMM_NULL and have nothing to do. Returns nonzero if MPI fails. */
+int ChooseWorkers(MPI_Comm *workers);
+
 #endif

@@ -14,17 +14,19 @@ static const char usage[] =
     "  mpirun -n 4 bjd-inverse matrix.mtx.gz -output rows.mtx -rows 1-10,500 -drop 1e-4\n";
 
 static const char options[] =
-    "Options:\n" MATRIX_OPTIONS_HELP "  -output FILE      write the estimate, as Matrix Market\n"
-    "  -error E          probable error, and the weight that ends a chain (0.01)\n"
-    "  -chains N         chains for each row (what -error needs)\n"
-    "  -seed S           of the random numbers (0)\n"
-    "  -rows LIST        only these rows, counted from 1, such as 1-10,500\n"
-    "  -drop T           leave out entries with |c_ij b_jj| below T (0)\n"
-    "  -refine BOOL      refine to rounding level (only if the diagonal was shifted)\n"
-    "  -max_norm Q       shift the diagonal until |A| <= Q (0.5, and only if |A| > 0.9999)\n"
-    "  -max_seconds S    refuse walks that are expected to take longer (3600)\n"
-    "  -bjd_device D     auto, cpu, cuda, or hybrid: one rank per GPU, the others on the CPU\n"
-    "  -report FILE      write the figures as JSON\n"
+    "Options:\n" MATRIX_OPTIONS_HELP
+    "  -output FILE               write the estimate, as Matrix Market\n"
+    "  -error E                   probable error, and the weight that ends a chain (0.01)\n"
+    "  -chains N                  chains for each row (what -error needs)\n"
+    "  -seed S                    of the random numbers (0)\n"
+    "  -rows LIST                 only these rows, counted from 1, such as 1-10,500\n"
+    "  -drop T                    leave out entries with |c_ij b_jj| below T (0)\n"
+    "  -refine BOOL               refine to rounding level (only if the diagonal was shifted)\n"
+    "  -max_norm Q                shift the diagonal until |A| <= Q (0.5, and only if |A| > "
+    "0.9999)\n"
+    "  -max_seconds S             refuse walks that are expected to take longer (3600)\n"
+    "  -bjd_device D              auto, cpu, cuda, or hybrid: a rank per GPU, the rest on the CPU\n"
+    "  -report FILE               write the figures as JSON\n"
     "Exit status: 0 written, 1 error, 2 singular or too inaccurate, 3 stopped by a signal.\n";
 
 static const double mostChains = 1e15;
@@ -168,6 +170,6 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 
 int main(int argc, char **argv)
 {
-  static const Program program = {"bjd-inverse", usage, options, NULL, Run};
+  static const Program program = {"bjd-inverse", {usage, {options}, false}, Run};
   return ProgramMain(&program, argc, argv);
 }

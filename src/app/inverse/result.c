@@ -152,11 +152,12 @@ PetscErrorCode WriteInverse(const InverseRun *run)
 PetscErrorCode WriteInverseReport(const InverseRun *run)
 {
   const BJDTransitions *t = &run->transitions;
-  json_t *method =
-      json_pack("{ss si si si}", "device", BJDDevices[run->device], "ranks", PetscGlobalSize,
-                "threads", run->space ? run->context->threads : 0, "gpus", run->gpus);
+  PetscMPIInt ranks;
 
   PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
+  json_t *method = json_pack("{ss si si si}", "device", BJDDevices[run->device], "ranks", ranks,
+                             "threads", run->space ? run->context->threads : 0, "gpus", run->gpus);
   /* clang-format off */
   json_t *fields = json_pack("{so sb ss so so sI sf sI sI sf sf so sf si so sI sI so}",
       "matrix", MatrixChoiceJson(&run->matrix),

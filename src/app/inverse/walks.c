@@ -225,7 +225,8 @@ static PetscErrorCode WalkInRounds(Rounds *rounds, Pace sum)
 PetscErrorCode RunWalks(InverseRun *run)
 {
   Rounds rounds = {.run = run, .count = run->dense ? run->matrix.rows : run->rowCount};
-  const int ranks = PetscGlobalSize;
+  int ranks;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
   double stepsPerRow = 0;
   char text[32];
   Pace sum;

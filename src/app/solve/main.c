@@ -1,5 +1,6 @@
 /* The bjd program: read the question, load, solve, print and write the answer. */
 #include "app/common/collisions.h"
+#include "app/common/failure.h"
 #include "app/common/options.h"
 #include "app/common/output.h"
 #include "app/common/progress.h"
@@ -22,34 +23,27 @@ static const char usage[] =
     "  bjd stiffness.mtx -mass mass.mtx -band 20,2000\n"
     "  bjd stiffness.mtx -buckling geometric.mtx\n";
 
-static const char options[] =
-    "Options:\n" MATRIX_OPTIONS_HELP
-    "  -mass FILE        B of A x = lambda B x; one column is a lumped mass\n"
-    "  -frequencies      also print f = sqrt(lambda) / 2 pi, and mark rigid-body modes\n"
-    "  -near F           find the frequencies nearest to F\n"
-    "  -band F1,F2       find all frequencies from F1 to F2\n"
-    "  -density N        solve nothing; estimate the eigenvalues in N bins of the spectrum or "
-    "interval\n"
-    "  -buckling FILE    G of (K + lambda G) x = 0, with MATRIX as K: the lowest positive lambda\n"
-    "  -initial FILE     start vectors\n"
-    "  -deflate FILE     vectors to stay orthogonal to\n"
-    "  -vectors FILE     write the eigenvectors, as .mtx, .npy or .petsc\n"
-    "  -report FILE      write the result as JSON\n"
-    "  -version          name this build's PETSc, scalar type and CUDA\n"
+static const char question[] =
+    "What to find:\n"
+    "  -frequencies               also print f = sqrt(lambda) / 2 pi, and mark rigid-body modes\n"
+    "  -near F                    find the frequencies nearest to F\n"
+    "  -band F1,F2                find all frequencies from F1 to F2\n"
+    "  -density N                 solve nothing; estimate the eigenvalues in N bins\n";
+static const char input[] =
+    "The problem:\n" MATRIX_OPTIONS_HELP
+    "  -mass FILE                 B of A x = lambda B x; one column is a lumped mass\n"
+    "  -buckling FILE             G of (K + lambda G) x = 0: the lowest positive lambda\n"
+    "  -initial FILE              start vectors\n"
+    "  -deflate FILE              vectors to stay orthogonal to\n";
+static const char output[] =
+    "Output:\n"
+    "  -vectors FILE              write the eigenvectors, as .mtx, .npy or .petsc\n"
+    "  -report FILE               write the result as JSON\n"
+    "  -version                   name this build's PETSc, scalar type and CUDA\n";
+static const char closing[] =
     "PETSc's options work too, such as -options_file, -log_view and -mat_type.\n"
     "Exit status: 0 converged, 1 error, 2 more time will not help, 3 stopped by a limit or "
     "signal.\n";
-
-static PetscErrorCode ListLibraryOptions(void)
-{
-  BJD bjd;
-
-  PetscFunctionBegin;
-  PetscCall(BJDCreate(PETSC_COMM_WORLD, &bjd));
-  PetscCall(BJDSetFromOptions(bjd));
-  PetscCall(BJDDestroy(&bjd));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *run)
 {
@@ -177,6 +171,7 @@ static PetscErrorCode Load(SolveRun *run)
   PetscFunctionBegin;
   PetscCall(TimeOfAllRanks(&start));
   PetscCall(LoadOnlyBesideGpus());
+  PetscCall(MatrixChoicesRead(3, (MatrixChoice *[]){&run->matrix, &run->mass, &run->geometric}));
   PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
   run->mass.lumpedRows = run->matrix.rows;
   if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));
@@ -184,6 +179,7 @@ static PetscErrorCode Load(SolveRun *run)
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
   PetscCall(LoadSpace(run, run->initialPath, BJDSetInitialSpace));
   PetscCall(LoadSpace(run, run->deflatePath, BJDSetDeflationSpace));
+  FailureSetActivity("solving");
   PetscCall(BJDSetUp(run->bjd));
   PetscCall(TimeOfAllRanks(&end));
   run->loadSeconds = end - start;
@@ -329,12 +325,13 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
   PetscCall(Solve(&run));
   PetscCall(FetchResult(&run));
   PrintSolveResult(&run);
+  FailureSetActivity("writing the result");
   PetscCall(WriteFiles(&run));
   *status = StatusOfReason(run.reason);
 
   json_decref(run.history);
   PetscCall(PetscFree(run.pairs));
-  PetscCall(PetscViewerDestroy(&run.view));
+  PetscCall(BJDOptionsViewerDestroy(&run.view));
   PetscCall(BJDDestroy(&run.bjd));
   PetscCall(MatDestroy(&run.A));
   PetscCall(MatDestroy(&run.B));
@@ -343,6 +340,12 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
 
 int main(int argc, char **argv)
 {
-  static const Program program = {"bjd", usage, options, ListLibraryOptions, Run};
+  static const Program program = {
+      "bjd",
+      {usage,
+       {question, input, output, "Checks and limits:\n", "The machine:\n",
+        "The method, all of which is chosen unless set:\n", closing},
+       true},
+      Run};
   return ProgramMain(&program, argc, argv);
 }

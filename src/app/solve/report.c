@@ -13,10 +13,11 @@ PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt conve
   for (PetscInt i = 0; i < count; i++) list = JsonAppend(list, JsonNumber(residuals[i]));
   run->history = JsonAppend(
       run->history,
-      json_pack("{sI sf sI so sI sI}", "iteration", (json_int_t)iteration, "seconds",
-                MPI_Wtime() - run->solveStart, "converged", (json_int_t)converged, "residuals",
-                list, "halo_exchanges", (json_int_t)(summary->haloExchanges - run->haloExchanges),
-                "reductions", (json_int_t)(summary->reductions - run->reductions)));
+      json_pack("{sI sf ss ss sI so sI sI}", "iteration", (json_int_t)iteration, "seconds",
+                MPI_Wtime() - run->solveStart, "method", summary->method, "pc", summary->pc,
+                "converged", (json_int_t)converged, "residuals", list, "halo_exchanges",
+                (json_int_t)(summary->haloExchanges - run->haloExchanges), "reductions",
+                (json_int_t)(summary->reductions - run->reductions)));
   run->haloExchanges = summary->haloExchanges;
   run->reductions = summary->reductions;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -13,8 +13,11 @@ static void PrintMatrix(const char *label, const MatrixChoice *matrix)
   if (matrix->kind != OPERATOR_MATRIX) printf("%s of ", matrixOperatorNames[matrix->kind]);
   if (matrix->symmetrization)
     printf("symmetric %s of ", symmetrizationNames[matrix->symmetrization]);
-  printf("%s: %" PetscInt_FMT " row%s, %" PetscInt64_FMT " nonzero%s\n", matrix->name, matrix->rows,
-         Plural(matrix->rows), matrix->nonzeros, Plural(matrix->nonzeros));
+  printf("%s: %" PetscInt_FMT " row%s, %" PetscInt64_FMT " nonzero%s%s\n", matrix->name,
+         matrix->rows, Plural(matrix->rows), matrix->nonzeros, Plural(matrix->nonzeros),
+         !matrix->triplets.present     ? ""
+         : matrix->triplets.firstIndex ? "; triplets counted from 1"
+                                       : "; triplets counted from 0");
 }
 
 static void PrintRange(const SolveRun *run)

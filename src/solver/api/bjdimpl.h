@@ -63,7 +63,7 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 /* distribute.c */
 /* Partitions and reorders the rows, once per set-up. */
 PetscErrorCode BJDDistribute(BJD bjd);
-PetscErrorCode BJDWarnOfFixedRows(BJD bjd);
+PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd);
 
 /* interval.c: refuses what contradicts an interval or a density. */
 PetscErrorCode BJDCheckInterval(BJD bjd);

@@ -32,7 +32,7 @@ PetscErrorCode BJDDistribute(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDWarnOfFixedRows(BJD bjd)
+PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd)
 {
   const BJDArrangeSettings *asked = &bjd->settings.arrange;
 

@@ -1,47 +1,30 @@
-/* The -bjd_ options. */
+/* Reads the -bjd_ options. */
 #include "solver/api/bjdimpl.h"
-#include "solver/expand/table.h"
+#include "solver/api/option_table.h"
 
-#define LIST_WORD(word, name) ", " word
-
-static PetscErrorCode ReadOptions(BJD bjd, size_t count, const BJDOption options[])
+static PetscErrorCode ReadOptions(BJD bjd, BJDOptionValues *values)
 {
+  const PetscObject object = (PetscObject)bjd;
+
   PetscFunctionBegin;
-  PetscObjectOptionsBegin((PetscObject)bjd);
-  for (const BJDOption *option = options; option < options + count; option++) {
-    char text[256] = "";
-    PetscBool given;
-    PetscCall(PetscOptionsString(option->name, option->help, option->function, "", text,
-                                 sizeof text, NULL));
-    PetscCall(PetscOptionsHasName(((PetscObject)bjd)->options, ((PetscObject)bjd)->prefix,
-                                  option->name, &given));
-    if (given) PetscCall(BJDParseOption(PetscObjectComm((PetscObject)bjd), option, text));
+  PetscObjectOptionsBegin(object);
+  for (const BJDOptionEntry *entry = BJDOptionTable; entry->name; entry++) {
+    const char *text = NULL;
+    PetscCall(PetscOptionsName(entry->name, entry->help, entry->function, &(PetscBool){0}));
+    if (entry->offset >= 0) PetscCall(BJDGetOptionText(object, entry->name, &text));
+    if (text)
+      PetscCall(BJDParseOption(
+          PetscObjectComm(object),
+          &(BJDOption){entry->name, entry->kind, (char *)values + entry->offset, entry->choices},
+          text));
   }
-  PetscCall(PetscOptionsName("-bjd_interval",
-                             "A,B: all eigenvalues of a Hermitian problem from A to B",
-                             "BJDSetInterval", &(PetscBool){0}));
-  PetscCall(PetscOptionsName("-bjd_monitor",
-                             "One line per outer iteration, to a viewer such as :file",
-                             "BJDMonitorSet", &(PetscBool){0}));
-  PetscCall(PetscOptionsName("-bjd_view", "The method in use, and what was chosen automatically",
-                             "BJDView", &(PetscBool){0}));
-  PetscCall(PetscOptionsName(
-      "-bjd_pc_type",
-      "Any PETSc PC, mcinverse or none; its options take the prefix -bjd_ (default: chosen)",
-      "BJDGetPC", &(PetscBool){0}));
-  PetscCall(PetscOptionsName(
-      "-bjd_weights", "Shares of the ranks, such as 20,1,1 (default: equal, or measured if hybrid)",
-      "BJDSetRankWeights", &(PetscBool){0}));
-  PetscCall(PetscOptionsName("-bjd_checkpoint",
-                             "Save the search in this file, and resume from it if it exists",
-                             "BJDSetCheckpoint", &(PetscBool){0}));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode DestroyViewer(void **viewer)
 {
-  return PetscViewerDestroy((PetscViewer *)viewer);
+  return BJDOptionsViewerDestroy((PetscViewer *)viewer);
 }
 
 static PetscErrorCode ReadMonitor(BJD bjd)
@@ -143,62 +126,12 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   const PetscObject object = (PetscObject)bjd;
-  BJDSettings s = bjd->settings;
-  PetscInt chunk = s.storage.chunk, window = s.storage.window;
+  BJDOptionValues values = {bjd->settings, bjd->settings.storage.chunk,
+                            bjd->settings.storage.window};
   PetscBool hasWhich, hasTarget;
-  const BJDOption options[] = {
-      {"-bjd_nev", "Eigenpairs wanted (default: 6)", "BJDSetDimensions", BJD_COUNT, &s.nev, NULL},
-      {"-bjd_which",
-       "smallest_real (default if Hermitian or nearly so), largest_real, smallest_magnitude, "
-       "largest_magnitude "
-       "(default otherwise) or target_magnitude",
-       "BJDSetWhichEigenpairs", BJD_CHOICE, &s.which, BJDWhichs},
-      {"-bjd_target", "Find the eigenvalues nearest to this number", "BJDSetTarget", BJD_SCALAR,
-       &s.target, NULL},
-      {"-bjd_problem", "auto, hermitian or general", "BJDSetProblemType", BJD_CHOICE, &s.problem,
-       BJDProblemTypes},
-      {"-bjd_fixed", "Rows with only 1 on both diagonals: aside (default) or keep", "BJDSetFixed",
-       BJD_CHOICE, &s.fixed, BJDFixeds},
-      {"-bjd_tol", "Tolerance on the residual (default: 1e-8)", "BJDSetTolerances", BJD_POSITIVE,
-       &s.tol, NULL},
-      {"-bjd_conv", "Convergence test: rel (default), abs or norm", "BJDSetConvergenceTest",
-       BJD_CHOICE, &s.conv, BJDConvs},
-      {"-bjd_max_it", "Limit on outer iterations", "BJDSetTolerances", BJD_COUNT, &s.maxIterations,
-       NULL},
-      {"-bjd_max_seconds", "Limit on the time of the solve", "BJDSetMaxSeconds", BJD_POSITIVE,
-       &s.maxSeconds, NULL},
-      {"-bjd_max_memory", "GB per rank for automatic choices (default: what is free)",
-       "BJDSetMaxMemory", BJD_POSITIVE, &s.maxGigabytes, NULL},
-      {"-bjd_seed", "Seed of the random vectors (default: 0)", "BJDSetSeed", BJD_INTEGER, &s.seed,
-       NULL},
-      {"-bjd_check", "Search for missed eigenvalues: probe (default) or none", "BJDSetCheck",
-       BJD_CHOICE, &s.check, BJDChecks},
-      {"-bjd_verify", "Prove by inertia that nothing is missing", "BJDSetVerify", BJD_FLAG,
-       &s.verify, NULL},
-      {"-bjd_block_size", "Columns corrected at once (default: chosen)", "BJDSetBlockSize",
-       BJD_COUNT, &s.blockSize, NULL},
-      {"-bjd_ncv", "Most basis vectors beside the converged ones (default: chosen)",
-       "BJDSetDimensions", BJD_COUNT, &s.ncv, NULL},
-      {"-bjd_inner", "Correction solver: auto" BJD_EXPANSIONS(LIST_WORD), "BJDSetInner", BJD_CHOICE,
-       &s.inner, BJDInners},
-      {"-bjd_inner_precision", "auto, single or double", "BJDSetInnerPrecision", BJD_CHOICE,
-       &s.precision, BJDPrecisions},
-      {"-bjd_device", "auto, cpu, cuda or hybrid", "BJDSetDevice", BJD_CHOICE, &s.device,
-       BJDDevices},
-      {"-bjd_partition", "Rows among ranks: auto, none, contiguous or metis", "BJDSetPartition",
-       BJD_CHOICE, &s.arrange.partition, BJDPartitions},
-      {"-bjd_reorder", "Order of the rows: auto, none or bfs", "BJDSetPartition", BJD_CHOICE,
-       &s.arrange.reorder, BJDReorders},
-      {"-bjd_checkpoint_seconds", "Time between checkpoints (default: chosen)", "BJDSetCheckpoint",
-       BJD_POSITIVE, &s.checkpointSeconds, NULL},
-      {"-bjd_format", "Sparse storage: auto, csr or sell", "BJDSetFormat", BJD_CHOICE,
-       &s.storage.format, BJDFormats},
-      {"-bjd_sell_c", "Rows in a SELL chunk (default: chosen)", "BJDSetFormat", BJD_COUNT, &chunk,
-       NULL},
-      {"-bjd_sell_sigma", "Rows that SELL sorts by length (default: chosen)", "BJDSetFormat",
-       BJD_COUNT, &window, NULL}};
 
-  PetscCall(ReadOptions(bjd, sizeof options / sizeof *options, options));
+  PetscCall(ReadOptions(bjd, &values));
+  BJDSettings s = values.settings;
   PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_which", &hasWhich));
   PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_target", &hasTarget));
   PetscCheck(!hasTarget || !hasWhich || s.which == BJD_TARGET_MAGNITUDE, PetscObjectComm(object),
@@ -216,7 +149,8 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   if (hasTarget || hasWhich) s.hasInterval = PETSC_FALSE;
   bjd->settings = s;
   PetscCall(ReadInterval(bjd));
-  PetscCall(BJDSetFormat(bjd, (BJDFormat)s.storage.format, OrDefault(chunk), OrDefault(window)));
+  PetscCall(BJDSetFormat(bjd, (BJDFormat)s.storage.format, OrDefault(values.chunk),
+                         OrDefault(values.window)));
   PetscCall(ReadWeights(bjd));
   PetscCall(ReadCheckpoint(bjd, s.checkpointSeconds));
   PetscCall(ReadMonitor(bjd));

@@ -34,7 +34,10 @@ static PetscErrorCode Solve(BJD bjd)
   PetscCall(BJDDriverSolve(
       &bjd->driver, &(BJDTask){settings, bjd->operatorA, bjd->operatorB, bjd->A, &bjd->shifted,
                                bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, bjd}));
-  PetscCall(BJDWarnOfFixedRows(bjd));
+  PetscCall(BJDWarnOfUnmovedRows(bjd));
+  if (*bjd->context->gpuObstacle)
+    PetscCall(BJDNote(&bjd->driver.warnings, "The CPU was used instead of the GPU: %s.",
+                      bjd->context->gpuObstacle));
   PetscCall(BJDUpdateSummary(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -56,11 +59,27 @@ static PetscErrorCode RequireAllWritten(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Before any long work. The driver checks again, with the rows that it has set aside. */
+static PetscErrorCode CheckCount(BJD bjd)
+{
+  const BJDSettings *settings = &bjd->settings;
+  PetscInt rows = PETSC_MAX_INT;
+
+  PetscFunctionBegin;
+  if (bjd->A && !settings->densityBins) PetscCall(MatGetSize(bjd->A, &rows, NULL));
+  PetscCheck(settings->nev <= rows, PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_OUTOFRANGE,
+             "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
+             " eigenvalues",
+             settings->nev, rows);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSolve(BJD bjd)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   PetscCall(BJDCheckInterval(bjd));
+  PetscCall(CheckCount(bjd));
   bjd->startTime = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));

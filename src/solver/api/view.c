@@ -158,6 +158,6 @@ PetscErrorCode BJDViewIfAsked(BJD bjd)
   PetscCall(BJDWatchViewer(bjd, viewer));
   PetscCall(PetscViewerFlush(viewer));
   PetscCall(PetscViewerPopFormat(viewer));
-  PetscCall(PetscViewerDestroy(&viewer));
+  PetscCall(BJDOptionsViewerDestroy(&viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

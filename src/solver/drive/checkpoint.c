@@ -308,7 +308,8 @@ PetscErrorCode BJDCheckpointLoad(BJDCheckpoint *checkpoint, BJDBasis *basis,
     PetscCall(error);
     PetscCall(BJDFileShareError(space->context->comm, &file));
     PetscCheck(!file.error, space->context->comm, PETSC_ERR_FILE_READ,
-               "Cannot read the checkpoint %s: %s", path, file.cause);
+               "Cannot read the checkpoint %s: %s%s", path, file.cause,
+               file.error == ENOENT ? "; all nodes must share its folder" : "");
     PetscCheck(!fault, space->context->comm, PETSC_ERR_FILE_UNEXPECTED,
                "The checkpoint %s %s. To start afresh, remove it or name another file", path,
                fault);

@@ -1,0 +1,92 @@
+/* Files of row, column and value without a header, whose size shows only once they are read. */
+#include "matrix/assembly.h"
+#include "matrix/input.h"
+
+/* A first line "n n count" may be the sizes of a Matrix Market file that has lost its banner. */
+static PetscErrorCode FindIndices(Input *input, Triplets *triplets)
+{
+  PetscInt extremes[2] = {-1, 0}; /* less the first index, and the last */
+  int64_t count = (int64_t)triplets->count;
+
+  PetscFunctionBegin;
+  for (const MatrixEntry *entry = triplets->entries; entry < triplets->entries + triplets->count;
+       entry++) {
+    if (entry->row < 0 || entry->column < 0) extremes[0] = 0;
+    extremes[1] = PetscMax(extremes[1], PetscMax(entry->row, entry->column) + 1);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_INT, MPI_MAX, input->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, input->comm));
+  triplets->firstIndex = -extremes[0];
+  triplets->lastIndex = extremes[1];
+  const MatrixEntry *first =
+      !input->rank && triplets->count && input->header.parts ? triplets->entries : NULL;
+  if (first && count > 1 && first->row + 1 == extremes[1] && first->column == first->row &&
+      first->value == (double)(count - 1))
+    FaultSet(&input->fault, input->header.sizeLine + 1,
+             "this looks like a line of sizes, which -triplets would take for an entry; remove it, "
+             "or move it down if it is one");
+  PetscCall(InputRaiseFault(input));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreeEntries(Triplets *triplets)
+{
+  PetscCall(PetscFree(triplets->entries));
+  return PetscFree(triplets->roundEnds);
+}
+
+PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
+                            ReadProgressFn *progress, Triplets *triplets)
+{
+  Input input;
+
+  PetscFunctionBegin;
+  *triplets = (Triplets){0};
+  PetscErrorCode status = InputOpen(comm, path, (BareText){mayBeColumn, true}, &input);
+  input.progress = progress;
+  triplets->present = !status && input.header.triplets;
+  if (triplets->present) status = ReadTripletsBody(&input, triplets);
+  if (triplets->present && !status) status = FindIndices(&input, triplets);
+  PetscCall(InputClose(&input));
+  if (status) PetscCall(FreeEntries(triplets));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* By rounds, so that repeated entries are summed in the order of the file on any number of ranks.
+ */
+static PetscErrorCode Assemble(MPI_Comm comm, const char *name, Triplets *triplets,
+                               Assembly *assembly)
+{
+  const PetscInt shift = 1 - triplets->firstIndex, order = triplets->lastIndex + shift;
+  double entries = (double)triplets->count;
+  Fault fault = {0};
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_DOUBLE, MPI_SUM, comm));
+  PetscCall(LocalCsrCheckSize(comm, (double)order, (double)order, entries, 0, &fault));
+  PetscCall(FaultRaise(comm, PETSC_ERR_FILE_UNEXPECTED, name, &fault));
+  PetscCall(LocalCsrCreate(comm, order, order, assembly->csr));
+  for (size_t k = 0; k < triplets->count && shift; k++)
+    triplets->entries[k].row++, triplets->entries[k].column++;
+  for (size_t round = 0, begin = 0; round < triplets->rounds; begin = triplets->roundEnds[round++])
+    PetscCall(AssemblyAdd(assembly, triplets->entries + begin, triplets->roundEnds[round] - begin,
+                          MIRROR_NONE));
+  PetscCall(FreeEntries(triplets));
+  PetscCall(AssemblyFinish(assembly, name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, Triplets *triplets, LocalCsr *csr)
+{
+  Assembly assembly = {.csr = csr};
+
+  PetscFunctionBegin;
+  *csr = (LocalCsr){0};
+  const PetscErrorCode status = Assemble(comm, name, triplets, &assembly);
+  PetscCall(FreeEntries(triplets));
+  PetscCall(AssemblyDestroy(&assembly));
+  if (status) PetscCall(LocalCsrDestroy(csr));
+  PetscCall(status);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

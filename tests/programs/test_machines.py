@@ -1,0 +1,75 @@
+"""Job scripts' settings, limits of the machine, and nodes that see different files."""
+
+import os
+import re
+import resource
+import shlex
+import subprocess
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from conftest import TIME_LIMIT
+
+
+@pytest.mark.parametrize("component", ["ucx", "pt2pt"])
+@pytest.mark.parametrize("model", ["laplace3d:32", "spin:16"])
+def test_any_one_sided_component(bjd, component, model):
+    arguments = ["-model", model, "-bjd_nev", 1]
+    result = bjd.solve(*arguments, ranks=2, env={"OMPI_MCA_osc": component})
+    assert result.values == pytest.approx(bjd.solve(*arguments).values)
+
+
+def test_little_address_space_gives_an_answer_or_a_sentence(bjd):
+    def run(megabytes, *arguments):
+        limits = (megabytes * 10**6,) * 2
+        return bjd.run(
+            *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limits)
+        )
+
+    # Below this the libraries do not load, and how much they take depends on the build.
+    least = next(size for size in range(100, 9000, 50) if run(size, "-version").status == 0)
+    results = [run(least + more, "-model", "laplace3d:40") for more in (0, 50, 100, 200, 900)]
+    for result in results:
+        assert result.status == 0 or re.search(r"ut of memory (while|for) .*[:;] ", result.stderr)
+    assert (results[0].status, results[-1].status) == (1, 0)
+
+
+def run_apart(bjd, *arguments):
+    """Rank 0 works in the folder `first`, and rank 1 in `second`."""
+    command = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))
+    for name in ("first", "second"):
+        (bjd.folder / name).mkdir(exist_ok=True)
+        command += ["-n", "1", "-wdir", str(bjd.folder / name), str(bjd.path), *arguments, ":"]
+    return subprocess.run(command[:-1], capture_output=True, text=True, timeout=TIME_LIMIT)
+
+
+def test_checkpoint_folder_that_is_not_shared(bjd):
+    ended = run_apart(bjd, "-model", "laplace3d:8", "-bjd_checkpoint", "saved")
+    assert ended.returncode == 1
+    assert "rank 1" in ended.stderr and os.uname().nodename in ended.stderr
+    assert "all nodes must share its folder" in ended.stderr
+
+
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_file_that_only_the_first_rank_sees(bjd, write_matrix, needs_complex, unit):
+    (bjd.folder / "first").mkdir()
+    write_matrix(sp.diags(unit * np.arange(1.0, 31)), "first/a.mtx")
+    ended = run_apart(bjd, "a.mtx", "-bjd_nev", "1", "-bjd_which", "largest_magnitude")
+    assert ended.returncode == 0, ended.stderr
+    assert "3.000000000000" in ended.stdout or "2.99999999999" in ended.stdout
+
+
+def test_saves_leave_no_other_file(bjd):
+    saves = ["-bjd_checkpoint", "saved", "-bjd_checkpoint_seconds", 1e-9]
+    bjd.solve("-model", "laplace3d:10", *saves, ranks=2)
+    assert sorted(path.name for path in bjd.folder.glob("*saved*")) == ["saved"]
+
+
+def test_parts_of_a_grid(bjd):
+    """Eight boxes of a cube meet in three planes, and slabs in seven."""
+    bench = type(bjd)("bjd-bench", bjd.folder)
+    result = bench.run("-model", "laplace3d:16", "-parts", 8)
+    rows = {line.split()[1]: int(line.split()[2]) for line in result.stdout.splitlines()[-3:]}
+    assert (rows["boxes"], rows["contiguous"]) == (2 * 3 * 16**2, 2 * 7 * 16**2)
+    assert rows["boxes"] <= rows["metis"] < rows["contiguous"]
