@@ -25,7 +25,14 @@ typedef enum {
   BJD_LARGEST_REAL,
   BJD_SMALLEST_MAGNITUDE,
   BJD_LARGEST_MAGNITUDE,
-  BJD_TARGET_MAGNITUDE
+  BJD_TARGET_MAGNITUDE,
+  /* For Hermitian problems: half from each end, and the nearest on one side of the target. */
+  BJD_BOTH_ENDS,
+  BJD_ABOVE_TARGET,
+  BJD_BELOW_TARGET,
+  /* For complex scalars. */
+  BJD_SMALLEST_IMAGINARY,
+  BJD_LARGEST_IMAGINARY
 } BJDWhich;
 
 typedef enum { BJD_CONV_REL, BJD_CONV_ABS, BJD_CONV_NORM } BJDConv;
@@ -71,7 +78,7 @@ typedef enum {
   BJD_DIVERGED_ROUNDING = -5,
   BJD_DIVERGED_ACCURACY = -6,  /* small residuals do not pin the values down */
   BJD_DIVERGED_UNCHECKED = -7, /* the check for missed values could not be completed */
-  BJD_DIVERGED_TOO_FEW = -8    /* there are fewer positive load factors than were asked for */
+  BJD_DIVERGED_TOO_FEW = -8    /* too few load factors, or values on that side of the target */
 } BJDConvergedReason;
 
 /* What the last solve did. The solver owns it; fields are only ever appended. */

@@ -113,11 +113,7 @@ PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
       MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &context->node));
   PetscCall(StartBackend(context, A, device));
   PetscCall(BJDAccountReset(context));
-  int reserved = BJDReserveBlasMemory();
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reserved, 1, MPI_INT, MPI_LAND, context->comm));
-  PetscCheck(reserved, context->comm, PETSC_ERR_MEM,
-             "Out of memory for OpenBLAS, which takes 128 MB of addresses for each thread: raise "
-             "ulimit -v, or set OPENBLAS_NUM_THREADS=1");
+  PetscCall(BJDRequireBlasMemory(context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

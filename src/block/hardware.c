@@ -24,7 +24,7 @@ int BJDSetBlasThreads(int threads)
 
 /* OpenBLAS tries for ever to map its buffers of 128 MB (blas_memory_alloc() in its memory.c), and
    keeps them. If one more fits, its own threads have theirs. */
-PetscBool BJDReserveBlasMemory(void)
+static PetscBool ReserveBlasMemory(void)
 {
   static PetscBool reserved;
   const size_t bytes = (size_t)144 << 20;
@@ -36,6 +36,18 @@ PetscBool BJDReserveBlasMemory(void)
   cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, 1, 1, 1, &one, 1,
               &solution, 1);
   return reserved = PETSC_TRUE;
+}
+
+PetscErrorCode BJDRequireBlasMemory(MPI_Comm comm)
+{
+  int reserved = ReserveBlasMemory();
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reserved, 1, MPI_INT, MPI_LAND, comm));
+  PetscCheck(reserved, comm, PETSC_ERR_MEM,
+             "Out of memory for OpenBLAS, which takes 128 MB of addresses for each thread: raise "
+             "ulimit -v, or set OPENBLAS_NUM_THREADS=1");
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDAdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted)

@@ -11,8 +11,8 @@
 PetscErrorCode BJDAdoptPetscDevice(Mat A, BJDBackendSettings *settings, PetscBool *adopted);
 
 PetscBool BJDBlasUsesOpenMP(void);
-/* Has the BLAS take its workspace, and returns false if there is no room for it. */
-PetscBool BJDReserveBlasMemory(void);
+/* Collective. Has the BLAS take its workspace, and fails if there is no room for it. */
+PetscErrorCode BJDRequireBlasMemory(MPI_Comm comm);
 /* Returns the former count. */
 int BJDSetBlasThreads(int threads);
 

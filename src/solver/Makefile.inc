@@ -3,6 +3,7 @@ library_files += \
   src/solver/api/access.c \
   src/solver/api/bjdimpl.h \
   src/solver/api/distribute.c \
+  src/solver/api/imaginary.c \
   src/solver/api/interval.c \
   src/solver/api/monitor.c \
   src/solver/api/object.c \
@@ -45,6 +46,7 @@ library_files += \
   src/solver/drive/histogram.c \
   src/solver/drive/load_factors.c \
   src/solver/drive/multigrid.c \
+  src/solver/drive/orders.c \
   src/solver/drive/result.c \
   src/solver/drive/result.h \
   src/solver/drive/sensitivity.c \

@@ -8,10 +8,11 @@
 /* What -bjd_which calls the values of BJDWhich. */
 #define BJD_WHICH_WORDS                                                                            \
   "auto", "smallest_real", "largest_real", "smallest_magnitude", "largest_magnitude",              \
-      "target_magnitude"
+      "target_magnitude", "both_ends", "above_target", "below_target", "smallest_imaginary",       \
+      "largest_imaginary"
 
 typedef struct {
-  BJDWhich order; /* neither BJD_WHICH_AUTO nor BJD_SMALLEST_MAGNITUDE */
+  BJDWhich order; /* by the real part, by the largest magnitude, or by the distance to the target */
   PetscScalar target;
   /* The order names one end of a real spectrum, but found values compete by their moduli. */
   PetscBool eitherEnd;

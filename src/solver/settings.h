@@ -4,12 +4,15 @@
 
 #include "block/arrange.h"
 
+enum { BJD_DEFAULT_NEV = 6 };
+
 typedef struct {
   BJDProblemType problem;
   BJDWhich which;
   PetscScalar target;
   PetscBool hasTarget;
   PetscBool byFrequency; /* nearness to the target is measured between square roots */
+  BJDWhich partOf;       /* the order that this solve is a step of, if that needs a real spectrum */
   PetscBool buckling;
   PetscBool hasInterval;
   PetscReal interval[2];

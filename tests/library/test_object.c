@@ -73,8 +73,7 @@ static int CountLines(const char *path, const char *words)
 
 static PetscErrorCode Printing(void)
 {
-  static const char *const inView[] = {"problem: hermitian", "correction: minres",
-                                       "ended: converged"};
+  static const char *const inView[] = {"problem: hermitian", "method: minres", "ended: converged"};
   static const char *const events[] = {"BJDSolve", "BJDSetUp", "BJDProducts", "BJDOrthogonalize",
                                        "BJDSmallProblem"};
   char paths[3][32], options[160];

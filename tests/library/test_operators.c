@@ -76,7 +76,7 @@ static PetscErrorCode Shells(void)
       PetscCall(TrialBegin(kinds[k], 6, block ? "-bjd_block_size 4 -bjd_inner gmres" : "", &t));
       PetscCall(UseShells(&t, (PetscBool)block, wrappers));
       PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
-      Expect(block ? wrappers[0].blockCalls > wrappers[0].calls
+      Expect(block ? 2 * wrappers[0].calls < t.summary->matvecs && wrappers[0].blockCalls
                    : wrappers[0].calls == t.summary->matvecs,
              "%d products and %d block products for a count of %d", (int)wrappers[0].calls,
              (int)wrappers[0].blockCalls, (int)t.summary->matvecs);

@@ -16,6 +16,7 @@ program_tests += tests/programs/test_options_files.py tests/programs/test_unchec
 program_tests += tests/programs/test_interval.py tests/programs/test_density.py
 program_tests += tests/programs/test_fixed.py tests/programs/test_foreign_files.py
 program_tests += tests/programs/test_machines.py tests/programs/test_messages.py
+program_tests += tests/programs/test_orders.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)

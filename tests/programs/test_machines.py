@@ -27,9 +27,9 @@ def test_little_address_space_gives_an_answer_or_a_sentence(bjd):
             *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limits)
         )
 
-    # Below this the libraries do not load, and how much they take depends on the build.
+    # How much the libraries take depends on the build.
     least = next(size for size in range(100, 9000, 50) if run(size, "-version").status == 0)
-    results = [run(least + more, "-model", "laplace3d:40") for more in (0, 50, 100, 200, 900)]
+    results = [run(least + more, "-model", "laplace3d:40") for more in (-50, 0, 50, 100, 900)]
     for result in results:
         assert result.status == 0 or re.search(r"ut of memory (while|for) .*[:;] ", result.stderr)
     assert (results[0].status, results[-1].status) == (1, 0)

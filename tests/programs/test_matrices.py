@@ -163,7 +163,7 @@ def test_eigenvectors_as_start_save_products(bjd):
         (np.ones((2, 8)), "the vectors have 2 rows, and the matrix has 8"),
         (np.ones((8, 9)), "9 vectors, more than"),
         (np.zeros(8, np.float32), "no nonzero vector"),
-        (np.ones(8, bool), "float64"),
+        (np.ones(8, np.float16), "float64"),
     ],
 )
 def test_unfit_vectors(bjd, tmp_path, vectors, cause):

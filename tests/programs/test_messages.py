@@ -33,7 +33,8 @@ def test_help_fits_a_terminal(tmp_path, name):
 def test_help_begins_with_the_common_options_and_has_all(bjd):
     listed = re.findall(r"^  (-\w+)", bjd.run("--help").stdout, re.MULTILINE)
     assert listed[:3] == ["-bjd_nev", "-bjd_which", "-bjd_target"]
-    documented = re.findall(r"^\| `(-bjd_\w+)", (DOCS / "options.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (`-bjd_[^|]*)", (DOCS / "options.md").read_text(), re.MULTILINE)
+    documented = re.findall(r"-bjd_\w+", " ".join(rows))
     assert {name for name in listed if name.startswith("-bjd_")} == set(documented)
 
 

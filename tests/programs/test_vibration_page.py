@@ -56,4 +56,4 @@ def test_fixed_unknowns_of_a_vibration(bjd, write_matrix, in_k, in_m, ranks):
     result = bjd.solve(write_matrix(K), "-mass", write_matrix(M, "m.mtx"), ranks=ranks)
     free = model.supported()
     exact = 1 / scipy.linalg.eigvalsh(free.mass.toarray(), free.stiffness.toarray())[::-1]
-    assert result.values == pytest.approx([*([1, 1] if in_m else []), *exact][:6], rel=1e-7)
+    assert result.values == pytest.approx(exact[:6], rel=1e-7)

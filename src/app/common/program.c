@@ -7,6 +7,7 @@
 #include "app/common/scalar.h"
 #include "app/common/signals.h"
 #include "app/common/viewers.h"
+#include "block/hardware.h"
 #if defined(OPEN_MPI)
 #include <mpi-ext.h>
 #endif
@@ -64,6 +65,8 @@ static PetscErrorCode Run(const Program *program, CommandLine *line, int handOve
   PetscCall(PetscInitialize(&line->argc, &line->argv, NULL, NULL));
   PetscCall(NoteGivenOptions(line));
   PetscCall(RequireScalarType(program->name, handOverError));
+  /* Even exit() waits for OpenBLAS's threads. */
+  PetscCall(BJDRequireBlasMemory(PETSC_COMM_WORLD));
   if (line->version) PetscCall(PrintVersion(program));
   if (line->help) PetscCall(HelpPrint());
   if (line->version || line->help) PetscFunctionReturn(PETSC_SUCCESS);

@@ -16,11 +16,13 @@ static bool NeedsComplex(const CommandLine *line)
 {
   const char *scalar = CommandLineValue(line, "-scalar");
   const char *target = CommandLineValue(line, "-bjd_target");
+  const char *which = CommandLineValue(line, "-bjd_which");
   const char *mass = CommandLineValue(line, "-mass");
   const char *geometric = CommandLineValue(line, "-buckling");
 
   if (scalar && strcasecmp(scalar, "auto") != 0) return !strcasecmp(scalar, "complex");
   return (target && *target && strchr("ij", target[strlen(target) - 1])) ||
+         (which && strcasestr(which, "_imaginary")) ||
          (line->matrix && FileIsComplex(line->matrix)) || (mass && FileIsComplex(mass)) ||
          (geometric && FileIsComplex(geometric));
 }

@@ -98,8 +98,7 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
 
 static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
 {
-  const BJDBlock vectors =
-      bjd->driver.result.vectors.panels ? bjd->driver.result.vectors : bjd->driver.search.basis.V;
+  const BJDBlock vectors = BJDDriverVectors(&bjd->driver);
   BJDComplex largest;
   Vec copy;
 

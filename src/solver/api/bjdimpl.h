@@ -33,6 +33,7 @@ struct _p_BJD {
 
   /* From BJDSetUp(), valid while the matrices keep these states. */
   PetscBool isSetUp;
+  Mat turnedA; /* what operatorA stands for under an order by imaginary parts; else NULL */
   BJDContext *context;
   BJDSpace *space;
   BJDOperator *operatorA, *operatorB;
@@ -64,6 +65,12 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 /* Partitions and reorders the rows, once per set-up. */
 PetscErrorCode BJDDistribute(BJD bjd);
 PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd);
+
+/* imaginary.c */
+PetscBool BJDWantsImaginary(BJD bjd);
+/* -iA */
+PetscErrorCode BJDCreateTurned(Mat A, Mat *turned);
+PetscErrorCode BJDSolveTurned(BJD bjd, const BJDTask *task);
 
 /* interval.c: refuses what contradicts an interval or a density. */
 PetscErrorCode BJDCheckInterval(BJD bjd);

@@ -41,7 +41,7 @@ PetscErrorCode BJDCallMonitors(void *object)
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
   for (PetscInt i = 0; i < count; i++) {
     const BJDPair *pair = &pairs[i];
-    real[i] = BJDScalarFromComplex(pair->value * search->problem->unit);
+    real[i] = BJDScalarFromComplex(pair->value * search->problem->unit * (bjd->turnedA ? I : 1));
     imaginary[i] = BJD_PARTS == 1 ? cimag(pair->value) * search->problem->unit : 0;
     residuals[i] = pair->residual / search->problem->A->scale;
   }

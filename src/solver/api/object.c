@@ -61,6 +61,7 @@ PetscErrorCode BJDForgetSetUp(BJD bjd)
   PetscCall(BJDForgetSolve(bjd));
   PetscCall(BJDOperatorDestroy(&bjd->operatorA));
   PetscCall(BJDOperatorDestroy(&bjd->operatorB));
+  PetscCall(MatDestroy(&bjd->turnedA));
   PetscCall(BJDSpaceDestroy(&bjd->space));
   PetscCall(BJDContextDestroy(&bjd->context));
   bjd->arrangement = (BJDArrangement){0};
@@ -80,14 +81,16 @@ PetscErrorCode BJDSetUp(BJD bjd)
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &stateOfA));
   if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &stateOfB));
   /* A change to the entries may have been made on some ranks only. */
-  PetscBool stale = !bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB;
+  PetscBool stale = !bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB ||
+                    BJDWantsImaginary(bjd) != (bjd->turnedA != NULL);
   if (bjd->isSetUp) PetscCall(BJDAny(bjd->context, &stale));
   if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDForgetSetUp(bjd));
   PetscCall(BJDContextCreate(bjd->A, bjd->settings.device, &bjd->context));
   PetscCall(MatGetLayouts(bjd->A, &layout, NULL));
   PetscCall(BJDSpaceCreate(bjd->context, layout, &bjd->space));
-  PetscCall(BJDOperatorCreate(bjd->space, bjd->A, &bjd->operatorA));
+  if (BJDWantsImaginary(bjd)) PetscCall(BJDCreateTurned(bjd->A, &bjd->turnedA));
+  PetscCall(BJDOperatorCreate(bjd->space, bjd->turnedA ? bjd->turnedA : bjd->A, &bjd->operatorA));
   if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));
   bjd->stateOfB = 0;

@@ -10,7 +10,8 @@ const BJDOptionEntry BJDOptionTable[] = {
      BJD_COUNT, SETTING(nev), NULL},
     {BJD_OPTIONS_QUESTION, "-bjd_which", "END",
      "smallest_real (default if Hermitian or nearly so), largest_real, smallest_magnitude, "
-     "largest_magnitude (default otherwise) or target_magnitude",
+     "largest_magnitude (default otherwise), target_magnitude, above_target, below_target, "
+     "both_ends, smallest_imaginary or largest_imaginary",
      "BJDSetWhichEigenpairs", BJD_CHOICE, SETTING(which), BJDWhichs},
     {BJD_OPTIONS_QUESTION, "-bjd_target", "S", "find the eigenvalues nearest to S", "BJDSetTarget",
      BJD_SCALAR, SETTING(target), NULL},

@@ -134,11 +134,12 @@ PetscErrorCode BJDSetFromOptions(BJD bjd)
   BJDSettings s = values.settings;
   PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_which", &hasWhich));
   PetscCall(PetscOptionsHasName(object->options, object->prefix, "-bjd_target", &hasTarget));
-  PetscCheck(!hasTarget || !hasWhich || s.which == BJD_TARGET_MAGNITUDE, PetscObjectComm(object),
-             PETSC_ERR_ARG_INCOMP,
+  const PetscBool oneSide = s.which == BJD_ABOVE_TARGET || s.which == BJD_BELOW_TARGET;
+  PetscCheck(!hasTarget || !hasWhich || s.which == BJD_TARGET_MAGNITUDE || oneSide,
+             PetscObjectComm(object), PETSC_ERR_ARG_INCOMP,
              "-bjd_target asks for the eigenvalues nearest to it: drop it or -bjd_which %s",
              BJDWhichs[s.which]);
-  if (hasTarget) s.which = BJD_TARGET_MAGNITUDE;
+  if (hasTarget && !oneSide) s.which = BJD_TARGET_MAGNITUDE;
   PetscCall(BJDSetBlockSize(bjd, OrDefault(s.blockSize)));
   PetscCall(BJDSetTolerances(bjd, s.tol, OrDefault(s.maxIterations)));
   PetscCall(BJDSetDevice(bjd, s.device));

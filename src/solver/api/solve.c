@@ -31,9 +31,9 @@ static PetscErrorCode Solve(BJD bjd)
   bjd->operatorA->wanted = settings->storage;
   if (bjd->B) bjd->operatorB->wanted = settings->storage;
   PetscCall(BJDShiftedBegin(&bjd->shifted, bjd->space, settings->maxGigabytes));
-  PetscCall(BJDDriverSolve(
-      &bjd->driver, &(BJDTask){settings, bjd->operatorA, bjd->operatorB, bjd->A, &bjd->shifted,
-                               bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, bjd}));
+  const BJDTask task = {settings,     bjd->operatorA, bjd->operatorB,  bjd->A,      &bjd->shifted,
+                        bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, bjd};
+  PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDDriverSolveInSteps(&bjd->driver, &task));
   PetscCall(BJDWarnOfUnmovedRows(bjd));
   if (*bjd->context->gpuObstacle)
     PetscCall(BJDNote(&bjd->driver.warnings, "The CPU was used instead of the GPU: %s.",

@@ -38,9 +38,11 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   bjd->summary = (BJDSummary){
       .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
                                                                     : BJD_PROBLEM_GENERAL],
-      .which = bjd->settings.densityBins   ? "density"
-               : bjd->settings.hasInterval ? "interval"
-                                           : BJDWhichs[problem->asked],
+      .which = bjd->settings.densityBins ? "density"
+               : bjd->settings.hasInterval
+                   ? "interval"
+                   : BJDWhichs[bjd->settings.which >= BJD_BOTH_ENDS ? bjd->settings.which
+                                                                    : problem->asked],
       .conv = BJDConvs[problem->conv],
       .reason = ReasonWord(bjd->driver.reason),
       .completeness = driver->completeness ? driver->completeness : "unchecked",
@@ -48,7 +50,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .warnings = bjd->warningLines,
       .outerIterations = driver->search.ritz.iteration,
       .resumedAt = driver->checkpoint.resumedAt,
-      .matvecs = A->products + (problem->parent ? bjd->operatorA->products : 0),
+      .matvecs = BJDDriverProducts(driver),
       .inner = !plan->expansion      ? "none"
                : bjd->settings.inner ? BJDInners[bjd->settings.inner]
                                      : plan->expansion->name,

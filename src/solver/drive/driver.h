@@ -81,6 +81,7 @@ typedef struct {
   PetscInt repairs, fruitlessProbes, foundAtVerify;
 
   BJDResult result;
+  PetscBool cutsCluster; /* the next value is as good as the last */
   BJDConvergedReason reason;
   const char *completeness; /* NULL while unchecked */
 } BJDDriver;
@@ -97,6 +98,17 @@ static inline void BJDDriverCheckAgain(BJDDriver *driver)
 static inline PetscErrorCode BJDDriverAskLimits(BJDDriver *driver)
 {
   return driver->task.checkLimits(driver->task.caller, &driver->reason);
+}
+
+static inline PetscInt64 BJDDriverProducts(const BJDDriver *driver)
+{
+  return driver->problem->A->products + (driver->problem->parent ? driver->task.A->products : 0);
+}
+
+/* What the columns of the result's pairs refer to. */
+static inline BJDBlock BJDDriverVectors(const BJDDriver *driver)
+{
+  return driver->result.vectors.panels ? driver->result.vectors : driver->search.basis.V;
 }
 
 static inline PetscBool BJDDriverNeverFactors(const BJDDriver *driver)
@@ -211,7 +223,11 @@ PetscErrorCode BJDDriverKeepLoadFactors(BJDDriver *driver);
 /* sensitivity.c: sets the doubt of a result that has just been computed. */
 PetscErrorCode BJDDriverJudgeSensitivity(BJDDriver *driver);
 
+/* orders.c: as BJDDriverSolve(), also for the orders that take several solves. */
+PetscErrorCode BJDDriverSolveInSteps(BJDDriver *driver, const BJDTask *task);
+
 /* warnings.c */
+PetscErrorCode BJDDriverWarnOfCluster(BJDDriver *driver);
 PetscErrorCode BJDDriverWarn(BJDDriver *driver);
 
 #endif

@@ -55,7 +55,6 @@ static PetscErrorCode AppendConstraint(BJDBasis *basis, Vec vector)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An interval or a density needs a real spectrum. */
 static PetscErrorCode RequireRealSpectrum(const BJDProblem *problem, const BJDSettings *settings)
 {
   PetscFunctionBegin;
@@ -66,6 +65,10 @@ static PetscErrorCode RequireRealSpectrum(const BJDProblem *problem, const BJDSe
              settings->densityBins ? "A density" : "An interval",
              problem->B ? " with a semidefinite mass matrix" : "",
              settings->problem == BJD_PROBLEM_GENERAL ? "declared general" : "not");
+  PetscCheck(
+      BJDProblemRoot(problem)->hermitian || !settings->partOf, problem->context->comm,
+      PETSC_ERR_ARG_INCOMP,
+      "Both ends, and one side of a target, need a Hermitian problem: use -bjd_target, or one end");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

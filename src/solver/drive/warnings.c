@@ -16,6 +16,15 @@ static PetscErrorCode CutsCluster(const BJDDriver *driver, PetscInt count, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDDriverWarnOfCluster(BJDDriver *driver)
+{
+  return BJDNote(&driver->warnings,
+                 "-bjd_nev %" PetscInt_FMT
+                 " cuts through a cluster: the next eigenvalue is as good as the last, so the "
+                 "choice among them is arbitrary.",
+                 driver->requested);
+}
+
 PetscErrorCode BJDDriverWarn(BJDDriver *driver)
 {
   const BJDResult *result = &driver->result;
@@ -29,12 +38,8 @@ PetscErrorCode BJDDriverWarn(BJDDriver *driver)
   if (driver->reason == BJD_CONVERGED_TOL && !sweeps && !cut && !aside->suffice &&
       !driver->window.trimmed)
     PetscCall(CutsCluster(driver, result->count - aside->returned, &cut));
-  if (cut)
-    PetscCall(BJDNote(warnings,
-                      "-bjd_nev %" PetscInt_FMT
-                      " cuts through a cluster: the next eigenvalue is as good as the last, so the "
-                      "choice among them is arbitrary.",
-                      nev));
+  if (cut && !driver->task.settings->partOf) PetscCall(BJDDriverWarnOfCluster(driver));
+  driver->cutsCluster = cut;
   if (BJDProblemRoot(driver->problem)->presumed && driver->task.settings->buckling)
     PetscCall(BJDNote(warnings, "The stiffness matrix is taken to be positive definite, since no "
                                 "stable factorization that would show it fits into memory."));

@@ -3,8 +3,6 @@
 #include "block/symmetry.h"
 #include "solver/problem/problem.h"
 
-enum { DEFAULT_NEV = 6 };
-
 static PetscErrorCode StartAtLargerEnd(BJDProblem *problem)
 {
   BJDSpectrum spectrum = {.ritz = {problem->mass.ratios[0], problem->mass.ratios[1]}};
@@ -105,7 +103,7 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
   if (!isnan(problem->interval[0])) return 1;
   if (settings->nev) return settings->nev;
   return PetscMax(
-      PetscMin(DEFAULT_NEV, problem->space->globalRows - problem->aside.fixed - deflated), 1);
+      PetscMin(BJD_DEFAULT_NEV, problem->space->globalRows - problem->aside.fixed - deflated), 1);
 }
 
 /* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
