@@ -109,6 +109,7 @@ include src/app/solve/Makefile.inc
 include src/app/bench/Makefile.inc
 include src/app/inverse/Makefile.inc
 include src/slepc/Makefile.inc
+include src/python/Makefile.inc
 include src/plot/Makefile.inc
 include src/scaling/Makefile.inc
 include tests/Makefile.inc

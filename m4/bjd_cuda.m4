@@ -8,6 +8,9 @@ AC_DEFUN([BJD_CUDA], [
     [AS_HELP_STRING([--with-cuda-arch=LIST],
       [compute capabilities to compile for; the last also as PTX, for newer GPUs @<:@80,90@:>@])],
     [], [with_cuda_arch=80,90])
+  AC_ARG_WITH([cublas],
+    [AS_HELP_STRING([--without-cublas],
+      [need only the driver at run time; bjd-bench then compares with the host's libraries])])
   AC_ARG_VAR([NVCC], [the CUDA compiler])
   AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags @<:@-O3 -lineinfo@:>@])
   : "${NVCCFLAGS=-O3 -lineinfo}"
@@ -26,14 +29,15 @@ AC_DEFUN([BJD_CUDA], [
 AC_DEFUN([BJD_CUDA_TOOLKIT], [
   bjd_toolkit=`realpath "$NVCC" | sed 's,/bin/[[^/]]*$,,'`
   BJD_SYSTEM_INCLUDES([CUDA_CFLAGS], [-I$bjd_toolkit/include])
-  CUDA_LIBS="-lcusparse -lcublas -lcudart -lstdc++"
+  AS_IF([test "$with_cublas" = no], [CUDA_LIBS="-lcudart_static -lstdc++ -ldl -lrt -lpthread"], [
+    CUDA_LIBS="-lcusparse -lcublas -lcudart -lstdc++"
+    AC_DEFINE([BJD_HAVE_CUBLAS], [1], [The benchmark compares with cuBLAS and cuSPARSE.])])
   for bjd_folder in "$bjd_toolkit/lib64" "$bjd_toolkit/lib"; do
     AS_IF([test -e "$bjd_folder/libcudart.so"],
       [CUDA_LIBS="-L$bjd_folder -Wl,-rpath,$bjd_folder $CUDA_LIBS"; break])
   done
-  BJD_REQUIRE([CUDA with cuBLAS], [nvidia-cuda-toolkit (or configure --without-cuda)],
-    [$CUDA_CFLAGS], [$CUDA_LIBS], [#include <cublas_v2.h>
-#include <cuda_runtime.h>], [cublasHandle_t handle; return cudaFree(0) + cublasCreate(&handle);])
+  BJD_REQUIRE([CUDA], [nvidia-cuda-toolkit (or configure --without-cuda)],
+    [$CUDA_CFLAGS], [$CUDA_LIBS], [#include <cuda_runtime.h>], [return cudaFree(0);])
 
   NVCC_CFLAGS="-std=c++17 -Xcompiler=-fvisibility=hidden,-Wall,-Wextra"
   AS_IF([test "$enable_werror" = yes], [NVCC_CFLAGS="$NVCC_CFLAGS,-Werror -Werror all-warnings"])

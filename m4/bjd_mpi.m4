@@ -4,8 +4,13 @@
 AC_DEFUN([BJD_MPI], [
   AC_ARG_VAR([MPICC], [the compiler wrapper of the MPI that PETSc was built with])
   AC_ARG_VAR([MPIEXEC], [the MPI launcher, for the tests])
-  AC_PATH_PROG([MPICC], [mpicc])
+  AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [for a PETSc that was built without MPI])])
   AC_PATH_PROGS([MPIEXEC], [mpirun mpiexec], [mpirun])
+  AS_IF([test "$with_mpi" = no], [bjd_mpi=no], [BJD_MPI_FLAGS])
+])
+
+AC_DEFUN([BJD_MPI_FLAGS], [
+  AC_PATH_PROG([MPICC], [mpicc])
   AS_IF([test -n "$MPICC" && bjd_mpi_flags=`$MPICC -show 2>&AS_MESSAGE_LOG_FD`],
       [bjd_mpi=$MPICC],
     [bjd_mpi_flags=`$PKG_CONFIG --cflags --libs mpi-c 2>&AS_MESSAGE_LOG_FD`],

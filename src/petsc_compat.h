@@ -42,4 +42,14 @@ typedef void **BJDContainerArgument;
 #define BJDContainerPointer(argument) (*(argument))
 #endif
 
+/* The loader may bind a library to a PETSc whose objects are laid out otherwise. A complex one
+   shows itself by filling both halves of a parsed scalar. */
+static inline PetscBool BJDPetscHasOurScalars(void)
+{
+  _Alignas(16) double parsed[4] = {1, 1, 1, 1};
+
+  return !PetscOptionsStringToScalar("0", (PetscScalar *)parsed) &&
+         (parsed[1] == 0) == PetscDefined(USE_COMPLEX);
+}
+
 #endif

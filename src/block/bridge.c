@@ -44,6 +44,14 @@ PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y)
   return Transfer(y, PETSC_FALSE, PETSC_FALSE, (PetscScalar *)columns);
 }
 
+PetscErrorCode BJDBlockToDevice(BJDBlock x, PetscScalar *columns)
+{
+  const BJDContext *context = x.space->context;
+
+  PetscCall(Transfer(x, PETSC_TRUE, PETSC_TRUE, columns));
+  return BJDCheckKernel(context, context->kernels->synchronize(context->backend));
+}
+
 PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec vector)
 {
   PetscInt size, rows;
@@ -228,20 +236,47 @@ static PetscErrorCode ChooseWay(BJDBridge *bridge, Mat mat, PC pc, BJDSpace *fro
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ApplyOnDevice(BJDDeviceProductFn *product, Mat mat, PetscReal scale,
+                                    BJDBlock x, BJDBlock y)
+{
+  const size_t bytes = (size_t)x.width * sizeof(PetscScalar);
+  BJDComplex factors[BJD_PANEL_WIDTH];
+  PetscScalar *in, *out;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSpaceTake(x.space, bytes, &in));
+  PetscCall(BJDSpaceTake(y.space, bytes, &out));
+  PetscCall(Transfer(x, PETSC_TRUE, PETSC_TRUE, in));
+  PetscCall(product(mat, in, out, x.width));
+  PetscCall(Transfer(y, PETSC_FALSE, PETSC_TRUE, out));
+  BJDSpaceReturn(x.space, &in);
+  BJDSpaceReturn(y.space, &out);
+  for (PetscInt j = 0; j < y.width; j++) factors[j] = scale;
+  if (scale != 1) PetscCall(BJDBlockScale(y, factors, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDBridgeApply(BJDBridge *bridge, Mat mat, PC pc, PetscReal scale, BJDBlock x,
                               BJDBlock y)
 {
+  BJDDeviceProductFn *product = NULL;
+
+  if (!pc && x.space->context->kernels->onDevice)
+    PetscCall(PetscObjectQueryFunction((PetscObject)mat, BJD_DEVICE_PRODUCT, &product));
   bridge->trialColumns = 0;
-  if (x.width > 1) bridge->blockColumns += x.width;
+  if (x.width > 1 && !product) bridge->blockColumns += x.width;
   if (bridge->way == BJD_BRIDGE_UNTRIED && bridge->blockColumns > COLUMNS_BEFORE_TRIAL) {
     PetscCall(BJDBridgeReset(bridge));
     PetscCall(ChooseWay(bridge, mat, pc, x.space, y.space));
   }
   const PetscInt most =
-      BJDBridgeWidth(x.space->globalRows > y.space->globalRows ? x.space : y.space);
+      product ? BJD_PANEL_WIDTH
+              : BJDBridgeWidth(x.space->globalRows > y.space->globalRows ? x.space : y.space);
   for (PetscInt j = 0, end; j < x.width; j = end) {
     end = j + PetscMin(x.width - j, most);
-    PetscCall(Apply(bridge, mat, pc, scale, BJDColumns(x, j, end), BJDColumns(y, j, end)));
+    const BJDBlock from = BJDColumns(x, j, end), to = BJDColumns(y, j, end);
+    PetscCall(product ? ApplyOnDevice(product, mat, scale, from, to)
+                      : Apply(bridge, mat, pc, scale, from, to));
   }
   return PETSC_SUCCESS;
 }

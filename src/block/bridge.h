@@ -10,6 +10,15 @@
 PetscErrorCode BJDBlockToHost(BJDBlock x, PetscScalar *columns);
 PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y);
 
+/* The same in the back end's memory; complete on return. */
+PetscErrorCode BJDBlockToDevice(BJDBlock x, PetscScalar *columns);
+
+/* A shell may compose its product on columns in a GPU's memory, which needs no PETSc with CUDA. It
+   works on the default stream. */
+#define BJD_DEVICE_PRODUCT "BJDDeviceProduct_C"
+typedef PetscErrorCode BJDDeviceProductFn(Mat shell, const PetscScalar *x, PetscScalar *y,
+                                          PetscInt columns);
+
 PetscErrorCode BJDVecCheckRows(const BJDSpace *space, PetscInt localRows, Vec vector);
 /* Of a block of one column. */
 PetscErrorCode BJDBlockToVec(BJDBlock x, Vec vector);

@@ -79,7 +79,8 @@ static PetscErrorCode StartBackend(BJDContext *context, Mat A, BJDDevice device)
   context->sharesPetscDevice = (PetscBool)(useGpu && onPetscGpu);
   context->kernels = useGpu ? BJDKernelsCuda() : BJDKernelsCpu(NULL);
   settings.threads = context->threads;
-  if (useGpu && gpus && !onPetscGpu) settings.device = rankOnNode % gpus;
+  if (useGpu && gpus && !onPetscGpu)
+    settings.device = context->ranksOnNode > 1 ? rankOnNode % gpus : -1;
   const int status = context->kernels->create(&settings, &context->backend);
 
   if (automatic && useGpu && !onPetscGpu) PetscCall(FindObstacle(context, A, status));

@@ -114,7 +114,7 @@ typedef struct {
 
 typedef struct {
   int threads;  /* CPU: OpenMP threads */
-  int device;   /* CUDA: device number */
+  int device;   /* CUDA: device number, or -1 for the one that the thread has selected */
   void *stream; /* CUDA: the cudaStream_t to launch on; NULL is the default stream */
 } BJDBackendSettings;
 
@@ -226,7 +226,7 @@ typedef struct {
   /* Keeps every arithmetic unit busy for some milliseconds, and says how many flops it issued. */
   int (*peak)(BJDBackend *backend, bool single, double *flops);
 
-  /* The device vendor's products; NULL on the host, where PETSc and BLAS serve. All arrays, c too,
+  /* The device vendor's products; if NULL, PETSc and BLAS serve. All arrays, c too,
      are tightly packed column-major doubles in back-end memory, (re, im) pairs if complex. A first
      call may be slow. V has m columns; X and Y have k.
        libraryProduct: Y <- A X, unscaled, for a matrix without targets

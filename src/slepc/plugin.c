@@ -232,11 +232,8 @@ static PetscErrorCode CreateAutomaticPC(PC pc)
   return PETSC_SUCCESS;
 }
 
-/* The loader binds this library to whichever PETSc the program has, even one whose objects are
-   laid out otherwise. A complex PETSc shows itself by filling both halves of a parsed scalar. */
 static PetscErrorCode CheckPetsc(void)
 {
-  _Alignas(16) double parsed[4] = {1, 1, 1, 1};
   PetscInt major, minor;
 
   PetscFunctionBegin;
@@ -245,9 +242,8 @@ static PetscErrorCode CheckPetsc(void)
              PETSC_ERR_ARG_INCOMP,
              "The plug-in was built for PETSc %d.%d, and the program for %d.%d",
              PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, (int)major, (int)minor);
-  PetscCall(PetscOptionsStringToScalar("0", (PetscScalar *)parsed));
-  const PetscBool isComplex = (PetscBool)(parsed[1] == 0);
-  PetscCheck(isComplex == PetscDefined(USE_COMPLEX), PETSC_COMM_WORLD, PETSC_ERR_ARG_INCOMP,
+  const PetscBool isComplex = !PetscDefined(USE_COMPLEX);
+  PetscCheck(BJDPetscHasOurScalars(), PETSC_COMM_WORLD, PETSC_ERR_ARG_INCOMP,
              "The program has %s scalars: load libbjd_slepc%s.so", isComplex ? "complex" : "real",
              isComplex ? "_complex" : "");
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -14,7 +14,7 @@ library_test_support = tests/library/trial.c tests/library/trial.h \
   tests/library/generator/general_families.c tests/library/generator/generator.h \
   tests/library/generator/hermitian_families.c tests/library/generator/interval.c \
   tests/library/generator/judge.c tests/library/generator/lattice.c \
-  tests/library/generator/match.c \
+  tests/library/generator/match.c tests/library/generator/phrasing.c \
   tests/library/generator/posing.c tests/library/generator/problem.c \
   tests/library/generator/random.c tests/library/generator/reference.c \
   tests/library/generator/sparse.c tests/library/generator/sparse.h \

@@ -11,7 +11,9 @@ static const char help[] =
     "sparse\n"
     "                      ones, which depend on the number of ranks)\n"
     "  -intervals          ask Hermitian problems for intervals, some without factorizations\n"
-    "  -seed N              one problem, in detail; -bjd_monitor and other options apply\n"
+    "  -rephrase           put some as shells, with fixed unknowns, in other orders or as "
+    "intervals\n"
+    "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
     "  -seconds S          time limit for each problem (default: 600)\n"
     "  -slow S             also print the problems that take longer than this\n"
@@ -37,7 +39,7 @@ static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
-  PetscBool verbose, intervals;
+  PetscBool verbose, intervals, rephrase;
   char save[PETSC_MAX_PATH_LEN];
 } Options;
 
@@ -128,6 +130,7 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
   PetscCall(ReadAnswer(problem, bjd, &answer));
   if (options->verbose) PetscCall(BJDView(bjd, PETSC_VIEWER_STDOUT_WORLD));
   if (options->verbose) PetscCall(PrintAnswer(problem, &answer));
+  if (reason == BJD_CONVERGED_TOL) PetscCall(TranslateAnswer(problem, &answer, fault));
   if (reason == BJD_CONVERGED_TOL && problem->hasInterval)
     PetscCall(JudgeInterval(problem, summary->firstIndex, &answer, fault));
   if (reason == BJD_CONVERGED_TOL)
@@ -154,6 +157,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   PetscFunctionBegin;
   PetscCall(ProblemCreate((uint32_t)seed, &problem));
   if (options->intervals) DrawInterval(&problem);
+  else if (options->rephrase) DrawPhrasing(&problem);
   PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
                           PetscDefined(USE_COMPLEX) ? "complex" : "real", PetscGlobalSize,
                           problem.description));
@@ -209,6 +213,7 @@ int main(int argc, char **argv)
   else PetscCall(FindFamily(family, &options.family));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &options.first, &options.verbose));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-intervals", &options.intervals, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-rephrase", &options.rephrase, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));
@@ -221,6 +226,9 @@ int main(int argc, char **argv)
   const PetscBool plain = !hasFamily && !hasFirst && !hasCount && !options.verbose;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultSeeds); i++)
     PetscCall(TryAndCount(defaultSeeds[i], &options, tally, &total));
+  options.rephrase = options.rephrase || plain;
+  for (PetscInt seed = options.first; plain && seed < options.first + options.count; seed += 2)
+    PetscCall(TryAndCount(seed, &options, tally, &total));
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
     PetscCall(FindFamily(defaultFamilies[i], &options.family));
     options.intervals = PetscGlobalSize == 2;

@@ -219,6 +219,7 @@ def test_filter_finds_more_copies_than_its_block_is_wide(bjd):
 def test_distant_target_of_a_pencil_is_an_end(bjd, write_matrix, target):
     model = fe.membrane(20)
     spectrum = scipy.linalg.eigvalsh(model.stiffness.toarray(), model.mass.toarray())
+    spectrum[0] = 0  # the edge is free; LAPACK's value errs by 4e-8
     files = (write_matrix(model.stiffness), "-mass", write_matrix(model.mass, "m.mtx"))
     result = bjd.solve(*files, "-bjd_target", target, "-bjd_nev", 4, "-bjd_view")
     assert "the target lies beyond an end of the spectrum" in result.stdout

@@ -64,17 +64,26 @@ static PetscErrorCode StreamLine(const void *text, FILE *stream)
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode ReportWrite(const char *path, const char *kind, json_t *fields)
+PetscErrorCode ReportText(MPI_Comm comm, const char *kind, json_t *fields, char **text)
 {
   PetscInt64 peak = PeakResidentBytes();
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPIU_INT64, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPIU_INT64, MPI_MAX, comm));
   json_t *report =
       json_pack("{si ss ss ss sI}", "format_version", FORMAT_VERSION, "kind", kind, "version",
                 PACKAGE_VERSION, "scalar", SCALAR_NAME, "peak_memory_bytes", (json_int_t)peak);
-  char *text = json_object_update_new(report, fields) ? NULL : json_dumps(report, JSON_INDENT(1));
+  *text = json_object_update_new(report, fields) ? NULL : json_dumps(report, JSON_INDENT(1));
   json_decref(report);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReportWrite(const char *path, const char *kind, json_t *fields)
+{
+  char *text = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(ReportText(PETSC_COMM_WORLD, kind, fields, &text));
   PetscCheck(text || PetscGlobalRank, PETSC_COMM_SELF, PETSC_ERR_MEM, "while building the report");
   const PetscErrorCode status = OutputWrite(path, StreamLine, text);
   free(text);

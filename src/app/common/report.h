@@ -12,8 +12,10 @@ json_t *JsonText(const char *text);
 /* Takes over both. Returns the array, or NULL if either is. */
 json_t *JsonAppend(json_t *array, json_t *value);
 
-/* Collective. Writes the fields of rank 0 after those that every report has: format_version, kind,
-   version, scalar and peak_memory_bytes. Takes over the fields. */
+/* Collective. The fields after those that every report has: format_version, kind, version, scalar
+   and peak_memory_bytes. Takes over the fields. The text is for free(), and NULL without memory. */
+PetscErrorCode ReportText(MPI_Comm comm, const char *kind, json_t *fields, char **text);
+/* The same of rank 0, into a file. */
 PetscErrorCode ReportWrite(const char *path, const char *kind, json_t *fields);
 
 #endif

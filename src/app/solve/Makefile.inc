@@ -1,11 +1,13 @@
-bin_PROGRAMS += bjd
-bjd_SOURCES = $(app_files) \
+# What the program shares with the Python package.
+solve_files = $(app_files) \
   src/app/solve/density.c \
-  src/app/solve/main.c \
+  src/app/solve/fetch.c \
   src/app/solve/report.c \
   src/app/solve/solve.h \
-  src/app/solve/structural.c \
-  src/app/solve/table.c
+  src/app/solve/structural.c
+
+bin_PROGRAMS += bjd
+bjd_SOURCES = $(solve_files) src/app/solve/main.c src/app/solve/table.c
 bjd_CPPFLAGS = $(main_cppflags)
 bjd_LDADD = $(main_internal) $(JANSSON_LIBS)
 

@@ -4,6 +4,7 @@
 #include "app/common/options.h"
 #include "app/common/output.h"
 #include "app/common/progress.h"
+#include "app/common/report.h"
 #include "app/common/signals.h"
 #include "app/common/viewers.h"
 #include "app/solve/solve.h"
@@ -235,36 +236,6 @@ static PetscErrorCode Solve(SolveRun *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FetchResult(SolveRun *run)
-{
-  PetscFunctionBegin;
-  PetscCall(BJDGetSummary(run->bjd, &run->summary));
-  PetscCall(BJDGetDimensions(run->bjd, &run->wanted, NULL, NULL));
-  PetscCall(BJDGetTolerances(run->bjd, &run->tolerance, NULL));
-  run->hasTarget = !strcmp(run->summary->which, "target_magnitude");
-  if (run->hasTarget) PetscCall(BJDGetTarget(run->bjd, &run->target));
-  Density *density = &run->density;
-  if (density->asked) {
-    run->wanted = 0;
-    PetscCall(BJDGetDensity(run->bjd, &density->bins, &density->edges, &density->counts,
-                            &density->errors));
-  }
-  PetscCall(BJDGetPairCount(run->bjd, &run->pairCount));
-  PetscCall(PetscCalloc1(run->pairCount + 1, &run->pairs));
-  for (PetscInt i = 0; i < run->pairCount; i++) {
-    SolvedPair *pair = &run->pairs[i];
-    PetscScalar real, imaginary;
-    PetscCall(BJDGetEigenvalue(run->bjd, i, &real, &imaginary));
-    pair->real = PetscRealPart(real);
-    pair->imaginary = PetscImaginaryPart(real) + PetscRealPart(imaginary);
-    PetscCall(BJDGetResidual(run->bjd, i, &pair->residual, &pair->converged, &pair->errorBound));
-    PetscCall(BJDGetTestedResidual(run->bjd, i, &pair->tested, &pair->atRoundingLevel));
-    if (run->frequencies) PetscCall(BJDGetFrequency(run->bjd, i, &pair->frequency, &pair->rigid));
-    if (run->geometric.name) TurnIntoLoadFactor(pair);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode StreamVectors(const void *content, FILE *stream)
 {
   const SolveRun *run = content;
@@ -295,7 +266,9 @@ static PetscErrorCode WriteFiles(const SolveRun *run)
   const PetscErrorCode status =
       run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
   if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
-    PetscCall(WriteSolveReport(run, status || run->writeError || FailedViewerWrite()));
+    PetscCall(
+        ReportWrite(run->reportPath, "solve",
+                    SolveReportFields(run, status || run->writeError || FailedViewerWrite())));
   PetscCall(status);
   PetscCall(run->writeError);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -138,11 +138,10 @@ static json_t *EffortJson(const SolveRun *run)
                    DistributionJson(summary), "history", run->history);
 }
 
-PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed)
+json_t *SolveReportFields(const SolveRun *run, bool outputFailed)
 {
   json_t *fields = QuestionJson(run);
 
-  PetscFunctionBegin;
   if (json_object_update_new(fields, IntervalJson(run)) ||
       json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
@@ -151,6 +150,5 @@ PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed)
     json_decref(fields);
     fields = NULL;
   }
-  PetscCall(ReportWrite(run->reportPath, "solve", fields));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return fields;
 }

@@ -75,6 +75,9 @@ static inline const char *WhichWord(const SolveRun *run)
   return run->geometric.name ? "smallest_positive" : run->summary->which;
 }
 
+/* fetch.c: fills in all from `wanted` on, but for the reason. The caller frees the pairs. */
+PetscErrorCode FetchResult(SolveRun *run);
+
 /* Those that are new, on standard error. */
 void PrintWarnings(SolveRun *run);
 /* The table on standard output; warnings and the reason for stopping on standard error. */
@@ -83,7 +86,7 @@ void PrintSolveResult(SolveRun *run);
 /* Adds an outer iteration to the history. */
 PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt converged,
                                const PetscReal *residuals, PetscInt count);
-/* Collective. */
-PetscErrorCode WriteSolveReport(const SolveRun *run, bool outputFailed);
+/* NULL if memory ran out. */
+json_t *SolveReportFields(const SolveRun *run, bool outputFailed);
 
 #endif

@@ -2,6 +2,7 @@
 #include "kernels/cuda/formats.cuh"
 #include "kernels/cuda/operations.cuh"
 
+#ifdef BJD_HAVE_CUBLAS
 #include <cublas_v2.h>
 #include <cusparse.h>
 
@@ -114,3 +115,4 @@ void LibraryUpdate(Backend &backend, bool isComplex, int32_t rows, int m, int k,
 }
 
 } // namespace bjd
+#endif

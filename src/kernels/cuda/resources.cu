@@ -9,6 +9,7 @@ void Start(Backend &backend, const BJDBackendSettings *settings)
 {
   backend.device = settings->device;
   backend.stream = static_cast<cudaStream_t>(settings->stream);
+  if (backend.device < 0) Check(cudaGetDevice(&backend.device), "selecting the GPU");
   Check(cudaSetDevice(backend.device), "selecting the GPU");
   Check(cudaDeviceGetAttribute(&backend.multiprocessors, cudaDevAttrMultiProcessorCount,
                                backend.device),

@@ -79,9 +79,11 @@ BJDKernels Table()
   table.fromColumns = Guarded<FromColumns>;
   table.stream = Guarded<Stream>;
   table.peak = Guarded<Peak>;
+#ifdef BJD_HAVE_CUBLAS
   table.libraryProduct = Guarded<LibraryProduct>;
   table.libraryGram = Guarded<LibraryGram>;
   table.libraryUpdate = Guarded<LibraryUpdate>;
+#endif
   return table;
 }
 

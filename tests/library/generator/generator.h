@@ -18,6 +18,17 @@ enum { FAMILY_SEEDS = 1000000 };
 
 typedef enum { HERMITIAN, DEFINITE, SEMIDEFINITE, GENERAL, GENERAL_PENCIL } Kind;
 
+typedef enum {
+  PLAIN,
+  SHELL,
+  SHELL_WITH_DIAGONAL,
+  FIXED_UNKNOWNS,
+  BOTH_ENDS,
+  IMAGINARY_PARTS,
+  ONE_SIDE,
+  INTERVAL
+} Phrasing;
+
 typedef struct {
   PetscInt row, column;
   PetscScalar a, b;
@@ -68,7 +79,13 @@ typedef struct {
   PetscBool hasInterval;
   double interval[2];
   PetscBool neverFactors;
+  Phrasing phrasing;
 } Problem;
+
+static inline PetscBool IsShell(const Problem *problem)
+{
+  return problem->phrasing == SHELL || problem->phrasing == SHELL_WITH_DIAGONAL;
+}
 
 #define AT(problem, matrix, i, j) ((problem)->matrix[(i) + (size_t)(j) * (problem)->capacity])
 
@@ -132,6 +149,15 @@ void DrawInterval(Problem *problem);
 /* Checks what only an interval promises, and sorts the answer as the judge expects it. */
 PetscErrorCode JudgeInterval(const Problem *problem, PetscInt firstIndex, Answer *answer,
                              char fault[FAULT_SIZE]);
+
+PetscErrorCode SortAnswer(const Problem *problem, Answer *answer);
+
+/* phrasing.c. About half of the problems that it draws for stay plain. */
+void DrawPhrasing(Problem *problem);
+PetscInt PhrasedRows(const Problem *problem);
+PetscErrorCode AssemblePhrased(const Problem *problem, PetscBool mass, Mat *matrix);
+PetscErrorCode AskPhrased(const Problem *problem, BJD bjd);
+PetscErrorCode TranslateAnswer(const Problem *problem, Answer *answer, char fault[FAULT_SIZE]);
 
 /* match.c: gives each chosen i < count (all, for NULL) a j < partners of its own that fits it.
  *lone is the first i that gets none, or -1. */

@@ -88,6 +88,12 @@ PetscErrorCode JudgeInterval(const Problem *problem, PetscInt firstIndex, Answer
   for (PetscInt i = 1; i < answer->count; i++)
     Require(creal(answer->values[i - 1]) <= creal(answer->values[i]), fault,
             "value %d is below the one before it", (int)i);
+  PetscFunctionReturn(SortAnswer(problem, answer));
+}
+
+PetscErrorCode SortAnswer(const Problem *problem, Answer *answer)
+{
+  PetscFunctionBegin;
   for (PetscInt i = 0; i < answer->count; i++) {
     PetscInt best = i;
     for (PetscInt j = i; j < answer->count; j++)

@@ -38,7 +38,7 @@ static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer
     sumsA[k] *= x[k];
     sumsB[k] *= x[k];
   }
-  if (!answer->hermitian || isinf(least)) least = PencilNorm(problem, value);
+  if (!answer->hermitian || isinf(least) || IsShell(problem)) least = PencilNorm(problem, value);
   *level = ROUNDING * fmax(least, (Norm(n, sumsA) + cabs(value) * Norm(n, sumsB)) / Norm(n, x));
   PetscCall(PetscFree2(sumsA, sumsB));
   PetscFunctionReturn(PETSC_SUCCESS);

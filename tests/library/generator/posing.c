@@ -50,8 +50,8 @@ PetscErrorCode Pose(const Problem *problem, BJD bjd)
   Mat A, B = NULL;
 
   PetscFunctionBegin;
-  PetscCall(Assemble(problem, PETSC_FALSE, &A));
-  if (problem->hasMass) PetscCall(Assemble(problem, PETSC_TRUE, &B));
+  PetscCall(AssemblePhrased(problem, PETSC_FALSE, &A));
+  if (problem->hasMass) PetscCall(AssemblePhrased(problem, PETSC_TRUE, &B));
   PetscCall(BJDSetOperators(bjd, A, B));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&B));
@@ -73,6 +73,7 @@ PetscErrorCode Pose(const Problem *problem, BJD bjd)
   PetscCall(BJDSetInnerPrecision(bjd, problem->precision));
   if (problem->blockSize) PetscCall(BJDSetBlockSize(bjd, problem->blockSize));
   PetscCall(BJDSetVerify(bjd, problem->verify));
+  PetscCall(AskPhrased(problem, bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,6 +101,7 @@ static PetscErrorCode AddGathered(Vec vector, Complex factor, Complex x[])
 PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer)
 {
   const double unit = problem->scaleB / problem->scaleA;
+  const PetscInt rows = PhrasedRows(problem);
   const BJDSummary *summary;
   Vec u, v;
   Mat A;
@@ -109,9 +111,8 @@ PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer)
   answer->hermitian = (PetscBool)!strcmp(summary->problem, "hermitian");
   const double length = answer->hermitian ? sqrt(problem->scaleB) : 1;
   PetscCall(BJDGetPairCount(bjd, &answer->count));
-  PetscCall(PetscCalloc4(answer->count, &answer->values, answer->count * problem->n,
-                         &answer->vectors, answer->count, &answer->residuals, answer->count,
-                         &answer->bounds));
+  PetscCall(PetscCalloc4(answer->count, &answer->values, answer->count * rows, &answer->vectors,
+                         answer->count, &answer->residuals, answer->count, &answer->bounds));
   PetscCall(BJDGetOperators(bjd, &A, NULL));
   PetscCall(MatCreateVecs(A, &u, &v));
   for (PetscInt i = 0; i < answer->count; i++) {
@@ -121,8 +122,8 @@ PetscErrorCode ReadAnswer(const Problem *problem, BJD bjd, Answer *answer)
     answer->values[i] = unit * (real + I * imaginary);
     answer->residuals[i] /= problem->scaleA;
     if (answer->bounds[i] > 0) answer->bounds[i] *= unit;
-    PetscCall(AddGathered(u, length, answer->vectors + i * problem->n));
-    PetscCall(AddGathered(v, I * length, answer->vectors + i * problem->n));
+    PetscCall(AddGathered(u, length, answer->vectors + i * rows));
+    PetscCall(AddGathered(v, I * length, answer->vectors + i * rows));
   }
   PetscCall(VecDestroy(&u));
   PetscCall(VecDestroy(&v));

@@ -1,0 +1,21 @@
+"""A few eigenpairs of a large sparse matrix, by block Jacobi-Davidson.
+
+`eigsh` and `eigs` take the place of SciPy's. `solve` offers intervals, warm starts and more.
+"""
+
+from scipy.sparse.linalg import ArpackError, ArpackNoConvergence
+
+from bjd._eigs import eigs
+from bjd._eigsh import eigsh
+from bjd._solve import BJDWarning, Progress, Result, solve
+
+__all__ = [
+    "ArpackError",
+    "ArpackNoConvergence",
+    "BJDWarning",
+    "Progress",
+    "Result",
+    "eigs",
+    "eigsh",
+    "solve",
+]

@@ -1,0 +1,193 @@
+"""What `eigsh` and `eigs` share: SciPy's arguments, its spectral transformations, its endings."""
+
+import importlib
+import operator
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, splu
+
+from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
+from bjd._operators import Array, Matrix, apply, as_square, is_complex, is_operator
+from bjd._solve import Options, run, warn
+
+EPSILON = float(np.finfo(float).eps)
+# A product that errs by more is broken, or not linear.
+MOST_NOISE = 1e-4
+# Up to this size, an order that no search serves is picked from all eigenvalues.
+MOST_DENSE_ROWS = 1500
+
+
+@dataclass
+class Pairs:
+    values: Array
+    vectors: Array  # without rows, if none are wanted
+
+    def __getitem__(self, chosen: Any) -> "Pairs":
+        columns = chosen if isinstance(chosen, slice) else np.arange(len(self))[chosen]
+        return Pairs(self.values[columns], self.vectors[:, columns])
+
+    def __add__(self, other: "Pairs") -> "Pairs":
+        vectors = arrays_for(self.vectors).hstack([self.vectors, other.vectors])
+        return Pairs(np.r_[self.values, other.values], vectors)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def best(self, keys: Array, count: int) -> "Pairs":
+        return self[np.argsort(keys, kind="stable")[:count]]
+
+
+def noise_of(matrix: Matrix | None) -> float:
+    """How far an operator is from linear, as in single precision or with an inner iteration."""
+    if matrix is None or not is_operator(matrix):
+        return 0
+    x = np.random.default_rng(0).standard_normal((matrix.shape[0], 2))
+    images = apply(
+        matrix, np.asfortranarray(np.c_[x, x @ [0.6, 0.8]], np.result_type(matrix.dtype, float))
+    )
+    size = np.linalg.norm(images)
+    return float(np.linalg.norm(images @ [0.6, 0.8, -1]) / size) if size else 0
+
+
+@dataclass
+class Request:
+    """The checked arguments, and how the solves for them have gone."""
+
+    A: Matrix
+    M: Matrix | None
+    k: int
+    sigma: complex | None
+    inverse: Matrix | None
+    v0: ArrayLike | None
+    options: Options
+    wants_vectors: bool
+    real_type: Any
+    failure: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        return int(self.A.shape[0])
+
+    @property
+    def is_assembled(self) -> bool:
+        return self.inverse is None and not is_operator(self.A) and not is_operator(self.M)
+
+    def find(
+        self, count: int, matrices: tuple[Matrix, Matrix | None] | None = None, **asked: Any
+    ) -> Pairs:
+        """The converged pairs, of other matrices if some are given. Keywords are options."""
+        A, M = matrices or (self.A, self.M)
+        options = self.options | {f"bjd_{name}": asked[name] for name in asked} | {"bjd_nev": count}
+        # ARPACK never computes a residual, so SciPy's users meet no limit from inexact products.
+        noise = max(noise_of(A), noise_of(M))
+        if 10 * EPSILON < noise < MOST_NOISE and options["bjd_tol"] < 30 * noise:
+            options |= {"bjd_tol": 30 * noise, "bjd_conv": "rel" if matrices else "norm"}
+        result = run(A, M, options, self.v0, wants_vectors=self.wants_vectors or bool(matrices))
+        reason = result.report["reason"]
+        pairs = Pairs(result.values, result.vectors)
+        if reason == "too_few":
+            return pairs
+        if count == self.k or not result.converged:
+            self.warnings += result.warnings
+        if not result.converged:
+            self.failure = reason
+        return pairs[np.array(result.report["pair_converged"], bool)]
+
+    def shifted_inverse(self) -> Callable[[Array], Array]:
+        """(A - sigma M)^-1 on columns."""
+        if self.inverse is not None:
+            return lambda x: apply(self.inverse, x)
+        if not self.is_assembled:
+            raise NotImplementedError(
+                "with a LinearOperator, this order about sigma needs OPinv, which applies "
+                "(A - sigma M)^-1"
+            )
+        mass = sp.identity(self.rows) if self.M is None else sp.csc_matrix(on_host(self.M))
+        dtype = complex if is_complex(self.A, self.M, self.sigma) else float
+        factor = splu(
+            (sp.csc_matrix(on_host(self.A), dtype=dtype) - self.sigma * mass.astype(dtype)).tocsc()
+        )
+        solver = LinearOperator(factor.shape, factor.solve, matmat=factor.solve, dtype=dtype)
+        return lambda x: apply(solver, x)
+
+    def times_mass(self, x: Array) -> Array:
+        return x if self.M is None else apply(self.M, x)
+
+    def as_operator(self, product: Callable[[Array], Array], is_real: bool) -> Matrix:
+        def on_columns(x: Array) -> Array:
+            return product(x.reshape(self.rows, -1))
+
+        dtype = float if is_real else complex
+        home = "cupyx.scipy" if is_on_gpu(self.A, self.M, self.inverse) else "scipy"
+        kind = importlib.import_module(f"{home}.sparse.linalg").LinearOperator
+        return kind((self.rows, self.rows), on_columns, matmat=on_columns, dtype=dtype)
+
+    def answer(self, pairs: Pairs, value_type: Any, vector_type: Any) -> Any:
+        values = beside(pairs.vectors, pairs.values.astype(value_type))
+        vectors = pairs.vectors.astype(vector_type, copy=False)
+        texts = [re.sub(r"-bjd_nev", "k =", text) for text in self.warnings]
+        if self.failure or len(pairs) < self.k:
+            cause = " ".join([f"No convergence: {self.failure or 'too few values'}.", *texts])
+            raise ArpackNoConvergence(f"{cause} ({len(pairs)}/{self.k} found)", values, vectors)
+        warn(texts)
+        return (values, vectors) if self.wants_vectors else values
+
+
+def check_count(A: Matrix, M: Matrix | None, k: int, most: int) -> int:
+    """Beyond ARPACK's limit, SciPy returns all eigenvalues of arrays."""
+    if k <= 0:
+        raise ValueError(f"k must be greater than 0, not {k}")
+    if k <= most:
+        return k
+    warnings.warn(f"k > {most} for this matrix: all eigenvalues are returned", RuntimeWarning, 4)
+    if any(is_operator(matrix) or hasattr(matrix, "nnz") for matrix in (A, M)):
+        raise TypeError(f"k > {most} needs dense arrays: reduce k, or use bjd.solve")
+    return int(A.shape[0])
+
+
+def request_of(
+    A: Matrix,
+    k: int,
+    M: Matrix | None,
+    sigma: complex | None,
+    v0: ArrayLike | None,
+    ncv: int | None,
+    maxiter: int | None,
+    tol: float,
+    wants_vectors: bool,
+    Minv: Matrix | None,
+    OPinv: Matrix | None,
+    rng: Any,
+    spare_rows: int,
+) -> Request:
+    A = as_square(A, "A")
+    rows = A.shape[0]
+    M = None if M is None else as_square(M, "M", rows)
+    inverse = None if OPinv is None else as_square(OPinv, "OPinv", rows)
+    k = check_count(A, M, operator.index(k), rows - spare_rows)
+    if Minv is not None and (M is None or sigma is not None):
+        raise ValueError("Minv should not be specified without M, or with sigma")
+    if inverse is not None and sigma is None:
+        raise ValueError("OPinv should not be specified with sigma = None")
+    if maxiter is not None and maxiter <= 0:
+        raise ValueError(f"maxiter must be positive, maxiter={maxiter}")
+    if ncv is not None and k < rows and min(ncv, rows) < k + spare_rows:
+        raise ValueError(f"ncv must be at least k + {spare_rows}, ncv={ncv}")
+    real_type = np.float32 if np.dtype(A.dtype).char in "efF" else np.float64
+    options: Options = {"bjd_tol": max(float(tol), 10 * float(np.finfo(real_type).eps))}
+    if maxiter is not None:
+        # One of ARPACK's iterations is up to ncv steps, and one of bjd's may be a single step.
+        options["bjd_max_it"] = min(int(maxiter) * int(ncv or max(2 * k + 1, 20)), 2**31 - 2)
+    if rng is not None:
+        options["bjd_seed"] = np.random.default_rng(rng).integers(2**31 - 1)
+    if sigma is not None:
+        sigma = complex(sigma) if np.imag(sigma) else float(np.real(sigma))
+    return Request(A, M, k, sigma, inverse, v0, options, wants_vectors, real_type)

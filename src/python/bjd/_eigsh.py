@@ -1,0 +1,216 @@
+"""SciPy's interface for Hermitian problems."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from bjd._arpack import Pairs, Request, request_of
+from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
+from bjd._operators import Array, Matrix, apply, is_complex, is_operator
+
+ORDERS = {
+    "LM": "largest_magnitude",
+    "SM": "smallest_magnitude",
+    "LA": "largest_real",
+    "SA": "smallest_real",
+    "BE": "both_ends",
+}
+SYNONYMS = {"LR": "LA", "SR": "SA"}  # which SciPy takes for a complex matrix
+MODES = ("normal", "buckling", "cayley")
+
+
+def keys(values: Array, which: str) -> Array:
+    """Smaller is better."""
+    plain = abs(values) if which.endswith("M") else values
+    return -plain if which.startswith("L") else plain
+
+
+def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
+    """For an asymmetry within half the digits of the dtype, which ARPACK would not notice."""
+    if matrix is None or is_operator(matrix):
+        return matrix
+    if is_on_gpu(matrix):
+        sparse = importlib.import_module("cupyx.scipy.sparse")
+        return sparse.csr_matrix(sp.csr_matrix(mean_with_adjoint(on_host(matrix))))
+    single = np.dtype(matrix.dtype).char in "efF"
+    wide = sp.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, float))
+    allowed = np.sqrt(np.finfo(np.float32 if single else float).eps) * abs(wide).max()
+    return (wide + wide.conj().T) / 2 if abs(wide - wide.conj().T).max() <= allowed else matrix
+
+
+def find(request: Request, count: int, **asked: Any) -> Pairs:
+    try:
+        return request.find(count, problem="hermitian", **asked)
+    except ValueError as error:
+        if "is not Hermitian" not in str(error):
+            raise
+    request.A, request.M = mean_with_adjoint(request.A), mean_with_adjoint(request.M)
+    try:
+        return request.find(count, problem="hermitian", **asked)
+    except ValueError as error:
+        raise ValueError(str(error).replace("Drop -bjd_problem hermitian", "Use eigs")) from None
+
+
+def one_side(request: Request, count: int, above: bool) -> Pairs:
+    """Past an end of the spectrum, 1 / (w - sigma) goes on at the other."""
+    side = "above_target" if above else "below_target"
+    pairs = find(request, count, which=side, target=request.sigma)
+    if len(pairs) < count and not request.failure:
+        pairs += find(request, count - len(pairs), which=ORDERS["SA" if above else "LA"])
+    return pairs
+
+
+def about_sigma(request: Request, which: str) -> Pairs:
+    k = request.k
+    if which == "LM":
+        return find(request, k, target=request.sigma)
+    if which == "SM":
+        ends = find(request, min(2 * k, request.rows), which="both_ends")
+        return ends.best(-abs(ends.values - request.sigma), k)
+    if which != "BE" or k == 1:
+        return one_side(request, k, above=which != "SA")
+    return one_side(request, k - k // 2, above=True) + one_side(request, k // 2, above=False)
+
+
+def transformed(request: Request, which: str, mode: str) -> Pairs:
+    """The end of w' = offset + gain / (w - sigma), on the operator that has those eigenvalues."""
+    inverse, k, sigma = request.shifted_inverse(), request.k, np.real(request.sigma)
+    offset, gain = {"normal": (0, 1), "buckling": (1, sigma), "cayley": (1, 2 * sigma)}[mode]
+    if not gain:
+        raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
+    is_real = not is_complex(request.A, request.M, request.inverse)
+    operator = request.as_operator(
+        lambda x: offset * x + gain * inverse(request.times_mass(x)), is_real
+    )
+    if request.M is None:
+        pairs = request.find(k, (operator, None), which=ORDERS[which], problem="hermitian")
+    else:
+        # It is self-adjoint only in the inner product of M, or of A for buckling.
+        ends = {"LA": k - k // 2, "SA": k // 2} if which == "BE" else {which: k}
+        arrays = arrays_for(operator)
+        pairs = Pairs(np.empty(0), arrays.empty((request.rows, 0)))
+        for end, count in ends.items():
+            if count:
+                found = request.find(count, (operator, None), which=ORDERS[end], problem="general")
+                second = arrays.asarray(found.values.imag < 0)
+                parts = arrays.where(second, found.vectors.imag, found.vectors.real)
+                found = Pairs(found.values.real, parts if is_real else found.vectors)
+                pairs += found.best(keys(found.values, end), count)
+    metric = request.A if mode == "buckling" else request.M
+    if metric is not None and len(pairs):
+        gram = pairs.vectors.conj().T @ apply(metric, pairs.vectors)
+        pairs.vectors = pairs.vectors @ beside(
+            gram, np.linalg.inv(scipy.linalg.cholesky(on_host(gram)))
+        )
+    return Pairs(sigma + gain / (pairs.values - offset), pairs.vectors)
+
+
+def in_scipy_order(pairs: Pairs, request: Request, which: str) -> Pairs:
+    """SciPy hands a complex matrix to eigs, which sorts otherwise."""
+    plain = request.sigma is None
+    if which == "BE" or not (is_complex(request.A) or (plain and not request.wants_vectors)):
+        return pairs.best(pairs.values, len(pairs))
+    with np.errstate(divide="ignore"):
+        seen = pairs.values if plain else 1 / (pairs.values - request.sigma)
+    pairs = pairs.best(keys(seen, which), len(pairs))
+    return pairs if request.wants_vectors else pairs[::-1]
+
+
+def eigsh(
+    A: Matrix,
+    k: int = 6,
+    M: Matrix | None = None,
+    sigma: float | None = None,
+    which: str = "LM",
+    v0: ArrayLike | None = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Matrix | None = None,
+    OPinv: Matrix | None = None,
+    mode: str = "normal",
+    rng: Any = None,
+) -> Any:
+    """Find k eigenpairs of a real symmetric or complex Hermitian problem, as SciPy's does.
+
+    Unlike ARPACK it looks for missed eigenvalues, so each copy of a multiple one is returned.
+
+    Parameters
+    ----------
+    A : sparse matrix, ndarray or LinearOperator
+    k : int
+    M : sparse matrix, ndarray or LinearOperator, optional
+        Of ``A x = w M x``; positive semidefinite, except for buckling.
+    sigma : float, optional
+        With it, `which` refers to w', as `mode` defines it.
+    which : {"LM", "SM", "LA", "SA", "BE"}
+        The largest or smallest in magnitude or algebraically, or half from each end.
+    v0 : array_like, optional
+        A start vector, or several as columns.
+    ncv : int, optional
+        Only scales `maxiter`; bjd sizes its own basis.
+    maxiter : int, optional
+        Allows ``maxiter * ncv`` outer iterations. By default there is no limit but stagnation.
+    tol : float
+        On the relative residual. 0 stands for the precision of A's dtype, or of its products.
+    return_eigenvectors : bool
+    Minv : optional
+        Accepted and not needed.
+    OPinv : sparse matrix, ndarray or LinearOperator, optional
+        Applies ``(A - sigma M)^-1``. Without it, bjd factors matrices itself, which is faster.
+    mode : {"normal", "buckling", "cayley"}
+        w' is ``1 / (w - sigma)``, ``w / (w - sigma)`` or ``(w + sigma) / (w - sigma)``.
+    rng : optional
+        Seeds the random vectors. By default each call takes the same.
+
+    Returns
+    -------
+    w : ndarray
+        The eigenvalues, in SciPy's order and dtype.
+    v : ndarray
+        The eigenvectors as columns, if `return_eigenvectors`.
+
+    Raises
+    ------
+    ArpackNoConvergence
+        With the pairs that have converged.
+    ValueError, NotImplementedError
+        For input that cannot be served.
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.sparse as sp
+    >>> from bjd import eigsh
+    >>> w, v = eigsh(sp.diags(np.arange(1.0, 501)), k=3, sigma=100.2)
+    >>> w.round(9)
+    array([ 99., 100., 101.])
+    """
+    request = request_of(
+        A, k, M, sigma, v0, ncv, maxiter, tol, return_eigenvectors, Minv, OPinv, rng, spare_rows=1
+    )
+    which = SYNONYMS.get(which, which) if is_complex(request.A) else which
+    if which not in ORDERS:
+        raise ValueError(f"which must be one of {' '.join(ORDERS)}")
+    if mode not in MODES:
+        raise ValueError(f"unrecognized mode '{mode}'")
+    if isinstance(request.sigma, complex):
+        raise ValueError("sigma must be real for a Hermitian problem")
+    if sp.issparse(request.A) and request.A.format == "csc" and not is_complex(request.A):
+        request.A = request.A.T  # the same arrays as CSR
+    if request.k == request.rows:
+        pairs, which = find(request, request.k), "BE"
+    elif sigma is None:
+        pairs = find(request, request.k, which=ORDERS[which])
+    elif mode == "normal" and request.inverse is None:
+        pairs = about_sigma(request, which)
+    else:
+        pairs = transformed(request, which, mode)
+    vector_type = np.result_type(
+        request.real_type, np.complex64 if is_complex(request.A, request.M) else np.float32
+    )
+    return request.answer(in_scipy_order(pairs, request, which), request.real_type, vector_type)

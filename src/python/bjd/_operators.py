@@ -1,0 +1,114 @@
+"""From the caller's matrices and operators to what the compiled modules take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
+
+Array = NDArray[Any]
+Matrix = Any  # sparse, dense, or what aslinearoperator() takes; SciPy's or CuPy's
+
+
+@dataclass
+class Operand:
+    """Sorted CSR arrays, or else a product with perhaps a diagonal."""
+
+    offsets: Array | None = None
+    columns: Array | None = None
+    values: Array | None = None
+    product: Callable[[Array], Array] | None = None
+    diagonal: Array | None = None
+    on_gpu: bool = False  # the product takes CuPy's arrays too
+
+
+def is_operator(matrix: Matrix) -> bool:
+    return hasattr(matrix, "matvec")
+
+
+def is_complex(*things: Any) -> bool:
+    types = (getattr(thing, "dtype", type(thing)) for thing in things)
+    return any(np.dtype(kind).kind == "c" for kind in types)
+
+
+def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
+    """A sparse matrix, an array or a LinearOperator, without a copy."""
+    if is_on_gpu(matrix):
+        pass
+    elif hasattr(matrix, "to_scipy_sparse"):
+        matrix = matrix.tocsr()
+    elif is_operator(matrix):
+        matrix = aslinearoperator(matrix)
+    elif not sp.issparse(matrix):
+        matrix = np.asarray(matrix)
+    shape = tuple(matrix.shape)
+    if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
+        raise ValueError(f"expected square matrix ({name} has the shape {shape})")
+    if rows not in (None, shape[0]):
+        raise ValueError(f"wrong {name} dimensions {shape}, should be {(rows, rows)}")
+    if matrix.dtype is not None and np.dtype(matrix.dtype).kind not in "biufc":
+        raise TypeError(f"{name} holds {matrix.dtype}, which are no numbers")
+    return matrix
+
+
+def apply(operator: Matrix, x: Array) -> Array:
+    """To columns. Each is a vector to the operator, unless that has a product for blocks."""
+    if is_on_gpu(operator) != is_on_gpu(x):
+        return cast(Array, beside(x, apply(operator, beside(operator, x))))
+    if is_complex(x) and not is_complex(operator):
+        return apply(operator, x.real.copy("F")) + 1j * apply(operator, x.imag.copy("F"))
+    arrays = arrays_for(x)
+    custom = getattr(operator, "_CustomLinearOperator__matmat_impl", True)
+    image: Array
+    if not is_operator(operator):
+        image = arrays.asarray(operator @ x)
+    elif x.shape[1] == 1:
+        image = arrays.asarray(operator.matvec(x[:, 0])).reshape(-1, 1)
+    elif custom and type(operator)._matmat is not LinearOperator._matmat:
+        image = arrays.asarray(operator.matmat(x))
+    else:
+        image = arrays.stack([arrays.ravel(operator.matvec(column)) for column in x.T]).T
+    if is_complex(image) and not is_complex(operator):
+        raise TypeError("an operator of a real dtype returned complex numbers")
+    return image
+
+
+def checked_csr(matrix: Matrix, name: str) -> Matrix:
+    """A copy with sorted rows and no entry twice."""
+    copy = matrix.copy()
+    try:
+        copy.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"{name} is damaged: {error}") from error
+    copy.sum_duplicates()
+    return copy
+
+
+def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None) -> Operand:
+    """A CSR matrix of the module's own types is not copied, and none is changed."""
+    rows = matrix.shape[0]
+    if is_operator(matrix):
+        if diagonal is not None:
+            diagonal = np.ascontiguousarray(diagonal, core.scalar)
+        return Operand(
+            product=lambda x: apply(matrix, x), diagonal=diagonal, on_gpu=is_on_gpu(matrix)
+        )
+    matrix = on_host(matrix)
+    csr = matrix.tocsr() if sp.issparse(matrix) else sp.csr_matrix(matrix, dtype=core.scalar)
+    if max(rows, len(csr.indices)) >= np.iinfo(core.index).max:
+        raise ValueError(f"{name} is too large for a PETSc with {core.index} indices")
+
+    def indices(of: Matrix) -> list[Array]:
+        return [np.ascontiguousarray(part, core.index) for part in (of.indptr, of.indices)]
+
+    offsets, columns = indices(csr)
+    whole = len(offsets) == rows + 1 and len(columns) == len(csr.data)
+    if not (whole and core.is_sorted_csr(rows, offsets, columns)):
+        csr = checked_csr(csr, name)
+        offsets, columns = indices(csr)
+    return Operand(offsets, columns, np.ascontiguousarray(csr.data, core.scalar))

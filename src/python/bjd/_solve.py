@@ -1,0 +1,291 @@
+"""The general entry, on which `eigsh` and `eigs` rest."""
+
+import importlib
+import os
+import re
+import shlex
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bjd._gpu import arrays_for, beside, in_step, on_host
+from bjd._operators import Array, Matrix, as_square, is_complex, is_operator, operand
+
+Options = dict[str, Any]
+QUIET_SECONDS = 2
+BAR_WIDTH = 20
+
+# PETSc serves one thread at a time. An operator may itself call bjd.
+lock = threading.RLock()
+
+
+def renew_lock() -> None:
+    global lock
+    lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=renew_lock)
+
+
+class BJDWarning(UserWarning):
+    """What the solver has to say about a result."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a monitor gets after each outer iteration.
+
+    Attributes
+    ----------
+    iteration, converged, wanted : int
+        The last is 0 while the count of an interval is not known.
+    values, residuals : ndarray
+        The present estimates, the converged ones first.
+    """
+
+    iteration: int
+    converged: int
+    wanted: int
+    values: Array
+    residuals: Array
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer of `solve`.
+
+    Attributes
+    ----------
+    values : ndarray
+        Best first, or ascending for an interval and for both ends. Real for a Hermitian problem.
+    vectors : ndarray
+        One column for each value: M-orthonormal for a Hermitian problem, else of length 1.
+    residuals : ndarray
+        ``|A x - value M x|`` for ``|x| = 1``.
+    converged : bool
+        Whether all pairs passed the test, and no better one seems to be missing.
+    completeness : {"proved", "probed", "unchecked"}
+        How far the search for missed eigenvalues got.
+    warnings : list of str
+    report : dict
+        The JSON report of the program ``bjd``.
+    """
+
+    values: Array
+    vectors: Array = field(repr=False)
+    residuals: Array
+    converged: bool
+    completeness: str
+    warnings: list[str]
+    report: dict[str, Any] = field(repr=False)
+
+
+def load(wants_complex: bool) -> Any:
+    name = "complex" if wants_complex else "real"
+    try:
+        return importlib.import_module(f"bjd._{name}")
+    except ModuleNotFoundError as error:
+        cause = f"this problem is {name}, and bjd was built without a {name} PETSc"
+        raise NotImplementedError(cause) from error
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, complex):
+        return f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
+    return str(value)
+
+
+def columns_of(vectors: ArrayLike, rows: int, scalar: Any) -> Array:
+    """To real scalars, a complex vector counts as its two parts."""
+    given = np.asarray(on_host(vectors))
+    if given.ndim not in (1, 2) or len(given) != rows:
+        raise ValueError(f"start vectors have the shape {given.shape}, and the matrix {rows} rows")
+    given = given.reshape(rows, -1)
+    if is_complex(given) and scalar.kind == "f":
+        given = np.hstack([given.real, given.imag])
+    return np.asfortranarray(given, scalar)
+
+
+def run(
+    A: Matrix,
+    M: Matrix | None,
+    options: Options,
+    initial: ArrayLike | None = None,
+    diagonal: Array | None = None,
+    monitor: Callable[[Progress], object] | None = None,
+    wants_vectors: bool = True,
+) -> Result:
+    """For matrices from as_square(), and options without their dash. It issues no warning.
+
+    Only the vectors are CuPy's where a matrix is.
+    """
+    rows, arrays = A.shape[0], arrays_for(A, M)
+    if arrays is not np and options.get("bjd_device", "auto") == "auto":
+        options = options | {"bjd_device": "cuda"}
+    words = {name: spell(value) for name, value in options.items() if value is not None}
+    target, which = words.get("bjd_target", ""), words.get("bjd_which", "")
+    arguments = [os.fsencode(word) for name in words for word in (f"-{name}", words[name])]
+
+    def watch(iteration: int, converged: int, wanted: int, values: Array, residuals: Array) -> None:
+        if monitor:
+            shown = values if values.imag.any() else values.real
+            monitor(Progress(iteration, converged, max(wanted, 0), shown, residuals))
+
+    with lock, in_step(arrays):
+        core = load(is_complex(A, M) or target.endswith("i") or which.endswith("imaginary"))
+        if diagonal is not None and core.scalar.kind == "f":
+            diagonal = diagonal.real
+        a, b = operand(A, "A", core, diagonal), None if M is None else operand(M, "M", core)
+        start = None if initial is None else columns_of(initial, rows, core.scalar)
+        report, vectors, unused = core.solve(
+            rows, a, b, start, arguments, monitor and watch, arrays if wants_vectors else None
+        )
+    values = np.array(report["eigenvalues"], float).reshape(-1, 2) @ [1, 1j]
+    return Result(
+        values=values.real.copy() if report["problem"] == "hermitian" else values,
+        vectors=arrays.empty((0, len(values))) if vectors is None else vectors,
+        residuals=np.array(report["residuals"], float),
+        converged=report["converged"],
+        completeness=report["completeness"],
+        warnings=report["warnings"] + [f"The option {name} was not used." for name in unused],
+        report=report,
+    )
+
+
+def warn(texts: list[str]) -> None:
+    """At the line that called the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("bjd."):
+        level, frame = level + 1, frame.f_back
+    for text in dict.fromkeys(texts):
+        warnings.warn(text, BJDWarning, stacklevel=level)
+
+
+def parse(text: str) -> Options:
+    """As PETSc does: a word that begins with a dash and a letter is a name, but for -inf."""
+    options: Options = {}
+    name = None
+    for word in shlex.split(text):
+        if re.match(r"-(?!inf)[A-Za-z]", word):
+            name = word[1:]
+            options[name] = ""
+        elif name is None:
+            raise ValueError(f"options: '{word}' follows no name, such as -bjd_ncv")
+        else:
+            options[name], name = word, None
+    return options
+
+
+class Bar:
+    """A line on a terminal, once the solve has taken a while."""
+
+    def __init__(self) -> None:
+        self.start, self.width = time.monotonic(), 0
+
+    def show(self, progress: Progress) -> None:
+        seconds = time.monotonic() - self.start
+        if seconds < QUIET_SECONDS or not len(progress.residuals):
+            return
+        wanted = max(progress.wanted, 1)
+        filled = BAR_WIDTH * min(progress.converged, wanted) // wanted
+        residual = progress.residuals[min(progress.converged, len(progress.residuals) - 1)]
+        line = f"bjd [{'#' * filled:{BAR_WIDTH}}] {progress.converged} of {progress.wanted} pairs"
+        self.write(f"{line}, residual {residual:.1e}, {seconds:.0f} s")
+
+    def write(self, line: str) -> None:
+        if line or self.width:
+            print(f"\r{line:{self.width}}\r", end="", file=sys.stderr, flush=True)
+        self.width = len(line)
+
+
+def solve(
+    A: Matrix,
+    M: Matrix | None = None,
+    *,
+    nev: int | None = None,
+    which: str | None = None,
+    target: complex | None = None,
+    interval: tuple[float, float] | None = None,
+    tol: float = 1e-8,
+    initial: ArrayLike | None = None,
+    diagonal: ArrayLike | None = None,
+    device: str = "auto",
+    monitor: Callable[[Progress], object] | None = None,
+    options: str = "",
+) -> Result:
+    """Solve ``A x = value M x`` for a few pairs, with the words and defaults of ``bjd``.
+
+    Symmetry is found from the values. A solve that does not converge gives a warning and the best
+    pairs so far. If standard error is a terminal and there is no monitor, long work shows a bar.
+
+    Parameters
+    ----------
+    A, M : sparse matrix, ndarray or LinearOperator
+        Matrices are much faster than operators. CuPy's are solved on the GPU, and give its arrays.
+    nev : int, optional
+        The pairs wanted; 6 by default. One more comes back if it splits a conjugate pair.
+    which : str, optional
+        "smallest_real" (the default for a Hermitian problem), "largest_magnitude" (the default
+        otherwise), "largest_real", "smallest_magnitude", "both_ends", "smallest_imaginary" or
+        "largest_imaginary"; with a target also "above_target" or "below_target".
+    target : complex, optional
+        Find the eigenvalues nearest to it.
+    interval : (float, float), optional
+        Find all eigenvalues of a Hermitian problem between these ends.
+    tol : float
+        On the residual, relative to the eigenvalue.
+    initial : array_like, optional
+        Start vectors as columns, such as those of a similar problem.
+    diagonal : array_like, optional
+        The diagonal of an operator A. If it dominates, it saves most products.
+    device : {"auto", "cpu", "cuda"}
+    monitor : callable, optional
+        Gets a `Progress` after each outer iteration. An exception in it ends the solve.
+    options : str
+        Any ``-bjd_`` options, such as ``"-bjd_verify -bjd_max_seconds 60"``. They override the
+        arguments above.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    ValueError
+        For input that cannot be served.
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.sparse as sp, bjd
+    >>> result = bjd.solve(sp.diags(np.arange(1.0, 501)), interval=(9.5, 12.5))
+    >>> result.values.round(6), result.completeness
+    (array([10., 11., 12.]), 'proved')
+    """
+    A = as_square(A, "A")
+    M = None if M is None else as_square(M, "M", A.shape[0])
+    entries = None if diagonal is None else np.asarray(on_host(diagonal))
+    if entries is not None and not (is_operator(A) and entries.shape == A.shape[:1]):
+        raise ValueError("diagonal needs one entry for each row of a LinearOperator A")
+    if interval is not None and len(interval) != 2:
+        raise ValueError(f"interval needs two ends, not {interval}")
+    asked: Options = {"bjd_nev": nev, "bjd_which": which, "bjd_tol": tol, "bjd_device": device}
+    asked["bjd_target"] = None if target is None else complex(target)
+    asked["bjd_interval"] = None if interval is None else ",".join(str(float(x)) for x in interval)
+    bar = Bar()
+    if monitor is None and sys.stderr and sys.stderr.isatty():
+        monitor = bar.show
+    try:
+        result = run(A, M, asked | parse(options), initial, entries, monitor)
+    finally:
+        bar.write("")
+    failure = [] if result.converged else [f"Not converged: {result.report['reason']}."]
+    warn(result.warnings + failure)
+    values, residuals = (beside(result.vectors, part) for part in (result.values, result.residuals))
+    return replace(result, values=values, residuals=residuals)

@@ -1,0 +1,208 @@
+/* A solve as the bjd program runs it, with the report for its answer. */
+#include "app/common/report.h"
+#include "app/solve/solve.h"
+#include "python/operators.h"
+#include "solver/api/bjdimpl.h"
+
+struct Call {
+  const CallQuestion *question;
+  PetscOptions options;
+  SolveRun run;
+  char *report, unused[512];
+  /* For CallVector(). */
+  PetscInt pair;
+  PetscScalar *parts[2];
+};
+
+static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
+                              PetscScalar *imaginary, PetscReal *residuals, PetscInt count,
+                              void *context)
+{
+  Call *call = context;
+  PetscInt wanted;
+
+  PetscFunctionBegin;
+  PetscCall(RecordIteration(&call->run, iteration, converged, residuals, count));
+  PetscCall(BJDGetDimensions(bjd, &wanted, NULL, NULL));
+  if (!call->question->monitor(call->question->context, iteration, converged, wanted, count, real,
+                               imaginary, residuals))
+    BJDInterrupt(bjd);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Wrap(const Call *call, const PetscScalar *entries, Vec *vector)
+{
+  return VecCreateSeqWithArray(PETSC_COMM_SELF, 1, call->run.matrix.rows, entries, vector);
+}
+
+static PetscErrorCode PassInitial(Call *call)
+{
+  const CallQuestion *q = call->question;
+  Vec *vectors;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(q->initialCount, &vectors));
+  for (int64_t j = 0; j < q->initialCount; j++)
+    PetscCall(Wrap(call, (const PetscScalar *)q->initial + j * q->rows, &vectors[j]));
+  PetscCall(BJDSetInitialSpace(call->run.bjd, (PetscInt)q->initialCount, vectors));
+  for (int64_t j = 0; j < q->initialCount; j++) PetscCall(VecDestroy(&vectors[j]));
+  PetscCall(PetscFree(vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static MatrixChoice Describe(const char *name, PetscInt rows, const CallOperator *op)
+{
+  return (MatrixChoice){.name = op->offsets || op->product ? name : NULL,
+                        .rows = rows,
+                        .nonzeros = op->offsets ? ((const PetscInt *)op->offsets)[rows] : 0};
+}
+
+/* The options are the call's own, so neither the environment's nor petsc4py's reach it. */
+static PetscErrorCode Pose(Call *call)
+{
+  const CallQuestion *q = call->question;
+  const PetscInt rows = (PetscInt)q->rows;
+  SolveRun *run = &call->run;
+
+  PetscFunctionBegin;
+  *run = (SolveRun){.matrix = Describe("A", rows, &q->A),
+                    .mass = Describe("M", rows, &q->B),
+                    .near = -1,
+                    .band = {-1, -1},
+                    .history = json_array()};
+  PetscCall(PetscOptionsCreate(&call->options));
+  for (int i = 0; i < q->argumentCount; i += 2)
+    PetscCall(PetscOptionsSetValue(call->options, q->arguments[i], q->arguments[i + 1]));
+  PetscCall(BJDCreate(PETSC_COMM_SELF, &run->bjd));
+  PetscCall(PetscObjectSetOptions((PetscObject)run->bjd, call->options));
+  PetscCall(BJDSetFromOptions(run->bjd));
+  PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
+  PetscCall(BJDMonitorSet(run->bjd, Monitor, call, NULL));
+  PetscCall(CallCreateMatrix(rows, &q->A, &run->A));
+  PetscCall(CallCreateMatrix(rows, &q->B, &run->B));
+  PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
+  PetscCall(PassInitial(call));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListUnused(Call *call)
+{
+  char **names, **values;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsLeftGet(call->options, &count, &names, &values));
+  for (PetscInt i = 0; i < count; i++) {
+    PetscCall(PetscStrlcat(call->unused, " -", sizeof call->unused));
+    PetscCall(PetscStrlcat(call->unused, names[i], sizeof call->unused));
+  }
+  PetscCall(PetscOptionsLeftRestore(call->options, &count, &names, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int Solve(void *context)
+{
+  Call *call = context;
+  SolveRun *run = &call->run;
+  const double start = MPI_Wtime();
+
+  PetscFunctionBegin;
+  PetscCall(Pose(call));
+  PetscCall(BJDSetUp(run->bjd));
+  run->solveStart = MPI_Wtime();
+  run->loadSeconds = run->solveStart - start;
+  PetscCall(BJDSolve(run->bjd));
+  run->solveSeconds = MPI_Wtime() - run->solveStart;
+  PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));
+  PetscCall(FetchResult(run));
+  PetscCall(ReportText(PETSC_COMM_SELF, "solve", SolveReportFields(run, false), &call->report));
+  PetscCheck(call->report, PETSC_COMM_SELF, PETSC_ERR_MEM, "Out of memory for the report");
+  PetscCall(ListUnused(call));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+CallStatus CallSolve(const CallQuestion *question, Call **call)
+{
+  *call = calloc(1, sizeof **call);
+  if (!*call) return CALL_NO_MEMORY;
+  (*call)->question = question;
+  return CallQuietly(Solve, *call);
+}
+
+const char *CallReport(const Call *call)
+{
+  return call->report;
+}
+
+const char *CallUnusedOptions(const Call *call)
+{
+  return call->unused;
+}
+
+static int GetVector(void *context)
+{
+  const Call *call = context;
+  Vec parts[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2 && call->parts[k]; k++) PetscCall(Wrap(call, call->parts[k], &parts[k]));
+  PetscCall(BJDGetEigenpair(call->run.bjd, call->pair, NULL, NULL, parts[0], parts[1]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&parts[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool CallHasDeviceVectors(const Call *call)
+{
+  const BJDSpace *space = call->run.bjd->space;
+  return space->context->kernels->onDevice && !space->userNumbers;
+}
+
+static int GetDeviceVector(void *context)
+{
+  const Call *call = context;
+  BJDDriver *driver = &call->run.bjd->driver;
+  const BJDEigenpair *pair = &driver->result.pairs[call->pair];
+  BJDBlock scaled;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(call->run.bjd->space, 1, PETSC_FALSE, &scaled));
+  for (PetscInt k = 0; k < 2 && call->parts[k]; k++) {
+    const PetscInt column = pair->column + (k && pair->sign);
+    const BJDComplex factor = pair->factor * (PetscReal)(k ? pair->sign : 1);
+    PetscCall(
+        BJDBlockScale(BJDColumns(BJDDriverVectors(driver), column, column + 1), &factor, scaled));
+    PetscCall(BJDBlockToDevice(scaled, call->parts[k]));
+  }
+  PetscCall(BJDBlockDestroy(&scaled));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+CallStatus CallVector(Call *call, int64_t i, bool onDevice, void *real, void *imaginary)
+{
+  call->pair = (PetscInt)i;
+  call->parts[0] = real, call->parts[1] = imaginary;
+  return CallQuietly(onDevice ? GetDeviceVector : GetVector, call);
+}
+
+static int Destroy(void *context)
+{
+  Call *call = context;
+
+  PetscFunctionBegin;
+  json_decref(call->run.history);
+  PetscCall(PetscFree(call->run.pairs));
+  PetscCall(BJDDestroy(&call->run.bjd));
+  PetscCall(MatDestroy(&call->run.A));
+  PetscCall(MatDestroy(&call->run.B));
+  PetscCall(PetscOptionsDestroy(&call->options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+CallStatus CallEnd(Call *call)
+{
+  if (!call) return CALL_DONE;
+  const CallStatus status = CallQuietly(Destroy, call);
+  free(call->report);
+  free(call);
+  return status;
+}

@@ -1,0 +1,246 @@
+# cython: language_level=3
+"""One solve on arrays of this build's types. It is compiled as bjd._real and as bjd._complex."""
+
+import json
+import os
+
+import numpy as np
+
+from bjd import _gpu
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int64_t, uintptr_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
+from posix.stdlib cimport unsetenv
+
+cdef extern from "Python.h":
+    int Py_AtExit(void (*function)() noexcept nogil)
+
+cdef extern from "unistd.h":
+    char **environ
+
+cdef extern from "python/call.h" nogil:
+    ctypedef bint flag "bool"
+    ctypedef flag CallProductFn(void *, const void *, void *, int64_t) noexcept
+    ctypedef flag CallMonitorFn(void *, int64_t, int64_t, int64_t, int64_t, const void *,
+                                const void *, const double *) noexcept
+    ctypedef struct CallOperator:
+        const void *offsets
+        const void *columns
+        const void *values
+        const void *diagonal
+        CallProductFn *product
+        CallProductFn *deviceProduct
+        void *context
+    ctypedef struct CallQuestion:
+        int64_t rows, initialCount
+        CallOperator A, B
+        const void *initial
+        int argumentCount
+        char **arguments
+        CallMonitorFn *monitor
+        void *context
+    ctypedef enum CallStatus:
+        CALL_DONE, CALL_BAD_INPUT, CALL_NO_MEMORY, CALL_FAILED
+    ctypedef struct Call
+
+    const int callIndexBytes
+    CallStatus CallStart()
+    void CallStop() noexcept
+    void CallEndThreads()
+    const char *CallMessage()
+    flag CallIsSortedCsr(int64_t, int64_t, const void *, const void *)
+    CallStatus CallSolve(const CallQuestion *, Call **)
+    const char *CallReport(const Call *)
+    const char *CallUnusedOptions(const Call *)
+    flag CallHasDeviceVectors(const Call *)
+    CallStatus CallVector(Call *, int64_t, flag, void *, void *)
+    CallStatus CallEnd(Call *)
+
+scalar = np.dtype(np.complex128 if __name__.endswith("complex") else np.float64)
+index = np.dtype(f"i{callIndexBytes}")
+
+
+cdef int check(CallStatus status) except -1:
+    if status == CALL_DONE:
+        return 0
+    kind = {CALL_BAD_INPUT: ValueError, CALL_NO_MEMORY: MemoryError}.get(status, RuntimeError)
+    raise kind(CallMessage().decode(errors="backslashreplace"))
+
+
+cdef void *address(array) except? NULL:
+    if array is None:
+        return NULL
+    return <void *><uintptr_t>(array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr)
+
+
+cdef copy_of(const void *entries, shape, dtype):
+    """Python code may keep what it is given, so it gets no view of the solver's memory."""
+    array = np.empty(shape, dtype, order="F")
+    if array.size:
+        memcpy(address(array), entries, array.nbytes)
+    return array
+
+
+cdef class Callback:
+    cdef object function
+    cdef list raised
+    cdef int64_t rows
+
+    def __init__(self, function, raised, rows):
+        self.function, self.raised, self.rows = function, raised, rows
+
+
+cdef image_of(Callback callback, x):
+    image = callback.function(x)
+    if image.shape != x.shape:
+        raise ValueError(f"an operator returned the shape {image.shape} in place of {x.shape}")
+    return image
+
+
+cdef flag multiply(void *context, const void *x, void *y, int64_t columns) noexcept with gil:
+    callback = <Callback>context
+    if callback.raised:
+        return False
+    try:
+        PyErr_CheckSignals()
+        shape = (callback.rows, columns)
+        image = np.asfortranarray(image_of(callback, copy_of(x, shape, scalar)), scalar)
+        memcpy(y, address(image), image.nbytes)
+    except BaseException as error:
+        callback.raised.append(error)
+    return not callback.raised
+
+
+cdef flag multiply_on_gpu(void *context, const void *x, void *y, int64_t columns) noexcept with gil:
+    callback = <Callback>context
+    try:
+        shape = (callback.rows, columns)
+        image = _gpu.view(<uintptr_t>y, shape, scalar)
+        image.fill(np.nan)
+        if not callback.raised:
+            PyErr_CheckSignals()
+            image[...] = image_of(callback, _gpu.view(<uintptr_t>x, shape, scalar).copy("F"))
+    except BaseException as error:
+        callback.raised.append(error)
+    return not callback.raised
+
+
+cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wanted, int64_t count,
+                const void *real, const void *imaginary, const double *residuals) noexcept with gil:
+    callback = <Callback>context
+    try:
+        PyErr_CheckSignals()
+        if callback.function is not None:
+            values = copy_of(real, count, scalar) + 1j * copy_of(imaginary, count, scalar)
+            callback.function(iteration, converged, wanted, values, copy_of(residuals, count, float))
+    except BaseException as error:
+        callback.raised.append(error)
+    return not callback.raised
+
+
+cdef int describe(operator, Callback callback, CallOperator *described) except -1:
+    if operator is None:
+        return 0
+    described.offsets = address(operator.offsets)
+    described.columns = address(operator.columns)
+    described.values = address(operator.values)
+    described.diagonal = address(operator.diagonal)
+    if operator.product is not None:
+        callback.function = operator.product
+        described.product = multiply
+        if operator.on_gpu:
+            described.deviceProduct = multiply_on_gpu
+        described.context = <void *>callback
+    return 0
+
+
+cdef set variables():
+    cdef char **entry = environ
+    names = set()
+    while entry[0]:
+        names.add((<bytes>entry[0]).partition(b"=")[0])
+        entry += 1
+    return names
+
+
+cdef int start() except -1:
+    """What MPI adds to the environment would mislead an mpirun that the program starts later."""
+    before = variables()
+    status = CallStart()
+    for name in variables() - before:
+        unsetenv(name)
+    return check(status)
+
+
+def is_sorted_csr(rows, offsets, columns):
+    return CallIsSortedCsr(rows, len(columns), address(offsets), address(columns))
+
+
+cdef vectors_of(Call *call, int64_t rows, report, arrays):
+    cdef bint on_gpu = arrays is not np and CallHasDeviceVectors(call)
+    empty = arrays.empty if on_gpu else np.empty
+    values = report["eigenvalues"]
+    split = scalar.kind == "f" and any(imaginary for _, imaginary in values)
+    vectors = empty((rows, len(values)), complex if split else scalar, order="F")
+    parts = empty((2, rows * split))
+    for i in range(len(values)):
+        vector = vectors[:, i]
+        if split:
+            check(CallVector(call, i, on_gpu, address(parts[0]), address(parts[1])))
+            vector.real, vector.imag = parts
+        else:
+            check(CallVector(call, i, on_gpu, address(vector), NULL))
+        if on_gpu:
+            largest = vector[abs(vector).argmax()]
+            vector *= largest.conj() / abs(largest)
+    return arrays.asarray(vectors)
+
+
+def solve(rows, a, b, initial, list arguments, monitor, arrays):
+    """Returns the report, the vectors, and the names of the options that were not used.
+
+    `arrays` is the module whose arrays the vectors are, or None for no vectors.
+    """
+    cdef CallQuestion question
+    cdef Call *call = NULL
+    cdef CallStatus status
+    start()
+    raised = []
+    callbacks = [Callback(function, raised, rows) for function in (None, None, monitor)]
+    memset(&question, 0, sizeof(question))
+    question.rows, question.argumentCount = rows, len(arguments)
+    question.monitor, question.context = watch, <void *>callbacks[2]
+    question.initial = address(initial)
+    question.initialCount = 0 if initial is None else initial.shape[1]
+    describe(a, callbacks[0], &question.A)
+    describe(b, callbacks[1], &question.B)
+    question.arguments = <char **>calloc(len(arguments) + 1, sizeof(char *))
+    if not question.arguments:
+        raise MemoryError
+    try:
+        for i, word in enumerate(arguments):
+            question.arguments[i] = <char *>word
+        with nogil:
+            status = CallSolve(&question, &call)
+        if raised:
+            raise raised[0]
+        check(status)
+        report = json.loads(CallReport(call))
+        vectors = arrays and vectors_of(call, rows, report, arrays)
+        return report, vectors, os.fsdecode(CallUnusedOptions(call)).split()
+    finally:
+        raised.clear()
+        free(question.arguments)
+        check(CallEnd(call))
+
+
+def end_threads():
+    CallEndThreads()
+
+
+os.register_at_fork(before=end_threads)
+start()
+if Py_AtExit(CallStop):
+    raise RuntimeError("Python has no room for another function to call at its exit")

@@ -1,0 +1,112 @@
+#include "python/operators.h"
+#include "block/bridge.h"
+
+bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const void *columns)
+{
+  const PetscInt *start = offsets, *column = columns;
+  bool sound = start[0] == 0 && start[rows] <= entries;
+
+  for (int64_t i = 0; i < rows; i++) sound &= start[i] <= start[i + 1];
+  for (int64_t i = 0; i < rows && sound; i++) {
+    if (start[i] == start[i + 1]) continue;
+    sound = column[start[i]] >= 0 && column[start[i + 1] - 1] < rows;
+    for (PetscInt k = start[i] + 1; k < start[i + 1]; k++) sound &= column[k - 1] < column[k];
+  }
+  return sound;
+}
+
+static PetscErrorCode Apply(Mat shell, const PetscScalar *x, PetscScalar *y, PetscInt columns)
+{
+  const CallOperator *op;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(shell, (void *)&op));
+  PetscCall(MatGetSize(shell, &rows, NULL));
+  /* The solver stops at a NaN. An error from here would leave PETSc's objects locked. */
+  if (!op->product(op->context, x, y, columns))
+    for (int64_t k = 0; k < (int64_t)rows * columns; k++) y[k] = NAN;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The function itself leaves NaN if it fails. */
+static PetscErrorCode ApplyOnDevice(Mat shell, const PetscScalar *x, PetscScalar *y,
+                                    PetscInt columns)
+{
+  const CallOperator *op;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(shell, (void *)&op));
+  (void)op->deviceProduct(op->context, x, y, columns);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
+{
+  const PetscScalar *in;
+  PetscScalar *out;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayRead(x, &in));
+  PetscCall(VecGetArrayWrite(y, &out));
+  PetscCall(Apply(shell, in, out, 1));
+  PetscCall(VecRestoreArrayWrite(y, &out));
+  PetscCall(VecRestoreArrayRead(x, &in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MultiplyBlock(Mat shell, Mat X, Mat Y, void *unused)
+{
+  PetscInt rows, columns, strides[2];
+  const PetscScalar *in;
+  PetscScalar *out;
+
+  PetscFunctionBegin;
+  (void)unused;
+  PetscCall(MatGetSize(X, &rows, &columns));
+  PetscCall(MatDenseGetLDA(X, &strides[0]));
+  PetscCall(MatDenseGetLDA(Y, &strides[1]));
+  PetscCheck(strides[0] == rows && strides[1] == rows, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+             "A block has gaps between its columns");
+  PetscCall(MatDenseGetArrayRead(X, &in));
+  PetscCall(MatDenseGetArrayWrite(Y, &out));
+  PetscCall(Apply(shell, in, out, columns));
+  PetscCall(MatDenseRestoreArrayWrite(Y, &out));
+  PetscCall(MatDenseRestoreArrayRead(X, &in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetDiagonal(Mat shell, Vec diagonal)
+{
+  const CallOperator *op;
+  PetscScalar *entries;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(shell, (void *)&op));
+  PetscCall(VecGetSize(diagonal, &rows));
+  PetscCall(VecGetArrayWrite(diagonal, &entries));
+  PetscCall(PetscArraycpy(entries, (const PetscScalar *)op->diagonal, rows));
+  PetscCall(VecRestoreArrayWrite(diagonal, &entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CallCreateMatrix(PetscInt rows, const CallOperator *op, Mat *matrix)
+{
+  PetscFunctionBegin;
+  *matrix = NULL;
+  if (op->offsets)
+    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, rows, (PetscInt *)op->offsets,
+                                        (PetscInt *)op->columns, (PetscScalar *)op->values,
+                                        matrix));
+  if (!op->product) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreateShell(PETSC_COMM_SELF, rows, rows, rows, rows, (void *)op, matrix));
+  PetscCall(MatShellSetOperation(*matrix, MATOP_MULT, (void (*)(void))Multiply));
+  PetscCall(MatShellSetMatProductOperation(*matrix, MATPRODUCT_AB, NULL, MultiplyBlock, NULL,
+                                           MATSEQDENSE, MATSEQDENSE));
+  if (op->deviceProduct)
+    PetscCall(PetscObjectComposeFunction((PetscObject)*matrix, BJD_DEVICE_PRODUCT, ApplyOnDevice));
+  if (op->diagonal)
+    PetscCall(MatShellSetOperation(*matrix, MATOP_GET_DIAGONAL, (void (*)(void))GetDiagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
