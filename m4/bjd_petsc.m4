@@ -43,7 +43,7 @@ AC_DEFUN([BJD_PETSC_SCALAR], [
     bjd_libs=BJD_PKG_CONFIG([$bjd_folder], [--libs PETSc])
     bjd_libs="-Wl,-rpath,$bjd_libdir $bjd_libs"
     # A CUDA PETSc needs the driver's libraries, which a build host may lack.
-    AS_IF([grep '^cudalib=' "$bjd_folder/PETSc.pc" >/dev/null],
+    AS_IF([grep '^cudalib=.' "$bjd_folder/PETSc.pc" >/dev/null],
       [bjd_libs="$bjd_libs -Wl,--allow-shlib-undefined" bjd_has_cuda=yes], [bjd_has_cuda=no])
     BJD_TRY_LINK([$bjd_cflags $MPI_CFLAGS $CUDA_CFLAGS], [$bjd_libs $MPI_LIBS], [#include <petscpc.h>
 #if PETSC_VERSION_LT(3, 18, 0) || !defined(PETSC_USE_REAL_DOUBLE) || !($3)

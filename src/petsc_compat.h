@@ -8,6 +8,10 @@
 #define PETSC_SUCCESS 0
 #endif
 
+#if defined(PETSC_HAVE_MPIUNI) && !defined(MPI_UINT64_T)
+#define MPI_UINT64_T MPI_UNSIGNED_LONG_LONG
+#endif
+
 #if PETSC_VERSION_LT(3, 22, 0)
 #define PetscOptionsCreateViewer PetscOptionsGetViewer
 #endif
@@ -34,12 +38,16 @@ typedef PetscMPIInt BJDSFRankCount;
 #if PETSC_VERSION_LT(3, 23, 0)
 typedef PetscOptionItems *BJDOptionItems;
 #define PetscContainerSetCtxDestroy PetscContainerSetUserDestroy
-typedef void *BJDContainerArgument;
 #define BJDContainerPointer(argument) (argument)
 #else
 typedef PetscOptionItems BJDOptionItems;
+#define BJDContainerPointer(argument) (*(void **)(argument))
+#endif
+
+#if PETSC_VERSION_LT(3, 23, 0) || PETSC_VERSION_GE(3, 25, 0)
+typedef void *BJDContainerArgument;
+#else
 typedef void **BJDContainerArgument;
-#define BJDContainerPointer(argument) (*(argument))
 #endif
 
 /* The loader may bind a library to a PETSc whose objects are laid out otherwise. A complex one

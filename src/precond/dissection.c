@@ -117,7 +117,7 @@ static PetscErrorCode Dissect(Team *team, int first, int end, Graph graph, int32
 /* For any rank but 0. */
 static PetscErrorCode Help(Team *team, int rank, int ranks)
 {
-  int first = 0, end = ranks, sender = 0, sizes[2];
+  int first = 0, end = ranks, sender = 0, sizes[2] = {0, 0};
   int32_t *edges, *places;
 
   PetscFunctionBegin;

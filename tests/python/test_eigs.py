@@ -68,6 +68,14 @@ def test_complex_sigma_of_a_real_matrix(bjd, part):
     assert_pairs(A, None, values, vectors)
 
 
+@pytest.mark.parametrize("rows", [200, ROWS])
+def test_operator_about_sigma_without_an_inverse(bjd, rows):
+    A, _, exact = problem(True, rows)
+    values, vectors = bjd.eigs(sla.aslinearoperator(A), 2, sigma=150, which="SR")
+    assert_wanted(values, exact, "SR", True, lambda z: 1 / (z - 150))
+    assert_pairs(A, None, values, vectors)
+
+
 def test_operator_in_single_precision(bjd):
     A, _, exact = problem(is_real=True)
     values, vectors = bjd.eigs(sla.aslinearoperator(A.astype("f")), 2)

@@ -83,7 +83,7 @@ def test_each_copy_is_found(bjd):
 @pytest.mark.parametrize("which", ["LM", "SM", "LA", "SA", "BE"])
 def test_order_is_scipys(bjd, which, sigma, vectors):
     ours, theirs = (
-        eigsh(SMALL, 4, sigma=sigma, which=which, return_eigenvectors=vectors)
+        eigsh(SMALL, 4, sigma=sigma, which=which, ncv=60, return_eigenvectors=vectors)
         for eigsh in (bjd.eigsh, sla.eigsh)
     )
     assert (ours[0] if vectors else ours) == pytest.approx(theirs[0] if vectors else theirs)
@@ -95,7 +95,7 @@ def test_dtypes(bjd, needs_complex, dtype, form):
     A = hermitian(spectrum(), dtype.isupper()).astype(dtype)
     values, vectors = bjd.eigsh(form(A), 3, which="LA")
     assert (values.dtype.char, vectors.dtype.char) == (dtype.lower(), dtype)
-    tol = 1e3 * np.finfo(dtype).eps
+    tol = 1e3 * float(np.finfo(dtype).eps)
     assert np.sort(values) == pytest.approx(spectrum()[-3:], rel=tol)
     assert_pairs(A, None, values, vectors, 70 * tol)
 
@@ -162,7 +162,6 @@ def test_all_values_of_an_array(bjd):
         ({"A": SMALL * np.nan}, ValueError, "NaN"),
         ({"A": np.full((9, 9), "a")}, TypeError, "no numbers"),
         ({"A": sp.csr_matrix(([1.0], [9], [0] + [1] * 9), (9, 9))}, ValueError, "damaged"),
-        ({"A": sla.aslinearoperator(SMALL), "sigma": 1, "mode": "cayley"}, Exception, "OPinv"),
     ],
 )
 def test_refusals(bjd, arguments, kind, cause):

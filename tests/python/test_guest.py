@@ -22,7 +22,9 @@ A = sp.diags([-1, np.arange(2.0, 30002), -1], [-1, 0, 1], (30000, 30000)).tocsr(
 def output_of(script):
     ended = subprocess.run(
         [sys.executable, "-c", PRELUDE + textwrap.dedent(script)],
-        env=os.environ | {"PYTHONPATH": str(FOLDER)},
+        # What the cache of malloc holds would count as in use.
+        env=os.environ
+        | {"PYTHONPATH": str(FOLDER), "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"},
         capture_output=True,
         text=True,
         timeout=120,
@@ -50,7 +52,7 @@ def test_no_output_no_signal_and_no_variable(bjd, needs_complex):
 def test_interrupt(bjd):
     script = """
         import threading
-        L = sp.diags([-1, 2, -1], [-1, 0, 1], (10**5, 10**5))
+        L = sp.diags([-1.0, 2, -1], [-1, 0, 1], (10**5, 10**5))
         bjd.eigsh(A, 1)
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
@@ -88,7 +90,7 @@ def test_a_thousand_solves_leak_nothing(bjd):
             return mallinfo().field7 + mallinfo().field4, len(os.listdir("/proc/self/fd"))
         warnings.simplefilter("ignore")
         (before, files), (after, later_files) = held(120), held(1000)
-        assert files == later_files and after - before < 16 * 1000, after - before
+        assert files == later_files and after - before < 4 * 1000, after - before
     """
     assert output_of(script) == ""
 

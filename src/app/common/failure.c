@@ -105,7 +105,8 @@ void FailureExitIfAny(MPI_Comm comm, const char *program, PetscErrorCode error)
   (void)MPI_Comm_size(comm, &size);
   first = error ? rank : size;
   (void)MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm, &request);
-  if (!error) (void)MPI_Wait(&request, MPI_STATUS_IGNORE);
+  /* In a PETSc without MPI, no test of a request ever succeeds. */
+  if (!error || size == 1) (void)MPI_Wait(&request, MPI_STATUS_IGNORE);
   else if (!CompletesSoon(&request)) ExitWithoutTheOthers(comm, rank, size, program, error);
   if (first == size) return;
   if (first == rank) PrintMessage(program, error);

@@ -9,19 +9,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
-from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, splu
+from scipy.sparse.linalg import ArpackNoConvergence
 
-from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
-from bjd._operators import Array, Matrix, apply, as_square, is_complex, is_operator
+from bjd._gpu import arrays_for, beside, is_on_gpu
+from bjd._inverse import shifted_inverse
+from bjd._operators import Array, Matrix, apply, as_square, is_operator
 from bjd._solve import Options, run, warn
 
 EPSILON = float(np.finfo(float).eps)
 # A product that errs by more is broken, or not linear.
 MOST_NOISE = 1e-4
-# Up to this size, an order that no search serves is picked from all eigenvalues.
-MOST_DENSE_ROWS = 1500
 
 
 @dataclass
@@ -76,10 +74,6 @@ class Request:
     def rows(self) -> int:
         return int(self.A.shape[0])
 
-    @property
-    def is_assembled(self) -> bool:
-        return self.inverse is None and not is_operator(self.A) and not is_operator(self.M)
-
     def find(
         self, count: int, matrices: tuple[Matrix, Matrix | None] | None = None, **asked: Any
     ) -> Pairs:
@@ -101,22 +95,10 @@ class Request:
             self.failure = reason
         return pairs[np.array(result.report["pair_converged"], bool)]
 
-    def shifted_inverse(self) -> Callable[[Array], Array]:
-        """(A - sigma M)^-1 on columns."""
+    def shifted_inverse(self) -> Matrix:
         if self.inverse is not None:
-            return lambda x: apply(self.inverse, x)
-        if not self.is_assembled:
-            raise NotImplementedError(
-                "with a LinearOperator, this order about sigma needs OPinv, which applies "
-                "(A - sigma M)^-1"
-            )
-        mass = sp.identity(self.rows) if self.M is None else sp.csc_matrix(on_host(self.M))
-        dtype = complex if is_complex(self.A, self.M, self.sigma) else float
-        factor = splu(
-            (sp.csc_matrix(on_host(self.A), dtype=dtype) - self.sigma * mass.astype(dtype)).tocsc()
-        )
-        solver = LinearOperator(factor.shape, factor.solve, matmat=factor.solve, dtype=dtype)
-        return lambda x: apply(solver, x)
+            return self.inverse
+        return shifted_inverse(self.A, self.M, self.sigma or 0, self.options["bjd_tol"])
 
     def times_mass(self, x: Array) -> Array:
         return x if self.M is None else apply(self.M, x)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bjd._arpack import MOST_DENSE_ROWS, Pairs, Request, request_of
+from bjd._arpack import Pairs, Request, request_of
 from bjd._gpu import on_host
-from bjd._operators import Array, Matrix, apply, is_complex
+from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex
 
 ORDERS = {
     "LM": "largest_magnitude",
@@ -53,7 +53,7 @@ def transformed(request: Request, which: str, part: str | None) -> Pairs:
     inverse = request.shifted_inverse()
 
     def product(x: Array) -> Array:
-        image = inverse(request.times_mass(x))
+        image = apply(inverse, request.times_mass(x))
         return image.imag if part == "i" else image.real if part == "r" else image
 
     pairs = at_end(request, which, request.as_operator(product, is_real=part is not None))

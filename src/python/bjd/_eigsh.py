@@ -84,7 +84,7 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
         raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
     is_real = not is_complex(request.A, request.M, request.inverse)
     operator = request.as_operator(
-        lambda x: offset * x + gain * inverse(request.times_mass(x)), is_real
+        lambda x: offset * x + gain * apply(inverse, request.times_mass(x)), is_real
     )
     if request.M is None:
         pairs = request.find(k, (operator, None), which=ORDERS[which], problem="hermitian")

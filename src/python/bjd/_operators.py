@@ -13,6 +13,8 @@ from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
 
 Array = NDArray[Any]
 Matrix = Any  # sparse, dense, or what aslinearoperator() takes; SciPy's or CuPy's
+# Up to this size, what no sparse method serves is done densely.
+MOST_DENSE_ROWS = 1500
 
 
 @dataclass

@@ -99,7 +99,7 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
 static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
 {
   const BJDBlock vectors = BJDDriverVectors(&bjd->driver);
-  BJDComplex largest;
+  BJDComplex largest = 1;
   Vec copy;
 
   PetscFunctionBegin;
