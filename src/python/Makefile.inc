@@ -36,6 +36,7 @@ python_tests = tests/python/test_cupy.py tests/python/test_eigs.py \
   tests/python/test_eigsh.py tests/python/test_guest.py \
   tests/python/test_solve.py
 TESTS += $(python_tests)
-EXTRA_DIST += pyproject.toml setup.py MANIFEST.in src/python/core.pyx src/python/bjd
+EXTRA_DIST += pyproject.toml setup.py MANIFEST.in src/python/core.pyx src/python/launcher.py \
+  src/python/bjd
 EXTRA_DIST += $(python_tests) tests/python/conftest.py
 dist_doc_DATA += docs/python.md

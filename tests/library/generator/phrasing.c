@@ -1,7 +1,8 @@
 /* Other ways to put a problem to the solver, whose answers translate back to the plain one's. */
 #include "generator.h"
 
-enum { FIXED_EVERY = 7 }; /* rows, the first of which is a fixed unknown */
+enum { FIXED_EVERY = 7 };       /* rows, the first of which is a fixed unknown */
+enum { MOST_ON_ONE_SIDE = 40 }; /* as in any question by count; more stay an interval */
 
 static PetscBool AtRealEnd(const Problem *problem)
 {
@@ -47,6 +48,7 @@ void DrawPhrasing(Problem *problem)
   if (!Suits(problem, phrasing)) return;
   if (phrasing >= ONE_SIDE) DrawInterval(problem);
   if (phrasing >= ONE_SIDE && (!problem->hasInterval || problem->neverFactors)) return;
+  if (phrasing == ONE_SIDE && problem->nev > MOST_ON_ONE_SIDE) return;
   if (phrasing == ONE_SIDE) problem->hasInterval = PETSC_FALSE;
   problem->phrasing = phrasing;
   Describe(problem, ", phrased as %s", words[phrasing]);
