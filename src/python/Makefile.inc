@@ -32,7 +32,7 @@ src/python/_real.c src/python/_complex.c: src/python/core.pyx
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CYTHON) --module-name bjd.$(basename $(@F)) $< -o $@
 
 CLEANFILES += $(python_modules) src/python/_real.c src/python/_complex.c
-python_tests = tests/python/test_cupy.py tests/python/test_eigs.py \
+python_tests = tests/python/test_awkward.py  tests/python/test_cupy.py tests/python/test_eigs.py \
   tests/python/test_eigsh.py tests/python/test_guest.py \
   tests/python/test_solve.py
 TESTS += $(python_tests)

@@ -103,6 +103,11 @@ def test_triplets(bjd, text, first, ranks):
     assert result.report["matrix"]["counted_from"] == first
 
 
+def test_file_may_follow_a_switch(bjd):
+    (bjd.folder / "a.txt").write_text(lines(SYMMETRIC, 1))
+    assert bjd.solve("-triplets", "a.txt").report["matrix"]["nonzeros"] == SYMMETRIC.nnz
+
+
 def test_edges_without_values(bjd):
     pattern = SYMMETRIC.sign()
     (bjd.folder / "a.gz").write_bytes(gzip.compress(lines(pattern, 0, "{} {}").encode()))

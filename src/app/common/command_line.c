@@ -61,6 +61,16 @@ static bool IsFlag(const char *word, const char *name)
   return word[0] == '-' && !strcasecmp(word + 1 + (word[1] == '-'), name);
 }
 
+/* As in "bjd -triplets K.txt", where PETSc would take the file for the switch's value. */
+static bool IsFileAfterSwitch(const char *before, const char *word)
+{
+  struct stat status;
+
+  return (IsFlag(before, "triplets") || IsFlag(before, "frequencies") ||
+          IsFlag(before, "bjd_verify")) &&
+         !stat(word, &status);
+}
+
 bool CommandLineRead(int argc, char **argv, CommandLine *line)
 {
   const char *environment = getenv("PETSC_OPTIONS");
@@ -74,7 +84,8 @@ bool CommandLineRead(int argc, char **argv, CommandLine *line)
       line->help = true;
     } else if (IsFlag(argv[i], "version")) {
       line->version = true;
-    } else if (IsOption(argv[i]) || (i > 1 && IsOption(argv[i - 1]))) {
+    } else if (IsOption(argv[i]) ||
+               (i > 1 && IsOption(argv[i - 1]) && !IsFileAfterSwitch(argv[i - 1], argv[i]))) {
       line->argv[line->argc++] = argv[i];
       if (!AddWord(line, argv[i], strlen(argv[i]), 0)) return false;
     } else if (!line->matrix) {

@@ -20,6 +20,16 @@ from bjd._solve import Options, run, warn
 EPSILON = float(np.finfo(float).eps)
 # A product that errs by more is broken, or not linear.
 MOST_NOISE = 1e-4
+# The solver's messages name its options, which eigsh and eigs do not take.
+ADVICE = {
+    "lower -bjd_nev": "lower k",
+    "-bjd_nev": "k =",
+    "-bjd_target": "sigma",
+    "-bjd_ncv or -bjd_tol, another -bjd_pc_type": "tol",
+    "-bjd_tol(, or use -bjd_conv rel or norm)?": "tol",
+    "Drop -bjd_problem hermitian": "Use eigs",
+    "drop -bjd_problem hermitian|use -bjd_problem general": "use eigs",
+}
 
 
 @dataclass
@@ -42,16 +52,23 @@ class Pairs:
         return self[np.argsort(keys, kind="stable")[:count]]
 
 
-def noise_of(matrix: Matrix | None) -> float:
-    """How far an operator is from linear, as in single precision or with an inner iteration."""
+def noise_of(matrix: Matrix | None, hermitian: bool) -> float:
+    """How far an operator is from linear or Hermitian, as with an inner iteration."""
     if matrix is None or not is_operator(matrix):
         return 0
-    x = np.random.default_rng(0).standard_normal((matrix.shape[0], 2))
-    images = apply(
-        matrix, np.asfortranarray(np.c_[x, x @ [0.6, 0.8]], np.result_type(matrix.dtype, float))
-    )
-    size = np.linalg.norm(images)
-    return float(np.linalg.norm(images @ [0.6, 0.8, -1]) / size) if size else 0
+    x = np.random.default_rng(0).standard_normal((matrix.shape[0], 3))
+    columns = np.c_[x, x @ [0.6, 0.8, 0]]
+    images = apply(matrix, np.asfortranarray(columns, np.result_type(matrix.dtype, float)))
+    gram = x.T @ images[:, :3]
+    asymmetry = np.linalg.norm(gram - gram.conj().T) if hermitian else 0
+    error = max(float(np.linalg.norm(images @ [0.6, 0.8, 0, -1])), float(asymmetry))
+    return error / float(np.linalg.norm(images[:, :3])) if error else 0
+
+
+def in_our_words(text: str) -> str:
+    for pattern, words in ADVICE.items():
+        text = re.sub(pattern, words, text)
+    return text
 
 
 @dataclass
@@ -64,6 +81,7 @@ class Request:
     sigma: complex | None
     inverse: Matrix | None
     v0: ArrayLike | None
+    tol: float
     options: Options
     wants_vectors: bool
     real_type: Any
@@ -81,10 +99,17 @@ class Request:
         A, M = matrices or (self.A, self.M)
         options = self.options | {f"bjd_{name}": asked[name] for name in asked} | {"bjd_nev": count}
         # ARPACK never computes a residual, so SciPy's users meet no limit from inexact products.
-        noise = max(noise_of(A), noise_of(M))
-        if 10 * EPSILON < noise < MOST_NOISE and options["bjd_tol"] < 30 * noise:
-            options |= {"bjd_tol": 30 * noise, "bjd_conv": "rel" if matrices else "norm"}
-        result = run(A, M, options, self.v0, wants_vectors=self.wants_vectors or bool(matrices))
+        noise = max(noise_of(matrix, asked.get("problem") == "hermitian") for matrix in (A, M))
+        if 10 * EPSILON < noise < MOST_NOISE and matrices:
+            options["bjd_tol"] = max(options["bjd_tol"], 30 * noise)
+        elif 10 * EPSILON < noise < MOST_NOISE:
+            options |= {"bjd_tol": 30 * noise, "bjd_conv": "norm"}
+        try:
+            result = run(A, M, options, self.v0, wants_vectors=self.wants_vectors or bool(matrices))
+        except ValueError as error:
+            if "-bjd_" in str(error):
+                error.args = (in_our_words(str(error)),)
+            raise
         reason = result.report["reason"]
         pairs = Pairs(result.values, result.vectors)
         if reason == "too_few":
@@ -98,7 +123,7 @@ class Request:
     def shifted_inverse(self) -> Matrix:
         if self.inverse is not None:
             return self.inverse
-        return shifted_inverse(self.A, self.M, self.sigma or 0, self.options["bjd_tol"])
+        return shifted_inverse(self.A, self.M, self.sigma or 0, self.tol)
 
     def times_mass(self, x: Array) -> Array:
         return x if self.M is None else apply(self.M, x)
@@ -115,7 +140,7 @@ class Request:
     def answer(self, pairs: Pairs, value_type: Any, vector_type: Any) -> Any:
         values = beside(pairs.vectors, pairs.values.astype(value_type))
         vectors = pairs.vectors.astype(vector_type, copy=False)
-        texts = [re.sub(r"-bjd_nev", "k =", text) for text in self.warnings]
+        texts = [in_our_words(text) for text in self.warnings]
         if self.failure or len(pairs) < self.k:
             cause = " ".join([f"No convergence: {self.failure or 'too few values'}.", *texts])
             raise ArpackNoConvergence(f"{cause} ({len(pairs)}/{self.k} found)", values, vectors)
@@ -164,7 +189,8 @@ def request_of(
     if ncv is not None and k < rows and min(ncv, rows) < k + spare_rows:
         raise ValueError(f"ncv must be at least k + {spare_rows}, ncv={ncv}")
     real_type = np.float32 if np.dtype(A.dtype).char in "efF" else np.float64
-    options: Options = {"bjd_tol": max(float(tol), 10 * float(np.finfo(real_type).eps))}
+    tol = max(float(tol), 10 * float(np.finfo(real_type).eps))
+    options: Options = {"bjd_tol": tol}
     if maxiter is not None:
         # One of ARPACK's iterations is up to ncv steps, and one of bjd's may be a single step.
         options["bjd_max_it"] = min(int(maxiter) * int(ncv or max(2 * k + 1, 20)), 2**31 - 2)
@@ -172,4 +198,4 @@ def request_of(
         options["bjd_seed"] = np.random.default_rng(rng).integers(2**31 - 1)
     if sigma is not None:
         sigma = complex(sigma) if np.imag(sigma) else float(np.real(sigma))
-    return Request(A, M, k, sigma, inverse, v0, options, wants_vectors, real_type)
+    return Request(A, M, k, sigma, inverse, v0, tol, options, wants_vectors, real_type)

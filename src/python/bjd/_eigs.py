@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from bjd._arpack import Pairs, Request, request_of
 from bjd._gpu import on_host
 from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex
+from bjd._outliers import Search
 
 ORDERS = {
     "LM": "largest_magnitude",
@@ -25,11 +26,11 @@ def keys(values: Array, which: str, is_real: bool) -> Array:
     return -plain[which[1]] if which.startswith("L") else plain[which[1]]
 
 
-def at_end(request: Request, which: str, operator: Matrix | None = None) -> Pairs:
+def at_end(request: Request, which: str, operator: Matrix | None = None, spare: int = 0) -> Pairs:
     """Of the problem itself, or of an operator in its place."""
     matrices = None if operator is None else (operator, None)
     is_real = not is_complex(*(matrices or (request.A, request.M)))
-    k, rows = request.k, request.rows
+    k, rows = min(request.k + spare, request.rows), request.rows
     if is_real and which == "SI" and rows > MOST_DENSE_ROWS:
         raise NotImplementedError(
             f"which='SI' on a real problem asks for what is nearest to the whole real axis, and is "
@@ -39,7 +40,7 @@ def at_end(request: Request, which: str, operator: Matrix | None = None) -> Pair
         pairs = request.find(rows, matrices)
     elif is_real and which == "LI":
         pairs = request.find(k, matrices, which=ORDERS[which])
-        errors = 1e3 * request.options["bjd_tol"] * abs(pairs.values).max(initial=0)
+        errors = 1e3 * request.tol * abs(pairs.values).max(initial=0)
         upper = pairs[pairs.values.imag > errors]
         mirrored = upper + Pairs(upper.values.conj(), upper.vectors.conj())
         pairs = mirrored + pairs[abs(pairs.values.imag) <= errors]
@@ -56,7 +57,9 @@ def transformed(request: Request, which: str, part: str | None) -> Pairs:
         image = apply(inverse, request.times_mass(x))
         return image.imag if part == "i" else image.real if part == "r" else image
 
-    pairs = at_end(request, which, request.as_operator(product, is_real=part is not None))
+    operator = request.as_operator(product, is_real=part is not None)
+    pairs = Search(request, lambda T, spare: at_end(request, which, T, spare)).pairs_of(operator)
+    pairs = pairs.best(keys(pairs.values, which, part is not None), request.k)
     if not (part and isinstance(request.sigma, complex)):
         return Pairs(request.sigma + 1 / pairs.values, pairs.vectors)
     # Two values of the problem share each of these, so the vectors must tell which it is.
@@ -131,7 +134,7 @@ def eigs(
     Returns
     -------
     w : ndarray
-        The eigenvalues, in SciPy's order and dtype.
+        The eigenvalues in SciPy's dtype: best first, or without vectors best last.
     v : ndarray
         The eigenvectors as columns, if `return_eigenvectors`.
 

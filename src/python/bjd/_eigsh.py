@@ -8,9 +8,10 @@ import scipy.linalg
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from bjd._arpack import Pairs, Request, request_of
+from bjd._arpack import EPSILON, Pairs, Request, request_of
 from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
 from bjd._operators import Array, Matrix, apply, is_complex, is_operator
+from bjd._outliers import Search
 
 ORDERS = {
     "LM": "largest_magnitude",
@@ -37,7 +38,7 @@ def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
         sparse = importlib.import_module("cupyx.scipy.sparse")
         return sparse.csr_matrix(sp.csr_matrix(mean_with_adjoint(on_host(matrix))))
     single = np.dtype(matrix.dtype).char in "efF"
-    wide = sp.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, float))
+    wide = sp.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, float), copy=True)
     allowed = np.sqrt(np.finfo(np.float32 if single else float).eps) * abs(wide).max()
     return (wide + wide.conj().T) / 2 if abs(wide - wide.conj().T).max() <= allowed else matrix
 
@@ -49,10 +50,7 @@ def find(request: Request, count: int, **asked: Any) -> Pairs:
         if "is not Hermitian" not in str(error):
             raise
     request.A, request.M = mean_with_adjoint(request.A), mean_with_adjoint(request.M)
-    try:
-        return request.find(count, problem="hermitian", **asked)
-    except ValueError as error:
-        raise ValueError(str(error).replace("Drop -bjd_problem hermitian", "Use eigs")) from None
+    return request.find(count, problem="hermitian", **asked)
 
 
 def one_side(request: Request, count: int, above: bool) -> Pairs:
@@ -64,6 +62,20 @@ def one_side(request: Request, count: int, above: bool) -> Pairs:
     return pairs
 
 
+def both_sides(request: Request) -> Pairs:
+    """Either side would return a value that lies on sigma, so it counts for the upper alone."""
+    count = request.k // 2
+    upper = one_side(request, request.k - count, above=True)
+    lower = one_side(request, count, above=False)
+    reach = max(request.tol, 1e-12) * abs((upper + lower).values).max(initial=0)
+    while (abs(upper.values - request.sigma) <= reach).any() and not request.failure:
+        apart = abs(lower.values - request.sigma) > reach
+        if apart.sum() >= count or len(lower) == request.rows:
+            return upper + lower[apart][:count]
+        lower = one_side(request, min(2 * len(lower), request.rows), above=False)
+    return upper + lower
+
+
 def about_sigma(request: Request, which: str) -> Pairs:
     k = request.k
     if which == "LM":
@@ -73,7 +85,19 @@ def about_sigma(request: Request, which: str) -> Pairs:
         return ends.best(-abs(ends.values - request.sigma), k)
     if which != "BE" or k == 1:
         return one_side(request, k, above=which != "SA")
-    return one_side(request, k - k // 2, above=True) + one_side(request, k // 2, above=False)
+    return both_sides(request)
+
+
+def ends_of(which: str, count: int) -> dict[str, int]:
+    return {"LA": count - count // 2, "SA": count // 2} if which == "BE" else {which: count}
+
+
+def as_real(pairs: Pairs, is_real: bool) -> Pairs:
+    """Of a self-adjoint operator that was solved as a general one."""
+    arrays = arrays_for(pairs.vectors)
+    second = arrays.asarray(pairs.values.imag < 0)
+    parts = arrays.where(second, pairs.vectors.imag, pairs.vectors.real)
+    return Pairs(pairs.values.real, parts if is_real else pairs.vectors)
 
 
 def transformed(request: Request, which: str, mode: str) -> Pairs:
@@ -86,21 +110,42 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
     operator = request.as_operator(
         lambda x: offset * x + gain * apply(inverse, request.times_mass(x)), is_real
     )
-    if request.M is None:
-        pairs = request.find(k, (operator, None), which=ORDERS[which], problem="hermitian")
-    else:
-        # It is self-adjoint only in the inner product of M, or of A for buckling.
-        ends = {"LA": k - k // 2, "SA": k // 2} if which == "BE" else {which: k}
-        arrays = arrays_for(operator)
-        pairs = Pairs(np.empty(0), arrays.empty((request.rows, 0)))
-        for end, count in ends.items():
-            if count:
-                found = request.find(count, (operator, None), which=ORDERS[end], problem="general")
-                second = arrays.asarray(found.values.imag < 0)
-                parts = arrays.where(second, found.vectors.imag, found.vectors.real)
-                found = Pairs(found.values.real, parts if is_real else found.vectors)
-                pairs += found.best(keys(found.values, end), count)
+    # With an offset, a tolerance on w' says little of w.
+    tol = 10 * EPSILON if offset else request.tol
+
+    def find_on(T: Matrix, spare: int) -> Pairs:
+        count = min(k + spare, request.rows)
+        if request.M is None:
+            try:
+                return request.find(
+                    count, (T, None), which=ORDERS[which], problem="hermitian", tol=tol
+                )
+            except ValueError as error:
+                if "declared Hermitian" not in str(error):
+                    raise
+        # It is self-adjoint only in the inner product of M, or of A for buckling. And a tiny
+        # complex pivot has any phase.
+        pairs = Pairs(np.empty(0), arrays_for(T).empty((request.rows, 0)))
+        for end, share in ends_of(which, count).items():
+            if share:
+                found = request.find(
+                    share, (T, None), which=ORDERS[end], problem="general", tol=tol
+                )
+                pairs += found.best(keys(found.values.real, end), share)
+        return pairs
+
     metric = request.A if mode == "buckling" else request.M
+    found = Search(request, find_on, metric if request.M is not None else None, offset).pairs_of(
+        operator
+    )
+    values = sigma + gain / (found.values - offset)
+    if (abs(values.imag) > max(100 * request.tol, 1e-6) * abs(values).max(initial=0)).any():
+        raise ValueError("The problem has complex eigenvalues, so it is not Hermitian: use eigs")
+    pairs = found = as_real(found, is_real)
+    if len(found) > k:
+        pairs = found[:0]
+        for end, share in ends_of(which, k).items():
+            pairs += found.best(keys(found.values, end), share)
     if metric is not None and len(pairs):
         gram = pairs.vectors.conj().T @ apply(metric, pairs.vectors)
         pairs.vectors = pairs.vectors @ beside(

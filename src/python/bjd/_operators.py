@@ -58,6 +58,16 @@ def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
     return matrix
 
 
+def has_block_product(operator: Matrix) -> bool:
+    """Else SciPy would hand columns of the shape (n, 1) to a function written for ARPACK."""
+    parts = filter(is_operator, getattr(operator, "args", ()))
+    return (
+        getattr(operator, "_CustomLinearOperator__matmat_impl", True) is not None
+        and type(operator)._matmat is not LinearOperator._matmat
+        and all(map(has_block_product, parts))
+    )
+
+
 def apply(operator: Matrix, x: Array) -> Array:
     """To columns. Each is a vector to the operator, unless that has a product for blocks."""
     if is_on_gpu(operator) != is_on_gpu(x):
@@ -65,19 +75,22 @@ def apply(operator: Matrix, x: Array) -> Array:
     if is_complex(x) and not is_complex(operator):
         return apply(operator, x.real.copy("F")) + 1j * apply(operator, x.imag.copy("F"))
     arrays = arrays_for(x)
-    custom = getattr(operator, "_CustomLinearOperator__matmat_impl", True)
-    image: Array
     if not is_operator(operator):
-        image = arrays.asarray(operator @ x)
-    elif x.shape[1] == 1:
-        image = arrays.asarray(operator.matvec(x[:, 0])).reshape(-1, 1)
-    elif custom and type(operator)._matmat is not LinearOperator._matmat:
-        image = arrays.asarray(operator.matmat(x))
+        return cast(Array, arrays.asarray(operator @ x))
+    # A function of single precision may take nothing else. A wrapped matrix takes anything.
+    if np.dtype(operator.dtype).char in "fF" and not hasattr(operator, "A"):
+        x = x.astype(operator.dtype)
+    # The results are copied, since an operator may use one buffer for all.
+    image: Array
+    if x.shape[1] == 1:
+        image = arrays.array(operator.matvec(x[:, 0])).reshape(-1, 1)
+    elif has_block_product(operator):
+        image = arrays.array(operator.matmat(x))
     else:
-        image = arrays.stack([arrays.ravel(operator.matvec(column)) for column in x.T]).T
+        image = arrays.stack([arrays.array(operator.matvec(column)).ravel() for column in x.T]).T
     if is_complex(image) and not is_complex(operator):
         raise TypeError("an operator of a real dtype returned complex numbers")
-    return image
+    return image.astype(np.result_type(image.dtype, float), copy=False)
 
 
 def checked_csr(matrix: Matrix, name: str) -> Matrix:

@@ -105,6 +105,7 @@ def spell(value: Any) -> str:
 def columns_of(vectors: ArrayLike, rows: int, scalar: Any) -> Array:
     """To real scalars, a complex vector counts as its two parts."""
     given = np.asarray(on_host(vectors))
+    given = given.T if given.shape == (1, rows) else given
     if given.ndim not in (1, 2) or len(given) != rows:
         raise ValueError(f"start vectors have the shape {given.shape}, and the matrix {rows} rows")
     given = given.reshape(rows, -1)
