@@ -119,7 +119,7 @@ static PetscErrorCode OpenOnOtherRanks(const char *path, PetscMPIInt rank, BJDWr
 {
   char partial[PATH_MAX] = "", alias[PATH_MAX + 32] = "", name[32] = "";
   BJDFile *file = &writer->file;
-  struct timespec now;
+  struct timespec now = {0};
 
   PetscFunctionBegin;
   BJDFileRecord(file, !BJDPartialName(path, partial) || clock_gettime(CLOCK_REALTIME, &now));

@@ -166,7 +166,6 @@ def test_initial_space_and_monitor(slepc):
 @pytest.mark.parametrize(
     ("options", "reason", "iterations"),
     [
-        
         ("-stop_at 2", "CONVERGED_USER", 2),
         ("-eps_conv_abs -eps_tol 1e-30", "DIVERGED_BREAKDOWN", None),
     ],
@@ -248,7 +247,8 @@ def test_shell_takes_few_products_with_a_diagonal(slepc, count, how):
     matrix = configurations()
     shift = -72 * (how == "shifted matrix")
     diagonal = {"P": sp.diags(matrix.diagonal())}
-    options = f"-shell -eps_hermitian -eps_nev {count} -eps_smallest_real -eps_conv_abs -eps_tol 1e-6"
+    options = f"-shell -eps_hermitian -eps_nev {count} -eps_smallest_real"
+    options += " -eps_conv_abs -eps_tol 1e-6"
     peer = f"{options} -eps_type gd -st_pc_type jacobi"
     theirs = slepc.answer(peer, solver="gd", A=matrix, **diagonal).products
     given = {} if how == "diagonal" else {"P": sp.diags(matrix.diagonal() - shift)}

@@ -94,7 +94,7 @@ int ProgramMain(const Program *program, int argc, char **argv)
 {
   static CommandLine line; /* PETSc keeps pointers into it until the end */
   ExitStatus status = STATUS_DONE;
-  MPI_Comm workers, survivors;
+  MPI_Comm workers, survivors = MPI_COMM_NULL;
   int threadLevel, rank;
 
   NoticeSetProgram(program->name);

@@ -61,7 +61,7 @@ def transformed(request: Request, which: str, part: str | None) -> Pairs:
     pairs = Search(request, lambda T, spare: at_end(request, which, T, spare)).pairs_of(operator)
     pairs = pairs.best(keys(pairs.values, which, part is not None), request.k)
     if not (part and isinstance(request.sigma, complex)):
-        return Pairs(request.sigma + 1 / pairs.values, pairs.vectors)
+        return Pairs((request.sigma or 0) + 1 / pairs.values, pairs.vectors)
     # Two values of the problem share each of these, so the vectors must tell which it is.
     x = pairs.vectors
     above, below = ((x.conj() * y).sum(0) for y in (apply(request.A, x), request.times_mass(x)))

@@ -102,7 +102,7 @@ def as_real(pairs: Pairs, is_real: bool) -> Pairs:
 
 def transformed(request: Request, which: str, mode: str) -> Pairs:
     """The end of w' = offset + gain / (w - sigma), on the operator that has those eigenvalues."""
-    inverse, k, sigma = request.shifted_inverse(), request.k, np.real(request.sigma)
+    inverse, k, sigma = request.shifted_inverse(), request.k, (request.sigma or 0).real
     offset, gain = {"normal": (0, 1), "buckling": (1, sigma), "cayley": (1, 2 * sigma)}[mode]
     if not gain:
         raise ValueError(f"the mode '{mode}' needs a sigma other than 0")

@@ -73,7 +73,8 @@ def apply(operator: Matrix, x: Array) -> Array:
     if is_on_gpu(operator) != is_on_gpu(x):
         return cast(Array, beside(x, apply(operator, beside(operator, x))))
     if is_complex(x) and not is_complex(operator):
-        return apply(operator, x.real.copy("F")) + 1j * apply(operator, x.imag.copy("F"))
+        real, imaginary = (apply(operator, part.copy("F")) for part in (x.real, x.imag))
+        return cast(Array, real + 1j * imaginary)
     arrays = arrays_for(x)
     if not is_operator(operator):
         return cast(Array, arrays.asarray(operator @ x))
@@ -90,7 +91,7 @@ def apply(operator: Matrix, x: Array) -> Array:
         image = arrays.stack([arrays.array(operator.matvec(column)).ravel() for column in x.T]).T
     if is_complex(image) and not is_complex(operator):
         raise TypeError("an operator of a real dtype returned complex numbers")
-    return image.astype(np.result_type(image.dtype, float), copy=False)
+    return cast(Array, image.astype(np.result_type(image.dtype, float), copy=False))
 
 
 def checked_csr(matrix: Matrix, name: str) -> Matrix:
