@@ -124,6 +124,22 @@ def test_multigrid_finds_the_unknowns_of_a_node(bjd, name):
     assert result.report["matvecs"] < 1300
 
 
+@pytest.mark.parametrize("name", ["interleaved", "free"])
+def test_target_of_0_needs_no_factorization(bjd, name):
+    result = solve(bjd, name, "-bjd_target", 0)
+    assert result.report["method"]["pc"] == "multigrid"
+    assert "factorization" not in "".join(choices_of(result))
+
+
+@pytest.mark.parametrize("below", [2, 7])
+def test_target_of_0_among_the_values_of_a_shifted_solid(bjd, write_matrix, below):
+    stiffness, mass, values = with_values("interleaved", 2 * COUNT)
+    shift = 0.7 * values[below - 1] + 0.3 * values[below]
+    files = (write_matrix(stiffness - shift * mass), "-mass", write_matrix(mass, "m.mtx"))
+    result = bjd.solve(*files, "-bjd_target", 0, "-bjd_nev", 4)
+    assert result.values == pytest.approx(sorted(values - shift, key=abs)[:4], rel=1e-6)
+
+
 def test_multigrid_learns_from_ritz_vectors(bjd):
     result = solve(bjd, "lumped_rollers", "-bjd_max_memory", 0.015)
     assert any("Ritz vectors" in choice for choice in choices_of(result))

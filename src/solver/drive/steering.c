@@ -139,10 +139,11 @@ static PetscErrorCode EstimateSpectrum(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The end that a target proves to lie beyond, by the inertia or by the range of a survey. A PC
-   of the user's shows neither, so there it is a guess, which the values found must bear out. */
-static BJDWhich EndBeforeTarget(const BJDDriver *driver)
+/* The end that a target proves to lie beyond, by the inertia or by the range of a survey. The
+   policy may also guess it, which the values found must bear out. */
+static BJDWhich EndBeforeTarget(BJDDriver *driver)
 {
+  const BJDStatus status = Status(driver);
   const BJDProblem *problem = driver->problem;
   const BJDGoal *goal = &driver->policy.goal;
   const BJDFactor *factor = driver->equipment.factor;
@@ -158,8 +159,7 @@ static BJDWhich EndBeforeTarget(const BJDDriver *driver)
       driver->search.ritz.iteration)
     return goal->order;
   if (place <= -1 || !below ||
-      (driver->policy.facts.userPC && BJDPolicyAimsBelow(&driver->policy) &&
-       !driver->task.settings->byFrequency))
+      (BJDPolicyGuessesLowEnd(&driver->policy, &status) && !driver->task.settings->byFrequency))
     return BJD_SMALLEST_REAL;
   return place >= 1 || below == problem->space->globalRows ? BJD_LARGEST_REAL : goal->order;
 }

@@ -125,6 +125,8 @@ BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status);
 
 /* Whether a target seems to lie at or below the low end of a semidefinite problem. */
 PetscBool BJDPolicyAimsBelow(const BJDPolicy *policy);
+/* Whether to take it for that end unproved, since the user's PC or multigrid shows no inertia. */
+PetscBool BJDPolicyGuessesLowEnd(const BJDPolicy *policy, const BJDStatus *status);
 
 /* interior.c: for a goal inside a Hermitian spectrum. BJD_KEEP leaves it to the general rules. */
 BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *status);

@@ -58,6 +58,19 @@ static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)
                                     StreamSeconds(&policy->facts, 0, lanczosWork[1]));
 }
 
+/* Rows that cancel mark a stiffness matrix that has not been shifted already. */
+PetscBool BJDPolicyGuessesLowEnd(const BJDPolicy *policy, const BJDStatus *status)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (!BJDPolicyAimsBelow(policy)) return PETSC_FALSE;
+  return facts->userPC ||
+         (BJD_PARTS == 1 && facts->hasMass && !facts->singularMass && !policy->goal.exact &&
+          BJDPolicyMayPrecondition(policy) && status->K.quality == BJD_PC_IDENTITY &&
+          status->hasForecast && status->forecast.knowsModes &&
+          FactorSeconds(policy, status) > factorPreference * MultigridSeconds(policy, status));
+}
+
 /* With the diagonal alone, the steps are as many as the graph is deep, or far more if it is graded.
  */
 static double PlainSeconds(const BJDPolicy *policy, const BJDStatus *status)
