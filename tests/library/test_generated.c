@@ -35,6 +35,8 @@ static const char *const defaultFamilies[] = {
    the vectors of a multiple value parallel; an inflow to a singular component that cancels;
    masses just too large to count as tiny. */
 static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
+/* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value. */
+static const PetscInt creepingSeed = 139;
 
 typedef struct {
   PetscInt family, first, count, lapackRows;
@@ -227,6 +229,7 @@ int main(int argc, char **argv)
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultSeeds); i++)
     PetscCall(TryAndCount(defaultSeeds[i], &options, tally, &total));
   options.rephrase = options.rephrase || plain;
+  if (plain) PetscCall(TryAndCount(creepingSeed, &options, tally, &total));
   for (PetscInt seed = options.first; plain && seed < options.first + options.count; seed += 2)
     PetscCall(TryAndCount(seed, &options, tally, &total));
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {

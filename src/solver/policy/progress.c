@@ -5,6 +5,7 @@ void BJDProgressRestart(BJDProgress *progress, const BJDStatus *status)
   *progress = (BJDProgress){.startWork = status->work,
                             .markedDigits = INFINITY,
                             .markedKey = INFINITY,
+                            .markedResidual = INFINITY,
                             .markedFound = status->found,
                             .markedStage = status->stage};
 }
@@ -46,7 +47,11 @@ void BJDProgressRecord(BJDProgress *progress, const BJDStatus *status, PetscBool
       first && minimizing &&
       first->key < progress->markedKey - 0.01 * fabs(first->key) - first->rounding / first->mass;
   const PetscBool locked = status->found > progress->markedFound;
-  if (digits < progress->markedDigits - headwayDigits || locked || descending) {
+  /* A probe that closes in on a copy of the last value sees its threshold fall with its residual. */
+  const PetscBool closing = first && !status->ritz->pending &&
+                            Digits(progress->markedResidual, first->residual) > headwayDigits;
+  if (closing) progress->markedResidual = first->residual;
+  if (digits < progress->markedDigits - headwayDigits || locked || descending || closing) {
     progress->markedAt = now;
     progress->markedDigits = locked ? digits : PetscMin(digits, progress->markedDigits);
     progress->markedFound = status->found;

@@ -39,7 +39,7 @@ typedef struct {
 
   /* The last iteration that made headway, and how things stood then. */
   PetscInt markedAt, markedFound, markedStage;
-  PetscReal markedDigits, markedKey;
+  PetscReal markedDigits, markedKey, markedResidual;
   PetscInt stalled;    /* iterations since */
   PetscBool stagnated; /* they are too many */
 } BJDProgress;
