@@ -52,6 +52,8 @@ def test_no_output_no_signal_and_no_variable(bjd, needs_complex):
 def test_interrupt(bjd):
     script = """
         import threading
+        # A shell's background job inherits SIGINT as ignored, and Python then sets no handler.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         L = sp.diags([-1.0, 2, -1], [-1, 0, 1], (10**5, 10**5))
         bjd.eigsh(A, 1)
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
