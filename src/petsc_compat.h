@@ -4,6 +4,11 @@
 
 #include <petscsys.h>
 
+/* glibc hides this macro of C11 from clang, which has the built-in since version 12. */
+#if defined(__clang__) && !defined(CMPLX)
+#define CMPLX(x, y) __builtin_complex((double)(x), (double)(y))
+#endif
+
 #if PETSC_VERSION_LT(3, 19, 0)
 #define PETSC_SUCCESS 0
 #endif

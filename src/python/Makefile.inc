@@ -1,6 +1,6 @@
 # pip builds these through setup.py, which sets CYTHON and PYTHON_INCLUDE.
-python_files = $(solve_files) src/python/call.c src/python/call.h src/python/operators.c \
-  src/python/operators.h src/python/process.c
+python_files = $(solve_files) src/python/call.c src/python/call.h src/python/operand.h \
+  src/python/operators.c src/python/operators.h src/python/process.c src/python/process.h
 python_cppflags = -isystem $(PYTHON_INCLUDE) -DPy_LIMITED_API=0x030B0000
 python_cflags = -std=c11 -fvisibility=hidden $(OPENMP_CFLAGS)
 python_ldflags = -module -avoid-version -rpath $(libdir) -export-symbols-regex '^PyInit_'

@@ -1,4 +1,5 @@
 /* A solve as the bjd program runs it, with the report for its answer. */
+#include "python/call.h"
 #include "app/common/report.h"
 #include "app/solve/solve.h"
 #include "python/operators.h"

@@ -3,22 +3,13 @@
 #ifndef BJD_PYTHON_CALL_H
 #define BJD_PYTHON_CALL_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "python/operand.h"
+#include "python/process.h"
 
-/* Both return false to end the solve. Columns are contiguous. */
-typedef bool CallProductFn(void *context, const void *x, void *y, int64_t columns);
+/* Returns false to end the solve. */
 typedef bool CallMonitorFn(void *context, int64_t iteration, int64_t converged, int64_t wanted,
                            int64_t count, const void *real, const void *imaginary,
                            const double *residuals);
-
-/* Sorted CSR arrays, or else a product with a diagonal that may be NULL. */
-typedef struct {
-  const void *offsets, *columns, *values, *diagonal;
-  CallProductFn *product;
-  CallProductFn *deviceProduct; /* the same on a GPU's memory, or NULL */
-  void *context;
-} CallOperator;
 
 typedef struct {
   int64_t rows, initialCount;
@@ -30,27 +21,9 @@ typedef struct {
   void *context;
 } CallQuestion;
 
-typedef enum { CALL_DONE, CALL_BAD_INPUT, CALL_NO_MEMORY, CALL_FAILED } CallStatus;
-
 typedef struct Call Call;
 
-/* process.c */
-extern const int callIndexBytes;
-/* Starts MPI and PETSc, unless somebody has. */
-CallStatus CallStart(void);
-/* At the exit of the process. */
-void CallStop(void);
-/* A child of fork() would wait for ever for OpenMP's threads, so they end before. */
-void CallEndThreads(void);
-/* Of the last failure. */
-const char *CallMessage(void);
-/* Runs a function of PETSc's kind, and keeps its error from being printed. */
-CallStatus CallQuietly(int (*function)(void *), void *context);
-
-/* operators.c: whether the arrays are a square matrix with ascending columns in each row. */
-bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const void *columns);
-
-/* call.c. *call needs CallEnd() whatever the status, and owns the texts. */
+/* *call needs CallEnd() whatever the status, and owns the texts. */
 CallStatus CallSolve(const CallQuestion *question, Call **call);
 const char *CallReport(const Call *call);
 /* Separated by blanks. */

@@ -3,7 +3,7 @@
 #define BJD_PYTHON_OPERATORS_H
 
 #include "petsc_compat.h"
-#include "python/call.h"
+#include "python/operand.h"
 
 #include <petscmat.h>
 

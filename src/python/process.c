@@ -1,6 +1,5 @@
-/* MPI and PETSc as guests in a process that may have them already, or want them later. */
+#include "python/process.h"
 #include "petsc_compat.h"
-#include "python/call.h"
 
 #include <omp.h>
 #include <unistd.h>

@@ -9,12 +9,6 @@ PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy)
          !(facts->expansion && facts->expansion->polynomial);
 }
 
-PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
-{
-  const BJDExpansion *expansion = policy->facts.expansion;
-  return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
-}
-
 static PetscBool IsCycle(const BJDPreconditionerTraits *K)
 {
   return K->quality == BJD_PC_STRONG && K->onKernels && K->single;

@@ -84,6 +84,13 @@ static inline PetscBool BJDPolicyAtHermitianEnd(const BJDPolicy *policy)
   return policy->facts.hermitian && BJDGoalIsEnd(&policy->goal);
 }
 
+/* MINRES cannot use the indefinite factors of an interior shift. */
+static inline PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
+{
+  const BJDExpansion *expansion = policy->facts.expansion;
+  return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
+}
+
 /* The size of the ordinary eigenvalues. Rows far above the smallest have no say in it. */
 static inline PetscReal BJDPolicyScale(const BJDPolicy *policy)
 {
@@ -108,8 +115,6 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 /* method.c: derives the plan from the preconditioner and what has been ruled out. */
 void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status);
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy);
-/* MINRES cannot use the indefinite factors of an interior shift. */
-PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy);
 
 /* frugal.c: whether the products of a shell should be spared, given the kind of preconditioner. */
 PetscBool BJDPolicyIsFrugal(const BJDPolicy *policy, PetscBool preconditioned);

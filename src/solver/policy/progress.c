@@ -47,7 +47,7 @@ void BJDProgressRecord(BJDProgress *progress, const BJDStatus *status, PetscBool
       first && minimizing &&
       first->key < progress->markedKey - 0.01 * fabs(first->key) - first->rounding / first->mass;
   const PetscBool locked = status->found > progress->markedFound;
-  /* A probe that closes in on a copy of the last value sees its threshold fall with its residual. */
+  /* A probe that nears a copy of the last value sees its threshold fall with its residual. */
   const PetscBool closing = first && !status->ritz->pending &&
                             Digits(progress->markedResidual, first->residual) > headwayDigits;
   if (closing) progress->markedResidual = first->residual;
