@@ -2,6 +2,7 @@
 #include "petsc_compat.h"
 
 #include <omp.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 const int callIndexBytes = sizeof(PetscInt);
