@@ -1,6 +1,6 @@
 # The plug-in for SLEPc programs. PETSc closes it at the end, while OpenMP's threads still wait in
 # code that it brought along, hence nodelete.
-slepc_files = src/slepc/options.c src/slepc/plugin.c src/slepc/request.h src/slepc/request.c \
+slepc_files = src/slepc/options.c src/slepc/plugin.c src/slepc/pluginimpl.h src/slepc/request.c \
   src/slepc/transformation.c
 slepc_ldflags = $(shared_ldflags) -Wl,-z,nodelete
 

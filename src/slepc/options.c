@@ -1,5 +1,5 @@
 /* bjd's options that a SLEPc program states in its own way. */
-#include "slepc/request.h"
+#include "slepc/pluginimpl.h"
 
 /* A name comes before those that it begins with. */
 static const char *const counterparts[][2] = {

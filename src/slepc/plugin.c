@@ -1,6 +1,6 @@
 /* bjd as a solver type of SLEPc: -dll_append libbjd_slepc.so -eps_type bjd. This file registers the
    type and carries results back; request.c carries the program's settings over. */
-#include "slepc/request.h"
+#include "slepc/pluginimpl.h"
 
 static PetscErrorCode SetDefaultST(EPS eps)
 {

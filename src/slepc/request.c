@@ -1,5 +1,5 @@
 /* Refuses the settings that bjd cannot honour, and passes on the others. */
-#include "slepc/request.h"
+#include "slepc/pluginimpl.h"
 
 static PetscErrorCode PassProblem(EPS eps, BJD bjd)
 {

@@ -1,6 +1,6 @@
 /* A shift or a shift-and-invert says how to reach the eigenvalues, and not which ones. bjd works on
    the problem itself, so the ST only holds the preconditioner, and its KSP never solves. */
-#include "slepc/request.h"
+#include "slepc/pluginimpl.h"
 
 static PetscErrorCode GetPC(EPS eps, KSP *ksp, PC *pc, PetscBool *automatic)
 {

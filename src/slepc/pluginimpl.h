@@ -1,6 +1,6 @@
-/* Carries the settings of a SLEPc program over to bjd, by its public functions only. */
-#ifndef BJD_SLEPC_REQUEST_H
-#define BJD_SLEPC_REQUEST_H
+/* What the files of the plug-in share. They reach bjd by its public functions only. */
+#ifndef BJD_SLEPC_PLUGINIMPL_H
+#define BJD_SLEPC_PLUGINIMPL_H
 
 #include "petsc_compat.h"
 
