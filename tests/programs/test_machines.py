@@ -73,3 +73,16 @@ def test_parts_of_a_grid(bjd):
     rows = {line.split()[1]: int(line.split()[2]) for line in result.stdout.splitlines()[-3:]}
     assert (rows["boxes"], rows["contiguous"]) == (2 * 3 * 16**2, 2 * 7 * 16**2)
     assert rows["boxes"] <= rows["metis"] < rows["contiguous"]
+
+
+def test_gpu_without_code_is_passed_by(bjd):
+    request = "-model", "laplace3d:48", "-bjd_nev", 1
+    on_gpu = bjd.solve(*request)
+    if ", cuda" not in on_gpu.stdout:
+        pytest.skip("there is no GPU")
+    # The driver then ignores the binaries and may not compile, as on a GPU older than the build.
+    old = {"CUDA_FORCE_PTX_JIT": "1", "CUDA_DISABLE_PTX_JIT": "1", "CUDA_CACHE_DISABLE": "1"}
+    result = bjd.solve(*request, env=old)
+    assert "The CPU was used instead of the GPU: " in result.stderr
+    assert result.values == pytest.approx(on_gpu.values, rel=1e-8)
+    assert "-bjd_device cpu" in bjd.refusal(*request, "-bjd_device", "cuda", env=old)
