@@ -10,14 +10,15 @@
 /* However much is in use, this part of a limit counts as available, so that small sizes fit. */
 static const double leastAvailable = 0.05;
 
-/* The names in one version of control groups. The page cache is listed in memory.stat. */
+/* The names in one version of control groups. The page cache is listed in memory.stat. Beyond the
+   throttle nothing is killed, but a process without swap all but stands still. */
 typedef struct {
-  const char *limit, *usage, *activeCache, *inactiveCache;
+  const char *limit, *throttle, *usage, *activeCache, *inactiveCache;
 } GroupNames;
 
-static const GroupNames version1 = {"memory.limit_in_bytes", "memory.usage_in_bytes",
+static const GroupNames version1 = {"memory.limit_in_bytes", NULL, "memory.usage_in_bytes",
                                     "total_active_file ", "total_inactive_file "};
-static const GroupNames version2 = {"memory.max", "memory.current", "active_file ",
+static const GroupNames version2 = {"memory.max", "memory.high", "memory.current", "active_file ",
                                     "inactive_file "};
 
 static void Restrict(BJDHostMemory *memory, double limit, double used)
@@ -29,8 +30,9 @@ static void Restrict(BJDHostMemory *memory, double limit, double used)
 static void RestrictToGroup(const char *folder, bool isVersion2, void *memory)
 {
   const GroupNames *names = isVersion2 ? &version2 : &version1;
-  const double limit = BJDReadNumber(folder, names->limit, "", 0, INFINITY);
+  double limit = BJDReadNumber(folder, names->limit, "", 0, INFINITY);
 
+  if (names->throttle) limit = fmin(limit, BJDReadNumber(folder, names->throttle, "", 0, INFINITY));
   if (isinf(limit)) return;
   const double cache = BJDReadNumber(folder, "memory.stat", names->activeCache, 0, 0) +
                        BJDReadNumber(folder, "memory.stat", names->inactiveCache, 0, 0);

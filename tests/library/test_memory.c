@@ -78,6 +78,13 @@ static PetscErrorCode GroupsOfVersion2(void)
                               {"sys/fs/cgroup/memory.max", "4000\n"},
                               {"sys/fs/cgroup/memory.current", "4100\n"},
                               {0}};
+  static const File throttled[] = {{"proc/self/cgroup", "0::/user/app\n"},
+                                   {"sys/fs/cgroup/user/memory.max", "9000\n"},
+                                   {"sys/fs/cgroup/user/memory.high", "max\n"},
+                                   {"sys/fs/cgroup/user/app/memory.max", "max\n"},
+                                   {"sys/fs/cgroup/user/app/memory.high", "5000\n"},
+                                   {"sys/fs/cgroup/user/app/memory.current", "1000\n"},
+                                   {0}};
   static const File garbled[] = {{"proc/self/cgroup", "\nnonsense\n0:\n0::/a"},
                                  {"sys/fs/cgroup/memory.max", ""},
                                  {"sys/fs/cgroup/a/memory.max", "much\n"},
@@ -86,6 +93,7 @@ static PetscErrorCode GroupsOfVersion2(void)
   PetscFunctionBegin;
   PetscCall(ExpectMemory("a job", job, 2, 3000, 1100));
   PetscCall(ExpectMemory("a full container", full, 1, 4000, 200));
+  PetscCall(ExpectMemory("a throttled group", throttled, 1, 5000, 4000));
   PetscCall(ExpectMemory("garbled files", garbled, 1, 1024000, 512000));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
