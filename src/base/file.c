@@ -53,6 +53,26 @@ void BJDFileWrite(BJDFile *file, const void *data, size_t bytes, uint64_t offset
                                (off_t)(offset + done)));
 }
 
+const char *BJDTemporaryFolder(void)
+{
+  const char *folder = getenv("TMPDIR");
+  return folder && *folder ? folder : "/tmp";
+}
+
+FILE *BJDTemporaryFile(void)
+{
+  char path[PETSC_MAX_PATH_LEN];
+
+  /* A path that is cut short loses its template, which mkstemp() refuses. */
+  (void)snprintf(path, sizeof path, "%s/bjd-XXXXXX", BJDTemporaryFolder());
+  const int descriptor = mkstemp(path);
+  if (descriptor < 0) return NULL;
+  FILE *stream =
+      unlink(path) || fcntl(descriptor, F_SETFD, FD_CLOEXEC) ? NULL : fdopen(descriptor, "w+");
+  if (!stream) (void)close(descriptor);
+  return stream;
+}
+
 void BJDStreamCheck(FILE *stream, char failure[BJD_FAILURE_LENGTH])
 {
   char link[64], path[PETSC_MAX_PATH_LEN] = "";

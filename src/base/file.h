@@ -24,6 +24,11 @@ uint64_t BJDFileSize(BJDFile *file);
 void BJDFileRead(BJDFile *file, void *data, size_t bytes, uint64_t offset);
 void BJDFileWrite(BJDFile *file, const void *data, size_t bytes, uint64_t offset);
 
+/* $TMPDIR, or /tmp. */
+const char *BJDTemporaryFolder(void);
+/* Like tmpfile(), which in the GNU C library ignores $TMPDIR. NULL sets errno. */
+FILE *BJDTemporaryFile(void);
+
 /* Right after printing to a stream, since PETSc passes over a failure. Unless `failure` holds a
    message already, one goes there. The standard streams are their program's business. */
 enum { BJD_FAILURE_LENGTH = PETSC_MAX_PATH_LEN + 256 };

@@ -1,4 +1,5 @@
 #include "matrix/source.h"
+#include "base/file.h"
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
@@ -259,12 +260,14 @@ void SourceUnread(Source *source, const char *text)
 
 static bool FaultSpool(Fault *fault)
 {
-  return FaultSet(fault, 0, "cannot unpack to a temporary file: %s", strerror(errno));
+  return FaultSet(fault, 0,
+                  "cannot unpack to a temporary file in %s: %s; set TMPDIR to another folder",
+                  BJDTemporaryFolder(), strerror(errno));
 }
 
 bool SourceSpoolMember(Source *source, Fault *fault)
 {
-  if (!source->spool) source->spool = tmpfile();
+  if (!source->spool) source->spool = BJDTemporaryFile();
   if (!source->spool) return FaultSpool(fault);
   while (source->end) {
     if (fwrite(source->buffer, 1, source->end, source->spool) != source->end)

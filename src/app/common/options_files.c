@@ -1,5 +1,6 @@
 #include "app/common/options_files.h"
 #include "app/common/failure.h"
+#include "base/file.h"
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -34,7 +35,7 @@ static bool IsYamlByName(const char *word)
 /* A file without a name, which lasts as long as the program. NULL sets errno. */
 static FILE *CopyPipe(const char *path)
 {
-  FILE *source = fopen(path, "r"), *copy = source ? tmpfile() : NULL;
+  FILE *source = fopen(path, "r"), *copy = source ? BJDTemporaryFile() : NULL;
 
   for (int byte; copy && (byte = getc(source)) != EOF;) (void)putc(byte, copy);
   const bool copied = copy && !ferror(source) && !fflush(copy) && !ferror(copy);
