@@ -8,11 +8,15 @@ library_files += \
   src/matrix/ending.h \
   src/matrix/fault.c \
   src/matrix/fault.h \
+  src/matrix/fields.c \
+  src/matrix/fields.h \
   src/matrix/formats.c \
   src/matrix/formats.h \
   src/matrix/header.h \
   src/matrix/input.c \
   src/matrix/input.h \
+  src/matrix/layout.c \
+  src/matrix/layout.h \
   src/matrix/load.c \
   src/matrix/market.c \
   src/matrix/market.h \
@@ -31,5 +35,8 @@ library_files += \
   src/matrix/source.c \
   src/matrix/source.h \
   src/matrix/symmetrize.c \
+  src/matrix/table.c \
+  src/matrix/table.h \
+  src/matrix/triplet_checks.c \
   src/matrix/triplets.c \
   src/matrix/write_vectors.c

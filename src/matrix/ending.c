@@ -1,8 +1,6 @@
 #include "matrix/ending.h"
 #include "matrix/number.h"
 
-#define DIGITS "0123456789"
-
 /* People write 1.5, 2.0 and then 3, but only a program pads to this many decimals. */
 enum { PADDED_DECIMALS = 3 };
 

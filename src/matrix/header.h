@@ -49,6 +49,25 @@ typedef enum { NPZ_CSR, NPZ_CSC, NPZ_BSR, NPZ_COO, NPZ_DIA } NpzFormat;
 /* How the entry (j, i) follows from a stored (i, j). */
 typedef enum { MIRROR_NONE, MIRROR_SYMMETRIC, MIRROR_SKEW, MIRROR_HERMITIAN } Mirror;
 
+/* The columns of text without a banner. A label, such as the index of pandas, is passed over. */
+enum { MOST_FIELDS = 5 };
+typedef enum { ROLE_UNKNOWN, ROLE_ROW, ROLE_COLUMN, ROLE_VALUE, ROLE_LABEL } FieldRole;
+
+typedef struct {
+  int fields; /* 0 for any other file */
+  FieldRole roles[MOST_FIELDS];
+  bool decimalComma;
+  bool hasNotes;      /* text may follow the fields */
+  bool mayLackHeader; /* a CSV without names, whose first line may number the columns */
+} TableLayout;
+
+static inline bool TableHas(const TableLayout *layout, FieldRole role)
+{
+  for (int k = 0; k < layout->fields; k++)
+    if (layout->roles[k] == role) return true;
+  return false;
+}
+
 typedef struct {
   FileForm form;
   int64_t rows, columns, entries; /* entries as stored, before mirroring */
@@ -59,6 +78,7 @@ typedef struct {
   int64_t sizeLine;
   bool bare;     /* an array of one column without banner or sizes, which begins after sizeLine */
   bool triplets; /* coordinates without banner or sizes, whose indices may be 0 */
+  TableLayout table;
 
   /* Binary */
   int indexBytes;

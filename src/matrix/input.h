@@ -31,5 +31,7 @@ PetscErrorCode ReadBinaryBody(Input *input, LocalCsr *csr);
 PetscErrorCode ReadNpzBody(Input *input, LocalCsr *csr);
 /* Keeps the entries that this rank parses, since the size is not known yet. */
 PetscErrorCode ReadTripletsBody(Input *input, Triplets *triplets);
+/* Finds their indices, and refuses a first line that seems to be no entry. */
+PetscErrorCode SurveyTriplets(Input *input, Triplets *triplets);
 
 #endif

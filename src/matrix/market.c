@@ -1,5 +1,7 @@
 #include "matrix/market.h"
+#include "matrix/fields.h"
 #include "matrix/number.h"
+#include "matrix/table.h"
 #include <math.h>
 #include <strings.h>
 
@@ -10,6 +12,7 @@ typedef struct {
   const char *at;
   int64_t line;
   Fault *fault;
+  bool decimalComma; /* so that commas and points have changed places */
 } Cursor;
 
 typedef struct {
@@ -54,7 +57,8 @@ static Word PeekWord(const Cursor *cursor)
   Word word = {""};
   size_t length = 0;
   for (const char *p = cursor->at; !EndsWord(*p) && p < cursor->at + 40; p++) {
-    const unsigned char c = (unsigned char)*p;
+    unsigned char c = (unsigned char)*p;
+    if (cursor->decimalComma && (c == ',' || c == '.')) c = c == ',' ? '.' : ',';
     length += (size_t)snprintf(word.text + length, 5, c > ' ' && c <= '~' ? "%c" : "\\x%02x", c);
   }
   return word;
@@ -68,6 +72,8 @@ static bool FaultNumber(const Cursor *cursor, const char *what)
   const char *cause = "is not a number";
   if (!strncasecmp(bare, "nan", 3)) cause = "is NaN; all values must be finite";
   else if (!strncasecmp(bare, "inf", 3)) cause = "is infinite; all values must be finite";
+  else if (cursor->decimalComma && strchr(word.text, '.'))
+    cause = "has a point, though the file has decimal commas; write plain numbers";
   else if (comma && !strchr(comma + 1, ',') && IsDecimalDigit(comma[1]) && strstr(what, "value"))
     cause = "has a decimal comma; write a decimal point";
   else if (comma) cause = "has a comma; write plain numbers with spaces between them";
@@ -227,80 +233,11 @@ static bool FaultNoBanner(const Cursor *cursor)
 {
   if (IsUtf16(cursor->at))
     return FaultSet(cursor->fault, cursor->line, "the text is UTF-16; save it as UTF-8 or ASCII");
-  return FaultSet(
-      cursor->fault, cursor->line,
-      "this is neither a PETSc binary file nor Matrix Market, which begins with a "
-      "banner such as '" EXAMPLE_BANNER "', not with '%s'%s",
-      PeekWord(cursor).text,
-      IsDecimalDigit(*cursor->at) ? "; for lines of row, column and value, give -triplets" : "");
-}
-
-static bool ParseBareColumn(Source *source, Cursor cursor, int64_t rows, FileHeader *header)
-{
-  const Cursor first = cursor;
-  double value;
-
-  if (!ScanDecimal(cursor.at, &value)) return FaultNoBanner(&cursor);
-  if (!ScanValue(&cursor, "value", &value) ||
-      !ScanLineEnd(&cursor, "one value, as a file without a Matrix Market banner is one column"))
-    return false;
-  SourceUnread(source, first.at);
-  *header = (FileHeader){.form = FORM_ARRAY,
-                         .rows = rows,
-                         .columns = 1,
-                         .entries = rows,
-                         .parts = 1,
-                         .dataOffset = source->offset,
-                         .sizeLine = first.line - 1,
-                         .bare = true};
-  return true;
-}
-
-void MarketRespell(char *text, size_t length)
-{
-  for (size_t k = 0; k < length; k++)
-    text[k] = (char)(text[k] == ',' || text[k] == ';' ? ' ' : text[k] == '#' ? '%' : text[k]);
-}
-
-/* Of a line of triplets. */
-static int CountWords(const char *at)
-{
-  int words = 0;
-
-  for (bool inWord = false; !EndsData(*at) && *at != '#'; at++) {
-    const bool gap = IsBlank(*at) || *at == ',' || *at == ';';
-    words += !gap && !inWord;
-    inWord = !gap;
-  }
-  return words;
-}
-
-/* The first line says whether there are values. */
-static bool ParseTriplets(Source *source, Cursor cursor, FileHeader *header)
-{
-  const int words = CountWords(cursor.at);
-
-  if (IsUtf16(cursor.at)) return FaultNoBanner(&cursor);
-  if (!ScanDecimal(cursor.at, &(double){0}))
-    return FaultSet(cursor.fault, cursor.line,
-                    "'%s' is not a number; -triplets takes no header and no quotes, and comments "
-                    "begin with # or %%",
-                    PeekWord(&cursor).text);
-  if (words != 2 && words != 3)
-    return FaultSet(cursor.fault, cursor.line,
-                    "%d number%s in a line; -triplets takes a row, a column and perhaps one value, "
-                    "with a decimal point",
-                    words, words == 1 ? "" : "s");
-  SourceUnread(source, cursor.at);
-  *header = (FileHeader){.form = FORM_COORDINATE,
-                         .rows = PETSC_MAX_INT - 2,
-                         .columns = PETSC_MAX_INT - 2,
-                         .entries = INT64_MAX / 2,
-                         .parts = words - 2,
-                         .dataOffset = source->offset,
-                         .sizeLine = cursor.line - 1,
-                         .triplets = true};
-  return true;
+  return FaultSet(cursor->fault, cursor->line,
+                  "this is neither a PETSc binary file nor Matrix Market, which begins with a "
+                  "banner such as '" EXAMPLE_BANNER "', not with '%s'%s",
+                  PeekWord(cursor).text,
+                  *cursor->at > 0 ? "; for lines of row, column and value, give -triplets" : "");
 }
 
 bool MarketParseHeader(Source *source, BareText bare, FileHeader *header, Fault *fault)
@@ -309,29 +246,32 @@ bool MarketParseHeader(Source *source, BareText bare, FileHeader *header, Fault 
   bool afterBanner = false, blank = true;
 
   *header = (FileHeader){0};
+  const char *start;
   for (size_t length;;) {
-    if (!SourceNextLine(source, &cursor.at, &length, fault)) return false;
+    if (!SourceNextLine(source, &start, &length, fault)) return false;
     if (!length && blank) return FaultSet(fault, 1, "the file is empty");
     if (!length)
       return FaultSet(fault, cursor.line, "the file ends before its %s",
                       afterBanner     ? "line of sizes"
                       : bare.triplets ? "first entry"
                                       : "Matrix Market banner");
-    if (++cursor.line == 1 && !strncmp(cursor.at, "\xef\xbb\xbf", 3)) cursor.at += 3;
+    if (++cursor.line == 1 && !strncmp(start, "\xef\xbb\xbf", 3)) start += 3;
+    cursor.at = start;
     SkipBlanks(&cursor);
     /* NumPy and Octave write # before their comments. */
-    if (!EndsData(*cursor.at) &&
-        !((bare.rows || bare.triplets) && !afterBanner && *cursor.at == '#'))
+    if (!EndsData(*cursor.at) && !((bare.rows || bare.triplets) && !afterBanner &&
+                                   *cursor.at == '#' && !IsSpreadsheetError(cursor.at)))
       break;
     blank = blank && IsLineEnd(*cursor.at);
     if (afterBanner || !IsBanner(&cursor)) continue;
     if (!ParseBanner(&cursor, header)) return false;
     afterBanner = true;
   }
-  if (!afterBanner && bare.triplets && !(bare.rows && CountWords(cursor.at) == 1))
-    return ParseTriplets(source, cursor, header);
-  if (!afterBanner)
-    return bare.rows ? ParseBareColumn(source, cursor, bare.rows, header) : FaultNoBanner(&cursor);
+  if (!afterBanner) {
+    if ((!bare.rows && !bare.triplets) || IsUtf16(cursor.at)) return FaultNoBanner(&cursor);
+    SourceUnread(source, start);
+    return TableParseHeader(source, cursor.line, bare, header, fault);
+  }
   header->sizeLine = cursor.line;
   header->dataOffset = source->offset;
   return ParseSizes(&cursor, header);
@@ -348,25 +288,59 @@ static inline bool NoteTriangle(const FileHeader *header, const Cursor *cursor, 
                   "a diagonal entry is not zero, but the banner says skew-symmetric");
 }
 
+/* After a value: a comment mark with no comment. */
+static inline bool IsPercentage(Cursor *cursor, bool hasNotes)
+{
+  if (hasNotes && *cursor->at == '%') return true;
+  SkipBlanks(cursor);
+  if (*cursor->at != '%') return false;
+  Cursor comment = {.at = cursor->at + 1};
+  SkipBlanks(&comment);
+  return IsLineEnd(*comment.at);
+}
+
+static inline bool ParseTableEntry(const FileHeader *header, Cursor *cursor, MarketPiece *piece)
+{
+  const TableLayout *layout = &header->table;
+  int64_t row = piece->dataLines, column = 0; /* a column's value is placed later, by its number */
+  double value = 1, label;
+
+  for (const FieldRole *role = layout->roles; role < layout->roles + layout->fields; role++)
+    if (!(*role == ROLE_ROW      ? ScanIndex(cursor, "row index", header->rows, 0, &row)
+          : *role == ROLE_COLUMN ? ScanIndex(cursor, "column index", header->columns, 0, &column)
+          : *role == ROLE_VALUE  ? ScanValue(cursor, "value", &value)
+                                 : ScanValue(cursor, "number of the line", &label)))
+      return false;
+  if (IsPercentage(cursor, layout->hasNotes))
+    return FaultSet(cursor->fault, cursor->line, "a percentage; write the plain number");
+  /* A note that begins with a number may be a part of the value. */
+  if ((!layout->hasNotes || ScanDecimal(cursor->at, &label)) &&
+      !ScanLineEnd(cursor, header->bare    ? "one value, with a decimal point"
+                           : header->parts ? "a row, a column and one value, with a decimal point"
+                                           : "a row and a column, as the first does"))
+    return false;
+  if (value != 0 || header->triplets)
+    piece->entries[piece->count++] = (MatrixEntry){(PetscInt)row, (PetscInt)column, value};
+  return true;
+}
+
 static inline bool ParseEntry(const FileHeader *header, bool split, Cursor *cursor,
                               MarketPiece *piece)
 {
-  static const char *const expected[3][3] = {
-      {"a row and a column, as the banner says pattern", "a row, a column and one value",
-       "a row, a column, a real and an imaginary part"},
-      {"", "one value", "a real and an imaginary part"},
-      {"a row and a column, as the first does",
-       "a row, a column and one value, with a decimal point", ""}};
+  static const char *const expected[2][3] = {{"a row and a column, as the banner says pattern",
+                                              "a row, a column and one value",
+                                              "a row, a column, a real and an imaginary part"},
+                                             {"", "one value", "a real and an imaginary part"}};
   const bool array = header->form == FORM_ARRAY;
   int64_t row = piece->dataLines, column = 0; /* an array's value is placed later, by its number */
   double real = 1, imaginary = 0;
 
-  if (!array && (!ScanIndex(cursor, "row index", header->rows, !header->triplets, &row) ||
-                 !ScanIndex(cursor, "column index", header->columns, !header->triplets, &column)))
+  if (!array && (!ScanIndex(cursor, "row index", header->rows, 1, &row) ||
+                 !ScanIndex(cursor, "column index", header->columns, 1, &column)))
     return false;
   if ((header->parts > 0 && !ScanValue(cursor, "value", &real)) ||
       (header->parts > 1 && !ScanValue(cursor, "value's imaginary part", &imaginary)) ||
-      !ScanLineEnd(cursor, expected[header->triplets ? 2 : array][header->parts]))
+      !ScanLineEnd(cursor, expected[array][header->parts]))
     return false;
   const bool zero = real == 0 && imaginary == 0;
   if (array && zero) return true;
@@ -388,7 +362,7 @@ static inline bool ParseEntry(const FileHeader *header, bool split, Cursor *curs
 bool MarketParsePiece(const FileHeader *header, bool split, const char *text, size_t length,
                       int64_t allowed, MarketPiece *piece, Fault *fault)
 {
-  Cursor cursor = {.at = text, .fault = fault};
+  Cursor cursor = {.at = text, .fault = fault, .decimalComma = header->table.decimalComma};
 
   *piece = (MarketPiece){.entries = piece->entries};
   while (cursor.at < text + length) {
@@ -396,13 +370,19 @@ bool MarketParsePiece(const FileHeader *header, bool split, const char *text, si
     SkipBlanks(&cursor);
     if (!EndsData(*cursor.at)) {
       if (piece->dataLines >= allowed && header->bare)
-        return FaultSet(fault, cursor.line, "too many values: the matrix has %" PRId64 " rows",
+        return FaultSet(fault, cursor.line,
+                        "too many values: the matrix has %" PRId64
+                        " rows; a header must not be a number",
                         header->rows);
       if (piece->dataLines >= allowed)
         return FaultSet(fault, cursor.line, "too many entries: line %" PRId64 " declares %" PRId64,
                         header->sizeLine, header->entries);
-      if (!ParseEntry(header, split, &cursor, piece)) return false;
+      if (!(header->table.fields ? ParseTableEntry(header, &cursor, piece)
+                                 : ParseEntry(header, split, &cursor, piece)))
+        return false;
       piece->dataLines++;
+    } else if (header->table.fields && IsSpreadsheetError(cursor.at)) {
+      return FaultSet(fault, cursor.line, SPREADSHEET_ERROR);
     }
     while (!IsLineEnd(*cursor.at)) cursor.at++;
     cursor.at += cursor.at[0] == '\r' && cursor.at[1] == '\n' ? 2 : 1;

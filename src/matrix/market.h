@@ -18,8 +18,6 @@ typedef struct {
   int64_t firstBelow, firstAbove; /* the first line with a nonzero on that side, else 0 */
 } MarketPiece;
 
-/* Gives lines of triplets the blanks and comments of Matrix Market. */
-void MarketRespell(char *text, size_t length);
 bool MarketParseHeader(Source *source, BareText bare, FileHeader *header, Fault *fault);
 
 /* A line feed and TEXT_PADDING must follow the text. More than `allowed` data lines are a fault.

@@ -19,7 +19,12 @@ PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt or
 /* The entries of a file of triplets that this rank has parsed, each index less 1, by rounds. */
 typedef struct {
   bool present;                   /* else the file is of another form */
-  PetscInt firstIndex, lastIndex; /* 0 or 1, and the largest, of all ranks */
+  PetscInt firstIndex, lastIndex; /* of the matrix: 0 or 1, and the largest */
+  /* Of the file, on all ranks. */
+  PetscInt leastIndex, lastOnDiagonal;
+  int64_t total, onDiagonal;
+  bool hasValues;
+
   struct MatrixEntry *entries;
   size_t count, *roundEnds, rounds;
 } Triplets;
@@ -28,6 +33,10 @@ typedef struct {
  */
 PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
                             ReadProgressFn *progress, Triplets *triplets);
+/* Collective. Gives the second matrix of a pencil the indices of the first, unless the two files
+   seem to count differently. */
+PetscErrorCode MatchTriplets(MPI_Comm comm, const char *firstName, const Triplets *first,
+                             const char *name, Triplets *second);
 /* Collective. Makes the matrix of the indices from first to last, and frees the entries. */
 PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, Triplets *triplets, LocalCsr *csr);
 
@@ -37,6 +46,10 @@ bool FileIsComplex(const char *path);
 
 /* Collective. Whether there is a nonzero below the diagonal, and one above it. */
 PetscErrorCode FindTriangles(const LocalCsr *csr, bool *below, bool *above);
+
+/* Collective. Whether it has nonzeros in both triangles, and their sizes differ by far more than
+   rounding, so that it has no symmetry of any kind. */
+PetscErrorCode IsPlainlyUnsymmetric(Mat A, bool *unsymmetric);
 
 typedef enum { SYMMETRIZE_NONE, SYMMETRIZE_MEAN, SYMMETRIZE_MIRROR } Symmetrization;
 

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define DIGITS "0123456789"
+
 static inline bool IsDecimalDigit(char c)
 {
   return c >= '0' && c <= '9';

@@ -5,6 +5,7 @@
 #include "matrix/assembly.h"
 #include "matrix/ending.h"
 #include "matrix/input.h"
+#include "matrix/table.h"
 
 enum {
   USUAL_LINE = 4096,
@@ -188,7 +189,7 @@ static PetscErrorCode ReadRound(Reader *reader)
   if (input->shared) FetchSharedPiece(reader);
   else PetscCall(FetchStreamedPiece(reader));
   reader->text[reader->length] = '\n';
-  if (header->triplets) MarketRespell(reader->text, reader->length);
+  if (header->table.fields) TableRespell(&header->table, reader->text, reader->length);
   const int64_t allowed = header->entries - reader->dataLines;
   if (!ParseOnThreads(reader, allowed)) (void)Parse(reader, allowed, &input->fault);
 
@@ -249,8 +250,9 @@ static PetscErrorCode ReadRounds(Reader *reader)
   } while (reader->unfinished);
   if (reader->dataLines < header->entries && header->bare)
     FaultSet(&input->fault, reader->lines,
-             "too few values: the file ends after %" PRId64 ", and the matrix has %" PRId64 " rows",
-             reader->dataLines, header->rows);
+             "too few values: the file ends after %" PRId64 ", and the matrix has %" PRId64
+             " rows; the first value is in line %" PRId64,
+             reader->dataLines, header->rows, header->sizeLine + 1);
   else if (reader->dataLines < header->entries && !header->triplets)
     FaultSet(&input->fault, reader->lines,
              "too few entries: the file ends after %" PRId64 ", and line %" PRId64

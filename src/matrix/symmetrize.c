@@ -4,6 +4,8 @@
 
 /* Triangles that differ by less than this share of the largest entry differ by rounding. */
 static const double roundingShare = 1e-5;
+/* No export of four digits or more is off by this share of a row's largest entry. */
+static const double plainShare = 2e-3;
 
 PetscErrorCode FindTriangles(const LocalCsr *csr, bool *below, bool *above)
 {
@@ -16,6 +18,48 @@ PetscErrorCode FindTriangles(const LocalCsr *csr, bool *below, bool *above)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, found, 2, MPI_C_BOOL, MPI_LOR, csr->comm));
   *below = found[0];
   *above = found[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Compares each entry with its mirror, on the scale of its own row, whose units may be any. */
+static PetscErrorCode CompareRow(Mat A, Mat transpose, PetscInt row, bool found[3])
+{
+  const PetscInt *columns, *mirrorColumns;
+  const PetscScalar *values, *mirrors;
+  PetscInt count, mirrorCount;
+  double largest = 0, difference = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRow(A, row, &count, &columns, &values));
+  PetscCall(MatGetRow(transpose, row, &mirrorCount, &mirrorColumns, &mirrors));
+  for (PetscInt k = 0, m = 0; k < count; k++) {
+    while (m < mirrorCount && mirrorColumns[m] < columns[k]) m++;
+    const double size = PetscAbsScalar(values[k]);
+    const bool mirrored = m < mirrorCount && mirrorColumns[m] == columns[k];
+    if (columns[k] != row && size > 0) found[columns[k] > row] = true;
+    largest = fmax(largest, size);
+    difference = fmax(difference, fabs(size - (mirrored ? PetscAbsScalar(mirrors[m]) : 0)));
+  }
+  found[2] |= difference > plainShare * largest && largest > 0;
+  PetscCall(MatRestoreRow(transpose, row, &mirrorCount, &mirrorColumns, &mirrors));
+  PetscCall(MatRestoreRow(A, row, &count, &columns, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IsPlainlyUnsymmetric(Mat A, bool *unsymmetric)
+{
+  bool found[3] = {false, false, false}; /* below, above, a difference */
+  PetscInt begin, end;
+  Mat transpose;
+
+  PetscFunctionBegin;
+  PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &transpose));
+  PetscCall(MatGetOwnershipRange(A, &begin, &end));
+  for (PetscInt row = begin; row < end; row++) PetscCall(CompareRow(A, transpose, row, found));
+  PetscCall(MatDestroy(&transpose));
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, found, 3, MPI_C_BOOL, MPI_LOR, PetscObjectComm((PetscObject)A)));
+  *unsymmetric = found[0] && found[1] && found[2];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,33 +1,6 @@
-/* Files of row, column and value without a header, whose size shows only once they are read. */
+/* Files of row, column and value without a banner, whose size shows only once they are read. */
 #include "matrix/assembly.h"
 #include "matrix/input.h"
-
-/* A first line "n n count" may be the sizes of a Matrix Market file that has lost its banner. */
-static PetscErrorCode FindIndices(Input *input, Triplets *triplets)
-{
-  PetscInt extremes[2] = {-1, 0}; /* less the first index, and the last */
-  int64_t count = (int64_t)triplets->count;
-
-  PetscFunctionBegin;
-  for (const MatrixEntry *entry = triplets->entries; entry < triplets->entries + triplets->count;
-       entry++) {
-    if (entry->row < 0 || entry->column < 0) extremes[0] = 0;
-    extremes[1] = PetscMax(extremes[1], PetscMax(entry->row, entry->column) + 1);
-  }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, extremes, 2, MPIU_INT, MPI_MAX, input->comm));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT64_T, MPI_SUM, input->comm));
-  triplets->firstIndex = -extremes[0];
-  triplets->lastIndex = extremes[1];
-  const MatrixEntry *first =
-      !input->rank && triplets->count && input->header.parts ? triplets->entries : NULL;
-  if (first && count > 1 && first->row + 1 == extremes[1] && first->column == first->row &&
-      first->value == (double)(count - 1))
-    FaultSet(&input->fault, input->header.sizeLine + 1,
-             "this looks like a line of sizes, which -triplets would take for an entry; remove it, "
-             "or move it down if it is one");
-  PetscCall(InputRaiseFault(input));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode FreeEntries(Triplets *triplets)
 {
@@ -46,7 +19,7 @@ PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
   input.progress = progress;
   triplets->present = !status && input.header.triplets;
   if (triplets->present) status = ReadTripletsBody(&input, triplets);
-  if (triplets->present && !status) status = FindIndices(&input, triplets);
+  if (triplets->present && !status) status = SurveyTriplets(&input, triplets);
   PetscCall(InputClose(&input));
   if (status) PetscCall(FreeEntries(triplets));
   PetscCall(status);

@@ -72,6 +72,8 @@ def triplets(random):
     for first, form in [(1, "%d %d %.3g"), (0, "%d,%d,%.3g"), (1, "%.2e\t%.2e\t%.2e")]:
         table = np.c_[a.row + first, a.col + first, a.data]
         yield written(np.savetxt, table, form, header="seed")
+    yield b'A title\r\n\r\n"";"j";"i";"x"\r\n"1";1;1;2,5\r\n"2";2;1;-1\r\n"3";2;2;4\r\n;;;\r\n'
+    yield b",0,1,2\n0,0.0,0.0,2.5\n1,0.0,1.0,-1.0\n2,1.0,1.0,4.0\n"
     yield gzip.compress(written(np.savetxt, np.c_[a.row, a.col], "%d"))
 
 

@@ -57,6 +57,18 @@ def test_complex_npz_and_mass(bjd, needs_complex):
     assert spectrum(bjd, "a.npz", "-mass", "b.npz", ranks=2) == exact(A * (1 + 2j), mass)
 
 
+def test_npz_is_unpacked_in_tmpdir(bjd):
+    sp.save_npz(bjd.folder / "a.npz", A)
+    folder = bjd.folder / "scratch"
+    # MPI would make the folder, or fail for lack of it.
+    env = {"TMPDIR": str(folder), "OMPI_MCA_orte_tmpdir_base": str(bjd.folder)}
+    env["PRTE_MCA_prte_tmpdir_base"] = env["PMIX_MCA_pmix_tmpdir_base"] = str(bjd.folder)
+    assert f"temporary file in {folder}" in bjd.refusal("a.npz", env=env)
+    folder.mkdir()
+    assert bjd.solve("a.npz", env=env).report["matrix"]["nonzeros"] == A.nnz
+    assert not list(folder.glob("bjd*"))
+
+
 def test_npz_sums_duplicates_in_unsorted_rows(bjd):
     halves = sp.coo_matrix(A / 2)
     twice = [np.r_[part[::-1], part] for part in (halves.data, halves.row, halves.col)]
@@ -126,7 +138,6 @@ def test_files_of_triplets_share_their_first_index_and_size(bjd):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("row,col,value\n1,1,2\n", "no header"),
         ("1 1 2\n2 2\n", "line 2: the value is missing"),
         ("1 1 2,5\n", "decimal point"),
         ("1 -1 2\n", "out of range"),

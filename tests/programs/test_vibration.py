@@ -257,7 +257,7 @@ def test_a_lumped_mass(bjd, write_matrix, tmp_path, name, ranks):
         ("1\n" * 9, "line 9: too many values: the matrix has 8 rows"),
         ("# kg\n1\n1,5\n", "line 3: the value '1,5' has a decimal comma"),
         ("1 1 2.5\n", "without a Matrix Market banner is one column"),
-        ("mass\n1\n", "neither a PETSc binary file nor Matrix Market"),
+        ("mass\nunknown\n", "neither a PETSc binary file nor Matrix Market"),
         ("%%MatrixMarket matrix array real general\n2 1\n1\n1\n", "the diagonal has 2 entries"),
     ],
 )

@@ -36,23 +36,41 @@ static void ShowReading(double fraction)
   ProgressShow("Reading the matrix: %.0f%%", 100 * fraction);
 }
 
-static PetscErrorCode RefuseTriangle(const char *name, const LocalCsr *csr)
+static PetscErrorCode RefuseTriangle(const MatrixChoice *choice)
+{
+  PetscFunctionBegin;
+  PetscCheck(!choice->triangle, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "%s: the file holds only the %s triangle; add -symmetrize mirror if that is half of a "
+             "symmetric matrix, or -bjd_problem general if the matrix is triangular",
+             choice->name, choice->triangle);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NoteTriangle(MatrixChoice *choice, const LocalCsr *csr)
 {
   bool below = false, above = false;
 
   PetscFunctionBegin;
   PetscCall(FindTriangles(csr, &below, &above));
-  PetscCheck(below == above, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-             "%s: the file holds only the %s triangle; add -symmetrize mirror if that is half of a "
-             "symmetric matrix, or -bjd_problem general if the matrix is triangular",
-             name, below ? "lower" : "upper");
+  if (below != above) choice->triangle = below ? "lower" : "upper";
+  if (!choice->inPencil) PetscCall(RefuseTriangle(choice));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatrixChoicesCheckPencil(const MatrixChoice *first, Mat A,
+                                        const MatrixChoice *second, Mat B)
+{
+  bool unsymmetric = false;
+
+  PetscFunctionBegin;
+  if (!first->triangle != !second->triangle)
+    PetscCall(IsPlainlyUnsymmetric(first->triangle ? B : A, &unsymmetric));
+  if (!unsymmetric) PetscCall(RefuseTriangle(first->triangle ? first : second));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatrixChoicesRead(int count, MatrixChoice *const choices[])
 {
-  PetscInt firstIndex = 1, last = 0;
-
   PetscFunctionBegin;
   if (!choices[0]->takesTriplets) PetscFunctionReturn(PETSC_SUCCESS);
   choices[0]->takesTriplets = false;
@@ -61,12 +79,10 @@ PetscErrorCode MatrixChoicesRead(int count, MatrixChoice *const choices[])
     Triplets *triplets = &choices[k]->triplets;
     if (!choices[k]->name || choices[k]->isModel) continue;
     PetscCall(ReadTriplets(PETSC_COMM_WORLD, choices[k]->name, k > 0, ShowReading, triplets));
-    if (!triplets->present) continue;
-    firstIndex = PetscMin(firstIndex, triplets->firstIndex);
-    last = PetscMax(last, triplets->lastIndex);
+    if (k && triplets->present && choices[0]->triplets.present)
+      PetscCall(MatchTriplets(PETSC_COMM_WORLD, choices[0]->name, &choices[0]->triplets,
+                              choices[k]->name, triplets));
   }
-  for (int k = 0; k < count; k++)
-    choices[k]->triplets.firstIndex = firstIndex, choices[k]->triplets.lastIndex = last;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +100,7 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
     PetscCall(ReadMatrixOrDiagonal(PETSC_COMM_WORLD, choice->name, choice->lumpedRows, ShowReading,
                                    &csr));
   PetscCall(Symmetrize(choice->symmetrization, choice->name, &csr));
-  if (choice->refusesTriangle && !choice->isModel) PetscCall(RefuseTriangle(choice->name, &csr));
+  if (choice->refusesTriangle && !choice->isModel) PetscCall(NoteTriangle(choice, &csr));
   PetscCall(ApplyMatrixOperator(choice->kind, choice->name, &csr));
   choice->rows = csr.globalRows;
   choice->nonzeros = csr.start[csr.rows];
