@@ -97,6 +97,23 @@ def test_one_triangle_is_ambiguous(bjd, write_matrix):
     assert np.allclose(bjd.solve(lower, "-bjd_problem", "general").values, [3, 2, 1])
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_triangle_beside_an_unsymmetric_matrix(bjd, write_matrix, swapped):
+    full = np.diag([1e9, 2, 3]) + np.eye(3, k=1) + 0.5 * np.eye(3, k=-1)
+    lower = np.eye(3) + 0.25 * np.eye(3, k=-1)
+    a, b = (lower, full) if swapped else (full, lower)
+    files = write_matrix(a), "-mass", write_matrix(b, "b.mtx")
+    values = bjd.solve(*files, "-bjd_nev", 3, ranks=2).values
+    assert np.sort(values) == pytest.approx(np.sort(scipy.linalg.eigvals(a, b).real), rel=1e-6)
+
+
+@pytest.mark.parametrize("below", [1 + 1e-4, -1, 0], ids=["rounded", "skew", "triangular"])
+def test_triangle_beside_a_possible_symmetry(bjd, write_matrix, below):
+    a = write_matrix(np.diag([1.0, 2, 3]) + np.eye(3, k=1) + below * np.eye(3, k=-1))
+    b = write_matrix(np.eye(3) + 0.25 * np.eye(3, k=-1), "b.mtx")
+    assert "the file holds only the" in bjd.refusal(a, "-mass", b, ranks=2)
+
+
 @pytest.mark.parametrize("suffix", ["mtx", "petsc"])
 @pytest.mark.parametrize("kind", ["real", "conjugate pairs", "complex"])
 def test_vector_formats(bjd, write_matrix, tmp_path, request, kind, suffix):

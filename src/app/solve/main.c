@@ -75,6 +75,7 @@ static PetscErrorCode ChooseMatrices(const CommandLine *line, SolveRun *run)
   PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
   run->matrix.refusesTriangle = run->mass.refusesTriangle = problem != BJD_PROBLEM_GENERAL;
   run->geometric.refusesTriangle = true;
+  run->matrix.inPencil = run->mass.inPencil = run->mass.name && problem == BJD_PROBLEM_AUTO;
   run->mass.symmetrization = run->geometric.symmetrization = run->matrix.symmetrization;
   /* The transposed pencil has the same eigenvalues, and the left eigenvectors. */
   if (run->matrix.kind == OPERATOR_TRANSPOSE) run->mass.kind = OPERATOR_TRANSPOSE;
@@ -176,6 +177,7 @@ static PetscErrorCode Load(SolveRun *run)
   PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
   run->mass.lumpedRows = run->matrix.rows;
   if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));
+  PetscCall(MatrixChoicesCheckPencil(&run->matrix, run->A, &run->mass, run->B));
   if (run->geometric.name) PetscCall(LoadBucklingPencil(run));
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
   PetscCall(LoadSpace(run, run->initialPath, BJDSetInitialSpace));
