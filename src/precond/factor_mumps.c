@@ -16,6 +16,14 @@
 #define INFO(k) own->mumps.info[(k)-1]
 #define INFOG(k) own->mumps.infog[(k)-1]
 
+/* Distributed right-hand sides crash in the Fortran binding of MPI_IN_PLACE before MPICH 4.0b1, so
+   there rank 0 gathers them, as it does in PETSc. */
+#if !defined(BJD_MUMPS_GATHERS) && defined(MPICH_NUMVERSION)
+#define BJD_MUMPS_GATHERS (MPICH_NUMVERSION < 40000101)
+#elif !defined(BJD_MUMPS_GATHERS)
+#define BJD_MUMPS_GATHERS 0
+#endif
+
 enum { END = -2, BEGIN = -1, ANALYZE = 1, FACTOR = 2, SOLVE = 3 };
 
 typedef struct {
@@ -112,7 +120,7 @@ static PetscErrorCode Begin(const BJDFactor *factor, Mumps *own)
   ICNTL(13) = 1;                                 /* the inertia needs the root's pivots */
   ICNTL(14) = FIRST_ROOM;
   ICNTL(18) = 3; /* the matrix, the right-hand sides and the solutions are all distributed */
-  ICNTL(20) = 10;
+  ICNTL(20) = BJD_MUMPS_GATHERS ? 0 : 10;
   ICNTL(21) = 1;
   /* A solve pays for each node of the tree. KEEP(1) is NEMIN of its analysis, 5 by default. */
   own->mumps.keep[0] = SMALLEST_FRONT;
@@ -201,6 +209,27 @@ static PetscErrorCode FindOwners(Mumps *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode GatherRightSides(const BJDContext *context, Mumps *own)
+{
+  DMUMPS_STRUC_C *mumps = &own->mumps;
+  const PetscMPIInt rows = (PetscMPIInt)mumps->nloc_rhs;
+  const size_t length = context->rank ? 0 : (size_t)mumps->n;
+  PetscMPIInt *counts, *starts;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(context->ranks, &counts, context->ranks, &starts));
+  PetscCallMPI(MPI_Gather(&rows, 1, MPI_INT, counts, 1, MPI_INT, 0, own->comm));
+  for (int rank = 1; rank < context->ranks; rank++)
+    starts[rank] = starts[rank - 1] + counts[rank - 1];
+  mumps->lrhs = mumps->n;
+  PetscCall(PetscMalloc1(length * mumps->nrhs + 1, &mumps->rhs));
+  for (size_t j = 0; j < (size_t)mumps->nrhs; j++)
+    PetscCallMPI(MPI_Gatherv(mumps->rhs_loc + mumps->lrhs_loc * j, rows, MPI_DOUBLE,
+                             mumps->rhs + length * j, counts, starts, MPI_DOUBLE, 0, own->comm));
+  PetscCall(PetscFree2(counts, starts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
 {
   Mumps *own = factor->data;
@@ -213,7 +242,9 @@ static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
   mumps->nrhs = (MUMPS_INT)x.width;
   PetscCall(PetscMalloc2(given * x.width, &mumps->rhs_loc, solved * x.width, &mumps->sol_loc));
   PetscCall(BJDBlockToHost(x, (PetscScalar *)mumps->rhs_loc));
+  if (BJD_MUMPS_GATHERS) PetscCall(GatherRightSides(context, own));
   Call(own, SOLVE);
+  PetscCall(PetscFree(mumps->rhs));
   PetscCheck(INFOG(1) >= 0, context->comm, INFOG(1) == -13 ? PETSC_ERR_MEM : PETSC_ERR_LIB,
              "MUMPS could not solve with its factors: its status is %d%s", (int)INFOG(1),
              INFOG(1) == -13 ? ", for lack of memory" : "");
