@@ -6,8 +6,9 @@ AC_DEFUN([BJD_CUDA], [
     [], [with_cuda=check])
   AC_ARG_WITH([cuda-arch],
     [AS_HELP_STRING([--with-cuda-arch=LIST],
-      [compute capabilities to compile for; the last also as PTX, for newer GPUs @<:@80,90@:>@])],
-    [], [with_cuda_arch=80,90])
+      [compute capabilities to compile for; the last also as PTX, for newer GPUs; blackwell adds
+       100 and 120 where nvcc knows them @<:@80,90,blackwell@:>@])],
+    [], [with_cuda_arch=80,90,blackwell])
   AC_ARG_WITH([cublas],
     [AS_HELP_STRING([--without-cublas],
       [need only the driver at run time; bjd-bench then compares with the host's libraries])])
@@ -41,12 +42,9 @@ AC_DEFUN([BJD_CUDA_TOOLKIT], [
 
   NVCC_CFLAGS="-std=c++17 -Xcompiler=-fvisibility=hidden,-Wall,-Wextra"
   AS_IF([test "$enable_werror" = yes], [NVCC_CFLAGS="$NVCC_CFLAGS,-Werror -Werror all-warnings"])
-  for bjd_arch in `echo "$with_cuda_arch" | sed 's/sm_//g; s/,/ /g'`; do
-    NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=sm_$bjd_arch"
-  done
-  NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=compute_$bjd_arch"
+  BJD_CUDA_TARGETS
 
-  AC_MSG_CHECKING([that nvcc compiles for $with_cuda_arch])
+  AC_MSG_CHECKING([that nvcc compiles for $bjd_capabilities])
   echo '__global__ void kernel() {}' >conftest.cu
   AS_IF([$NVCC $NVCC_CFLAGS $NVCCFLAGS -c conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
     [AC_MSG_RESULT([yes])],
@@ -54,5 +52,23 @@ AC_DEFUN([BJD_CUDA_TOOLKIT], [
      AC_MSG_ERROR([nvcc fails (see config.log). Change --with-cuda-arch, or give --without-cuda.])])
   rm -f conftest.cu conftest.o
   AC_DEFINE([BJD_HAVE_CUDA], [1], [The CUDA kernels are built.])
-  bjd_cuda="$bjd_toolkit, for compute capability $with_cuda_arch"
+  bjd_cuda="$bjd_toolkit, for compute capability $bjd_capabilities"
+])
+
+# Adds the targets of --with-cuda-arch to NVCC_CFLAGS, and lists them in bjd_capabilities.
+# No kernel has code of its own for Blackwell, so its binaries are assembled from the last PTX. That
+# saves two passes of the compiler, and keeps a PTX that serves the GPUs between 100 and 120.
+AC_DEFUN([BJD_CUDA_TARGETS], [
+  bjd_capabilities= bjd_ptx=90
+  for bjd_arch in `echo "$with_cuda_arch" | sed 's/sm_//g; s/blackwell//; s/,/ /g'`; do
+    NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_arch,code=sm_$bjd_arch"
+    bjd_capabilities=${bjd_capabilities:+$bjd_capabilities,}$bjd_arch bjd_ptx=$bjd_arch
+  done
+  NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_ptx,code=compute_$bjd_ptx"
+  AS_CASE([$with_cuda_arch], [*blackwell*], [
+    for bjd_arch in `$NVCC --list-gpu-code 2>&AS_MESSAGE_LOG_FD | sed -n 's/^sm_\(1[[02]]0\)$/\1/p'`; do
+      test "$bjd_arch" -gt "$bjd_ptx" 2>&AS_MESSAGE_LOG_FD || continue
+      NVCC_CFLAGS="$NVCC_CFLAGS -gencode arch=compute_$bjd_ptx,code=sm_$bjd_arch"
+      bjd_capabilities=${bjd_capabilities:+$bjd_capabilities,}$bjd_arch
+    done])
 ])
