@@ -15,7 +15,7 @@ program_tests += tests/programs/test_vibration_page.py tests/programs/test_stiff
 program_tests += tests/programs/test_options_files.py tests/programs/test_unchecked.py
 program_tests += tests/programs/test_interval.py tests/programs/test_density.py
 program_tests += tests/programs/test_fixed.py tests/programs/test_foreign_files.py
-program_tests += tests/programs/test_tables.py
+program_tests += tests/programs/test_tables.py tests/programs/test_packaging.py
 program_tests += tests/programs/test_machines.py tests/programs/test_messages.py
 program_tests += tests/programs/test_orders.py
 
