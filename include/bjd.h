@@ -41,7 +41,7 @@ typedef enum { BJD_CONV_REL, BJD_CONV_ABS, BJD_CONV_NORM } BJDConv;
 typedef enum { BJD_CHECK_PROBE, BJD_CHECK_NONE } BJDCheck;
 
 /* For rows that hold nothing but 1 on the diagonals of A and B, beside rows that are coupled. */
-typedef enum { BJD_FIXED_ASIDE, BJD_FIXED_KEEP } BJDFixed;
+typedef enum { BJD_FIXED_ASIDE, BJD_FIXED_KEEP, BJD_FIXED_AUTO } BJDFixed;
 
 typedef enum {
   BJD_INNER_AUTO,
@@ -163,6 +163,9 @@ BJD_EXTERN PetscErrorCode BJDSetDeflationSpace(BJD bjd, PetscInt count, Vec vect
 BJD_EXTERN PetscErrorCode BJDSetTolerances(BJD bjd, PetscReal tol, PetscInt maxIterations);
 BJD_EXTERN PetscErrorCode BJDGetTolerances(BJD bjd, PetscReal *tol, PetscInt *maxIterations);
 BJD_EXTERN PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv);
+/* How far a shell's products err, relative to its rows, as in single precision or after an inner
+   iteration. It raises the rounding level; PETSC_DEFAULT is for exact products. */
+BJD_EXTERN PetscErrorCode BJDSetProductError(BJD bjd, PetscReal error);
 BJD_EXTERN PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds);
 /* With BJD_CHECK_NONE a solve converges with the completeness "unchecked", unless it is verified.
  */

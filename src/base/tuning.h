@@ -165,6 +165,22 @@ static const double zeroStiffness =
 static const double faintestNull = 1e-6; /* derived: the chance that a random vector has less */
 static const double impureGrowth = 1e5;  /* trial: of a vector's 2-norm beside its B-norm */
 
+/* Units. A spread is the ratio of the largest sum of a row or column to the smallest. */
+static const double evenSpread = 10;     /* trial: up to which nothing is done */
+static const double unevenUnits = 1e4;   /* trial: from which the search runs on a scaled copy */
+static const double widestUnits = 1e60;  /* derived: a product of four does not overflow */
+static const double lowShare = 0.1;      /* trial: of the rows, whose A over B is a low value */
+static const double weakCoupling = 1e-3; /* derived: Jacobi's steps then reach the rounding level */
+static const double unevenShell = 1e5;   /* trial: of the entries of one product */
+enum { ROW_SAMPLES = 8 };                /* derived: one row in 1e6 seems six times too small */
+enum { EQUILIBRATING_SWEEPS = 30 };      /* limit */
+
+/* Inexact input */
+static const double usualEntryError = 1e-13; /* derived: 14 digits, and a sum of such entries */
+static const double coarsestEntries = 1e-9;  /* derived: such errors give no finite value */
+static const double inexactLevel = 30;       /* trial: the rounding level over a product's error */
+enum { DIGIT_SAMPLES = 64, FEWEST_PRINTED_DIGITS = 6 }; /* trial */
+
 /* Symmetry, as shares of a row's sum of moduli. */
 static const double assemblyAsymmetry = 16 * DBL_EPSILON; /* trial: of sums in another order */
 static const double printedAsymmetry = 3e-5; /* derived: of two entries that err by about 1e-5 */
@@ -181,6 +197,10 @@ static const double unpivotedSolve = 1e-13; /* trial: its backward error in each
 static const double stableSolve = 1e-9;     /* trial: its backward error */
 static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
 static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, and of the next */
+static const double negligibleOverlap = 1e-11; /* trial: of the vectors of two solves */
+static const double firstDigit = 0.1; /* derived: an error of this share of a value leaves one */
+static const double noiseMargin = 2;  /* trial: over the largest of the samples below */
+enum { NOISE_SAMPLES = 4 };
 static const double relaxedPivots = 1e-12; /* trial: threshold, below the shift's offset */
 static const double relaxedSolve = 1e-3;   /* trial: backward error that serves to precondition */
 static const double chebyshevGain[] = {1e7, 1e4}; /* trial: of one correction */

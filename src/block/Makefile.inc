@@ -49,6 +49,8 @@ library_files += \
   src/block/rows.h \
   src/block/segment.c \
   src/block/segment.h \
+  src/block/sizes.c \
+  src/block/sizes.h \
   src/block/space.c \
   src/block/space.h \
   src/block/spectrum.h \

@@ -265,3 +265,17 @@ PetscErrorCode BJDBlockCreateSamples(BJDSpace *space, PetscInt width, BJDBlock *
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDBlockCreateUnitSamples(BJDSpace *space, PetscInt width, BJDBlock *samples,
+                                         PetscReal *deviation)
+{
+  const PetscReal factor = ldexp(1, -ilogb(sqrt((double)space->globalRows)));
+  BJDComplex factors[BJD_MAX_WIDTH];
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < width; j++) factors[j] = factor;
+  PetscCall(BJDBlockCreateSamples(space, width, samples));
+  PetscCall(BJDBlockScale(*samples, factors, *samples));
+  *deviation = factor * sqrt(BJD_PARTS / 3.0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -72,6 +72,10 @@ PetscErrorCode BJDBlockDots(PetscInt count, const BJDBlock x[], BJDBlock y, BJDC
 PetscErrorCode BJDBlockRandom(BJDBlock y);
 /* Such columns, but the same at each call and for any seed. */
 PetscErrorCode BJDBlockCreateSamples(BJDSpace *space, PetscInt width, BJDBlock *samples);
+/* The same with about the length 1, as an operator that takes differences expects them. *deviation
+   is the root mean square of their entries. */
+PetscErrorCode BJDBlockCreateUnitSamples(BJDSpace *space, PetscInt width, BJDBlock *samples,
+                                         PetscReal *deviation);
 
 /* gram <- x^H y, in the context's arena. */
 PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram);

@@ -31,8 +31,7 @@ static PetscErrorCode SampleStencil(const BJDOperator *A, PetscInt *count, Petsc
   PetscFunctionBegin;
   *count = 0;
   for (PetscInt k = 0, length; k < SAMPLED_ROWS && space->rows; k++) {
-    const PetscInt row =
-        space->firstRow + (PetscInt)(fmod((double)k * (sqrt(5) - 1) / 2, 1) * (double)space->rows);
+    const PetscInt row = space->firstRow + BJDSamplePlace(k, space->rows);
     const PetscInt *columns;
     PetscCall(MatGetRow(A->aij, row, &length, &columns, NULL));
     const PetscBool better = length > *count || (length && length == *count &&

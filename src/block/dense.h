@@ -43,6 +43,12 @@ PetscErrorCode BJDDenseMultiply(BJDArena *arena, BJDDense left, PetscBool adjoin
 PetscErrorCode BJDDenseProject(BJDArena *arena, BJDDense left, BJDDense middle, BJDDense right,
                                BJDDense *result);
 
+/* The place of sample k among so many. The golden ratio spreads them over any periodic pattern. */
+static inline PetscInt BJDSamplePlace(PetscInt k, PetscInt count)
+{
+  return (PetscInt)(fmod((double)k * (sqrt(5) - 1) / 2, 1) * (double)count);
+}
+
 static inline PetscScalar BJDScalarFromComplex(BJDComplex z)
 {
   return (PetscScalar)z;

@@ -45,11 +45,16 @@ typedef struct {
   BJDStorage wanted, storage[2]; /* by precision: double, single */
   PetscBool prepared[2];
   PetscBool declaredHermitian; /* which spares a survey the test of a shell */
+  /* Of a shell, relative to its rows: the error of a product beyond rounding, and the asymmetry
+     that a survey passes. */
+  PetscReal productError, allowedSkew;
   BJDProfile profile;
   BJDBox box; /* its height is negative until it is computed */
   /* Of a shell: a random column and its image, unscaled, which the survey has left. */
   BJDBlock sample;
-  double *columnSums;  /* sum_i |a_ij|, unscaled, in the back end's memory; NULL without entries */
+  /* sum_i |a_ij|, unscaled, in the back end's memory. A shell has estimates if its rows differ
+     widely in size, and else NULL. */
+  double *columnSums;
   PetscInt64 products; /* columns multiplied so far */
 } BJDOperator;
 

@@ -6,6 +6,7 @@
 
 typedef struct {
   PetscBool hermitian;    /* to rounding */
+  PetscBool tolerated;    /* or only to the operator's allowedSkew */
   PetscBool marked;       /* it has no entries, and its maker says whether it is Hermitian */
   PetscBool plausible;    /* and a few products agree that it is */
   PetscReal norm;         /* the 1-norm, or an estimate of the 2-norm without entries */

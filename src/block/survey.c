@@ -1,5 +1,6 @@
 /* Measures an operator once per solve: its scale, symmetry and spectral bounds. */
 #include "base/tuning.h"
+#include "block/sizes.h"
 #include "block/symmetry.h"
 #include "kernels/entries.h"
 
@@ -183,6 +184,31 @@ static PetscErrorCode NormalizeInto(Vec y, Vec x, PetscReal *norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One norm says little of a shell with a penalty row. If its first product shows such a row, a few
+   more estimate them all, and the rows stand in for the columns. */
+static PetscErrorCode SurveyShellRows(BJDOperator *op)
+{
+  BJDSpace *space = op->space;
+  double *sizes, small, largest;
+  PetscScalar *image;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(space->rows, &image, space->rows, &sizes));
+  PetscCall(BJDBlockToHost(BJDColumns(op->sample, 1, 2), image));
+  for (PetscInt i = 0; i < space->rows; i++) sizes[i] = PetscAbsScalar(image[i]);
+  PetscCall(BJDQuantile(space->context, space->rows, sizes, lowShare, &small));
+  PetscCall(BJDQuantile(space->context, space->rows, sizes, 1, &largest));
+  if (largest > unevenShell * small) {
+    PetscCall(BJDOperatorSampleRows(op, NULL, sizes, NULL, NULL));
+    for (PetscInt i = 0; i < space->rows; i++) sizes[i] *= 2; /* a sum exceeds the 2-norm */
+    PetscCall(BJDQuantile(space->context, space->rows, sizes, outlierShare, &small));
+    op->profile.smallestSum = fmin(small, op->profile.norm);
+    PetscCall(BJDSpaceTakeWeights(space, sizes, &op->columnSums));
+  }
+  PetscCall(PetscFree2(image, sizes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Power steps, and the flag that the user set. Products may be dear, so the steps end once the
    norm grows little, and serve as a first test of the flag too. */
 static PetscErrorCode SurveyShell(BJDOperator *op)
@@ -216,6 +242,7 @@ static PetscErrorCode SurveyShell(BJDOperator *op)
   }
   op->profile = ProfileWithoutEntries(norm, known, known && hermitian);
   op->profile.plausible = plausible;
+  PetscCall(SurveyShellRows(op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -282,8 +309,13 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   for (size_t i = 0; i < sizeof scaled / sizeof *scaled; i++) *scaled[i] *= op->scale;
   if (op->aij || p->marked) PetscFunctionReturn(PETSC_SUCCESS);
   /* The errors of a long sum add up like a random walk. */
-  const PetscReal rounding = roundingFactor + DBL_EPSILON * sqrt((double)op->space->globalRows);
+  const PetscReal rounding = roundingFactor + DBL_EPSILON * sqrt((double)op->space->globalRows) +
+                             inexactLevel * op->productError;
   PetscCall(BJDOperatorLooksHermitian(op, rounding, PETSC_TRUE, &p->hermitian));
+  if (!p->hermitian && op->allowedSkew > rounding) {
+    PetscCall(BJDOperatorLooksHermitian(op, op->allowedSkew, PETSC_TRUE, &p->hermitian));
+    p->tolerated = p->hermitian;
+  }
   if (p->hermitian) p->skew = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

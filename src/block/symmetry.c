@@ -8,17 +8,17 @@ typedef struct {
   double *sums, *columnSums;
 } SkewPart;
 
-static PetscErrorCode SkewPartCreate(const BJDOperator *op, SkewPart *skew)
+static PetscErrorCode SkewPartCreate(const BJDSpace *space, Mat matrix, SkewPart *skew)
 {
-  const PetscInt rows = op->space->rows;
+  const PetscInt rows = space->rows;
   PetscScalar *diagonal;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(rows, &skew->sums, rows, &skew->columnSums));
   PetscCall(PetscMalloc1(rows, &diagonal));
-  PetscCall(MatHermitianTranspose(op->aij, MAT_INITIAL_MATRIX, &skew->matrix));
+  PetscCall(MatHermitianTranspose(matrix, MAT_INITIAL_MATRIX, &skew->matrix));
   PetscCall(BJDMatGetRowData(skew->matrix, diagonal, skew->columnSums));
-  PetscCall(MatAXPY(skew->matrix, -1, op->aij, UNKNOWN_NONZERO_PATTERN));
+  PetscCall(MatAXPY(skew->matrix, -1, matrix, UNKNOWN_NONZERO_PATTERN));
   PetscCall(BJDMatGetRowData(skew->matrix, diagonal, skew->sums));
   PetscCall(PetscFree(diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -77,7 +77,7 @@ PetscErrorCode BJDOperatorLargestAsymmetry(BJDOperator *op, BJDAsymmetry *larges
   SkewPart skew;
 
   PetscFunctionBegin;
-  PetscCall(SkewPartCreate(op, &skew));
+  PetscCall(SkewPartCreate(op->space, op->aij, &skew));
   PetscCall(FindLargest(op->space, &skew, -1, entry));
   /* The rank with the mirror image knows the user's number of the column. */
   PetscCall(FindLargest(op->space, &skew, (PetscInt)entry[ROW], mirror));
@@ -104,8 +104,9 @@ static PetscErrorCode Equilibrate(BJDBlock products, double **weights)
     if (sizes[i] > 0) logs[0] += log(sizes[i]), logs[1]++;
   }
   PetscCall(BJDReduce(space->context, logs, 2, MPI_SUM));
-  const double least = cancelledRow * exp(logs[0] / PetscMax(logs[1], 1));
-  for (PetscInt i = 0; i < space->rows; i++) sizes[i] = 1 / sqrt(PetscMax(sizes[i], least));
+  const double usual = exp(logs[0] / PetscMax(logs[1], 1));
+  for (PetscInt i = 0; i < space->rows; i++)
+    sizes[i] = 1 / sqrt(PetscMax(sizes[i] / usual, cancelledRow));
   PetscCall(BJDSpaceTakeWeights(space, sizes, weights));
   PetscCall(PetscFree2(sizes, columns));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -113,10 +114,9 @@ static PetscErrorCode Equilibrate(BJDBlock products, double **weights)
 
 /* For random x and y whose entries have the variance v, the mean of |x^H S y|^2 is v^2 |S|^2, and
    that of |A x|^2 is v |A|^2. */
-static PetscErrorCode CompareProducts(BJDBlock x, BJDBlock products, PetscReal share,
-                                      PetscBool *hermitian)
+static PetscErrorCode CompareProducts(BJDBlock x, BJDBlock products, PetscReal deviation,
+                                      PetscReal share, PetscBool *hermitian)
 {
-  const PetscReal variance = BJD_PARTS / 3.0;
   PetscReal norms[SYMMETRY_SAMPLES], skew = 0, whole = 0;
   BJDDense H;
 
@@ -130,7 +130,7 @@ static PetscErrorCode CompareProducts(BJDBlock x, BJDBlock products, PetscReal s
     }
   PetscCheck(isfinite(skew), x.space->context->comm, PETSC_ERR_FP,
              "The operator returned NaN or infinity");
-  *hermitian = skew <= share * sqrt(variance) * whole;
+  *hermitian = skew <= share * deviation * whole;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,21 +138,22 @@ PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscReal share, Petsc
                                          PetscBool *hermitian)
 {
   BJDBlock x, weighted, products;
+  PetscReal deviation;
   double *weights;
 
   PetscFunctionBegin;
   PetscCall(BJDOperatorCheckOneSpace(op, "symmetry"));
-  PetscCall(BJDBlockCreateSamples(op->space, SYMMETRY_SAMPLES, &x));
+  PetscCall(BJDBlockCreateUnitSamples(op->space, SYMMETRY_SAMPLES, &x, &deviation));
   PetscCall(BJDBlockCreateLike(x, &products));
   PetscCall(BJDOperatorApply(op, x, products));
-  PetscCall(CompareProducts(x, products, share, hermitian));
+  PetscCall(CompareProducts(x, products, deviation, share, hermitian));
   if (*hermitian && evenly) { /* once more with D A D, in which large rows hide no small ones */
     PetscCall(Equilibrate(products, &weights));
     PetscCall(BJDBlockCreateLike(x, &weighted));
     PetscCall(BJDBlockWeigh(x, weights, weighted));
     PetscCall(BJDOperatorApply(op, weighted, products));
     PetscCall(BJDBlockWeigh(products, weights, products));
-    PetscCall(CompareProducts(x, products, printedAsymmetry, hermitian));
+    PetscCall(CompareProducts(x, products, deviation, fmax(share, printedAsymmetry), hermitian));
     PetscCall(BJDBlockDestroy(&weighted));
     BJDSpaceReturn(op->space, &weights);
   }
@@ -161,10 +162,48 @@ PetscErrorCode BJDOperatorLooksHermitian(BJDOperator *op, PetscReal share, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Sets *differs if a column of the skew part is not small beside that of the matrix. */
+static PetscErrorCode CompareColumns(const BJDSpace *space, Mat matrix, PetscBool *differs)
+{
+  SkewPart skew;
+
+  PetscFunctionBegin;
+  PetscCall(SkewPartCreate(space, matrix, &skew));
+  for (PetscInt i = 0; i < space->rows; i++)
+    if (skew.sums[i] > printedAsymmetry * skew.columnSums[i]) *differs = PETSC_TRUE;
+  PetscCall(SkewPartDestroy(&skew));
+  PetscCall(BJDAny(space->context, differs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With a unit diagonal, where it has one, so that the units of the unknowns hide nothing. */
+static PetscErrorCode CreateUnitless(const BJDOperator *op, Mat *matrix)
+{
+  PetscScalar *weights;
+  double *sums;
+  Vec diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(MatDuplicate(op->aij, MAT_COPY_VALUES, matrix));
+  PetscCall(MatCreateVecs(*matrix, &diagonal, NULL));
+  PetscCall(PetscMalloc1(op->space->rows, &sums));
+  PetscCall(VecGetArrayWrite(diagonal, &weights));
+  PetscCall(BJDMatGetRowData(op->aij, weights, sums));
+  for (PetscInt i = 0; i < op->space->rows; i++) {
+    const double size = PetscAbsScalar(weights[i]);
+    weights[i] = 1 / sqrt(size > roundingFactor * sums[i] ? size : sums[i] > 0 ? sums[i] : 1);
+  }
+  PetscCall(VecRestoreArrayWrite(diagonal, &weights));
+  PetscCall(MatDiagonalScale(*matrix, diagonal, diagonal));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(PetscFree(sums));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDOperatorIsNearlyHermitian(BJDOperator *op, PetscBool *nearly)
 {
   PetscBool differs = PETSC_FALSE;
-  SkewPart skew;
+  Mat unitless;
 
   PetscFunctionBegin;
   *nearly = op->profile.hermitian;
@@ -173,11 +212,11 @@ PetscErrorCode BJDOperatorIsNearlyHermitian(BJDOperator *op, PetscBool *nearly)
     PetscFunctionReturn(BJDOperatorLooksHermitian(op, printedAsymmetry, PETSC_TRUE, nearly));
   /* No matrix that passes the test below gives such a sample, so most need no transpose. */
   if (op->profile.skew > printedAsymmetry * op->profile.norm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SkewPartCreate(op, &skew));
-  for (PetscInt i = 0; i < op->space->rows; i++)
-    if (skew.sums[i] > printedAsymmetry * skew.columnSums[i]) differs = PETSC_TRUE;
-  PetscCall(SkewPartDestroy(&skew));
-  PetscCall(BJDAny(op->space->context, &differs));
+  PetscCall(CompareColumns(op->space, op->aij, &differs));
+  if (differs) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CreateUnitless(op, &unitless));
+  PetscCall(CompareColumns(op->space, unitless, &differs));
+  PetscCall(MatDestroy(&unitless));
   *nearly = !differs;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

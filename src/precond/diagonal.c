@@ -1,4 +1,5 @@
 /* Jacobi's preconditioner, on the moduli of the diagonal. */
+#include "block/sizes.h"
 #include "precond/preconditioner.h"
 
 typedef struct {
@@ -53,6 +54,20 @@ PetscErrorCode BJDPreconditionerSetWeights(BJDPreconditioner *K, BJDSpace *space
                            .destroy = Destroy,
                            .data = own};
   PetscCall(BJDSpaceTakeWeights(space, weights, &own->weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDPreconditionerSetRowSizes(BJDPreconditioner *K, BJDOperator *A)
+{
+  /* The estimates scatter, so the ordinary rows count as equal. */
+  const double ordinary = evenSpread * A->profile.smallestSum;
+  double *sizes;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&A->space->context->arena, A->space->rows, &sizes));
+  PetscCall(BJDOperatorSampleRows(A, NULL, sizes, NULL, NULL));
+  for (PetscInt i = 0; i < A->space->rows; i++) sizes[i] = ordinary / fmax(sizes[i], ordinary);
+  PetscCall(BJDPreconditionerSetWeights(K, A->space, sizes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
 #include "precond/dominant.h"
+#include "block/sizes.h"
 
 static PetscErrorCode ReadStandIn(Mat standIn, PetscReal scale, BJDDominant *d,
                                   PetscBool *isDiagonal)
@@ -33,7 +34,11 @@ static PetscErrorCode Measure(const BJDOperator *A, BJDDominant *d, PetscReal *s
   PetscCall(PetscMalloc1(2 * rows, &sample));
   PetscCall(BJDBlockToHost(A->sample, sample));
   for (size_t i = 0; i < rows; i++) {
-    sums[COUPLING] += PetscSqr(PetscAbsScalar(A->scale * sample[rows + i] - d->a[i] * sample[i]));
+    const PetscScalar own = d->a[i] * sample[i];
+    const double rest = PetscAbsScalar(A->scale * sample[rows + i] - own);
+    /* Of a penalty's row only the errors are left. */
+    if (rest > (roundingFactor + inexactLevel * A->productError) * PetscAbsScalar(own))
+      sums[COUPLING] += PetscSqr(rest);
     sums[AB] += d->a[i] * d->b[i];
     sums[BB] += d->b[i] * d->b[i];
     sums[MASSLESS] += !(d->b[i] > 0);
@@ -42,12 +47,26 @@ static PetscErrorCode Measure(const BJDOperator *A, BJDDominant *d, PetscReal *s
   PetscCall(BJDReduce(d->space->context, sums, SUMS, MPI_SUM));
   for (size_t i = 0; i < rows; i++) deviation += PetscSqr(d->a[i] - sums[AB] / sums[BB] * d->b[i]);
   PetscCall(BJDReduce(d->space->context, &deviation, 1, MPI_SUM));
-  d->coupling = fmax(sqrt(sums[COUPLING]), PETSC_SQRT_MACHINE_EPSILON * A->profile.norm) + DBL_MIN;
+  d->coupling =
+      fmax(sqrt(sums[COUPLING]), PETSC_SQRT_MACHINE_EPSILON * A->profile.smallestSum) + DBL_MIN;
   *spread = sums[MASSLESS] > 0 ? -1 : sqrt(deviation / (double)d->space->globalRows);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDominantCreate(const BJDOperator *A, const BJDOperator *B, Mat standIn,
+static PetscErrorCode ReadShell(BJDOperator *A, BJDDominant *d, PetscBool *known)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorGetDiagonal(A, d->a, known));
+  if (*known || !A->columnSums) PetscFunctionReturn(PETSC_SUCCESS);
+  double *sizes;
+  PetscCall(PetscMalloc1(d->space->rows, &sizes));
+  PetscCall(BJDOperatorSampleRows(A, NULL, sizes, d->a, NULL));
+  PetscCall(PetscFree(sizes));
+  *known = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat standIn,
                                  PetscBool demanded, BJDDominant **dominant)
 {
   PetscReal spread = -1;
@@ -60,8 +79,7 @@ PetscErrorCode BJDDominantCreate(const BJDOperator *A, const BJDOperator *B, Mat
   d->space = A->space;
   PetscCall(PetscMalloc2(d->space->rows, &d->a, d->space->rows, &d->b));
   for (PetscInt i = 0; i < d->space->rows; i++) d->b[i] = 1;
-  PetscCall(standIn ? ReadStandIn(standIn, A->scale, d, &known)
-                    : BJDOperatorGetDiagonal(A, d->a, &known));
+  PetscCall(standIn ? ReadStandIn(standIn, A->scale, d, &known) : ReadShell(A, d, &known));
   if (known && B) PetscCall(BJDOperatorGetDiagonal(B, d->b, &known));
   if (known) PetscCall(Measure(A, d, &spread));
   if (spread < (standIn || demanded ? 0 : dominantSpread * d->coupling) || !known)

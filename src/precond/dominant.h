@@ -11,9 +11,10 @@ typedef struct {
   PetscReal coupling; /* the mean 2-norm of a row of A without its diagonal entry */
 } BJDDominant;
 
-/* From the stand-in if that is diagonal, or else from the surveyed shell. *dominant is NULL without
+/* From the stand-in if that is diagonal, or else from the surveyed shell, which need not give it if
+   its rows differ widely in size. *dominant is NULL without
    either, and where the shell's tells little and is not `demanded`. B and standIn may be NULL. */
-PetscErrorCode BJDDominantCreate(const BJDOperator *A, const BJDOperator *B, Mat standIn,
+PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat standIn,
                                  PetscBool demanded, BJDDominant **dominant);
 PetscErrorCode BJDDominantDestroy(BJDDominant **dominant);
 /* Takes the weights 1 / (a_i - value b_i), with no denominator nearer to 0 than `least`. */

@@ -7,6 +7,7 @@ typedef struct {
   BJDOperator *inverse; /* the matrix of an mcinverse PC, which the kernels apply in its place */
   BJDBridge bridge;
   double columnSeconds;
+  const double *weights[2];
 } Wrapper;
 
 static PetscErrorCode ApplyPC(void *data, BJDBlock x, BJDBlock y)
@@ -37,6 +38,18 @@ static PetscErrorCode ApplyInverse(void *data, BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Apply(void *data, BJDBlock x, BJDBlock y)
+{
+  const Wrapper *own = data;
+  const double *const *weights = own->weights;
+
+  PetscFunctionBegin;
+  if (weights[0]) PetscCall(BJDBlockWeigh(x, weights[0], y));
+  PetscCall((own->inverse ? ApplyInverse : ApplyPC)(data, weights[0] ? y : x, y));
+  if (weights[1]) PetscCall(BJDBlockWeigh(y, weights[1], y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Destroy(void *data)
 {
   Wrapper *own = data;
@@ -58,7 +71,6 @@ static PetscErrorCode SetUp(BJDPreconditioner *K, BJDSpace *space, Mat matrix)
   PetscCall(PCSetOperators(own->pc, matrix, matrix));
   PetscCall(PCGetType(own->pc, &K->traits.name));
   if (!strcmp(K->traits.name, BJD_PCMCINVERSE)) {
-    K->apply = ApplyInverse;
     PetscCall(BJDMcInverseBuild(own->pc, space, matrix, &inverse));
     PetscCall(BJDOperatorCreate(space, inverse, &own->inverse));
     PetscCall(MatDestroy(&inverse));
@@ -70,7 +82,8 @@ static PetscErrorCode SetUp(BJDPreconditioner *K, BJDSpace *space, Mat matrix)
 }
 
 PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A, PC pc, Mat matrix,
-                                      PetscBool definite, const char **failure)
+                                      double *const weights[2], PetscBool definite,
+                                      const char **failure)
 {
   BJDContext *context = A->space->context;
   PCFailedReason reason;
@@ -87,11 +100,12 @@ PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A
                                       PCML, PCMG, ""));
   PetscCall(PetscNew(&own));
   own->pc = pc;
+  for (int k = 0; k < 2 && weights; k++) own->weights[k] = weights[k];
   /* PETSc's own types on plain entries need no trial of their block form. */
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &shell));
   if (A->aij && !shell) own->bridge.way = BJD_BRIDGE_BLOCKS;
   own->columnSeconds = pcLatency + pcSecondsPerNonzero[strong] * A->nonzeros / context->ranks;
-  *K = (BJDPreconditioner){.apply = ApplyPC, .destroy = Destroy, .data = own, .pc = pc};
+  *K = (BJDPreconditioner){.apply = Apply, .destroy = Destroy, .data = own, .pc = pc};
   K->traits = (BJDPreconditionerTraits){.quality = strong ? BJD_PC_STRONG : BJD_PC_ROUGH,
                                         .definite = definite,
                                         .columnSeconds = own->columnSeconds};

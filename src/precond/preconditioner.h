@@ -25,13 +25,17 @@ PetscErrorCode BJDPreconditionerApply(const BJDPreconditioner *K, BJDBlock x, BJ
 /* diagonal.c: positive definite for any matrix. */
 PetscErrorCode BJDPreconditionerSetDiagonal(BJDPreconditioner *K, BJDSpace *space,
                                             BJDCombination sum);
+/* For a surveyed shell whose rows differ widely in size. */
+PetscErrorCode BJDPreconditionerSetRowSizes(BJDPreconditioner *K, BJDOperator *A);
 /* With positive weights of the host. */
 PetscErrorCode BJDPreconditionerSetWeights(BJDPreconditioner *K, BJDSpace *space,
                                            const double weights[]);
 /* petsc_pc.c: sets the PC up for the matrix, and takes it for definite if that is. If it fails, K
-   is the identity and *failure names the cause. */
+   is the identity and *failure names the cause. The weights, which are borrowed and may be NULL,
+   scale the rows before it and after it. */
 PetscErrorCode BJDPreconditionerSetPC(BJDPreconditioner *K, const BJDOperator *A, PC pc, Mat matrix,
-                                      PetscBool definite, const char **failure);
+                                      double *const weights[2], PetscBool definite,
+                                      const char **failure);
 
 /* projector.c: the preconditioner of the correction equation, which maps into the orthogonal
    complement of E and annihilates P:  K^-1 - U (E^H U)^-1 E^H K^-1  with U = K^-1 P.

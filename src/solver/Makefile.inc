@@ -39,7 +39,10 @@ library_files += \
   src/solver/drive/checkpoint.h \
   src/solver/drive/checkpoint_header.c \
   src/solver/drive/checkpoint_header.h \
+  src/solver/drive/digits.c \
+  src/solver/drive/digits.h \
   src/solver/drive/driver.h \
+  src/solver/drive/eigenpair.h \
   src/solver/drive/equipment.c \
   src/solver/drive/filtering.c \
   src/solver/drive/frequency_window.c \
@@ -93,11 +96,13 @@ library_files += \
   src/solver/policy/review.c \
   src/solver/policy/shift.c \
   src/solver/policy/stiffness.c \
+  src/solver/problem/assemble.c \
   src/solver/problem/buckling.c \
   src/solver/problem/chain.c \
   src/solver/problem/classify.c \
   src/solver/problem/common_null.c \
   src/solver/problem/convergence.c \
+  src/solver/problem/equilibrate.c \
   src/solver/problem/fixed.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
@@ -110,6 +115,8 @@ library_files += \
   src/solver/problem/structure.c \
   src/solver/problem/structure.h \
   src/solver/problem/ties.c \
+  src/solver/problem/weak_rows.c \
+  src/solver/problem/weak_rows.h \
   src/solver/search/extract.c \
   src/solver/search/locking.c \
   src/solver/search/loop.c \

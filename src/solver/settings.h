@@ -18,7 +18,7 @@ typedef struct {
   PetscReal interval[2];
   PetscInt densityBins; /* if any, nothing is solved */
   PetscInt nev, ncv, mpd;
-  PetscReal tol;
+  PetscReal tol, productError;
   BJDConv conv;
   PetscInt maxIterations;
   PetscReal maxSeconds, maxGigabytes;

@@ -11,7 +11,8 @@ library_tests += tests/library/test_interior.c tests/library/test_judge.c tests/
 
 library_test_support = tests/library/trial.c tests/library/trial.h \
   tests/library/twin.c tests/library/twin.h \
-  tests/library/generator/catalog.c tests/library/generator/families.c \
+  tests/library/generator/catalog.c tests/library/generator/disguise.c \
+  tests/library/generator/families.c \
   tests/library/generator/general_families.c tests/library/generator/generator.h \
   tests/library/generator/hermitian_families.c tests/library/generator/interval.c \
   tests/library/generator/judge.c tests/library/generator/lattice.c \

@@ -13,6 +13,8 @@ static const char help[] =
     "  -intervals          ask Hermitian problems for intervals, some without factorizations\n"
     "  -rephrase           put some as shells, with fixed unknowns, in other orders or as "
     "intervals\n"
+    "  -disguise           put parts in other units, round entries, and hide them in inexact "
+    "shells\n"
     "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
     "  -seconds S          time limit for each problem (default: 600)\n"
@@ -41,11 +43,11 @@ static const PetscInt creepingSeed = 139;
 typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
-  PetscBool verbose, intervals, rephrase;
+  PetscBool verbose, intervals, rephrase, disguise;
   char save[PETSC_MAX_PATH_LEN];
 } Options;
 
-static char lastWords[700];
+static char lastWords[800];
 
 static void Die(int number)
 {
@@ -97,7 +99,7 @@ static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
                                    char fault[FAULT_SIZE])
 {
   const char *due =
-      problem->verify || (problem->hasInterval && !problem->neverFactors) ? "proved" : "probed";
+      problem->verify || (problem->hasInterval && IsCountable(problem)) ? "proved" : "probed";
 
   PetscFunctionBegin;
   if (!*fault) PetscCall(Judge(problem, answer, fault));
@@ -108,7 +110,7 @@ static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *options, BJD bjd,
+static PetscErrorCode SolveAndJudge(Problem *problem, const Options *options, BJD bjd,
                                     Outcome *outcome, char remark[REMARK_SIZE])
 {
   char fault[FAULT_SIZE] = "";
@@ -121,6 +123,7 @@ static PetscErrorCode SolveAndJudge(const Problem *problem, const Options *optio
   if (problem->n <= options->lapackRows) PetscCall(CompareWithLapack(problem, fault));
   PetscCheck(!*fault, PETSC_COMM_SELF, PETSC_ERR_PLIB, "The generator disagrees with LAPACK: %s",
              fault);
+  RoundEntries(problem);
   PetscCall(Pose(problem, bjd));
   PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
   PetscCall(BJDSetFromOptions(bjd));
@@ -158,6 +161,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
 
   PetscFunctionBegin;
   PetscCall(ProblemCreate((uint32_t)seed, &problem));
+  if (options->disguise) PetscCall(DrawDisguise(&problem));
   if (options->intervals) DrawInterval(&problem);
   else if (options->rephrase) DrawPhrasing(&problem);
   PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
@@ -216,6 +220,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-seed", &options.first, &options.verbose));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-intervals", &options.intervals, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-rephrase", &options.rephrase, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-disguise", &options.disguise, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));

@@ -179,7 +179,7 @@ static PetscErrorCode Cycle(void)
   PetscCall(BJDBlockCreate(bench.space, 3, PETSC_FALSE, &rotations));
   for (int j = 0; j < 3; j++)
     PetscCall(BJDBlockFromVec(vectors[3 + j], BJDColumns(rotations, j, j + 1)));
-  PetscCall(BJDModesCreate(bench.A, NULL, numbering, PETSC_TRUE, rotations, &modes));
+  PetscCall(BJDModesCreate(bench.A, NULL, numbering, PETSC_TRUE, NULL, rotations, &modes));
   PetscCall(BJDBlockDestroy(&rotations));
   PetscCall(BJDPreconditionerSetMultigrid(&bench.K, bench.space,
                                           (BJDCombination){.A = bench.A->aij, .ofA = 1}, &modes,

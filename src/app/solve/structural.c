@@ -79,6 +79,10 @@ PetscErrorCode ReadStructuralOptions(SolveRun *run)
     PetscCall(BJDSetInterval(run->bjd, PetscSqr(2 * M_PI * run->band[0]),
                              PetscSqr(2 * M_PI * run->band[1])));
   }
+  int fixed = BJD_FIXED_AUTO;
+  PetscCall(GetChoiceOption("-bjd_fixed", BJDFixeds, &fixed));
+  if (run->frequencies && fixed == BJD_FIXED_AUTO)
+    PetscCall(BJDSetFixed(run->bjd, BJD_FIXED_ASIDE));
   PetscCall(BJDSetBuckling(run->bjd, run->geometric.name != NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -57,8 +57,7 @@ PetscErrorCode BJDFindNumbering(const BJDOperator *A, PetscInt blockSize, BJDNum
   PetscCall(BJDMatGetHostRows(A->aij, &a));
   PetscCall(BJDUserNumbers(A, &scratch, &numbers[0], &numbers[1]));
   for (PetscInt k = 0; k < samples; k++) {
-    /* The golden ratio spreads the sample over any periodic pattern. */
-    const PetscInt row = (PetscInt)(fmod((double)k * (sqrt(5) - 1) / 2, 1) * (double)space->rows);
+    const PetscInt row = BJDSamplePlace(k, space->rows);
     for (int h = 0; h < COUNT; h++)
       votes[h] += size % usual[h].components == 0 && IsBalanced(&a, numbers, size, usual[h], row);
   }
@@ -71,7 +70,8 @@ PetscErrorCode BJDFindNumbering(const BJDOperator *A, PetscInt blockSize, BJDNum
 }
 
 PetscErrorCode BJDModesCreate(const BJDOperator *A, const BJDOperator *B, BJDNumbering numbering,
-                              PetscBool constants, BJDBlock given, BJDModes *modes)
+                              PetscBool constants, const double units[], BJDBlock given,
+                              BJDModes *modes)
 {
   const BJDSpace *space = A->space;
   const PetscInt rows = space->rows;
@@ -93,7 +93,7 @@ PetscErrorCode BJDModesCreate(const BJDOperator *A, const BJDOperator *B, BJDNum
     const PetscInt number = space->userNumbers ? space->userNumbers[i] : space->firstRow + i;
     double *row = modes->vectors + (size_t)i * modes->count;
     if (!labelled) labels[i] = ComponentOf(numbering, space->globalRows, number);
-    if (constants && labels[i] >= 0) row[labels[i]] = 1;
+    if (constants && labels[i] >= 0) row[labels[i]] = units ? 1 / units[i] : 1;
     for (PetscInt j = 0; j < given.width; j++)
       row[first + j] = PetscRealPart(columns[(size_t)j * rows + i]);
     keys[i] = NodeOf(numbering, space->globalRows, number);

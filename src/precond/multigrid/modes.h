@@ -24,9 +24,11 @@ typedef struct {
 /* Tests each usual numbering on a sample of rows. If none fits, blockSize is taken at its word. */
 PetscErrorCode BJDFindNumbering(const BJDOperator *A, PetscInt blockSize, BJDNumbering *numbering);
 /* The columns of `given`, after the constants of each component if those are asked for. If
-   the numbering shows no components, B may; it can be NULL. */
+   the numbering shows no components, B may; it can be NULL. So can the units, else unknown i of A
+   is the user's over units[i]. */
 PetscErrorCode BJDModesCreate(const BJDOperator *A, const BJDOperator *B, BJDNumbering numbering,
-                              PetscBool constants, BJDBlock given, BJDModes *modes);
+                              PetscBool constants, const double units[], BJDBlock given,
+                              BJDModes *modes);
 PetscErrorCode BJDModesDestroy(BJDModes *modes);
 
 #endif

@@ -168,7 +168,7 @@ PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency, PetscB
 
   PetscFunctionBegin;
   PetscCall(GetPair(bjd, i, &pair));
-  const PetscBool zero = pair->converged && cabs(pair->value) <= pair->uncertainty;
+  const PetscBool zero = pair->converged && pair->zero;
   const PetscBool negative =
       creal(pair->value) < 0 && fabs(cimag(pair->value)) <= pair->uncertainty;
   if (frequency) *frequency = zero ? 0 : negative ? -1 : creal(csqrt(pair->value)) / (2 * PETSC_PI);

@@ -31,6 +31,7 @@ PetscErrorCode BJDCreate(MPI_Comm comm, BJD *created)
   PetscCall(PetscHeaderCreate(bjd, BJD_CLASSID, "BJD", "Block Jacobi-Davidson eigensolver", "BJD",
                               comm, BJDDestroy, BJDView));
   bjd->settings.tol = BJD_DEFAULT_TOL;
+  bjd->settings.fixed = BJD_FIXED_AUTO;
   *created = bjd;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -239,6 +239,11 @@ PetscErrorCode BJDSetConvergenceTest(BJD bjd, BJDConv conv)
   return SetChoice(bjd, "BJDConv", BJDConvs, (int)conv, &bjd->settings.conv);
 }
 
+PetscErrorCode BJDSetProductError(BJD bjd, PetscReal error)
+{
+  return SetPositive(bjd, "-bjd_product_error", error, &bjd->settings.productError);
+}
+
 PetscErrorCode BJDSetMaxSeconds(BJD bjd, PetscReal seconds)
 {
   return SetPositive(bjd, "-bjd_max_seconds", seconds, &bjd->settings.maxSeconds);

@@ -25,14 +25,15 @@ static PetscErrorCode SchurForm(const BJDFound *found, const BJDProblem *problem
 
 /* The copies of a multiple eigenvalue differ by noise, from which back substitution makes nearly
    parallel vectors, or a complex pair. If S - value T has a null space of the full dimension, up
-   to the tolerance, its orthonormal basis replaces them. A conjugate pair of real columns is the
+   to that noise, its orthonormal basis replaces them. A conjugate pair of real columns is the
    real matrix [[S - a T, b T], [-b T, S - a T]] on (Re y, Im y), whose null space has every vector
    twice, as y and i y; those clusters stay as they are. */
 static PetscErrorCode MendCluster(BJDContext *context, BJDDense S, BJDDense T, const BJDPair *scale,
-                                  PetscInt centre, BJDComplex values[], BJDDense vectors,
-                                  PetscBool mended[])
+                                  PetscReal noise, PetscInt centre, BJDComplex values[],
+                                  BJDDense vectors, PetscBool mended[])
 {
-  const PetscReal tolerance = PetscMax(scale->tolerance, scale->rounding);
+  const PetscReal tolerance =
+      fmin(fmax(scale->tolerance, scale->rounding), sensitiveCondition * noise);
   PetscInt *members, count = 0;
   BJDComplex mean = 0;
   PetscReal *singular;
@@ -101,9 +102,13 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
   PetscCall(BJDDenseEigenGeneral(context, S, T, &values, &all));
   PetscCall(BJDArenaArray(&context->arena, order, &mended));
   PetscCall(BJDArenaArray(&context->arena, order, &taken));
+  PetscReal noise = 0; /* the Schur form is exact for a matrix so near */
+  for (const BJDPair *pair = found->pairs; pair < found->pairs + order; pair++)
+    noise = fmax(noise, pair->residual + 0.1 * pair->rounding);
   for (PetscInt j = 0; j < order; j++)
     if (!mended[j])
-      PetscCall(MendCluster(context, S, T, NearestFound(found, values[j]), j, values, all, mended));
+      PetscCall(MendCluster(context, S, T, NearestFound(found, values[j]), noise, j, values, all,
+                            mended));
 
   PetscCall(BJDArenaArray(&context->arena, order, &list->pairs));
   PetscCall(BJDDenseCreate(&context->arena, order, order, &chosen));

@@ -11,6 +11,7 @@ typedef struct {
   BJDProbeStage stage;
   PetscInt foundAtStart; /* while it runs */
   PetscBool stalled;
+  PetscBool iterated; /* it has passed by a search from random vectors, and not by a bound */
   PetscBool local;    /* it has seen only the surroundings of the values found */
   PetscBool refuted;  /* the inertia has shown that a filter missed a value */
   PetscBool suspects; /* the power test has failed, so only a tie or a better value will do */

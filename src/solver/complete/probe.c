@@ -4,7 +4,9 @@
 #include "solver/complete/complete.h"
 
 /* A missed eigenvector makes up at most uncertainty / distance of the best vector, though the
-   iteration favours it. That needs it to be as rare in each of the random vectors. */
+   iteration favours it. That needs it to be as rare in each of the random vectors. A value
+   within the tolerance of the last is no miss, but its vector may hide one as any other. A light
+   row counts less in the residual than in the mass. */
 static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, PetscReal *threshold)
 {
   const BJDPair *best = search->ritz.pairs;
@@ -15,8 +17,9 @@ static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, Petsc
   PetscCall(BJDLastWanted(search, &last));
   const PetscReal distance =
       PetscMin(best->key, BJDGoalKey(&search->plan.goal, best->value)) - last.key;
-  *threshold =
-      PetscMax(fraction * distance * best->mass, PetscMax(best->tolerance, best->rounding));
+  const PetscReal visible =
+      fmax(distance * best->mass, best->tolerance) / sqrt(fmax(search->problem->balance.spread, 1));
+  *threshold = fmax(fraction * visible, best->rounding);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,6 +149,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
   }
   if (!clean) PetscFunctionReturn(PETSC_SUCCESS);
   probe->stage = BJD_PROBE_PASSED;
+  probe->iterated = running;
   if (search->ritz.count) probe->runnerUp = search->ritz.pairs->key;
   if (isfinite(runnerUp))
     probe->runnerUp = search->ritz.count ? fmin(probe->runnerUp, runnerUp) : runnerUp;

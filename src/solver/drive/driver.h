@@ -59,6 +59,7 @@ typedef struct {
   BJDProblem *problem;        /* the last link */
   PetscInt requested;         /* pairs to return */
   PetscBool constrained;      /* Hermitian, and the deflated vectors span no invariant subspace */
+  PetscBool keepsUnits;       /* the chain must not equilibrate */
   BJDPositiveValues positive; /* of a buckling problem */
   BJDFrequencyWindow window;
   BJDSweep sweep;
@@ -126,6 +127,8 @@ PetscErrorCode BJDDriverListPairs(const BJDDriver *driver, PetscInt *converged, 
 
 /* supervise.c: runs the search for the present goal until there is a reason to end. */
 PetscErrorCode BJDDriverSearch(BJDDriver *driver);
+/* What is known beside the found pairs. */
+BJDSurroundings BJDDriverSurroundings(const BJDDriver *driver);
 /* Ends the solve with a result whose values cannot be trusted. */
 PetscErrorCode BJDDriverRejectValues(BJDDriver *driver, const char *cause);
 

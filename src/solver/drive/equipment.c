@@ -17,29 +17,34 @@ static PetscErrorCode UseDiagonal(BJDDriver *driver)
   BJDEquipment *own = &driver->equipment;
   if (driver->problem->dominant)
     return BJDPreconditionerSetDominant(&own->K, driver->problem->dominant, Side(driver), INFINITY);
+  if (!driver->problem->entries) return BJDPreconditionerSetRowSizes(&own->K, driver->problem->A);
   return BJDPreconditionerSetDiagonal(&own->K, driver->problem->space, ShiftBy(driver, own->shift));
 }
 
+/* In the user's units, which its code or its near-null space may take for granted. */
 static PetscErrorCode UsePC(BJDDriver *driver, PC pc, const char **failure)
 {
   const BJDProblem *problem = driver->problem;
   Mat matrix = driver->task.settings->preconditionerMat;
+  const BJDUnits *units = problem->units;
   PetscBool shell;
   VecType type;
 
   PetscFunctionBegin;
   if (BJDProblemHasEntries(problem)) {
     PetscCall(BJDCombinationAssemble(ShiftBy(driver, driver->equipment.shift), &matrix));
+    if (units) PetscCall(BJDMatChangeUnits(matrix, units, -1));
     if (problem->hermitian) PetscCall(MatSetOption(matrix, MAT_HERMITIAN, PETSC_TRUE));
     /* The user's code expects the user's kind of Vec. */
     PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSHELL, &shell));
     PetscCall(MatGetVecType(driver->task.A->mat, &type));
     if (shell) PetscCall(MatSetVecType(matrix, type));
   } else {
-    matrix = matrix ? matrix : problem->A->mat;
+    matrix = matrix ? matrix : driver->task.A->mat;
     PetscCall(PetscObjectReference((PetscObject)matrix));
   }
   PetscCall(BJDPreconditionerSetPC(&driver->equipment.K, problem->A, pc, matrix,
+                                   units ? units->inverses : NULL,
                                    BJDPolicyAtHermitianEnd(&driver->policy), failure));
   PetscCall(MatDestroy(&matrix));
   PetscFunctionReturn(PETSC_SUCCESS);

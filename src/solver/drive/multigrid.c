@@ -7,6 +7,7 @@
 PetscErrorCode BJDDriverForecast(BJDDriver *driver)
 {
   BJDEquipment *own = &driver->equipment;
+  const BJDUnits *units = driver->problem->units;
   MatNullSpace attached;
   PetscInt blockSize;
 
@@ -14,7 +15,7 @@ PetscErrorCode BJDDriverForecast(BJDDriver *driver)
   PetscCall(MatGetBlockSize(driver->task.userA, &blockSize));
   PetscCall(MatGetNearNullSpace(driver->task.userA, &attached));
   PetscCall(BJDForecastFactor(driver->problem->A, &own->forecast));
-  PetscCall(BJDFindNumbering(driver->problem->A, blockSize, &own->numbering));
+  PetscCall(BJDFindNumbering(units ? units->A : driver->problem->A, blockSize, &own->numbering));
   own->forecast.knowsModes = attached || own->numbering.balanced;
   own->hasForecast = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -46,8 +47,8 @@ PetscErrorCode BJDDriverUseMultigrid(BJDDriver *driver, BJDCombination sum, Pets
     PetscCall(BJDProblemEnter(problem, BJDColumns(given, j, j + 1)));
   }
   PetscCall(BJDBlockCopy(BJDColumns(basis->V, 0, best), BJDColumns(given, count, count + best)));
-  PetscCall(
-      BJDModesCreate(problem->A, problem->B, own->numbering, constants || !count, given, &modes));
+  PetscCall(BJDModesCreate(problem->A, problem->B, own->numbering, constants || !count,
+                           problem->units ? problem->units->scales[1] : NULL, given, &modes));
   PetscCall(BJDBlockDestroy(&given));
   PetscCall(BJDPreconditionerSetMultigrid(&own->K, problem->space, sum, &modes,
                                           factorShare * budget->host - budget->held, failure));

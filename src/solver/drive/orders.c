@@ -94,6 +94,27 @@ static PetscErrorCode StepBeside(Steps *s, const BJDResult *high, PetscInt count
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The vectors of two solves are orthogonal only up to their residuals over their distance. */
+static PetscErrorCode MeasureOverlap(const BJDDriver *driver, const BJDResult *high,
+                                     PetscReal *overlap)
+{
+  const BJDResult *low = &driver->result;
+  BJDBlock Bx;
+  BJDDense gram;
+
+  PetscFunctionBegin;
+  *overlap = 0;
+  PetscCall(BJDBlockCreate(high->vectors.space, 1, PETSC_FALSE, &Bx));
+  for (PetscInt j = 0; j < low->count; j++) {
+    PetscCall(BJDOperatorApply(driver->task.B, VectorOf(driver, j), Bx));
+    PetscCall(BJDBlockGram(BJDColumns(high->vectors, 0, high->count), Bx, &gram));
+    for (PetscInt i = 0; i < high->count; i++)
+      *overlap = fmax(*overlap, PetscAbsScalar(gram.data[i]));
+  }
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode GatherBothEnds(Steps *s, BJDResult *all)
 {
   BJDDriver *driver = s->driver;
@@ -108,12 +129,18 @@ static PetscErrorCode GatherBothEnds(Steps *s, BJDResult *all)
   PetscCall(BJDBlockCreate(s->task.A->space, s->wanted, PETSC_FALSE, &all->vectors));
   PetscCall(Collect(driver, all));
   PetscCall(Step(s, BJD_SMALLEST_REAL, 0, low));
-  /* Where the ends meet in one value, the two solves may have picked the same vector. */
+  PetscReal overlap = 0;
+  if (driver->reason == BJD_CONVERGED_TOL) PetscCall(MeasureOverlap(driver, all, &overlap));
+  /* Where the ends meet in one value, the two solves may even have picked the same vector. */
   const BJDEigenpair *inner = &all->pairs[all->count - 1];
-  if (driver->reason == BJD_CONVERGED_TOL && (ValueOf(last, low - 1) > creal(inner->value) ||
-                                              Tie(inner, &last->pairs[low - 1], s->settings.tol)))
-    PetscCall(StepBeside(s, all, low));
+  const PetscBool meet =
+      driver->reason == BJD_CONVERGED_TOL &&
+      (ValueOf(last, low - 1) > creal(inner->value) || overlap > sqrt(negligibleOverlap) ||
+       Tie(inner, &last->pairs[low - 1], s->settings.tol));
+  if (meet) PetscCall(StepBeside(s, all, low));
   PetscCall(Collect(driver, all));
+  if (!meet && overlap > negligibleOverlap)
+    PetscCall(BJDResultPartEnds(BJDProblemRoot(driver->problem), s->wanted - low, all));
   driver->cutsCluster = driver->cutsCluster || cut;
   const BJDResult lowEnd = driver->result;
   driver->result = *all;

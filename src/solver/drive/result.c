@@ -1,4 +1,5 @@
 #include "solver/drive/result.h"
+#include "block/host_rows.h"
 #include "block/lapack.h"
 
 PetscErrorCode BJDResultReset(BJDResult *result)
@@ -40,7 +41,8 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
   if (problem->B) PetscCall(BJDBlockCreateLike(x, &image));
   if (problem->B) PetscCall(BJDOperatorApply(problem->B, x, image));
   PetscCall(BJDTrueResiduals(problem, x, problem->B ? image : x, pairs, r));
-  for (PetscInt j = 0; j < x.width; j++) inherited[j] = problem->hermitian ? 0 : pairs[j].rounding;
+  for (PetscInt j = 0; j < x.width; j++)
+    inherited[j] = problem->hermitian && problem == result->link ? 0 : pairs[j].rounding;
   PetscCall(BJDMeasureColumns(problem, x, image, PETSC_FALSE, pairs, lengths));
   if (found->deflated && !result->undeflated)
     PetscCall(RemoveConstraintForces(found, r, lengths, pairs, &result->constrained));
@@ -52,12 +54,12 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
   for (PetscInt j = 0; j < x.width; j++) {
     BJDPair *pair = &pairs[j];
     const PetscInt other = pair->part == 1 ? j + 1 : j - 1;
-    if (inherited[j] > pair->rounding)
-      BJDSetTolerance(problem, inherited[j] / roundingFactor, pair);
+    BJDInheritRounding(problem, inherited[j], pair);
     pair->residual = hypot(norms[j], pair->part ? norms[other] : 0) / lengths[j];
     out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
                             .residual = pair->residual / problem->A->scale,
                             .rounding = pair->rounding / problem->A->scale,
+                            .mass = pair->mass / (problem->B ? problem->B->scale : 1),
                             .errorBound = -1,
                             .converged = BJDPairPasses(pair),
                             .column = x.first + j - (pair->part == 2),
@@ -217,6 +219,36 @@ static PetscErrorCode RestoreConstraints(const BJDBasis *basis, BJDFound *found)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A sum of k terms may err by k eps / 2 of their moduli, and a shell's rows may be full. The bounds
+   so far allow for as much as the usual random errors reach. */
+static PetscErrorCode AllowForLongRows(const BJDProblem *problem, BJDResult *result)
+{
+  const BJDOperator *const ops[] = {problem->A, problem->B};
+  double terms = 0;
+  BJDHostRows a;
+
+  PetscFunctionBegin;
+  if (!problem->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < 2 && ops[k]; k++) {
+    if (!ops[k]->aij) terms = (double)problem->space->globalRows;
+    if (!ops[k]->aij) break;
+    PetscCall(BJDMatGetHostRows(ops[k]->aij, &a));
+    for (PetscInt i = 0; i < a.rows; i++)
+      terms = fmax(terms, (double)(BJDRowLength(a.parts, i) + BJDRowLength(a.parts + 1, i)));
+  }
+  PetscCall(BJDReduce(problem->context, &terms, 1, MPI_MAX));
+  const PetscReal share = fmax(terms * DBL_EPSILON / 2 - 0.1 * roundingFactor, 0);
+  for (BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++)
+    if (pair->errorBound >= 0 && !pair->sharpened && problem->A->productError == 0)
+      pair->errorBound += share * pair->rounding / roundingFactor / pair->mass;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool AreApart(const BJDEigenpair *a, const BJDEigenpair *b)
+{
+  return cabs(a->value - b->value) > sensitiveCondition * (a->uncertainty + b->uncertainty);
+}
+
 /* Takes the result back along the chain, and tests it on the user's problem. */
 static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJDResult *result)
 {
@@ -224,20 +256,20 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
   const PetscBool converged = result->converged || problem->aside.suffice;
   const PetscInt improvable = result->improvable;
-  PetscInt lent = 0;
-  PetscReal *bounds;
+  PetscBool lends = PETSC_FALSE;
+  BJDEigenpair *tested;
   BJDPairList list;
 
   PetscFunctionBegin;
   for (const BJDProblem *link = problem; link->parent; link = link->parent)
-    if (link->map->lendsBounds && !problem->aside.returned) lent = result->count;
-  PetscCall(BJDArenaArray(&problem->context->arena, result->count, &bounds));
+    if (link->map->lendsBounds) lends = PETSC_TRUE;
+  PetscCall(BJDArenaArray(&problem->context->arena, result->count, &tested));
+  PetscCall(PetscArraycpy(tested, result->pairs, result->count));
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &list.pairs));
   PetscCall(BJDBlockCreate(problem->space, result->count, PETSC_FALSE, &list.vectors));
   for (PetscInt i = 0; i < result->count; i++) {
     const BJDEigenpair *pair = &result->pairs[i];
     const PetscInt column = pair->column + (pair->sign < 0);
-    bounds[i] = pair->errorBound;
     list.pairs[i] = (BJDPair){.value = pair->value / problem->unit,
                               .part = pair->sign < 0 ? 2 : pair->sign,
                               .rounding = pair->rounding * problem->A->scale};
@@ -256,44 +288,122 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   if (constraints) PetscCall(BJDBlockDestroy(&found.dual));
   if (constraints) PetscCall(BJDBlockDestroy(&found.range));
   if (converged && !result->converged && !root->hermitian && !result->doubt &&
-      !result->constrained && !(mayImprove && result->shortfall < repairableShortfall))
+      !result->constrained && !(mayImprove && result->shortfall < repairableShortfall) &&
+      !(problem->units && !problem->map->similar && mayImprove))
     PetscCall(Recover(root, &basis->found, list, result));
   PetscBool spread = PETSC_FALSE;
   if (result->converged && problem->map->similar) PetscCall(BJDSeparateCopies(root, list, &spread));
   for (PetscInt j = 0; j + 1 < result->count && result->converged && problem->map->similar; j++)
-    PetscCall(BJDSpreadCopies(root, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
+    if (problem->aside.returned || !AreApart(&tested[j], &tested[j + 1]))
+      PetscCall(BJDSpreadCopies(root, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
   if (spread) PetscCall(TestAll(root, &basis->found, list.vectors, list.pairs, NULL, result));
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
-  for (PetscInt i = 0; i < lent; i++)
-    if (bounds[i] >= 0) result->pairs[i].errorBound = bounds[i];
+  PetscCall(AllowForLongRows(root, result));
+  for (PetscInt i = 0; i < result->count && !problem->aside.returned; i++) {
+    if (!lends && !tested[i].sharpened) continue;
+    if (tested[i].errorBound >= 0 && root->hermitian)
+      result->pairs[i].errorBound = tested[i].errorBound;
+    result->pairs[i].uncertainty = tested[i].uncertainty;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool mayImprove,
-                                BJDResult *result)
+/* After the test on the link. A slice leaves it to the whole interval to reject a value. */
+static PetscErrorCode Conclude(const BJDBasis *basis, const BJDSurroundings *around,
+                               PetscBool rejects, PetscBool mayImprove, BJDResult *result)
+{
+  const BJDProblem *problem = basis->problem;
+  BJDDigits digits = {.largestZero = -1};
+
+  PetscFunctionBegin;
+  if (!problem->aside.suffice)
+    PetscCall(BJDJudgeDigits(problem, around, result->vectors.panels ? result->vectors : basis->V,
+                             result->count, result->pairs, &digits));
+  PetscCall(AllowForLongRows(problem, result));
+  if (result->converged && digits.lacking && digits.improvable >= 0) {
+    result->converged = PETSC_FALSE;
+    result->shortfall = digits.shortfall;
+    result->improvable =
+        problem->hermitian && !basis->extraction.petrov ? digits.improvable : basis->found.deflated;
+  } else if (result->converged && digits.lacking && rejects) {
+    result->doubt = "A value has no digit by its error bound, and is no zero that stands clear of "
+                    "the next one: rounding errors drown it. Coarsen the mesh, or lower the "
+                    "largest entries.";
+  }
+  if (problem->parent) PetscCall(TestOnRoot(basis, mayImprove, result));
+  for (BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++)
+    pair->zero = cabs(pair->value) <= digits.largestZero;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, const BJDSurroundings *around,
+                                PetscBool mayImprove, BJDResult *result)
 {
   PetscFunctionBegin;
   PetscCall(BJDResultReset(result));
+  result->link = basis->problem;
   if (!basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(basis->problem->hermitian ? TestHermitian(basis, goal, result)
                                       : TestGeneral(basis, goal, result));
   if (result->count < goal->count) result->converged = PETSC_FALSE;
-  if (basis->problem->parent) PetscCall(TestOnRoot(basis, mayImprove, result));
+  PetscCall(Conclude(basis, around, !BJDGoalIsRegion(goal), mayImprove, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, BJDBlock *vectors, BJDPair pairs[],
-                                PetscInt count, const PetscInt order[], BJDResult *result)
+PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, const BJDSurroundings *around,
+                                BJDBlock *vectors, BJDPair pairs[], PetscInt count,
+                                const PetscInt order[], BJDResult *result)
 {
   PetscFunctionBegin;
   PetscCall(BJDResultReset(result));
+  result->link = basis->problem;
   result->count = count;
   result->vectors = *vectors;
   result->converged = PETSC_TRUE;
   *vectors = (BJDBlock){0};
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TestAll(basis->problem, &basis->found, result->vectors, pairs, order, result));
-  if (basis->problem->parent) PetscCall(TestOnRoot(basis, PETSC_FALSE, result));
+  PetscCall(Conclude(basis, around, PETSC_TRUE, PETSC_FALSE, result));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* x <- x - u c for the other end's vectors u. With c = u^H r / (mu - value) that is to first order
+   the Rayleigh-Ritz step on both, and takes their shares out of the residual r of x. Once u has had
+   that step, c is also the overlap u^H B x, which has smaller errors. */
+static PetscErrorCode TakeOutShares(const BJDProblem *root, PetscInt first, PetscInt j,
+                                    BJDResult *result)
+{
+  const PetscInt begin = j < first ? first : 0, end = j < first ? result->count : first;
+  const BJDBlock x = BJDColumns(result->vectors, j, j + 1),
+                 u = BJDColumns(result->vectors, begin, end);
+  BJDEigenpair *own = &result->pairs[j];
+  const BJDPair pair = {.value = own->value / root->unit};
+  PetscReal norms[2];
+  BJDDense shares;
+  BJDBlock Bx, r;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &Bx));
+  PetscCall(BJDBlockCreateLike(x, &r));
+  for (int pass = 0; pass < 2; pass++) {
+    PetscCall(BJDOperatorApply(root->B, x, Bx));
+    PetscCall(BJDTrueResiduals(root, x, Bx, &pair, r));
+    PetscCall(BJDBlockNorms(r, NULL, &norms[pass]));
+    if (pass) break;
+    PetscCall(BJDBlockGram(u, j < first ? r : Bx, &shares));
+    for (PetscInt i = 0; i < u.width && j < first; i++)
+      shares.data[i] *= root->unit / creal(result->pairs[begin + i].value - own->value);
+    PetscCall(BJDBlockSubtract(u, shares, x));
+  }
+  if (norms[0] > 0) own->residual *= norms[1] / norms[0], own->tested *= norms[1] / norms[0];
+  PetscCall(BJDBlockDestroy(&Bx));
+  PetscCall(BJDBlockDestroy(&r));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDResultPartEnds(const BJDProblem *root, PetscInt first, BJDResult *result)
+{
+  for (PetscInt j = 0; j < result->count; j++) PetscCall(TakeOutShares(root, first, j, result));
+  return PETSC_SUCCESS;
 }

@@ -3,20 +3,10 @@
 #define BJD_RESULT_H
 
 #include "solver/basis/basis.h"
-
-/* In the user's units. */
-typedef struct {
-  BJDComplex value;
-  PetscReal residual, rounding, errorBound;
-  PetscReal uncertainty; /* of the value, if the problem is well conditioned */
-  PetscReal tested;      /* the residual on the scale of the tolerance */
-  PetscBool converged, atRoundingLevel;
-  /* The eigenvector is factor (x_column + sign i x_(column+1)), where sign is 0, 1 or -1. */
-  PetscInt column, sign;
-  PetscReal factor;
-} BJDEigenpair;
+#include "solver/drive/digits.h"
 
 typedef struct {
+  const BJDProblem *link; /* that was searched */
   PetscInt count;
   BJDEigenpair *pairs; /* best first */
   BJDBlock vectors;    /* unused if the eigenvectors are columns of the basis */
@@ -34,12 +24,16 @@ typedef struct {
 
 /* Forms the best eigenpairs from the found columns and tests them on residuals computed anew.
    Unless it `mayImprove` by a tighter search, vectors that a map has spoilt are computed anew. */
-PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, PetscBool mayImprove,
-                                BJDResult *result);
+PetscErrorCode BJDResultCompute(BJDBasis *basis, const BJDGoal *goal, const BJDSurroundings *around,
+                                PetscBool mayImprove, BJDResult *result);
 /* The same test for so many pairs of a Hermitian problem, in that order, beside a basis without
    found ones. It takes the vectors over. */
-PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, BJDBlock *vectors, BJDPair pairs[],
-                                PetscInt count, const PetscInt order[], BJDResult *result);
+PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, const BJDSurroundings *around,
+                                BJDBlock *vectors, BJDPair pairs[], PetscInt count,
+                                const PetscInt order[], BJDResult *result);
+/* Makes the first vectors of a Hermitian result orthogonal to the others, which have distant values
+   and come from another solve. Pair j must have column j. */
+PetscErrorCode BJDResultPartEnds(const BJDProblem *root, PetscInt first, BJDResult *result);
 PetscErrorCode BJDResultReset(BJDResult *result);
 
 #endif

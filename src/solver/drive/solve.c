@@ -25,8 +25,8 @@ static PetscErrorCode Search(BJDDriver *driver)
   PetscFunctionBegin;
   PetscCall(BJDDriverSearch(driver));
   if (!driver->result.count)
-    PetscCall(
-        BJDResultCompute(&driver->search.basis, &driver->policy.goal, PETSC_TRUE, &driver->result));
+    PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &(BJDSurroundings){0},
+                               PETSC_TRUE, &driver->result));
   PetscCall(RejectBlurredValues(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -49,6 +49,37 @@ static PetscErrorCode FindBest(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An asymmetry that is small beside the norm may still keep small values from their tolerance. */
+static PetscBool SuffersFromAsymmetry(const BJDDriver *driver)
+{
+  const BJDTask *task = &driver->task;
+
+  return (driver->reason == BJD_DIVERGED_STAGNATION || driver->reason == BJD_DIVERGED_ROUNDING) &&
+         (task->A->profile.tolerated || (task->B && task->B->profile.tolerated)) &&
+         driver->problem->hermitian && !task->settings->problem && !task->settings->hasInterval &&
+         !task->settings->partOf && !task->settings->buckling && !task->settings->checkpoint &&
+         task->settings->inner != BJD_INNER_MINRES;
+}
+
+static PetscErrorCode SolveAsGeneral(BJDDriver *driver)
+{
+  const BJDTask given = driver->task;
+  const PetscInt64 products = BJDDriverProducts(driver);
+  BJDSettings settings = *given.settings;
+  BJDTask task = given;
+
+  PetscFunctionBegin;
+  settings.problem = BJD_PROBLEM_GENERAL;
+  settings.which = driver->problem->asked;
+  task.settings = &settings;
+  PetscCall(BJDDriverReset(driver));
+  const PetscErrorCode error = BJDDriverSolve(driver, &task);
+  driver->task = given;
+  PetscCall(error);
+  driver->problem->A->products += products;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
 {
   const BJDSettings *settings = task->settings;
@@ -59,7 +90,7 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
   PetscCall(BJDDriverPrepare(driver));
   if (settings->densityBins) PetscFunctionReturn(BJDDriverFillHistogram(driver));
   PetscCall(settings->hasInterval ? BJDDriverSweep(driver) : FindBest(driver));
-  PetscCall(BJDDriverWarn(driver));
+  PetscCall(SuffersFromAsymmetry(driver) ? SolveAsGeneral(driver) : BJDDriverWarn(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -88,8 +88,13 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
   PetscCall(BJDProblemClassify(driver->problem, task->settings));
   PetscCall(RequireRealSpectrum(driver->problem, task->settings));
   PetscCall(BJDProblemSetFixedAside(&driver->problem, task->settings));
-  PetscCall(BJDProblemScalePenalties(&driver->problem, task->settings));
+  PetscCall(BJDProblemAssemble(&driver->problem, task->settings));
+  const BJDProblem *tied = driver->problem;
   PetscCall(BJDProblemUntie(&driver->problem, task->settings));
+  if (!driver->keepsUnits) PetscCall(BJDProblemEquilibrate(&driver->problem, task->settings));
+  /* Odd units may have hidden the ties. */
+  if (driver->problem->units && driver->problem->parent == tied)
+    PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
   PetscCall(BJDProblemSetCommonNullAside(&driver->problem, task->settings));
   /* Deflated vectors would lose their meaning or their accuracy. */
@@ -205,8 +210,14 @@ PetscErrorCode BJDDriverPrepare(BJDDriver *driver)
   for (PetscInt j = 0; j < task->deflation.count; j++)
     PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
   PetscBool invariant = PETSC_TRUE;
-  if (problem->hermitian && basis->size)
+  if ((problem->hermitian || problem->units) && basis->size)
     PetscCall(BJDFoundIsInvariant(&basis->found, problem, basis->size, &invariant));
+  if (!invariant && !problem->hermitian) { /* such constraints hold only in the user's units */
+    driver->keepsUnits = PETSC_TRUE;
+    PetscCall(BJDSearchDestroy(&driver->search));
+    PetscCall(BJDProblemDestroy(&driver->problem));
+    PetscFunctionReturn(BJDDriverPrepare(driver));
+  }
   driver->constrained = !invariant;
   if (task->settings->hasInterval) PetscCall(BJDBasisLock(basis, basis->size, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -19,6 +19,7 @@ BJDFacts BJDDriverFacts(const BJDDriver *driver)
                     .dominant = problem->dominant != NULL,
                     .hermitian = problem->hermitian,
                     .assembled = problem->A->aij != NULL,
+                    .sampledRows = !problem->A->aij && problem->A->columnSums,
                     .factorable = BJDProblemHasEntries(problem),
                     .hasMass = problem->B != NULL,
                     .singularMass = problem->mass.singular,

@@ -1,8 +1,9 @@
 /* What follows each outer iteration, and how a search ends. */
 #include "solver/drive/driver.h"
 
-/* Sends the search back to the probe if the inertia shows a missed eigenvalue. */
-static PetscErrorCode Verify(BJDDriver *driver)
+/* Sends the search back to the probe if the inertia shows a missed eigenvalue. Unless the count is
+   `needed`, the probe stands where there is none. */
+static PetscErrorCode Verify(BJDDriver *driver, PetscBool needed)
 {
   const BJDFound *found = &driver->search.basis.found;
   const char *obstacle = "nothing may be factored";
@@ -13,6 +14,7 @@ static PetscErrorCode Verify(BJDDriver *driver)
       BJDGoalIsEnd(&driver->problem->goal))
     PetscCall(BJDInertiaTest(driver->problem, &driver->policy.goal, found, &missing, &obstacle));
   driver->verified = !missing;
+  if (obstacle && !needed) PetscFunctionReturn(PETSC_SUCCESS);
   if (obstacle) {
     driver->completeness = NULL;
     driver->gaveUp = obstacle;
@@ -71,6 +73,22 @@ static PetscErrorCode ReturnToTarget(BJDDriver *driver, PetscBool *moved, PetscB
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+BJDSurroundings BJDDriverSurroundings(const BJDDriver *driver)
+{
+  const BJDBasis *basis = &driver->search.basis;
+  const BJDEquipment *own = &driver->equipment;
+  const PetscBool exact = own->K.traits.quality == BJD_PC_EXACT && !own->K.traits.relaxed &&
+                          !driver->task.settings->preconditionerMat;
+
+  return (BJDSurroundings){.foundCount = basis->found.count,
+                           .found = basis->found.pairs,
+                           .ritz = &driver->search.ritz,
+                           .guards = BJDBasisActive(basis, basis->V),
+                           .inverse = exact ? &own->K : NULL,
+                           .shift = own->shift,
+                           .mayFactor = !BJDDriverNeverFactors(driver)};
+}
+
 /* Ends the search if its pairs pass the final test, or cannot. A slice keeps all that it has found.
  */
 static PetscErrorCode TestPairs(BJDDriver *driver, PetscBool *resumed)
@@ -80,7 +98,8 @@ static PetscErrorCode TestPairs(BJDDriver *driver, PetscBool *resumed)
 
   PetscFunctionBegin;
   if (BJDGoalIsRegion(&goal)) goal.count = driver->search.basis.found.count;
-  PetscCall(BJDResultCompute(&driver->search.basis, &goal, driver->repairs < 2, result));
+  const BJDSurroundings around = BJDDriverSurroundings(driver);
+  PetscCall(BJDResultCompute(&driver->search.basis, &goal, &around, driver->repairs < 2, result));
   PetscCall(BJDDriverJudgeSensitivity(driver));
   if (result->doubt) {
     PetscCall(BJDDriverRejectValues(driver, result->doubt));
@@ -148,7 +167,9 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
 
   const PetscBool unsettled = probe->stalled || probe->local;
   if (checks && !driver->completeness && !unsettled) driver->completeness = "probed";
-  if ((driver->task.settings->verify || unsettled) && !driver->verified) PetscCall(Verify(driver));
+  const PetscBool needsCount = driver->task.settings->verify || unsettled;
+  const PetscBool unfair = probe->iterated && BJDMassHidesLightParts(driver->problem);
+  if ((needsCount || unfair) && !driver->verified) PetscCall(Verify(driver, needsCount));
 
   if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
   if (probe->stage != BJD_PROBE_PASSED)

@@ -32,7 +32,9 @@ static PetscErrorCode TakeStock(BJDDriver *driver)
   PetscFunctionBegin;
   PetscCall(BJDDriverWeighInterval(driver, asked, &choice));
   for (int k = 0; k < 2; k++) {
-    const PetscReal margin = BJDPlanOffset(&driver->policy.plan, asked[k]);
+    const PetscReal margin =
+        BJDPlanOffset(&driver->policy.plan, asked[k]) +
+        (asked[k] == 0) * problem->entryErrors[0] * BJDPolicyScale(&driver->policy);
     sweep->ends[k] = isinf(asked[k]) ? asked[k] : asked[k] + (k ? margin : -margin);
   }
   sweep->front = sweep->ends[0];
@@ -148,9 +150,13 @@ static PetscErrorCode SearchSlices(BJDDriver *driver)
 static PetscBool IsAtEnd(const BJDDriver *driver, const BJDPair *pair)
 {
   const PetscReal *ends = driver->problem->interval;
+  /* Entries with few digits move a rigid-body mode to either side of 0. */
+  const PetscBool zero = cabs(pair->value) * pair->mass * roundingFactor <=
+                         driver->problem->entryErrors[0] * pair->rounding;
 
   return pair->residual <= fmax(pair->tolerance, pair->rounding) &&
-         (BJDDoubtAt(1, pair, ends[0]) > 0 || BJDDoubtAt(1, pair, ends[1]) > 0);
+         (BJDDoubtAt(1, pair, ends[0]) > 0 || BJDDoubtAt(1, pair, ends[1]) > 0 ||
+          (zero && (ends[0] == 0 || ends[1] == 0)));
 }
 
 PetscBool BJDSweepIncludes(const BJDDriver *driver, const BJDPair *pair)
@@ -176,9 +182,14 @@ static PetscErrorCode Conclude(BJDDriver *driver)
       below += BJDPairIsIn(pair, (PetscReal[]){sweep->census.marks->point, problem->interval[0]});
     atEnds += IsAtEnd(driver, pair);
   }
-  PetscCall(BJDResultOfPairs(&driver->search.basis, &archive->vectors, archive->pairs, count, order,
-                             &driver->result));
+  const BJDSurroundings around = {.foundCount = all,
+                                  .found = archive->pairs,
+                                  .mayFactor =
+                                      driver->reason > 0 && !BJDDriverNeverFactors(driver)};
+  PetscCall(BJDResultOfPairs(&driver->search.basis, &around, &archive->vectors, archive->pairs,
+                             count, order, &driver->result));
   PetscCall(BJDFindBlurredValue(problem, count, archive->pairs, order, 0, &blur));
+  if (!blur) blur = driver->result.doubt;
   if (driver->reason > 0 && blur) PetscCall(BJDDriverRejectValues(driver, blur));
   if (driver->reason > 0 && !driver->result.converged)
     driver->reason =

@@ -53,14 +53,17 @@ void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status)
 BJDDecision BJDPolicyTakeOffer(BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFacts *facts = &policy->facts;
+  const PetscBool graded = facts->sampledRows && policy->graded && !facts->standIn;
 
   if (policy->triedStandIn || status->K.quality != BJD_PC_IDENTITY || facts->fixedPC ||
       policy->wholeSpace || (facts->expansion && facts->expansion->polynomial) ||
-      !(facts->dominant || (facts->standIn && facts->factorable)))
+      !(facts->dominant || graded || (facts->standIn && facts->factorable)))
     return (BJDDecision){0};
-  const PetscBool factors = !facts->dominant && BJDPolicyMayUseFactors(policy) && !status->noFactor;
+  const PetscBool factors =
+      !facts->dominant && !graded && BJDPolicyMayUseFactors(policy) && !status->noFactor;
   if (factors && !status->analysed) return (BJDDecision){BJD_ANALYZE, NULL};
   policy->triedStandIn = PETSC_TRUE;
+  if (graded) return (BJDDecision){BJD_USE_DIAGONAL, "the rows differ widely in size"};
   if (facts->dominant)
     return (BJDDecision){BJD_USE_DIAGONAL,
                          facts->standIn ? "that is the given matrix" : "the diagonal dominates"};

@@ -238,9 +238,10 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
       plan->expansion->polynomial || (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known &&
                                       !policy->noChebyshev && K->quality < BJD_PC_STRONG);
   /* Where B vanishes, A must be definite too, as only a strong preconditioner of it has shown. */
-  plan->testsDefinite = BJDPolicyAtHermitianEnd(policy) && K->definite &&
-                        (policy->facts.singularMass ? K->quality >= BJD_PC_STRONG && K->proven
-                                                    : K->quality != BJD_PC_IDENTITY);
+  plan->testsDefinite =
+      BJDPolicyAtHermitianEnd(policy) && K->definite &&
+      (policy->facts.singularMass ? K->quality >= BJD_PC_STRONG && K->proven
+                                  : K->quality != BJD_PC_IDENTITY || policy->facts.hasMass);
   plan->smoothsStart = exact || K->onKernels || (policy->graded && K->quality != BJD_PC_IDENTITY);
   plan->looksAround = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
                       !plan->expansion->polynomial &&

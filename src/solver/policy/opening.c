@@ -55,7 +55,7 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
   BJDPlan *plan = &policy->plan;
 
   *policy = (BJDPolicy){.facts = facts, .goal = goal, .notes = notes, .plan.refines = refines};
-  policy->graded = facts.assembled && IsGraded(A, &goal);
+  policy->graded = (facts.assembled || facts.sampledRows) && IsGraded(A, &goal);
   policy->stiff = policy->graded && A->norm > stiffRatio * A->smallestSum;
   /* The errors of a dense solve are relative to the largest rows, unless Jacobi's method mends
      them. A singular B gives the whole space no orthonormal basis. */

@@ -12,10 +12,11 @@ typedef struct {
   BJDProfile A;
   double rows, nonzeros, ranks, threads, bandwidth; /* the last two of all ranks together */
   PetscBool hermitian, assembled,
-      factorable;      /* the last: A - shift B, or a stand-in, has entries */
-  PetscBool stiffMass; /* B is a stiffness matrix, and known to be definite */
-  PetscBool standIn;   /* preconditioners come from another matrix than A */
-  PetscBool dominant;  /* a shell's diagonal can precondition it */
+      factorable;        /* the last: A - shift B, or a stand-in, has entries */
+  PetscBool stiffMass;   /* B is a stiffness matrix, and known to be definite */
+  PetscBool standIn;     /* preconditioners come from another matrix than A */
+  PetscBool dominant;    /* a shell's diagonal can precondition it */
+  PetscBool sampledRows; /* or the sizes of its rows, which differ widely */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
   PetscBool standardizable; /* Hermitian, and products give the inverse of any B */
   /* A function of the problem restricted by constraints is not that function restricted, which

@@ -10,6 +10,9 @@ PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *d
   **problem = (BJDProblem){.context = parent->context,
                            .space = parent->space,
                            .aside = parent->aside,
+                           .entryErrors = {parent->entryErrors[0], parent->entryErrors[1]},
+                           .units = parent->units,
+                           .balance = parent->balance,
                            .shifted = parent->shifted,
                            .parent = parent,
                            .map = map,
@@ -25,11 +28,13 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
     BJDSpaceReturn(link->space, &link->mass.mask);
     if (!link->parent || link->aside.mask != link->parent->aside.mask)
       BJDSpaceReturn(link->space, &link->aside.mask);
+    if (!link->parent || link->balance.weights != link->parent->balance.weights)
+      BJDSpaceReturn(link->space, &link->balance.weights);
     PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
     PetscCall(MatDestroy(&link->entries));
     PetscCall(BJDDominantDestroy(&link->dominant));
     if (link->parent) {
-      PetscCall(link->map->destroy(link));
+      if (link->map->destroy) PetscCall(link->map->destroy(link));
       PetscCall(BJDOperatorDestroy(&link->A));
       PetscCall(BJDOperatorDestroy(&link->B));
     }

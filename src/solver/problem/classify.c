@@ -1,5 +1,6 @@
 /* What kind of problem it is, and what is wanted of it. */
 #include "block/lanczos.h"
+#include "block/sizes.h"
 #include "block/symmetry.h"
 #include "solver/problem/problem.h"
 
@@ -118,19 +119,22 @@ static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscB
   if (op->profile.hermitian && (!op->profile.marked || op->profile.plausible))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!op->aij) {
-    PetscCall(BJDOperatorLooksHermitian(op, printedAsymmetry, PETSC_FALSE, &plausible));
+    PetscCall(BJDOperatorLooksHermitian(
+        op, fmax(printedAsymmetry, fmax(op->allowedSkew, inexactLevel * op->productError)),
+        PETSC_FALSE, &plausible));
     PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
                "The %s is declared Hermitian, but its products show that it is not%s", name,
                optional ? ": use -bjd_problem general" : "");
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(BJDOperatorLargestAsymmetry(op, &largest));
+  PetscCall(BJDOperatorIsNearlyHermitian(op, &plausible));
   SETERRQ(comm, PETSC_ERR_ARG_INCOMP,
-          "The %s is not Hermitian: its entry in row %" PetscInt_FMT ", column %" PetscInt_FMT
+          "The %s is not Hermitian%s: its entry in row %" PetscInt_FMT ", column %" PetscInt_FMT
           " differs by %.2g from %s mirror image. %s the "
           "matrix, as bjd -symmetrize mean does",
-          name, largest.row + 1, largest.column + 1, largest.size,
-          BJD_PARTS == 2 ? "the conjugate of its" : "its",
+          name, plausible ? " to all digits" : "", largest.row + 1, largest.column + 1,
+          largest.size, BJD_PARTS == 2 ? "the conjugate of its" : "its",
           optional ? "Drop -bjd_problem hermitian, or symmetrize" : "Symmetrize");
 }
 
@@ -173,6 +177,46 @@ static PetscErrorCode ClassifyPencil(BJDProblem *problem, const BJDSettings *set
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A shell counts as Hermitian if the tolerance cannot tell it from that. */
+static PetscErrorCode Survey(BJDProblem *problem, const BJDSettings *settings)
+{
+  BJDOperator *const ops[] = {problem->A, problem->B};
+  const PetscBool tolerates =
+      settings->conv != BJD_CONV_ABS && settings->problem != BJD_PROBLEM_GENERAL;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2 && ops[k]; k++) {
+    ops[k]->productError = ops[k]->aij ? 0 : settings->productError;
+    ops[k]->allowedSkew = tolerates ? fmin(settings->tol, slightSkew) : 0;
+    PetscCall(BJDOperatorSurvey(ops[k]));
+    if (!problem->parent) PetscCall(BJDOperatorEntryError(ops[k], &problem->entryErrors[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeEntries(BJDProblem *problem, Mat standIn)
+{
+  Mat given;
+
+  PetscFunctionBegin;
+  if (!standIn) {
+    problem->entries = problem->A->aij;
+    PetscFunctionReturn(PetscObjectReference((PetscObject)problem->entries));
+  }
+  PetscCall(BJDMatGetAij(standIn, &problem->entries));
+  if (!(given = problem->entries) || !problem->units) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDCombinationAssemble((BJDCombination){.A = given, .ofA = 1}, &problem->entries));
+  PetscCall(MatDestroy(&given));
+  PetscCall(BJDMatChangeUnits(problem->entries, problem->units, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDProblemRandom(const BJDProblem *problem, BJDBlock x)
+{
+  PetscCall(BJDBlockRandom(x));
+  return problem->balance.weights ? BJDBlockWeigh(x, problem->balance.weights, x) : PETSC_SUCCESS;
+}
+
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
 {
   PetscBool semidefinite = PETSC_TRUE;
@@ -181,15 +225,9 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
   problem->tol = settings->tol;
   problem->conv = settings->conv;
   problem->A->declaredHermitian = settings->problem == BJD_PROBLEM_HERMITIAN;
-  PetscCall(BJDOperatorSurvey(problem->A));
-  if (problem->B) PetscCall(BJDOperatorSurvey(problem->B));
+  PetscCall(Survey(problem, settings));
   problem->unit = (problem->B ? problem->B->scale : 1) / problem->A->scale;
-  if (settings->preconditionerMat) {
-    PetscCall(BJDMatGetAij(settings->preconditionerMat, &problem->entries));
-  } else {
-    problem->entries = problem->A->aij;
-    PetscCall(PetscObjectReference((PetscObject)problem->entries));
-  }
+  PetscCall(TakeEntries(problem, settings->preconditionerMat));
   PetscCall(settings->buckling ? ClassifyBuckling(problem, settings)
                                : ClassifyPencil(problem, settings, &semidefinite));
   problem->metric = problem->hermitian ? problem->B : NULL;

@@ -3,17 +3,29 @@
    others and is cut loose, which leaves a regular pencil with the true eigenvalues. An empty row is
    the case z = e_i. */
 #include "block/definite.h"
+#include "block/sizes.h"
 #include "solver/problem/problem.h"
 
 /* Null vectors, and the unit vectors of the unknowns that they fix: E^H Z = I. */
 typedef struct {
   BJDBlock Z, E;
+  PetscReal misfits[2]; /* |A Z| and |B Z| */
 } NullSpace;
 
 static PetscErrorCode Enter(const BJDProblem *link, BJDBlock x)
 {
   const NullSpace *null = link->mapData;
   return null->Z.width ? BJDBlockProjectOut(null->Z, null->E, x) : PETSC_SUCCESS;
+}
+
+/* A row that was cut loose follows from the others only as far as Z is null. */
+static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
+{
+  const NullSpace *null = link->mapData;
+
+  for (BJDPair *pair = list->pairs; pair < list->pairs + list->vectors.width; pair++)
+    pair->rounding += null->misfits[0] + cabs(pair->value) * null->misfits[1];
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode FreeNullSpace(NullSpace *null)
@@ -60,8 +72,8 @@ static PetscErrorCode FindEmptyRows(const BJDProblem *problem, double mask[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether both products with z are below their rounding levels. Where z lies on empty rows of one
-   matrix, its errors meet the other rows. */
+/* Whether both products with z are as small as the errors in the entries allow. Where z lies on
+   empty rows of one matrix, its errors meet the other rows. */
 static PetscErrorCode IsNull(const BJDProblem *problem, BJDBlock z, BJDBlock image, PetscBool *null)
 {
   BJDOperator *const ops[] = {problem->A, problem->B};
@@ -75,7 +87,7 @@ static PetscErrorCode IsNull(const BJDProblem *problem, BJDBlock z, BJDBlock ima
     PetscCall(BJDBlockNorms(image, NULL, &norm));
     PetscCall(BJDBlockNorms(z, ops[k]->columnSums, &weighted));
     weighted = PetscMax(ops[k]->scale * weighted, ops[k]->profile.smallestSum * length);
-    if (!(norm <= roundingFactor * weighted)) *null = PETSC_FALSE;
+    if (!(norm <= BJDNullLevel(problem, (int)k) * weighted)) *null = PETSC_FALSE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -139,19 +151,39 @@ static PetscErrorCode Fix(NullSpace *null, BJDBlock z, PetscScalar column[], dou
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Of a row of A over that of B. */
+static PetscErrorCode UsualRatio(const BJDProblem *problem, double *ratio)
+{
+  const PetscInt n = problem->space->rows;
+  double *sumsA, *sumsB;
+  PetscScalar *diagonal;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc3(n, &diagonal, n, &sumsA, n, &sumsB));
+  PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, sumsA));
+  PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, sumsB));
+  for (PetscInt i = 0; i < n; i++)
+    sumsA[i] = sumsB[i] > 0 ? problem->A->scale * sumsA[i] / (problem->B->scale * sumsB[i]) : 0;
+  PetscCall(BJDQuantile(problem->context, n, sumsA, 0.5, ratio));
+  PetscCall(PetscFree3(diagonal, sumsA, sumsB));
+  if (*ratio == 0) *ratio = 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FindNullVectors(const BJDProblem *problem, NullSpace *null, double mask[])
 {
-  const BJDOperator *A = problem->A, *B = problem->B;
-  /* No special number, of a size at which both matrices count. */
-  const PetscScalar shift = -M_LN2 * A->profile.smallestSum / B->profile.norm;
-  BJDCombination sum = BJDProblemShift(problem, A->aij, shift, 1);
   BJDPreconditioner K = {0};
   PetscScalar *column;
   BJDFactor *factor;
   BJDBlock z;
+  double ratio;
 
   PetscFunctionBegin;
-  sum.lift = zeroMass;
+  PetscCall(UsualRatio(problem, &ratio));
+  /* No special number, of a size at which both matrices count. */
+  const PetscScalar shift = -M_LN2 * ratio;
+  BJDCombination sum = BJDProblemShift(problem, problem->A->aij, shift, 1);
+  sum.lift = fmax(BJDNullLevel(problem, 0), BJDNullLevel(problem, 1));
   PetscCall(BJDShiftedAnalyze(problem->shifted, sum, problem->hermitian, &factor));
   PetscBool found = BJDShiftedFits(problem->shifted, factor) && factor->cost.seconds <= dearSeconds;
   if (found) PetscCall(BJDShiftedFactor(problem->shifted, factor, sum));
@@ -162,6 +194,13 @@ static PetscErrorCode FindNullVectors(const BJDProblem *problem, NullSpace *null
     PetscCall(BJDBlockRandom(z));
     PetscCall(Isolate(problem, &K, shift, null, z, &found));
     if (found) PetscCall(Fix(null, z, column, mask));
+  }
+  for (PetscInt k = 0; k < 2 * null->Z.width; k++) {
+    PetscReal norm;
+    PetscCall(BJDOperatorApply(k % 2 ? problem->B : problem->A,
+                               BJDColumns(null->Z, k / 2, k / 2 + 1), z));
+    PetscCall(BJDBlockNorms(z, NULL, &norm));
+    null->misfits[k % 2] = hypot(null->misfits[k % 2], norm);
   }
   PetscCall(PetscFree(column));
   PetscCall(BJDBlockDestroy(&z));
@@ -199,7 +238,8 @@ static PetscErrorCode CutLoose(BJDProblem *link, const BJDSettings *settings, do
 
 static PetscErrorCode SetAside(BJDProblem **problem, const BJDSettings *settings, PetscBool empty)
 {
-  static const BJDMap map = {.enter = Enter, .destroy = Destroy, .lendsBounds = PETSC_TRUE};
+  static const BJDMap map = {
+      .enter = Enter, .complete = Complete, .destroy = Destroy, .lendsBounds = PETSC_TRUE};
   BJDSpace *space = (*problem)->space;
   double *mask, count = 0;
   NullSpace *null;
@@ -261,8 +301,9 @@ PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSetti
   if ((A->profile.hasEmptyRows || (*problem)->hermitian) && B->profile.hasEmptyRows)
     PetscCall(SetAside(problem, settings, PETSC_TRUE));
   PetscCall(HoldsMasslessRows(*problem, &held));
-  /* An indefinite B may be singular unnoticed. */
-  if (((*problem)->mass.singular && !held) || ((*problem)->mass.indefinite && B->profile.hermitian))
+  /* An indefinite B may be singular unnoticed, and so may one with rounded entries. */
+  if (((*problem)->mass.singular && !held) || (*problem)->mass.tiny ||
+      ((*problem)->mass.indefinite && B->profile.hermitian))
     PetscCall(SetAside(problem, settings, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

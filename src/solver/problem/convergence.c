@@ -1,10 +1,24 @@
 /* The convergence test, and the level below which rounding errors keep a residual from falling. */
 #include "block/lapack.h"
+#include "block/sizes.h"
 #include "solver/problem/problem.h"
 
 static PetscReal PencilNorm(const BJDProblem *problem, BJDComplex value)
 {
   return problem->A->profile.norm + cabs(value) * (problem->B ? problem->B->profile.norm : 1);
+}
+
+/* By which an inexact operator raises the rounding level. */
+static PetscReal Inexactness(const BJDOperator *op)
+{
+  return op ? fmax(1, inexactLevel * op->productError / roundingFactor) : 1;
+}
+
+static PetscReal HighestLevel(const BJDProblem *problem, BJDComplex value)
+{
+  const BJDOperator *A = problem->A, *B = problem->B;
+  return roundingFactor * (Inexactness(A) * A->profile.norm +
+                           cabs(value) * Inexactness(B) * (B ? B->profile.norm : 1));
 }
 
 /* Rounding x changes A x by about eps |rho x|, with rho the column sums. That is far below eps |A|
@@ -13,11 +27,21 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
 {
   const PetscReal norm = PencilNorm(problem, pair->value);
 
-  pair->rounding =
-      roundingFactor * PetscMin(PetscMax(weighted, problem->A->profile.smallestSum), norm);
+  weighted = fmax(weighted, Inexactness(problem->A) * problem->A->profile.smallestSum);
+  pair->rounding = fmin(roundingFactor * weighted, HighestLevel(problem, pair->value));
   if (problem->conv == BJD_CONV_ABS) pair->tolerance = problem->tol * problem->A->scale;
   else if (problem->conv == BJD_CONV_NORM) pair->tolerance = problem->tol * norm;
   else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
+}
+
+/* Entries with few digits may leave more than rounding would. */
+void BJDInheritRounding(const BJDProblem *problem, PetscReal rounding, BJDPair *pair)
+{
+  const PetscReal error = fmax(problem->entryErrors[0], problem->entryErrors[1]);
+  const PetscReal gain = error <= coarsestEntries ? fmax(1, 10 * error / roundingFactor) : 1;
+
+  pair->rounding = fmax(pair->rounding, fmin(rounding, gain * HighestLevel(problem, pair->value)));
+  if (problem->conv == BJD_CONV_REL) pair->tolerance = fmax(pair->tolerance, pair->rounding);
 }
 
 PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
@@ -81,29 +105,22 @@ PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDD
 
 PetscErrorCode BJDOrdinaryRowSum(const BJDOperator *op, PetscReal *sum)
 {
-  enum { LOWEST = DBL_MIN_EXP - DBL_MANT_DIG, EXPONENTS = DBL_MAX_EXP - LOWEST };
   const BJDSpace *space = op->space;
-  double counts[EXPONENTS] = {0}, *sums, total = 0, below = 0;
   PetscScalar *diagonal;
+  double *sums, small;
 
   PetscFunctionBegin;
   *sum = op->profile.smallestSum;
   if (!op->aij || op->profile.norm <= gradedRatio * *sum) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc2(space->rows, &diagonal, space->rows, &sums));
   PetscCall(BJDMatGetRowData(op->aij, diagonal, sums));
-  for (PetscInt i = 0; i < space->rows; i++)
-    if (sums[i] > 0) counts[ilogb(sums[i]) - LOWEST]++;
+  PetscCall(BJDQuantile(space->context, space->rows, sums, outlierShare, &small));
   PetscCall(PetscFree2(diagonal, sums));
-  PetscCall(BJDReduce(space->context, counts, EXPONENTS, MPI_SUM));
-  for (int k = 0; k < EXPONENTS; k++) total += counts[k];
-  int k = 0;
-  while ((below += counts[k]) < outlierShare * total) k++;
-  *sum = PetscMax(*sum, ldexp(op->scale, k + LOWEST));
+  *sum = PetscMax(*sum, op->scale * small);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* They stand apart from the rest, so few rows have entries of a middling size. The golden ratio
-   spreads the sample over any periodic pattern. */
+/* They stand apart from the rest, so few rows have entries of a middling size. */
 PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBool faint,
                                 PetscReal *size)
 {
@@ -113,8 +130,8 @@ PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBo
 
   PetscFunctionBegin;
   for (PetscInt k = 0, length; op->aij && k < PetscMin(samples, space->rows); k++) {
-    const double place = fmod((double)k * (sqrt(5) - 1) / 2, 1) * (double)space->rows;
-    const PetscInt row = space->firstRow + (samples < space->rows ? (PetscInt)place : k);
+    const PetscInt row =
+        space->firstRow + (samples < space->rows ? BJDSamplePlace(k, space->rows) : k);
     PetscReal sum = 0, soft = 0;
     const PetscScalar *values;
     PetscCall(MatGetRow(op->aij, row, &length, NULL, &values));
@@ -142,6 +159,7 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
   const char *const drowned =
       "Some entries are so large that their rounding errors drown the wanted eigenvalues. "
       "Lower them, or eliminate the unknowns that they tie.";
+  const PetscReal raised = stiffGap * roundingFactor * fmax(Inexactness(A), Inexactness(B));
   PetscReal ordinary = -1, hidden = -1;
 
   PetscFunctionBegin;
@@ -158,17 +176,15 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
                "unknown of each null vector that the two matrices share.";
     if (error > PetscMax(blurredZero, problem->tol) * next && hidden < 0) {
       PetscCall(BJDHiddenEntries(A, PETSC_MAX_INT, PETSC_FALSE, &hidden));
-      if (hidden > 0 && pair->rounding > stiffGap * roundingFactor * (hidden + ofB))
-        *cause = drowned;
+      if (hidden > 0 && pair->rounding > raised * (hidden + ofB)) *cause = drowned;
     }
-    if (pair->rounding <= stiffGap * roundingFactor * (A->profile.smallestSum + ofB) ||
+    if (pair->rounding <= raised * (A->profile.smallestSum + ofB) ||
         error <= PetscMax(blurredValue, problem->tol) * size)
       continue;
     if (ordinary < 0) PetscCall(BJDOrdinaryRowSum(A, &ordinary));
     const PetscBool clearZero = size <= error && (error <= blurredZero * next ||
                                                   0.1 * stiffGap * pair->rounding <= ordinary);
-    if (pair->rounding > stiffGap * roundingFactor * (ordinary + ofB) && !clearZero)
-      *cause = drowned;
+    if (pair->rounding > raised * (ordinary + ofB) && !clearZero) *cause = drowned;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -204,7 +220,8 @@ static PetscErrorCode AddWeightedNorms(const BJDOperator *op, PetscBool timesVal
   }
   for (PetscInt j = 0; j < x.width; j++) {
     const PetscReal size = !op ? 1 : op->columnSums ? norms[j] / lengths[j] : op->profile.norm;
-    sums[j] += (timesValue ? cabs(pairs[j].value) : 1) * PetscMin(size, op ? op->profile.norm : 1);
+    sums[j] += (timesValue ? cabs(pairs[j].value) : 1) * Inexactness(op) *
+               PetscMin(size, op ? op->profile.norm : 1);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

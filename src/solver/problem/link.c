@@ -17,9 +17,81 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
   same.problem = parent->hermitian || (link->map->similar && !settings->problem)
                      ? BJD_PROBLEM_AUTO
                      : BJD_PROBLEM_GENERAL;
+  /* Only the user's word may have made a shell Hermitian. */
+  if (settings->problem == BJD_PROBLEM_HERMITIAN && !(link->A->aij && (!link->B || link->B->aij)))
+    same.problem = BJD_PROBLEM_HERMITIAN;
   PetscCall(BJDProblemClassify(link, &same));
   link->aside.value *= parent->unit / link->unit;
   for (; parent && !link->hermitian; parent = parent->parent) parent->hermitian = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ScaleSides(Mat matrix, const double *const weights[2], int power)
+{
+  PetscScalar *entries;
+  PetscInt rows;
+  Vec sides[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(matrix, &rows, NULL));
+  PetscCall(MatCreateVecs(matrix, &sides[1], &sides[0]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecGetArrayWrite(sides[k], &entries));
+    for (PetscInt i = 0; i < rows; i++) entries[i] = power > 0 ? weights[k][i] : 1 / weights[k][i];
+    PetscCall(VecRestoreArrayWrite(sides[k], &entries));
+  }
+  PetscCall(MatDiagonalScale(matrix, sides[0], sides[1]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&sides[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMatChangeUnits(Mat matrix, const BJDUnits *units, int power)
+{
+  return ScaleSides(matrix, (const double *[]){units->scales[0], units->scales[1]}, power);
+}
+
+static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
+{
+  Mat inner;
+
+  PetscCall(MatShellGetContext(shell, (void *)&inner));
+  return MatMult(inner, x, y);
+}
+
+static PetscErrorCode GetDiagonal(Mat shell, Vec diagonal)
+{
+  Mat inner;
+
+  PetscCall(MatShellGetContext(shell, (void *)&inner));
+  return MatGetDiagonal(inner, diagonal);
+}
+
+/* A shell that PETSc can scale, while the user's stays as it is. */
+static PetscErrorCode Wrap(const BJDOperator *op, Mat *shell)
+{
+  const BJDSpace *space = op->space;
+  PetscBool hasDiagonal;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateShell(PetscObjectComm((PetscObject)op->mat), space->rows, space->rows,
+                           space->globalRows, space->globalRows, op->mat, shell));
+  PetscCall(MatGetVecType(op->mat, &type));
+  PetscCall(MatShellSetVecType(*shell, type));
+  PetscCall(MatShellSetOperation(*shell, MATOP_MULT, (void (*)(void))Multiply));
+  PetscCall(MatHasOperation(op->mat, MATOP_GET_DIAGONAL, &hasDiagonal));
+  if (hasDiagonal)
+    PetscCall(MatShellSetOperation(*shell, MATOP_GET_DIAGONAL, (void (*)(void))GetDiagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCopyInUnits(const BJDOperator *op, const BJDUnits *units, Mat *copy)
+{
+  PetscFunctionBegin;
+  PetscCall(op->aij ? BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy)
+                    : Wrap(op, copy));
+  PetscCall(BJDMatChangeUnits(*copy, units, 1));
+  if (!op->aij) PetscCall(MatSetOption(*copy, MAT_HERMITIAN, op->profile.hermitian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -27,17 +99,10 @@ PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
                              const PetscScalar diagonal[], Mat *copy)
 {
   const BJDSpace *space = op->space;
-  PetscScalar *entries;
-  Vec scaling;
 
   PetscFunctionBegin;
   PetscCall(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy));
-  PetscCall(MatCreateVecs(*copy, &scaling, NULL));
-  PetscCall(VecGetArrayWrite(scaling, &entries));
-  for (PetscInt i = 0; i < space->rows; i++) entries[i] = weights[i];
-  PetscCall(VecRestoreArrayWrite(scaling, &entries));
-  PetscCall(MatDiagonalScale(*copy, scaling, scaling));
-  PetscCall(VecDestroy(&scaling));
+  PetscCall(ScaleSides(*copy, (const double *[]){weights, weights}, 1));
   for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
     if (weights[i] == 0 && diagonal[i] != 0)
       PetscCall(MatSetValue(*copy, row, row, diagonal[i] / op->scale, INSERT_VALUES));

@@ -63,20 +63,21 @@ static PetscErrorCode CountSmallMasses(BJDProblem *problem, PetscBool *semidefin
 {
   BJDMass *mass = &problem->mass;
   PetscInt small, negative, zero;
+  const PetscReal none = BJDNullLevel(problem, 1);
   PetscReal level = 1 / infiniteRatio;
 
   PetscFunctionBegin;
   PetscCall(CountBelow(problem, level, &small));
   if (!small) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CountBelow(problem, zeroMass, &zero));
+  PetscCall(CountBelow(problem, none, &zero));
   negative = 0;
-  if (zero && problem->B->profile.lower < 0) PetscCall(CountBelow(problem, -zeroMass, &negative));
+  if (zero && problem->B->profile.lower < 0) PetscCall(CountBelow(problem, -none, &negative));
   *semidefinite = negative == 0;
   mass->indefinite = negative > 0;
   if (zero > negative && negative >= 0) mass->singular = PETSC_TRUE;
   mass->tiny = small > zero;
-  if (negative > 0) level = zeroMass;
-  while (mass->singular && small > zero && level > 10 * zeroMass)
+  if (negative > 0) level = none;
+  while (mass->singular && small > zero && level > 10 * none)
     PetscCall(CountBelow(problem, level /= 100, &small));
   mass->infinite = mass->largestRatio / level;
   if (mass->singular && negative > 0) mass->largestRatio = distantShiftShare * mass->infinite;
@@ -119,10 +120,10 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
                     lowest - 10 * spectrum.residual[0] < scale / infiniteRatio;
   /* Gershgorin's theorem may show B semidefinite, and then only a null space is in doubt. */
   if (count && B->profile.lower >= 0) PetscCall(IsCheapToFactor(problem, &count));
-  *semidefinite = lowest > -zeroMass * scale;
+  *semidefinite = lowest > -BJDNullLevel(problem, 1) * scale;
   mass->indefinite = !*semidefinite;
   if (count) PetscCall(CountSmallMasses(problem, semidefinite));
-  else if (fabs(lowest) < zeroMass * scale) mass->singular = PETSC_TRUE;
+  else if (fabs(lowest) < BJDNullLevel(problem, 1) * scale) mass->singular = PETSC_TRUE;
   if (!mass->singular) mass->floor = PetscMax(lowest - spectrum.residual[0], 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,9 +17,9 @@ typedef struct {
   BJDBlock vectors;
 } BJDPairList;
 
-/* Each function gets the link that the map has made. */
+/* Each function gets the link that the map has made, and may be NULL. */
 typedef struct {
-  /* In place, from the parent's coordinates and back to them; NULL if they are the same. */
+  /* In place, from the parent's coordinates and back to them. */
   PetscErrorCode (*enter)(const BJDProblem *link, BJDBlock x);
   PetscErrorCode (*leave)(const BJDProblem *link, BJDBlock x);
   /* Completes eigenpairs that have left and are in the parent's units, and adds its own. */
@@ -58,6 +58,19 @@ typedef struct {
   BJDPreconditioner inverse;
 } BJDMass;
 
+/* An equilibrated pencil is (L A R, L B R), with these diagonals. */
+typedef struct {
+  const BJDOperator *A; /* as it was before */
+  double *scales[2];    /* L and R, on the host */
+  double *inverses[2];  /* their reciprocals, in the back end's memory */
+} BJDUnits;
+
+/* Of a pencil whose rows differ too little in size to be worth a scaled copy. */
+typedef struct {
+  double *weights;  /* R, which makes a random vector fair to all rows; or NULL */
+  PetscReal spread; /* of the rows' sizes, or 0 */
+} BJDBalance;
+
 struct BJDProblem {
   /* All that a search needs. A is any surveyed operator, also (A - shift B)^-1 B or p(A). */
   BJDContext *context;
@@ -75,6 +88,9 @@ struct BJDProblem {
   PetscReal interval[2]; /* that is wanted or binned; NAN if there is none */
   PetscReal unit;        /* the user's eigenvalue over the scaled one */
   BJDMass mass;
+  PetscReal entryErrors[2]; /* relative, in the user's A and B, if they show few digits; else 0 */
+  const BJDUnits *units;    /* NULL unless this link or one before it has equilibrated */
+  BJDBalance balance;
   Mat entries;           /* of A or its stand-in, for preconditioners; NULL if there are none */
   BJDDominant *dominant; /* or NULL */
   BJDShifted *shifted;
@@ -94,6 +110,21 @@ static inline const BJDProblem *BJDProblemRoot(const BJDProblem *problem)
 static inline PetscBool BJDProblemHasEntries(const BJDProblem *problem)
 {
   return problem->entries && (!problem->B || problem->B->aij);
+}
+
+/* Whether B may be tiny in directions that no scaling of its rows shows. A random vector then holds
+   little of an eigenvector that lies there. */
+static inline PetscBool BJDMassHidesLightParts(const BJDProblem *problem)
+{
+  return problem->hermitian && problem->B && !problem->mass.onlyEmptyRows &&
+         problem->mass.floor < leastMassFloor;
+}
+
+/* The share of its rows below which a mass is none, or both A and B vanish. */
+static inline PetscReal BJDNullLevel(const BJDProblem *problem, int matrix)
+{
+  const PetscReal error = 2 * problem->entryErrors[matrix];
+  return error <= coarsestEntries ? fmax(error, zeroMass) : zeroMass;
 }
 
 /* side (entries - shift B), for the entries of A or of its stand-in. */
@@ -118,6 +149,9 @@ PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settin
 /* The number of pairs to return. */
 PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings, PetscInt deflated);
 
+/* Columns with a fair share of each eigenvector, in the problem's inner product. */
+PetscErrorCode BJDProblemRandom(const BJDProblem *problem, BJDBlock x);
+
 /* chain.c. Puts a new link with no operators yet at the end, to which *problem then points.
    The rows that are aside stay so. */
 PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *data);
@@ -139,6 +173,10 @@ PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, co
 /* D M D for D = diag(weights). A row of weight 0 gets the given diagonal entry, in scaled units. */
 PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
                              const PetscScalar diagonal[], Mat *copy);
+/* matrix <- L^power matrix R^power, for the power 1 or -1. */
+PetscErrorCode BJDMatChangeUnits(Mat matrix, const BJDUnits *units, int power);
+/* L M R, which is a shell if M is. */
+PetscErrorCode BJDCopyInUnits(const BJDOperator *op, const BJDUnits *units, Mat *copy);
 /* Whether both matrices have entries, and no preconditioner is bound to the user's coordinates. */
 PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings *settings);
 
@@ -155,6 +193,10 @@ PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, Petsc
 PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBlock x,
                                PetscBool *changed);
 
+/* assemble.c: extends the chain by the entries of a small shell, if a search would take more
+   products than that. */
+PetscErrorCode BJDProblemAssemble(BJDProblem **problem, const BJDSettings *settings);
+
 /* fixed.c: extends the chain if rows hold nothing but 1 on both diagonals. */
 PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *settings);
 
@@ -164,9 +206,11 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
 /* common_null.c: extends the chain if A and B have null vectors in common. */
 PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings);
 
-/* penalties.c: extends the chain if some rows have a penalty in B as well as in A. */
-PetscErrorCode BJDProblemScalePenalties(BJDProblem **problem, const BJDSettings *settings);
-/* Extends the chain if there are penalty rows. */
+/* equilibrate.c: extends the chain if the rows or columns of a pencil differ widely in size, and
+   else may set its balance. */
+PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *settings);
+
+/* penalties.c: extends the chain if there are penalty rows. */
 PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettings *settings,
                                            PetscInt deflated);
 
@@ -187,6 +231,9 @@ PetscErrorCode BJDBucklingCount(const BJDProblem *problem, BJDPositiveValues *po
 /* convergence.c: sets a pair's tolerance and rounding level, given its mass and
    |rho x| + |value| |rho_B x|, where rho are the column sums. */
 void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pair);
+/* Raises them to a rounding level that the pair has inherited, as far as the problem's norms allow.
+ */
+void BJDInheritRounding(const BJDProblem *problem, PetscReal rounding, BJDPair *pair);
 /* The residual divided by what the test multiplies tol by: under rel |value| |Bx|, or the rounding
    level over tol if only that lets the pair pass. */
 PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,

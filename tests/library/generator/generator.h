@@ -29,6 +29,8 @@ typedef enum {
   INTERVAL
 } Phrasing;
 
+typedef enum { HIDDEN_NONE, HIDDEN_A, HIDDEN_BOTH } Hidden;
+
 typedef struct {
   PetscInt row, column;
   PetscScalar a, b;
@@ -43,7 +45,7 @@ typedef struct {
 
 typedef struct {
   uint32_t seed, draws;
-  char description[512];
+  char description[600];
 
   /* The pencil. The solver gets scaleA A and scaleB B, with powers of two as scales. */
   Kind kind;
@@ -80,11 +82,33 @@ typedef struct {
   double interval[2];
   PetscBool neverFactors;
   Phrasing phrasing;
+
+  /* The disguise. The solver gets L A R and L B R with these diagonals, unless they are NULL. */
+  double *units[2];
+  PetscInt digits;     /* to which the entries that it gets are rounded, or 0 */
+  Hidden hidden;       /* behind shells */
+  double productError; /* of those */
+  double inexactness;  /* to which either raises the rounding level */
 } Problem;
+
+static inline double Rounding(const Problem *problem)
+{
+  return fmax(ROUNDING, problem->inexactness);
+}
+
+static inline PetscBool IsPosedWithMass(const Problem *problem)
+{
+  return problem->hasMass || problem->units[0];
+}
 
 static inline PetscBool IsShell(const Problem *problem)
 {
-  return problem->phrasing == SHELL || problem->phrasing == SHELL_WITH_DIAGONAL;
+  return problem->hidden || problem->phrasing == SHELL || problem->phrasing == SHELL_WITH_DIAGONAL;
+}
+
+static inline PetscBool IsCountable(const Problem *problem)
+{
+  return !problem->neverFactors && !IsShell(problem);
 }
 
 #define AT(problem, matrix, i, j) ((problem)->matrix[(i) + (size_t)(j) * (problem)->capacity])
@@ -159,6 +183,14 @@ PetscErrorCode AssemblePhrased(const Problem *problem, PetscBool mass, Mat *matr
 PetscErrorCode AskPhrased(const Problem *problem, BJD bjd);
 PetscErrorCode TranslateAnswer(const Problem *problem, Answer *answer, char fault[FAULT_SIZE]);
 
+/* disguise.c. It is drawn before the phrasing, and some problems get none. */
+PetscErrorCode DrawDisguise(Problem *problem);
+void RoundEntries(Problem *problem);
+/* The copy has entries of its own. */
+PetscErrorCode CopyInUnits(const Problem *problem, Problem *posed);
+/* Checks the residuals in the units that the solver got, and takes the vectors back. */
+PetscErrorCode RestoreUnits(const Problem *problem, Answer *answer, char fault[FAULT_SIZE]);
+
 /* match.c: gives each chosen i < count (all, for NULL) a j < partners of its own that fits it.
  *lone is the first i that gets none, or -1. */
 typedef PetscBool (*Fits)(const void *context, PetscInt i, PetscInt j);
@@ -167,6 +199,9 @@ PetscErrorCode Match(PetscInt count, const PetscBool chosen[], PetscInt partners
 
 /* judge.c */
 void Require(int holds, char *fault, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* The part of it that concerns the lengths and angles of the vectors. */
+PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
+                                  char fault[FAULT_SIZE]);
 PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FAULT_SIZE]);
 
 /* values.c: the part of Judge() that needs only |Bx| / |x| of each vector. */

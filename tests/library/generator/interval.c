@@ -15,7 +15,7 @@ static PetscBool IsClearGap(const Problem *problem, PetscInt j)
   const double size = fmax(cabs(problem->values[j]), cabs(problem->values[j - 1]));
   const double condition =
       problem->sensitivities ? problem->sensitivities[j].condition : problem->condition;
-  const double rounding = ROUNDING * PencilNorm(problem, size);
+  const double rounding = Rounding(problem) * PencilNorm(problem, size);
 
   return Key(problem, j) - Key(problem, j - 1) >
          1e-5 * (size + PetscAbsScalar(problem->target)) +
@@ -28,11 +28,11 @@ void DrawInterval(Problem *problem)
       problem->inner == BJD_INNER_CHEBYSHEV)
     return;
   /* Only a well-conditioned problem can do without. */
-  problem->neverFactors = problem->n >= 1000 && problem->n <= 4000 && problem->kind <= DEFINITE &&
-                          problem->seed / FAMILY_SEEDS == 1 && Chance(problem, 0.6);
-  if (problem->neverFactors) Describe(problem, ", pc none");
-  if (problem->neverFactors) problem->verify = PETSC_FALSE;
-  if (problem->neverFactors && Chance(problem, 0.3)) return;
+  const PetscBool without = problem->n >= 1000 && problem->n <= 4000 && problem->kind <= DEFINITE &&
+                            problem->seed / FAMILY_SEEDS == 1 && Chance(problem, 0.6);
+  if (without) Describe(problem, ", pc none");
+  if (without) problem->neverFactors = PETSC_TRUE, problem->verify = PETSC_FALSE;
+  if (without && Chance(problem, 0.3)) return;
   PetscInt count = (PetscInt)LogUniform(problem, 1, fmin((double)problem->finite, 200) + 1);
   while (count < problem->finite && count < 400 && !IsClearGap(problem, count)) count++;
   if (count >= problem->finite || !IsClearGap(problem, count)) return;
@@ -83,7 +83,7 @@ PetscErrorCode JudgeInterval(const Problem *problem, PetscInt firstIndex, Answer
   PetscFunctionBegin;
   for (PetscInt j = 0; j < problem->finite; j++)
     below += creal(problem->values[j]) < problem->interval[0];
-  Require(firstIndex == below + 1 || (!firstIndex && problem->neverFactors), fault,
+  Require(firstIndex == below + 1 || (!firstIndex && !IsCountable(problem)), fault,
           "the first index is %d, not %d", (int)firstIndex, (int)below + 1);
   for (PetscInt i = 1; i < answer->count; i++)
     Require(creal(answer->values[i - 1]) <= creal(answer->values[i]), fault,

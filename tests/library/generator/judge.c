@@ -39,7 +39,8 @@ static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer
     sumsB[k] *= x[k];
   }
   if (!answer->hermitian || isinf(least) || IsShell(problem)) least = PencilNorm(problem, value);
-  *level = ROUNDING * fmax(least, (Norm(n, sumsA) + cabs(value) * Norm(n, sumsB)) / Norm(n, x));
+  *level =
+      Rounding(problem) * fmax(least, (Norm(n, sumsA) + cabs(value) * Norm(n, sumsB)) / Norm(n, x));
   PetscCall(PetscFree2(sumsA, sumsB));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -62,13 +63,17 @@ static PetscErrorCode CheckResidual(const Problem *problem, const Answer *answer
   }
   PetscCall(RoundingLevel(problem, answer, i, &rounding));
   *mass = Norm(n, Bx) / Norm(n, x);
-  const double residual = Norm(n, r) / Norm(n, x), noise = 0.05 * rounding;
+  const double residual = Norm(n, r) / Norm(n, x),
+               noise = (problem->productError > 0 ? 0.2 : 0.05) * rounding;
+  /* The solver's own units need not be the plain ones, whose rows differ too. */
   const double allowed =
+      (problem->units[0] ? 1e3 : 1) *
       fmax(Tolerated(problem, value, *mass), problem->conv == BJD_CONV_REL ? rounding : 0);
   Require(residual <= allowed + noise, fault, "residual %d is %.3g, above %.3g", (int)i, residual,
           allowed);
-  Require(fabs(residual - answer->residuals[i]) <= 1e-3 * residual + noise, fault,
-          "residual %d is %.3g, but reported as %.3g", (int)i, residual, answer->residuals[i]);
+  Require(problem->units[0] || fabs(residual - answer->residuals[i]) <= 1e-3 * residual + noise,
+          fault, "residual %d is %.3g, but reported as %.3g", (int)i, residual,
+          answer->residuals[i]);
   PetscCall(PetscFree(r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -83,7 +88,7 @@ static void CheckForm(const Problem *problem, const Answer *answer, PetscInt i, 
     Require(other >= 0 && other < answer->count && answer->values[other] == conj(value), fault,
             "value %d lacks its conjugate", (int)i);
   }
-  Require(answer->bounds[i] >= 0 || !answer->hermitian || problem->hasMass, fault,
+  Require(answer->bounds[i] >= 0 || !answer->hermitian || IsPosedWithMass(problem), fault,
           "value %d has no error bound", (int)i);
 }
 
@@ -123,10 +128,28 @@ static void CheckNormalization(const Problem *problem, const Answer *answer, Pet
     const PetscBool apart =
         problem->hasInterval && n > 1000 && answer->count > 32 &&
         cabs(answer->values[i] - answer->values[j]) > 1e-3 * cabs(answer->values[i]);
-    Require(miss <= (apart ? fmax(problem->tol, 1e-10) : 1e-10) ||
+    Require(miss <= (apart ? fmax(problem->tol, 1e-10) : 1e-10) +
+                        (problem->hidden == HIDDEN_BOTH) * problem->inexactness ||
                 miss <= ProductNoise(problem, answer->vectors + j * n, x),
             fault, "vectors %d and %d miss orthonormality by %.3g", (int)j, (int)i, miss);
   }
+}
+
+PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
+                                  char fault[FAULT_SIZE])
+{
+  Complex *Bx;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(problem->n, &Bx));
+  for (PetscInt i = 0; i < answer->count; i++) {
+    PetscCall(PetscArrayzero(Bx, problem->n));
+    for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
+      Bx[e->row] += e->b * answer->vectors[i * problem->n + e->column];
+    CheckNormalization(problem, answer, i, Bx, fault);
+  }
+  PetscCall(PetscFree(Bx));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
@@ -166,8 +189,8 @@ PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FA
   for (PetscInt i = 0; i < count; i++) {
     PetscCall(CheckResidual(problem, answer, i, Bx, &masses[i], fault));
     CheckForm(problem, answer, i, fault);
-    CheckNormalization(problem, answer, i, Bx, fault);
   }
+  PetscCall(JudgeNormalization(problem, answer, fault));
   PetscCall(JudgeValues(problem, answer, masses, fault));
   if (!answer->hermitian && !problem->mayBeParallel && !*fault)
     PetscCall(CheckIndependence(problem, answer, fault));

@@ -9,10 +9,10 @@ static PetscBool AtRealEnd(const Problem *problem)
   return problem->which == BJD_SMALLEST_REAL || problem->which == BJD_LARGEST_REAL;
 }
 
-static PetscBool IsCoupled(const Problem *problem)
+static PetscBool IsCoupled(const Problem *problem, PetscBool byMass)
 {
   for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
-    if (e->row != e->column && (e->a != 0 || e->b != 0)) return PETSC_TRUE;
+    if (e->row != e->column && ((e->a != 0 && !byMass) || e->b != 0)) return PETSC_TRUE;
   return PETSC_FALSE;
 }
 
@@ -24,10 +24,11 @@ static PetscBool Suits(const Problem *problem, Phrasing phrasing)
   case SHELL:
   case SHELL_WITH_DIAGONAL:
     return problem->seed / FAMILY_SEEDS <= 1 && problem->penalty == 0 && !problem->verify &&
-           problem->kind != SEMIDEFINITE && problem->kind != GENERAL_PENCIL &&
+           !problem->hidden && !problem->digits && problem->kind != SEMIDEFINITE &&
+           problem->kind != GENERAL_PENCIL &&
            (AtRealEnd(problem) || problem->which == BJD_LARGEST_MAGNITUDE);
   case FIXED_UNKNOWNS:
-    return problem->hasMass && IsCoupled(problem);
+    return problem->hasMass && IsCoupled(problem, PETSC_FALSE) && !problem->hidden;
   case BOTH_ENDS:
     return hermitian && AtRealEnd(problem) && problem->seed / FAMILY_SEEDS <= 1 &&
            problem->penalty == 0 && 2 * problem->nev <= problem->finite;
@@ -62,6 +63,45 @@ static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
   return MatMult(matrix, x, y);
 }
 
+/* Its argument is rounded to fewer bits, as in a lower precision. */
+static PetscErrorCode MultiplyInexactly(Mat shell, Vec x, Vec y)
+{
+  PetscContainer container;
+  PetscScalar *entries;
+  const double *error;
+  PetscInt rows;
+  Vec rounded;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQuery((PetscObject)shell, "error", (PetscObject *)&container));
+  PetscCall(PetscContainerGetPointer(container, (void **)&error));
+  PetscCall(VecDuplicate(x, &rounded));
+  PetscCall(VecCopy(x, rounded));
+  PetscCall(VecGetLocalSize(x, &rows));
+  PetscCall(VecGetArray(rounded, &entries));
+  for (double *part = (double *)entries; part < (double *)(entries + rows); part++) {
+    const double step = ldexp(1, *part != 0 ? ilogb(*part) + ilogb(*error) + 1 : 0);
+    if (step > 0) *part = step * round(*part / step);
+  }
+  PetscCall(VecRestoreArray(rounded, &entries));
+  PetscCall(Multiply(shell, rounded, y));
+  PetscCall(VecDestroy(&rounded));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MakeInexact(Mat shell, const double *error)
+{
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  PetscCall(PetscContainerCreate(PETSC_COMM_WORLD, &container));
+  PetscCall(PetscContainerSetPointer(container, (void *)error));
+  PetscCall(PetscObjectCompose((PetscObject)shell, "error", (PetscObject)container));
+  PetscCall(PetscContainerDestroy(&container));
+  PetscCall(MatShellSetOperation(shell, MATOP_MULT, (void (*)(void))MultiplyInexactly));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode GetDiagonal(Mat shell, Vec diagonal)
 {
   Mat matrix;
@@ -80,6 +120,7 @@ static PetscErrorCode Hide(const Problem *problem, Mat *matrix)
   PetscCall(MatCreateShell(PETSC_COMM_WORLD, rows, rows, problem->n, problem->n, *matrix, &shell));
   PetscCall(PetscObjectCompose((PetscObject)shell, "entries", (PetscObject)*matrix));
   PetscCall(MatShellSetOperation(shell, MATOP_MULT, (void (*)(void))Multiply));
+  if (problem->productError > 0) PetscCall(MakeInexact(shell, &problem->productError));
   if (problem->phrasing == SHELL_WITH_DIAGONAL)
     PetscCall(MatShellSetOperation(shell, MATOP_GET_DIAGONAL, (void (*)(void))GetDiagonal));
   if (IsHermitian(problem)) PetscCall(MatSetOption(shell, MAT_HERMITIAN, PETSC_TRUE));
@@ -118,10 +159,14 @@ static PetscErrorCode AssembleWithFixed(const Problem *problem, PetscBool mass, 
 
 PetscErrorCode AssemblePhrased(const Problem *problem, PetscBool mass, Mat *matrix)
 {
+  Problem posed;
+
   PetscFunctionBegin;
+  PetscCall(CopyInUnits(problem, &posed));
   PetscCall(
-      (problem->phrasing == FIXED_UNKNOWNS ? AssembleWithFixed : Assemble)(problem, mass, matrix));
-  if (IsShell(problem)) PetscCall(Hide(problem, matrix));
+      (problem->phrasing == FIXED_UNKNOWNS ? AssembleWithFixed : Assemble)(&posed, mass, matrix));
+  PetscCall(PetscFree(posed.entries));
+  if (IsShell(problem) && !(mass && problem->hidden == HIDDEN_A)) PetscCall(Hide(problem, matrix));
   if (problem->phrasing == IMAGINARY_PARTS && !mass) PetscCall(MatScale(*matrix, (PetscScalar)I));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -132,7 +177,10 @@ PetscErrorCode AskPhrased(const Problem *problem, BJD bjd)
       isinf(problem->interval[1]) || (!isinf(problem->interval[0]) && problem->nev % 2);
 
   PetscFunctionBegin;
-  if (problem->phrasing == BOTH_ENDS) {
+  if (problem->productError > 0) PetscCall(BJDSetProductError(bjd, problem->productError));
+  if (problem->phrasing == FIXED_UNKNOWNS && !IsCoupled(problem, PETSC_TRUE)) {
+    PetscCall(BJDSetFixed(bjd, BJD_FIXED_ASIDE));
+  } else if (problem->phrasing == BOTH_ENDS) {
     PetscCall(BJDSetDimensions(bjd, 2 * problem->nev, PETSC_DEFAULT, PETSC_DEFAULT));
     PetscCall(BJDSetWhichEigenpairs(bjd, BJD_BOTH_ENDS));
   } else if (problem->phrasing == IMAGINARY_PARTS) {
@@ -158,8 +206,10 @@ PetscErrorCode TranslateAnswer(const Problem *problem, Answer *answer, char faul
     for (PetscInt i = 0; i < problem->n; i++)
       answer->vectors[j * problem->n + i] = answer->vectors[j * rows + Spread(i)];
   }
+  PetscCall(RestoreUnits(problem, answer, fault));
   if (problem->phrasing == BOTH_ENDS || problem->phrasing == ONE_SIDE)
     PetscCall(SortAnswer(problem, answer));
+  if (problem->phrasing == BOTH_ENDS) PetscCall(JudgeNormalization(problem, answer, fault));
   if (problem->phrasing == BOTH_ENDS) answer->count /= 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

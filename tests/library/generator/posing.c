@@ -51,7 +51,7 @@ PetscErrorCode Pose(const Problem *problem, BJD bjd)
 
   PetscFunctionBegin;
   PetscCall(AssemblePhrased(problem, PETSC_FALSE, &A));
-  if (problem->hasMass) PetscCall(AssemblePhrased(problem, PETSC_TRUE, &B));
+  if (IsPosedWithMass(problem)) PetscCall(AssemblePhrased(problem, PETSC_TRUE, &B));
   PetscCall(BJDSetOperators(bjd, A, B));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&B));

@@ -229,6 +229,7 @@ PetscErrorCode ProblemDestroy(Problem *problem)
   PetscCall(PetscFree(problem->values));
   PetscCall(PetscFree(problem->sensitivities));
   PetscCall(PetscFree(problem->logScales));
+  PetscCall(PetscFree2(problem->units[0], problem->units[1]));
   PetscCall(PetscFree(problem->entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

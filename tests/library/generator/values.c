@@ -19,7 +19,7 @@ static double Size(const Problem *problem, PetscInt j)
 /* How far rounding in the construction, or in LAPACK, may have moved known value j. */
 static double Uncertainty(const Hearing *hearing, PetscInt j)
 {
-  return ROUNDING / 2 * hearing->conditions[j] * Size(hearing->problem, j);
+  return Rounding(hearing->problem) / 2 * hearing->conditions[j] * Size(hearing->problem, j);
 }
 
 static void FindSmallest(Hearing *hearing)
@@ -46,7 +46,7 @@ static double Margin(const Hearing *hearing, PetscInt i, PetscInt j)
   double digit = 0.1 * fmax(cabs(value), hearing->smallest);
 
   if (problem->conv != BJD_CONV_REL) digit = fmax(digit, spread * residual / mass);
-  else residual = fmax(residual, ROUNDING * (Size(problem, j) + stiffness));
+  else residual = fmax(residual, Rounding(problem) * (Size(problem, j) + stiffness));
   return fmin(spread * hearing->conditions[j] * residual, digit) + Uncertainty(hearing, j);
 }
 

@@ -1,0 +1,309 @@
+/* The pencil (L A R, L B R) has the eigenvalues of (A, B) for any regular diagonal L and R, which
+   are the units of its equations and of its unknowns. Norms, random vectors and pivots all depend
+   on them. So the search runs in the units that give each row and column of |B| + |A| / s about the
+   same sum (Knight, Ruiz and Ucar, SIAM J. Matrix Anal. Appl. 35, 2014), where s is the size of the
+   wanted values. Then an eigenvector's length is about its mass, and a random vector holds a fair
+   share of each. The diagonal of A counts only where there is no mass, so that a penalty remains
+   one. */
+#include "block/host_rows.h"
+#include "block/sizes.h"
+#include "solver/problem/problem.h"
+#include "solver/problem/weak_rows.h"
+
+enum { ROWS, COLUMNS };
+
+/* Of the moduli in this rank's rows or columns of a scaled operator. */
+typedef struct {
+  double *all, *off;
+} Sums;
+
+typedef struct {
+  const BJDProblem *problem;
+  int sides;         /* 1 if R is L */
+  double *scales[2]; /* L and R */
+  Sums ofA[2], ofB[2];
+  double *sizes[2];
+  BJDArena arena;
+} Scaling;
+
+static PetscErrorCode SumEntries(const BJDOperator *op, const Scaling *s, const Sums sums[2])
+{
+  double *ghostScales, *ghostSums;
+  PetscSF graph = NULL;
+  BJDHostRows a;
+
+  PetscFunctionBegin;
+  PetscCall(BJDMatGetHostRows(op->aij, &a));
+  PetscCall(PetscCalloc2(a.ghostCount, &ghostScales, a.ghostCount, &ghostSums));
+  if (op->space->context->ranks > 1) {
+    PetscCall(BJDMatCreateGhostGraph(op->aij, &graph));
+    PetscCall(PetscSFBcastBegin(graph, MPI_DOUBLE, s->scales[COLUMNS], ghostScales, MPI_REPLACE));
+    PetscCall(PetscSFBcastEnd(graph, MPI_DOUBLE, s->scales[COLUMNS], ghostScales, MPI_REPLACE));
+  }
+  for (int side = 0; side < s->sides; side++) PetscCall(PetscArrayzero(sums[side].off, a.rows));
+  for (PetscInt i = 0; i < a.rows; i++) {
+    const double left = op->scale * s->scales[ROWS][i];
+    double off = 0, diagonal = 0;
+    for (int p = 0; p < 2 && a.parts[p].offsets; p++) {
+      const double *right = p ? ghostScales : s->scales[COLUMNS];
+      double *columnSums = s->sides == 1 ? NULL : p ? ghostSums : sums[COLUMNS].off;
+      for (PetscInt k = a.parts[p].offsets[i]; k < a.parts[p].offsets[i + 1]; k++) {
+        const PetscInt j = a.parts[p].columns[k];
+        const double entry = left * PetscAbsScalar(a.parts[p].values[k]) * right[j];
+        if (!p && j == i) diagonal = entry;
+        else off += entry;
+        if (columnSums && (p || j != i)) columnSums[j] += entry;
+      }
+    }
+    sums[ROWS].off[i] = off;
+    for (int side = 0; side < s->sides; side++) sums[side].all[i] = diagonal;
+  }
+  if (graph && s->sides == 2) {
+    PetscCall(PetscSFReduceBegin(graph, MPI_DOUBLE, ghostSums, sums[COLUMNS].off, MPI_SUM));
+    PetscCall(PetscSFReduceEnd(graph, MPI_DOUBLE, ghostSums, sums[COLUMNS].off, MPI_SUM));
+  }
+  for (int side = 0; side < s->sides; side++)
+    for (PetscInt i = 0; i < a.rows; i++) sums[side].all[i] += sums[side].off[i];
+  PetscCall(PetscSFDestroy(&graph));
+  PetscCall(PetscFree2(ghostScales, ghostSums));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A shell does not show its columns. */
+static PetscErrorCode SumProducts(BJDOperator *op, const Scaling *s, Sums sums)
+{
+  double *weights;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSpaceTakeWeights(op->space, s->scales[COLUMNS], &weights));
+  PetscCall(BJDOperatorSampleRows(op, weights, sums.all, NULL, sums.off));
+  BJDSpaceReturn(op->space, &weights);
+  for (PetscInt i = 0; i < op->space->rows; i++) {
+    sums.all[i] *= s->scales[ROWS][i];
+    sums.off[i] *= s->scales[ROWS][i];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sum(BJDOperator *op, const Scaling *s, const Sums sums[2])
+{
+  return op->aij ? SumEntries(op, s, sums) : SumProducts(op, s, sums[ROWS]);
+}
+
+/* The modulus that the wanted values may reach, as far as it exceeds the lowest ones. */
+static PetscReal WantedSize(const BJDProblem *problem)
+{
+  const BJDProfile *A = &problem->A->profile;
+
+  if (!isnan(problem->interval[0]))
+    return fmax(isinf(problem->interval[0]) && A->smallestDiagonal >= 0 ? 0 : -problem->interval[0],
+                problem->interval[1]);
+  if (problem->asked == BJD_TARGET_MAGNITUDE || problem->asked == BJD_SMALLEST_MAGNITUDE)
+    return PetscAbsScalar(problem->goal.target);
+  const PetscBool towardsZero =
+      problem->asked == BJD_SMALLEST_REAL
+          ? A->smallestDiagonal >= 0
+          : problem->asked == BJD_LARGEST_REAL && problem->A->aij && A->largestDiagonal <= 0;
+  return towardsZero && !problem->mass.indefinite ? 0 : INFINITY;
+}
+
+/* Moves the scales half the way to even sizes. *spread <- the most that a size differed from the
+   usual one, as a factor. */
+static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
+{
+  const BJDProblem *problem = s->problem;
+  const PetscInt n = problem->space->rows;
+  double lowValue = 0, usual;
+
+  PetscFunctionBegin;
+  PetscCall(Sum(problem->B, s, s->ofB));
+  if (withA) PetscCall(Sum(problem->A, s, s->ofA));
+  for (PetscInt i = 0; i < n; i++)
+    s->sizes[ROWS][i] = s->ofB[ROWS].all[i] > 0 ? s->ofA[ROWS].all[i] / s->ofB[ROWS].all[i] : 0;
+  PetscCall(BJDQuantile(problem->context, n, s->sizes[ROWS], lowShare, &lowValue));
+  if (lowValue == 0) lowValue = 1;
+  const double wanted = fmax(lowValue, WantedSize(problem));
+  *spread = 1;
+  for (int side = 0; side < s->sides; side++)
+    for (PetscInt i = 0; i < n; i++)
+      s->sizes[side][i] = s->ofB[side].all[i] > 0
+                              ? s->ofB[side].all[i] + s->ofA[side].off[i] / wanted
+                              : s->ofA[side].all[i] / lowValue;
+  for (int side = 0; side < s->sides; side++) {
+    PetscCall(BJDQuantile(problem->context, n, s->sizes[side], 0.5, &usual));
+    for (PetscInt i = 0; i < n; i++) {
+      const double size = s->sizes[side][i] / usual;
+      if (!(size > 0)) continue;
+      *spread = fmax(*spread, fmax(size, 1 / size));
+      s->scales[side][i] =
+          PetscClipInterval(s->scales[side][i] / sqrt(size), 1 / widestUnits, widestUnits);
+    }
+  }
+  PetscCall(BJDReduce(problem->context, spread, 1, MPI_MAX));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* *spread <- the largest L_i R_j over the smallest. */
+static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
+{
+  double extremes[2][2] = {{0}}, change = INFINITY;
+
+  PetscFunctionBegin;
+  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++)
+    PetscCall(Sweep(s, withA, &change));
+  for (int side = 0; side < 2; side++)
+    for (PetscInt i = 0; i < s->problem->space->rows; i++) {
+      extremes[side][0] = fmax(extremes[side][0], s->scales[side][i]);
+      extremes[side][1] = fmax(extremes[side][1], 1 / s->scales[side][i]);
+    }
+  PetscCall(BJDReduce(s->problem->context, (double *)extremes, 4, MPI_MAX));
+  *spread = extremes[0][0] * extremes[0][1] * extremes[1][0] * extremes[1][1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindScales(Scaling *s, double *spread)
+{
+  const BJDOperator *A = s->problem->A, *B = s->problem->B;
+  const PetscInt n = s->problem->space->rows;
+
+  PetscFunctionBegin;
+  s->sides = A->aij && B->aij && !(A->profile.hermitian && B->profile.hermitian) ? 2 : 1;
+  for (int side = 0; side < s->sides; side++) {
+    double **const arrays[] = {&s->scales[side],  &s->sizes[side],   &s->ofA[side].all,
+                               &s->ofA[side].off, &s->ofB[side].all, &s->ofB[side].off};
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++)
+      PetscCall(BJDArenaArray(&s->arena, n + 1, arrays[k]));
+    for (PetscInt i = 0; i < n; i++) s->scales[side][i] = 1;
+  }
+  s->scales[COLUMNS] = s->scales[s->sides - 1];
+  /* A shell's products may be dear, so it is asked only if B or its own survey gives cause. */
+  const PetscBool withA = A->aij || A->columnSums;
+  PetscCall(Iterate(s, withA, spread));
+  if (!withA && *spread > unevenUnits) PetscCall(Iterate(s, PETSC_TRUE, spread));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  BJDUnits units;
+  double *right;      /* R, in the back end's memory */
+  PetscReal heaviest; /* the largest 1 / L_i of the rows that are not weak */
+  BJDWeakRows *weak;  /* or NULL */
+} Equilibration;
+
+static PetscErrorCode Enter(const BJDProblem *link, BJDBlock x)
+{
+  return BJDBlockWeigh(x, link->units->inverses[COLUMNS], x);
+}
+
+static PetscErrorCode Leave(const BJDProblem *link, BJDBlock x)
+{
+  return BJDBlockWeigh(x, ((Equilibration *)link->mapData)->right, x);
+}
+
+/* The link's residual is L r, so its rounding errors may be 1 / L_i times as large in r. */
+static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
+{
+  const Equilibration *own = link->mapData;
+
+  PetscFunctionBegin;
+  if (own->weak) PetscCall(BJDWeakRowsSolve(own->weak, link->hermitian, list));
+  for (PetscInt j = 0, end; j < list->vectors.width; j = end) {
+    PetscReal here[2] = {0, 0}, there[2] = {0, 0};
+    end = j + 1 + (list->pairs[j].part == 1);
+    PetscCall(BJDBlockNorms(BJDColumns(list->vectors, j, end), NULL, here));
+    PetscCall(
+        BJDBlockNorms(BJDColumns(list->vectors, j, end), own->units.inverses[COLUMNS], there));
+    for (PetscInt k = j; k < end; k++)
+      list->pairs[k].rounding *=
+          own->heaviest * hypot(there[0], there[1]) / hypot(here[0], here[1]);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Destroy(BJDProblem *link)
+{
+  Equilibration *own = link->mapData;
+
+  PetscFunctionBegin;
+  for (int side = 0; side < 2; side++) BJDSpaceReturn(link->space, &own->units.inverses[side]);
+  BJDSpaceReturn(link->space, &own->right);
+  PetscCall(BJDWeakRowsDestroy(&own->weak));
+  PetscCall(PetscFree2(own->units.scales[ROWS], own->units.scales[COLUMNS]));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Powers of two, so that the scaling is exact, of which the usual one is 1. */
+static PetscErrorCode SetUnits(const Scaling *s, Equilibration *own)
+{
+  BJDSpace *space = s->problem->space;
+  BJDUnits *units = &own->units;
+
+  PetscFunctionBegin;
+  units->A = s->problem->A;
+  PetscCall(PetscMalloc2(space->rows, &units->scales[ROWS], space->rows, &units->scales[COLUMNS]));
+  for (int side = 0; side < 2; side++) {
+    double usual, *inverse = s->sizes[ROWS];
+    PetscCall(BJDQuantile(space->context, space->rows, s->scales[side], 0.5, &usual));
+    for (PetscInt i = 0; i < space->rows; i++) {
+      units->scales[side][i] = ldexp(1, ilogb(s->scales[side][i])) / usual;
+      inverse[i] = 1 / units->scales[side][i];
+    }
+    PetscCall(BJDSpaceTakeWeights(space, inverse, &units->inverses[side]));
+  }
+  PetscCall(BJDSpaceTakeWeights(space, units->scales[COLUMNS], &own->right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings, const Scaling *s)
+{
+  static const BJDMap map = {.enter = Enter,
+                             .leave = Leave,
+                             .complete = Complete,
+                             .destroy = Destroy,
+                             .lendsBounds = PETSC_TRUE};
+  const BJDProblem *parent = *problem;
+  Equilibration *own;
+  Mat A, B;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&own));
+  PetscCall(BJDProblemExtend(problem, &map, own));
+  PetscCall(SetUnits(s, own));
+  (*problem)->units = &own->units;
+  PetscCall(BJDCopyInUnits(parent->A, &own->units, &A));
+  PetscCall(BJDCopyInUnits(parent->B, &own->units, &B));
+  PetscCall(BJDLinkTakeMatrices(*problem, settings, &A, &B));
+  PetscCall(BJDWeakRowsCreate(*problem, &own->weak));
+  for (PetscInt i = 0; i < parent->space->rows; i++)
+    if (!BJDIsWeakRow(own->weak, i))
+      own->heaviest = fmax(own->heaviest, 1 / own->units.scales[ROWS][i]);
+  PetscCall(BJDReduce(parent->context, &own->heaviest, 1, MPI_MAX));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool IsEven(const BJDOperator *op)
+{
+  return op->profile.hermitian && op->profile.norm <= evenSpread * op->profile.smallestSum;
+}
+
+PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *settings)
+{
+  BJDProblem *given = *problem;
+  Scaling s = {.problem = given};
+  double spread;
+
+  PetscFunctionBegin;
+  if (!given->B || (given->B->aij && IsEven(given->A) && IsEven(given->B) && !given->mass.singular))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscErrorCode error = FindScales(&s, &spread);
+  if (!error && spread > unevenUnits) {
+    error = Extend(problem, settings, &s);
+  } else if (!error && spread > evenSpread) {
+    given->balance.spread = spread;
+    error = BJDSpaceTakeWeights(given->space, s.scales[COLUMNS], &given->balance.weights);
+  }
+  PetscCall(BJDArenaRewind(&s.arena, NULL));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
