@@ -14,6 +14,8 @@ library_files += \
   src/base/path.h \
   src/base/permissions.c \
   src/base/permissions.h \
+  src/base/process_state.c \
+  src/base/process_state.h \
   src/base/system_files.c \
   src/base/system_files.h \
   src/base/threads.c \

@@ -1,4 +1,5 @@
 #include "base/metis_calls.h"
+#include "base/process_state.h"
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -83,18 +84,21 @@ static int Run(Call call, idx_t first[], idx_t second[])
 {
   const size_t vertices = (size_t)call.graph.vertices, each = vertices * sizeof(idx_t);
   const size_t bytes = sizeof(Answer) + 2 * each;
+  BJDProcessState state;
   pthread_attr_t attributes;
   pthread_t thread;
 
   call.answer = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (call.answer == MAP_FAILED) return METIS_ERROR_MEMORY;
   call.answer->status = METIS_ERROR_MEMORY; /* stays if there is no room for the thread or child */
+  BJDProcessStateSave(&state);
   if (!pthread_attr_init(&attributes)) {
     if (!pthread_attr_setstacksize(&attributes, 4 * STACK_BYTES) &&
         !pthread_create(&thread, &attributes, LendThread, &call))
       (void)pthread_join(thread, NULL);
     (void)pthread_attr_destroy(&attributes);
   }
+  BJDProcessStateRestore(&state);
   const int status = call.answer->status;
   if (status == METIS_OK) memcpy(first, call.answer->numbers, each);
   if (status == METIS_OK && second) memcpy(second, call.answer->numbers + vertices, each);

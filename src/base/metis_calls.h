@@ -1,6 +1,7 @@
 /* METIS, without its hold on signals. It takes SIGTERM for its own errors while it runs, and
    afterwards puts the former handler back for one use only. Through these functions the signal
-   reaches the program's handler at any time. They return METIS's status. */
+   reaches the program's handler at any time, and the program's rand() keeps its place. They return
+   METIS's status. */
 #ifndef BJD_BASE_METIS_CALLS_H
 #define BJD_BASE_METIS_CALLS_H
 

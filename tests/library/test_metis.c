@@ -1,10 +1,12 @@
-/* SIGTERM reaches the program's handler during a call of METIS and after it, and spoils nothing. */
+/* SIGTERM reaches the program's handler during a call of METIS and after it, and spoils nothing.
+   The program's random numbers go on where they were. */
 #include "base/metis_calls.h"
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { SIDE = 250, VERTICES = SIDE * SIDE, PARTS = 64 };
@@ -47,10 +49,14 @@ int main(void)
   pthread_t sender;
 
   if (sigaction(SIGTERM, &action, NULL) || pthread_create(&sender, NULL, Send, NULL)) return 1;
+  srandom(5);
+  const long expected = random();
+  srandom(5);
   const int ordered = BJDMetisOrder(grid, result, inverse);
   const int parted = BJDMetisPartition(grid, PARTS, NULL, result);
   finished = true;
   if (pthread_join(sender, NULL)) return 1;
+  if (random() != expected) return 1;
   const int during = handled;
   for (int i = 0; i < 2; i++)
     if (raise(SIGTERM)) return 1;
