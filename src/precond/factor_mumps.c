@@ -3,6 +3,7 @@
    has only the complex MUMPS for complex entries, which counts no pivots. Here each a + ib becomes
    [[a, -b], [b, a]]: a real symmetric matrix with every eigenvalue twice, whose factor costs what a
    complex L U does. */
+#include "base/process_state.h"
 #include "block/host_rows.h"
 #include "precond/dissection.h"
 #include "precond/factor_method.h"
@@ -36,8 +37,12 @@ typedef struct {
 
 static void Call(Mumps *own, int job)
 {
+  BJDProcessState state;
+
   own->mumps.job = job;
+  if (job == ANALYZE) BJDProcessStateSave(&state);
   dmumps_c(&own->mumps);
+  if (job == ANALYZE) BJDProcessStateRestore(&state);
 }
 
 static void Enter(DMUMPS_STRUC_C *mumps, PetscInt row, PetscInt column, double value)

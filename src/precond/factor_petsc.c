@@ -1,4 +1,5 @@
 /* MUMPS through PETSc, for complex and strict factors and where it is not linked directly. */
+#include "base/process_state.h"
 #include "precond/factor_method.h"
 
 #if defined(PETSC_HAVE_MUMPS)
@@ -17,14 +18,17 @@ static MatFactorType FactorType(const BJDFactor *factor)
 static PetscErrorCode FactorSymbolic(BJDFactor *factor)
 {
   Package *own = factor->data;
+  BJDProcessState state;
   MatFactorInfo info;
 
   PetscFunctionBegin;
   PetscCall(MatFactorInfoInitialize(&info));
-
-  if (factor->symmetric)
-    PetscCall(MatCholeskyFactorSymbolic(own->factors, factor->matrix, NULL, &info));
-  else PetscCall(MatLUFactorSymbolic(own->factors, factor->matrix, NULL, NULL, &info));
+  BJDProcessStateSave(&state);
+  const PetscErrorCode error =
+      factor->symmetric ? MatCholeskyFactorSymbolic(own->factors, factor->matrix, NULL, &info)
+                        : MatLUFactorSymbolic(own->factors, factor->matrix, NULL, NULL, &info);
+  BJDProcessStateRestore(&state);
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

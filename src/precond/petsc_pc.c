@@ -1,4 +1,5 @@
 /* Any PC of PETSc's as a preconditioner on blocks. */
+#include "base/process_state.h"
 #include "precond/montecarlo.h"
 #include "precond/preconditioner.h"
 
@@ -62,6 +63,18 @@ static PetscErrorCode Destroy(void *data)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A shell is the caller's own code, and draws the caller's random numbers. */
+static PetscErrorCode SetUpByPetsc(PC pc, PetscBool shell)
+{
+  BJDProcessState state;
+
+  if (!shell) BJDProcessStateSave(&state);
+  PetscErrorCode error = PCSetUp(pc);
+  if (!error) error = PCSetUpOnBlocks(pc);
+  if (!shell) BJDProcessStateRestore(&state);
+  return error;
+}
+
 static PetscErrorCode SetUp(BJDPreconditioner *K, BJDSpace *space, Mat matrix)
 {
   Wrapper *own = K->data;
@@ -74,10 +87,7 @@ static PetscErrorCode SetUp(BJDPreconditioner *K, BJDSpace *space, Mat matrix)
     PetscCall(BJDMcInverseBuild(own->pc, space, matrix, &inverse));
     PetscCall(BJDOperatorCreate(space, inverse, &own->inverse));
     PetscCall(MatDestroy(&inverse));
-  } else {
-    PetscCall(PCSetUp(own->pc));
-    PetscCall(PCSetUpOnBlocks(own->pc));
-  }
+  } else PetscCall(SetUpByPetsc(own->pc, !strcmp(K->traits.name, PCSHELL)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
