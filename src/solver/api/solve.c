@@ -1,6 +1,8 @@
 /* BJDSolve(): hands the object's problem to a driver. */
 #include "solver/api/bjdimpl.h"
 
+#include <fenv.h>
+
 static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
 {
   const BJD bjd = object;
@@ -74,10 +76,9 @@ static PetscErrorCode CheckCount(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSolve(BJD bjd)
+static PetscErrorCode SolveAndView(BJD bjd)
 {
   PetscFunctionBegin;
-  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   PetscCall(BJDCheckInterval(bjd));
   PetscCall(CheckCount(bjd));
   bjd->startTime = MPI_Wtime();
@@ -102,5 +103,19 @@ PetscErrorCode BJDSolve(BJD bjd)
   PetscCall(error);
   PetscCall(BJDViewIfAsked(bjd));
   PetscCall(RequireAllWritten(bjd));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The solver computes with infinities and tests for NaN, which must not trap or raise flags. */
+PetscErrorCode BJDSolve(BJD bjd)
+{
+  fenv_t callers;
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  const int failed = feholdexcept(&callers);
+  const PetscErrorCode error = SolveAndView(bjd);
+  if (!failed) (void)fesetenv(&callers); /* it takes what the former call has stored */
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
