@@ -1,5 +1,7 @@
 # These are compiled once per scalar type, into libbjd and libbjd_complex.
 library_files += \
+  src/base/address_space.c \
+  src/base/address_space.h \
   src/base/file.c \
   src/base/file.h \
   src/base/host_memory.c \

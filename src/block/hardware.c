@@ -1,8 +1,8 @@
 #include "block/hardware.h"
+#include "base/address_space.h"
 
 #include <cblas.h>
 #include <omp.h>
-#include <sys/mman.h>
 #if defined(BJD_SHARES_PETSC_DEVICE)
 #include <petscdevice.h>
 #endif
@@ -13,10 +13,14 @@ PetscBool BJDBlasUsesOpenMP(void)
 }
 
 /* On OpenMP, OpenBLAS follows OpenMP's count. Given one of its own, version 0.3.34 deadlocks in the
-   parallel regions of MUMPS. */
+   parallel regions of MUMPS. Under a cap on addresses it gets no more threads than it has had,
+   since a new one that finds no room for its buffer hangs. */
 int BJDSetBlasThreads(int threads)
 {
+  static int most;
   const int former = BJDBlasUsesOpenMP() ? omp_get_max_threads() : openblas_get_num_threads();
+  most = PetscMax(most, former);
+  if (threads > most && BJDAddressesAreCapped()) threads = most;
   if (former != threads)
     (BJDBlasUsesOpenMP() ? omp_set_num_threads : openblas_set_num_threads)(threads);
   return former;
@@ -27,12 +31,10 @@ int BJDSetBlasThreads(int threads)
 static PetscBool ReserveBlasMemory(void)
 {
   static PetscBool reserved;
-  const size_t bytes = (size_t)144 << 20;
   double one = 1, solution = 1;
 
   if (reserved) return PETSC_TRUE;
-  void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (trial == MAP_FAILED || munmap(trial, bytes)) return PETSC_FALSE;
+  if (!BJDHasRoomFor(BJD_LEAST_ROOM)) return PETSC_FALSE;
   cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, 1, 1, 1, &one, 1,
               &solution, 1);
   return reserved = PETSC_TRUE;
@@ -44,9 +46,7 @@ PetscErrorCode BJDRequireBlasMemory(MPI_Comm comm)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reserved, 1, MPI_INT, MPI_LAND, comm));
-  PetscCheck(reserved, comm, PETSC_ERR_MEM,
-             "Out of memory for OpenBLAS, which takes 128 MB of addresses for each thread: raise "
-             "ulimit -v, or set OPENBLAS_NUM_THREADS=1");
+  PetscCheck(reserved, comm, PETSC_ERR_MEM, BJD_NO_ROOM_FOR_BLAS);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

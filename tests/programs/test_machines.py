@@ -35,6 +35,29 @@ def test_little_address_space_gives_an_answer_or_a_sentence(bjd):
     assert (results[0].status, results[-1].status) == (1, 0)
 
 
+@pytest.mark.parametrize("stack", ["8M", "1G"])
+def test_no_thread_starts_without_room(bjd, stack):
+    """OpenBLAS would hang, and OpenMP end the process."""
+    env = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "4", "OMP_STACKSIZE": stack}
+
+    def run(megabytes, *arguments):
+        limits = (megabytes * 10**6,) * 2
+        return bjd.run(
+            *arguments, env=env, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limits)
+        )
+
+    least = next(size for size in range(100, 9000, 50) if run(size, "-version").status == 0)
+    request = "-model", "laplace3d:14", "-bjd_target", 3.01, "-bjd_nev", 1
+    results = [run(least + more, *request) for more in (50, 150, 250, 400)]
+    assert all(result.status == 0 or "memory" in result.stderr for result in results)
+    assert results[-1].status == 0
+
+
+def test_floating_point_traps_spare_the_solver(bjd):
+    request = "-model", "laplace3d:12", "-bjd_nev", 1
+    assert bjd.solve(*request, "-fp_trap").values == pytest.approx(bjd.solve(*request).values)
+
+
 def run_apart(bjd, *arguments):
     """Rank 0 works in the folder `first`, and rank 1 in `second`."""
     command = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))

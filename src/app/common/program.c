@@ -7,7 +7,9 @@
 #include "app/common/scalar.h"
 #include "app/common/signals.h"
 #include "app/common/viewers.h"
+#include "base/address_space.h"
 #include "block/hardware.h"
+#include <unistd.h>
 #if defined(OPEN_MPI)
 #include <mpi-ext.h>
 #endif
@@ -103,6 +105,11 @@ int ProgramMain(const Program *program, int argc, char **argv)
     return STATUS_ERROR;
   }
   const int handOverError = HandOverIfComplex(program->name, &line, argv);
+  /* MPI would crash as it starts, and exit() would wait for OpenBLAS's threads. */
+  if (!BJDHasRoomFor(BJD_LEAST_ROOM)) {
+    (void)fprintf(stderr, "%s: " BJD_NO_ROOM_FOR_BLAS "\n", program->name);
+    _exit(STATUS_ERROR);
+  }
   /* Without mpirun, Open MPI would start a daemon, which is slow and dies of our signals. */
   (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threadLevel) || ChooseWorkers(&workers) ||
