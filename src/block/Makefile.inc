@@ -42,6 +42,8 @@ library_files += \
   src/block/operator.c \
   src/block/operator.h \
   src/block/orthonormalize.c \
+  src/block/panel_list.c \
+  src/block/panel_list.h \
   src/block/permute.c \
   src/block/permute.h \
   src/block/profile.h \

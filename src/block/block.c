@@ -46,7 +46,8 @@ PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end)
   const PetscInt needed = (end + block->stride - 1) / block->stride;
 
   PetscFunctionBegin;
-  if (!block->panels) PetscCall(PetscNew(&block->panels));
+  if (!block->panels)
+    PetscCall(BJDPanelListCreate(&block->space->context->panelLists, &block->panels));
   BJDPanelList *list = block->panels;
   if (needed > list->count) {
     PetscCall(PetscRealloc((size_t)needed * sizeof(void *), &list->arrays));
@@ -66,8 +67,7 @@ PetscErrorCode BJDBlockDestroy(BJDBlock *block)
   PetscFunctionBegin;
   for (PetscInt p = 0; block->panels && p < block->panels->count; p++)
     BJDSpaceReturn(block->space, &block->panels->arrays[p]);
-  if (block->panels) PetscCall(PetscFree(block->panels->arrays));
-  PetscCall(PetscFree(block->panels));
+  PetscCall(BJDPanelListDestroy(block->panels));
   *block = (BJDBlock){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

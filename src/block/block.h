@@ -7,12 +7,6 @@
 /* Most columns in one correction solve, which bounds the arrays of per-column coefficients. */
 enum { BJD_MAX_BLOCK = 64, BJD_MAX_WIDTH = BJD_MAX_BLOCK + 2 };
 
-typedef struct {
-  PetscInt count;
-  void **arrays;
-  PetscBool shared; /* the ranks of a node can read each other's rows */
-} BJDPanelList;
-
 /* A range of columns of a list of row-major panels. Copies of the struct are views, and stay valid
    while the list grows. */
 typedef struct {

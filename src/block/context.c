@@ -112,9 +112,9 @@ PetscErrorCode BJDContextCreate(Mat A, BJDDevice device, BJDContext **created)
   PetscCallMPI(MPI_Comm_size(context->comm, &context->ranks));
   PetscCallMPI(
       MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &context->node));
+  PetscCall(BJDRequireBlasMemory(context->comm));
   PetscCall(StartBackend(context, A, device));
   PetscCall(BJDAccountReset(context));
-  PetscCall(BJDRequireBlasMemory(context->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,6 +125,8 @@ PetscErrorCode BJDContextDestroy(BJDContext **destroyed)
   PetscFunctionBegin;
   if (!context) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDArenaRewind(&context->arena, NULL));
+  while (!LIST_EMPTY(&context->panelLists))
+    PetscCall(BJDPanelListDestroy(LIST_FIRST(&context->panelLists)));
   if (context->kernels) context->kernels->destroy(context->backend);
   PetscCallMPI(MPI_Comm_free(&context->node));
   PetscCallMPI(MPI_Comm_free(&context->comm));

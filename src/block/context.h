@@ -6,6 +6,7 @@
 #include "block/account.h"
 #include "block/dense.h"
 #include "block/hardware.h"
+#include "block/panel_list.h"
 
 #include <bjd.h>
 
@@ -25,6 +26,7 @@ typedef struct {
 
   uint32_t seed, stream; /* of random vectors; each draw takes a new stream */
   size_t idleBytes;      /* in this rank's pools, for reuse */
+  BJDPanelLists panelLists;
   BJDArena arena;
   BJDAccount account;
 } BJDContext;

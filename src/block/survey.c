@@ -211,15 +211,13 @@ static PetscErrorCode SurveyShellRows(BJDOperator *op)
 
 /* Power steps, and the flag that the user set. Products may be dear, so the steps end once the
    norm grows little, and serve as a first test of the flag too. */
-static PetscErrorCode SurveyShell(BJDOperator *op)
+static PetscErrorCode TakePowerSteps(BJDOperator *op, Vec x[2], Vec y[2])
 {
   PetscBool known = PETSC_TRUE, hermitian = PETSC_TRUE, plausible = PETSC_FALSE;
   PetscReal norm = 0, length;
-  Vec x[2], y[2];
 
   PetscFunctionBegin;
   if (!op->declaredHermitian) PetscCall(MatIsHermitianKnown(op->mat, &known, &hermitian));
-  for (int k = 0; k < 2; k++) PetscCall(MatCreateVecs(op->mat, &x[k], &y[k]));
   PetscCall(BJDBlockDestroy(&op->sample));
   PetscCall(BJDBlockCreate(op->space, 2, PETSC_FALSE, &op->sample));
   PetscCall(BJDBlockRandom(BJDColumns(op->sample, 0, 1)));
@@ -236,12 +234,23 @@ static PetscErrorCode SurveyShell(BJDOperator *op)
     norm = PetscMax(norm, length);
     if (length <= (known && hermitian ? settledNorm : 0) * former) break;
   }
+  op->profile = ProfileWithoutEntries(norm, known, known && hermitian);
+  op->profile.plausible = plausible;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SurveyShell(BJDOperator *op)
+{
+  Vec x[2], y[2];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) PetscCall(MatCreateVecs(op->mat, &x[k], &y[k]));
+  const PetscErrorCode error = TakePowerSteps(op, x, y);
   for (int k = 0; k < 2; k++) {
     PetscCall(VecDestroy(&x[k]));
     PetscCall(VecDestroy(&y[k]));
   }
-  op->profile = ProfileWithoutEntries(norm, known, known && hermitian);
-  op->profile.plausible = plausible;
+  PetscCall(error);
   PetscCall(SurveyShellRows(op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
