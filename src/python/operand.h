@@ -8,7 +8,8 @@
 /* Returns false to end the solve. Columns are contiguous. */
 typedef bool CallProductFn(void *context, const void *x, void *y, int64_t columns);
 
-/* Sorted CSR arrays, or else a product with a diagonal that may be NULL. */
+/* Sorted CSR arrays, or else a product with a diagonal that may be NULL. PETSc rewrites the offsets
+   with the values that they have; all else is only read. */
 typedef struct {
   const void *offsets, *columns, *values, *diagonal;
   CallProductFn *product;

@@ -1,4 +1,4 @@
-"""Shifts on eigenvalues, and operators as people write them."""
+"""Shifts on eigenvalues, and arrays and operators as people write them."""
 
 import numpy as np
 import pytest
@@ -97,3 +97,61 @@ def test_slight_asymmetry(bjd):
 def test_messages_name_no_option(bjd, arguments):
     with pytest.raises(ValueError, match="use eigs"):
         bjd.eigsh(**arguments)
+
+
+@pytest.mark.parametrize("form", ["coo", "csr", "csc", "bsr"])
+@pytest.mark.parametrize(("dtype", "entry"), [("?", 1), ("i1", 100), ("u2", 40000), ("i8", 2**62)])
+def test_repeated_entries_are_summed_as_floats(bjd, form, dtype, entry):
+    """Each entry beside the diagonal is given twice."""
+    pattern = sp.diags([1.0, 1], [-1, 1], (N, N), format="csr")
+    values, columns = np.full(2 * pattern.nnz, entry, dtype), pattern.indices.repeat(2)
+    if form == "coo":
+        A = sp.coo_matrix((values, (pattern.tocoo().row.repeat(2), columns)))
+    else:
+        values = values.reshape(-1, 1, 1) if form == "bsr" else values
+        A = getattr(sp, f"{form}_matrix")((values, columns, 2 * pattern.indptr))
+    exact = 2.0 * entry * (2 - EXACT)
+    assert bjd.eigsh(A, 1, which="LA")[0] == pytest.approx(exact[:1])
+    assert bjd.eigs(A, 1, sigma=3.999 * entry, which="LR")[0] == pytest.approx(exact[:1])
+    assert (A.nnz, A.dtype) == (2 * pattern.nnz, dtype)
+
+
+@pytest.mark.parametrize("form", ["dia", "lil", "dok"])
+def test_narrow_entries_without_repeats(bjd, form):
+    for dtype in ("i1", "f4"):
+        A = LINE.astype(dtype).asformat(form)
+        assert bjd.solve(A, nev=1).values == pytest.approx(EXACT[:1])
+
+
+class Indexed:
+    shape, dtype = (N, N), np.dtype(float)
+
+    def __len__(self):
+        return N
+
+    def __getitem__(self, index):
+        raise AssertionError("it was walked")
+
+
+class Filling(Indexed):
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+    def __array__(self, dtype=None, copy=None):
+        assert not vars(self), "it was filled in"
+        return LINE.toarray()
+
+
+@pytest.mark.parametrize(
+    "thing", [Indexed(), Filling(nse=3), Filling(is_sparse=True), Filling(layout="sparse_csr")]
+)
+def test_unknown_sparse_types_are_refused(bjd, thing):
+    operator = sla.aslinearoperator(LINE)
+    for role in ("A", "M", "initial", "diagonal"):
+        with pytest.raises(TypeError, match=type(thing).__name__):
+            bjd.solve(**{"A": operator, role: thing})
+
+
+def test_unknown_dense_types_are_taken(bjd):
+    for dense in (Filling(), LINE.toarray().tolist()):
+        assert bjd.solve(dense, nev=1).values == pytest.approx(EXACT[:1])

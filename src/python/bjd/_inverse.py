@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
 
 from bjd._gpu import on_host
-from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex, is_operator
+from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex, is_operator, widened
 
 # SciPy 1.12 renamed it.
 TOLERANCE = "rtol" if "rtol" in inspect.signature(gcrotmk).parameters else "tol"
@@ -17,7 +17,7 @@ def by_factors(A: Matrix, M: Matrix, sigma: complex, dtype: type) -> Matrix:
     def entries(matrix: Matrix) -> Matrix:
         if is_operator(matrix):
             matrix = apply(matrix, np.identity(matrix.shape[0]))
-        return sp.csc_matrix(on_host(matrix), dtype=dtype)
+        return sp.csc_matrix(widened(on_host(matrix), dtype), dtype=dtype)
 
     factor = splu((entries(A) - sigma * entries(M)).tocsc())
     return LinearOperator(factor.shape, factor.solve, matmat=factor.solve, dtype=dtype)

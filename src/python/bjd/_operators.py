@@ -1,7 +1,9 @@
 """From the caller's matrices and operators to what the compiled modules take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +17,9 @@ Array = NDArray[Any]
 Matrix = Any  # sparse, dense, or what aslinearoperator() takes; SciPy's or CuPy's
 # Up to this size, what no sparse method serves is done densely.
 MOST_DENSE_ROWS = 1500
+ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
+# Attributes that only sparse arrays have, in the libraries that are in wide use.
+SPARSE_MARKS = ("nnz", "nse", "nvals", "todense", "toarray", "tocsr", "sparse")
 
 
 @dataclass
@@ -38,16 +43,49 @@ def is_complex(*things: Any) -> bool:
     return any(np.dtype(kind).kind == "c" for kind in types)
 
 
+def looks_sparse(thing: Any) -> bool:
+    words = f"{type(thing).__name__} {getattr(thing, 'layout', '')}".lower()
+    marked = any(hasattr(thing, mark) for mark in SPARSE_MARKS)
+    return marked or "sparse" in words or getattr(thing, "is_sparse", False) is True
+
+
+def as_dense(thing: Any, name: str) -> Array:
+    """NumPy would fill in a sparse array, and walk anything else entry by entry, maybe for ever."""
+    offers_array = any(hasattr(thing, protocol) for protocol in ARRAY_PROTOCOLS)
+    known = offers_array or isinstance(thing, Sequence | Number)
+    if not isinstance(thing, np.ndarray) and (not known or looks_sparse(thing)):
+        kind = f"{type(thing).__module__}.{type(thing).__qualname__}"
+        raise TypeError(
+            f"{name} cannot be a {kind}: give a NumPy array, or for a matrix also one of SciPy's "
+            "sparse types or a LinearOperator"
+        )
+    return np.asarray(thing)
+
+
+def widened(matrix: Matrix, dtype: Any) -> Matrix:
+    """SciPy's conversions sum repeated entries in the former dtype, and its astype() in place.
+
+    The result shares the indices, so it must be left unchanged like the caller's matrix.
+    """
+    if not sp.issparse(matrix) or matrix.dtype == dtype:
+        return matrix
+    if matrix.format not in ("coo", "csr", "csc", "bsr", "dia"):
+        return matrix.astype(dtype)
+    wide = copy(matrix)
+    wide.data = matrix.data.astype(dtype)
+    return wide
+
+
 def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
-    """A sparse matrix, an array or a LinearOperator, without a copy."""
+    """A sparse matrix, an array or a LinearOperator. Only sparse integers are copied, to floats."""
     if is_on_gpu(matrix):
         pass
     elif hasattr(matrix, "to_scipy_sparse"):
-        matrix = matrix.tocsr()
+        matrix = matrix.to_scipy_sparse()
     elif is_operator(matrix):
         matrix = aslinearoperator(matrix)
     elif not sp.issparse(matrix):
-        matrix = np.asarray(matrix)
+        matrix = as_dense(matrix, name)
     shape = tuple(matrix.shape)
     if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
         raise ValueError(f"expected square matrix ({name} has the shape {shape})")
@@ -55,6 +93,8 @@ def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
         raise ValueError(f"wrong {name} dimensions {shape}, should be {(rows, rows)}")
     if matrix.dtype is not None and np.dtype(matrix.dtype).kind not in "biufc":
         raise TypeError(f"{name} holds {matrix.dtype}, which are no numbers")
+    if sp.issparse(matrix) and matrix.dtype.kind in "biu":
+        return widened(matrix, float)
     return matrix
 
 
@@ -96,35 +136,40 @@ def apply(operator: Matrix, x: Array) -> Array:
 
 def checked_csr(matrix: Matrix, name: str) -> Matrix:
     """A copy with sorted rows and no entry twice."""
-    copy = matrix.copy()
+    tidy = matrix.copy()
     try:
-        copy.check_format(full_check=True)
+        tidy.check_format(full_check=True)
     except ValueError as error:
         raise ValueError(f"{name} is damaged: {error}") from error
-    copy.sum_duplicates()
-    return copy
+    tidy.sum_duplicates()
+    return tidy
+
+
+def packed(array: Array, dtype: Any) -> Array:
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
 def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None) -> Operand:
-    """A CSR matrix of the module's own types is not copied, and none is changed."""
+    """A CSR matrix of the module's own types is not copied but for its offsets."""
     rows = matrix.shape[0]
     if is_operator(matrix):
         if diagonal is not None:
-            diagonal = np.ascontiguousarray(diagonal, core.scalar)
+            diagonal = packed(diagonal, core.scalar)
         return Operand(
             product=lambda x: apply(matrix, x), diagonal=diagonal, on_gpu=is_on_gpu(matrix)
         )
-    matrix = on_host(matrix)
+    matrix = widened(on_host(matrix), core.scalar)
     csr = matrix.tocsr() if sp.issparse(matrix) else sp.csr_matrix(matrix, dtype=core.scalar)
     if max(rows, len(csr.indices)) >= np.iinfo(core.index).max:
         raise ValueError(f"{name} is too large for a PETSc with {core.index} indices")
 
     def indices(of: Matrix) -> list[Array]:
-        return [np.ascontiguousarray(part, core.index) for part in (of.indptr, of.indices)]
+        return [packed(part, core.index) for part in (of.indptr, of.indices)]
 
     offsets, columns = indices(csr)
     whole = len(offsets) == rows + 1 and len(columns) == len(csr.data)
     if not (whole and core.is_sorted_csr(rows, offsets, columns)):
         csr = checked_csr(csr, name)
         offsets, columns = indices(csr)
-    return Operand(offsets, columns, np.ascontiguousarray(csr.data, core.scalar))
+    # PETSc rewrites the offsets, and the caller's may be read-only.
+    return Operand(offsets.copy(), columns, packed(csr.data, core.scalar))
