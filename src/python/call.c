@@ -3,31 +3,68 @@
 #include "app/common/report.h"
 #include "app/solve/solve.h"
 #include "python/operators.h"
+#include "python/visit.h"
 #include "solver/api/bjdimpl.h"
+
+#include <petsc/private/pcimpl.h>
 
 struct Call {
   const CallQuestion *question;
   PetscOptions options;
   SolveRun run;
   char *report, unused[512];
+  bool misspelt; /* one of the unused options will never be read */
   /* For CallVector(). */
   PetscInt pair;
   PetscScalar *parts[2];
 };
+
+/* The parts of one of PETSc's preconditioners read their options only when it is set up. */
+static bool MayYetBeRead(PC pc, const char *name)
+{
+  const char *type = pc ? ((PetscObject)pc)->type_name : NULL;
+
+  return type && !pc->setupcalled && strcmp(type, BJD_PCMCINVERSE) != 0 &&
+         (strstr(name, "pc_") || strstr(name, "ksp_") || strstr(name, "mat_"));
+}
+
+static PetscErrorCode ListUnused(Call *call)
+{
+  char **names, **values;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  *call->unused = '\0';
+  PetscCall(PetscOptionsLeftGet(call->options, &count, &names, &values));
+  for (PetscInt i = 0; i < count; i++) {
+    const bool misspelt = !MayYetBeRead(call->run.bjd->settings.pc, names[i]);
+    if (misspelt && !call->misspelt) *call->unused = '\0';
+    call->misspelt |= misspelt;
+    if (misspelt != call->misspelt) continue;
+    PetscCall(PetscStrlcat(call->unused, " -", sizeof call->unused));
+    PetscCall(PetscStrlcat(call->unused, names[i], sizeof call->unused));
+  }
+  PetscCall(PetscOptionsLeftRestore(call->options, &count, &names, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
                               PetscScalar *imaginary, PetscReal *residuals, PetscInt count,
                               void *context)
 {
   Call *call = context;
+  CallVisit *visit;
   PetscInt wanted;
 
   PetscFunctionBegin;
   PetscCall(RecordIteration(&call->run, iteration, converged, residuals, count));
   PetscCall(BJDGetDimensions(bjd, &wanted, NULL, NULL));
-  if (!call->question->monitor(call->question->context, iteration, converged, wanted, count, real,
-                               imaginary, residuals))
-    BJDInterrupt(bjd);
+  if (*call->unused) PetscCall(ListUnused(call));
+  PetscCall(CallPause(&visit));
+  const bool goesOn = call->question->monitor(call->question->context, iteration, converged, wanted,
+                                              count, real, imaginary, residuals);
+  PetscCall(CallResume(visit));
+  if (!goesOn || call->misspelt) BJDInterrupt(bjd);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,7 +95,18 @@ static MatrixChoice Describe(const char *name, PetscInt rows, const CallOperator
                         .nonzeros = op->offsets ? ((const PetscInt *)op->offsets)[rows] : 0};
 }
 
-/* The options are the call's own, so neither the environment's nor petsc4py's reach it. */
+static int ReadOptions(void *context)
+{
+  Call *call = context;
+  const CallQuestion *q = call->question;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsCreate(&call->options));
+  for (int i = 0; i < q->argumentCount; i += 2)
+    PetscCall(PetscOptionsSetValue(call->options, q->arguments[i], q->arguments[i + 1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Pose(Call *call)
 {
   const CallQuestion *q = call->question;
@@ -71,11 +119,7 @@ static PetscErrorCode Pose(Call *call)
                     .near = -1,
                     .band = {-1, -1},
                     .history = json_array()};
-  PetscCall(PetscOptionsCreate(&call->options));
-  for (int i = 0; i < q->argumentCount; i += 2)
-    PetscCall(PetscOptionsSetValue(call->options, q->arguments[i], q->arguments[i + 1]));
   PetscCall(BJDCreate(PETSC_COMM_SELF, &run->bjd));
-  PetscCall(PetscObjectSetOptions((PetscObject)run->bjd, call->options));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
   PetscCall(BJDMonitorSet(run->bjd, Monitor, call, NULL));
@@ -86,18 +130,12 @@ static PetscErrorCode Pose(Call *call)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ListUnused(Call *call)
+static PetscErrorCode RefuseMisspelt(Call *call)
 {
-  char **names, **values;
-  PetscInt count;
-
   PetscFunctionBegin;
-  PetscCall(PetscOptionsLeftGet(call->options, &count, &names, &values));
-  for (PetscInt i = 0; i < count; i++) {
-    PetscCall(PetscStrlcat(call->unused, " -", sizeof call->unused));
-    PetscCall(PetscStrlcat(call->unused, names[i], sizeof call->unused));
-  }
-  PetscCall(PetscOptionsLeftRestore(call->options, &count, &names, &values));
+  PetscCall(ListUnused(call));
+  PetscCheck(!call->misspelt, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "options: nothing in this solve takes%s", call->unused);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,25 +147,27 @@ static int Solve(void *context)
 
   PetscFunctionBegin;
   PetscCall(Pose(call));
+  PetscCall(RefuseMisspelt(call));
   PetscCall(BJDSetUp(run->bjd));
   run->solveStart = MPI_Wtime();
   run->loadSeconds = run->solveStart - start;
   PetscCall(BJDSolve(run->bjd));
   run->solveSeconds = MPI_Wtime() - run->solveStart;
+  PetscCall(RefuseMisspelt(call));
   PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));
   PetscCall(FetchResult(run));
   PetscCall(ReportText(PETSC_COMM_SELF, "solve", SolveReportFields(run, false), &call->report));
   PetscCheck(call->report, PETSC_COMM_SELF, PETSC_ERR_MEM, "Out of memory for the report");
-  PetscCall(ListUnused(call));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 CallStatus CallSolve(const CallQuestion *question, Call **call)
 {
   *call = calloc(1, sizeof **call);
-  if (!*call) return CALL_NO_MEMORY;
+  if (!*call) return CallFail(CALL_NO_MEMORY, "Out of memory");
   (*call)->question = question;
-  return CallQuietly(Solve, *call);
+  const CallStatus status = CallQuietly(ReadOptions, *call, NULL);
+  return status == CALL_DONE ? CallQuietly(Solve, *call, (*call)->options) : status;
 }
 
 const char *CallReport(const Call *call)
@@ -182,7 +222,7 @@ CallStatus CallVector(Call *call, int64_t i, bool onDevice, void *real, void *im
 {
   call->pair = (PetscInt)i;
   call->parts[0] = real, call->parts[1] = imaginary;
-  return CallQuietly(onDevice ? GetDeviceVector : GetVector, call);
+  return CallQuietly(onDevice ? GetDeviceVector : GetVector, call, NULL);
 }
 
 static int Destroy(void *context)
@@ -202,7 +242,7 @@ static int Destroy(void *context)
 CallStatus CallEnd(Call *call)
 {
   if (!call) return CALL_DONE;
-  const CallStatus status = CallQuietly(Destroy, call);
+  const CallStatus status = CallQuietly(Destroy, call, NULL);
   free(call->report);
   free(call);
   return status;

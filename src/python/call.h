@@ -26,7 +26,7 @@ typedef struct Call Call;
 /* *call needs CallEnd() whatever the status, and owns the texts. */
 CallStatus CallSolve(const CallQuestion *question, Call **call);
 const char *CallReport(const Call *call);
-/* Separated by blanks. */
+/* Those of a preconditioner that the solve did not need, separated by blanks. */
 const char *CallUnusedOptions(const Call *call);
 /* Whether the vectors lie on a GPU, in the caller's order of the rows. */
 bool CallHasDeviceVectors(const Call *call);

@@ -13,9 +13,11 @@ from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 from posix.stdlib cimport unsetenv
+from posix.unistd cimport pause
 
 cdef extern from "Python.h":
     int Py_AtExit(void (*function)() noexcept nogil)
+    void *PyGILState_GetThisThreadState() nogil
 
 cdef extern from "unistd.h":
     char **environ
@@ -48,7 +50,6 @@ cdef extern from "python/call.h" nogil:
     const int callIndexBytes
     CallStatus CallStart()
     void CallStop() noexcept
-    void CallEndThreads()
     const char *CallMessage()
     flag CallIsSortedCsr(int64_t, int64_t, const void *, const void *)
     CallStatus CallSolve(const CallQuestion *, Call **)
@@ -99,7 +100,7 @@ cdef image_of(Callback callback, x):
     return image
 
 
-cdef flag multiply(void *context, const void *x, void *y, int64_t columns) noexcept with gil:
+cdef flag multiply_with_gil(void *context, const void *x, void *y, int64_t columns) noexcept with gil:
     callback = <Callback>context
     if callback.raised:
         return False
@@ -113,7 +114,8 @@ cdef flag multiply(void *context, const void *x, void *y, int64_t columns) noexc
     return not callback.raised
 
 
-cdef flag multiply_on_gpu(void *context, const void *x, void *y, int64_t columns) noexcept with gil:
+cdef flag multiply_on_gpu_with_gil(void *context, const void *x, void *y,
+                                   int64_t columns) noexcept with gil:
     callback = <Callback>context
     try:
         shape = (callback.rows, columns)
@@ -127,8 +129,9 @@ cdef flag multiply_on_gpu(void *context, const void *x, void *y, int64_t columns
     return not callback.raised
 
 
-cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wanted, int64_t count,
-                const void *real, const void *imaginary, const double *residuals) noexcept with gil:
+cdef flag watch_with_gil(void *context, int64_t iteration, int64_t converged, int64_t wanted,
+                         int64_t count, const void *real, const void *imaginary,
+                         const double *residuals) noexcept with gil:
     callback = <Callback>context
     try:
         PyErr_CheckSignals()
@@ -138,6 +141,28 @@ cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wan
     except BaseException as error:
         callback.raised.append(error)
     return not callback.raised
+
+
+cdef void stay_if_python_has_ended() noexcept nogil:
+    """A daemon thread may outlive the interpreter, and would crash in asking for the GIL."""
+    while PyGILState_GetThisThreadState() == NULL:
+        pause()
+
+
+cdef flag multiply(void *context, const void *x, void *y, int64_t columns) noexcept nogil:
+    stay_if_python_has_ended()
+    return multiply_with_gil(context, x, y, columns)
+
+
+cdef flag multiply_on_gpu(void *context, const void *x, void *y, int64_t columns) noexcept nogil:
+    stay_if_python_has_ended()
+    return multiply_on_gpu_with_gil(context, x, y, columns)
+
+
+cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wanted, int64_t count,
+                const void *real, const void *imaginary, const double *residuals) noexcept nogil:
+    stay_if_python_has_ended()
+    return watch_with_gil(context, iteration, converged, wanted, count, real, imaginary, residuals)
 
 
 cdef int describe(operator, Callback callback, CallOperator *described) except -1:
@@ -236,11 +261,6 @@ def solve(rows, a, b, initial, list arguments, monitor, arrays):
         check(CallEnd(call))
 
 
-def end_threads():
-    CallEndThreads()
-
-
-os.register_at_fork(before=end_threads)
 start()
 if Py_AtExit(CallStop):
     raise RuntimeError("Python has no room for another function to call at its exit")

@@ -1,5 +1,6 @@
 #include "python/operators.h"
 #include "block/bridge.h"
+#include "python/visit.h"
 
 bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const void *columns)
 {
@@ -18,13 +19,17 @@ bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const v
 static PetscErrorCode Apply(Mat shell, const PetscScalar *x, PetscScalar *y, PetscInt columns)
 {
   const CallOperator *op;
+  CallVisit *visit;
   PetscInt rows;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(shell, (void *)&op));
   PetscCall(MatGetSize(shell, &rows, NULL));
+  PetscCall(CallPause(&visit));
+  const bool done = op->product(op->context, x, y, columns);
+  PetscCall(CallResume(visit));
   /* The solver stops at a NaN. An error from here would leave PETSc's objects locked. */
-  if (!op->product(op->context, x, y, columns))
+  if (!done)
     for (int64_t k = 0; k < (int64_t)rows * columns; k++) y[k] = NAN;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -34,10 +39,13 @@ static PetscErrorCode ApplyOnDevice(Mat shell, const PetscScalar *x, PetscScalar
                                     PetscInt columns)
 {
   const CallOperator *op;
+  CallVisit *visit;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(shell, (void *)&op));
+  PetscCall(CallPause(&visit));
   (void)op->deviceProduct(op->context, x, y, columns);
+  PetscCall(CallResume(visit));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,6 +4,7 @@ import doctest
 import io
 import re
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -68,10 +69,34 @@ def test_bar_on_a_terminal(bjd, monkeypatch):
 
 def test_options_and_warnings(bjd):
     assert bjd.solve(A, options="-bjd_verify -bjd_target -3").completeness == "proved"
-    for options, text in [("-bjd_nve 3", "-bjd_nve was not used"), ("-bjd_max_it 1", "iterations")]:
-        with pytest.warns(bjd.BJDWarning, match=text) as caught:
-            bjd.solve(A, options=options)
-        assert caught[0].filename == __file__
+    assert bjd.solve(A, options="-bjd_pc_type asm -bjd_sub_pc_type jacobi").warnings == []
+
+
+def test_each_failure_of_a_loop_is_told(bjd):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        for _ in range(3):
+            bjd.solve(A, options="-bjd_max_it 1")
+    told = [(w.category, w.filename) for w in caught if "Not converged" in str(w.message)]
+    assert told == 3 * [(bjd.BJDWarning, __file__)]
+
+
+@pytest.mark.parametrize(
+    ("options", "most_iterations"),
+    [
+        ("-bjd_nve 3", 0),
+        ("-nev 3", 0),
+        ("-bjd_pc_factor_levels 1", 0),
+        ("-bjd_pc_type asm -bjd_sub_pc_type jacobi -bjd_tlo 1", 0),
+        ("-bjd_pc_type mcinverse -bjd_pc_mcinverse_flil 1", 0),
+        ("-bjd_pc_type asm -bjd_sub_pc_tpye jacobi", 1),
+    ],
+)
+def test_a_misspelt_option_is_an_early_error(bjd, options, most_iterations):
+    seen = []
+    with pytest.raises(ValueError, match=f"takes {options.split()[-2]}$"):
+        bjd.solve(A, options=options, monitor=seen.append)
+    assert len(seen) <= most_iterations
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The general entry, on which `eigsh` and `eigs` rest."""
 
-import importlib
 import os
 import re
 import shlex
@@ -16,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bjd._gpu import arrays_for, beside, in_step, on_host
-from bjd._operators import Array, Matrix, as_square, is_complex, is_operator, operand
+from bjd._modules import load
+from bjd._operators import Array, Matrix, as_dense, as_square, is_complex, is_operator, operand
 
 Options = dict[str, Any]
 QUIET_SECONDS = 2
@@ -87,15 +87,6 @@ class Result:
     report: dict[str, Any] = field(repr=False)
 
 
-def load(wants_complex: bool) -> Any:
-    name = "complex" if wants_complex else "real"
-    try:
-        return importlib.import_module(f"bjd._{name}")
-    except ModuleNotFoundError as error:
-        cause = f"this problem is {name}, and bjd was built without a {name} PETSc"
-        raise NotImplementedError(cause) from error
-
-
 def spell(value: Any) -> str:
     if isinstance(value, complex):
         return f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
@@ -104,14 +95,14 @@ def spell(value: Any) -> str:
 
 def columns_of(vectors: ArrayLike, rows: int, scalar: Any) -> Array:
     """To real scalars, a complex vector counts as its two parts."""
-    given = np.asarray(on_host(vectors))
+    given = as_dense(on_host(vectors), "the start vectors")
     given = given.T if given.shape == (1, rows) else given
     if given.ndim not in (1, 2) or len(given) != rows:
         raise ValueError(f"start vectors have the shape {given.shape}, and the matrix {rows} rows")
     given = given.reshape(rows, -1)
     if is_complex(given) and scalar.kind == "f":
         given = np.hstack([given.real, given.imag])
-    return np.asfortranarray(given, scalar)
+    return np.require(given, scalar, ["F_CONTIGUOUS", "ALIGNED"])
 
 
 def run(
@@ -160,13 +151,17 @@ def run(
     )
 
 
-def warn(texts: list[str]) -> None:
-    """At the line that called the package."""
-    level, frame = 1, sys._getframe()
+def warn(texts: list[str], each_time: bool = False) -> None:
+    """At the line that called the package. Python shows a text once for each line, by default."""
+    frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("bjd."):
-        level, frame = level + 1, frame.f_back
+        frame = frame.f_back
+    module = frame.f_globals.get("__name__", "<string>")
+    shown = None if each_time else frame.f_globals.setdefault("__warningregistry__", {})
     for text in dict.fromkeys(texts):
-        warnings.warn(text, BJDWarning, stacklevel=level)
+        warnings.warn_explicit(
+            text, BJDWarning, frame.f_code.co_filename, frame.f_lineno, module, shown
+        )
 
 
 def parse(text: str) -> Options:
@@ -260,7 +255,9 @@ def solve(
     Raises
     ------
     ValueError
-        For input that cannot be served.
+        For input that cannot be served, or a misspelt option.
+    TypeError
+        For an array of an unknown type.
 
     Examples
     --------
@@ -271,7 +268,7 @@ def solve(
     """
     A = as_square(A, "A")
     M = None if M is None else as_square(M, "M", A.shape[0])
-    entries = None if diagonal is None else np.asarray(on_host(diagonal))
+    entries = None if diagonal is None else as_dense(on_host(diagonal), "diagonal")
     if entries is not None and not (is_operator(A) and entries.shape == A.shape[:1]):
         raise ValueError("diagonal needs one entry for each row of a LinearOperator A")
     if interval is not None and len(interval) != 2:
@@ -287,6 +284,6 @@ def solve(
     finally:
         bar.write("")
     failure = [] if result.converged else [f"Not converged: {result.report['reason']}."]
-    warn(result.warnings + failure)
+    warn(result.warnings + failure, each_time=not result.converged)
     values, residuals = (beside(result.vectors, part) for part in (result.values, result.residuals))
     return replace(result, values=values, residuals=residuals)
