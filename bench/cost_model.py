@@ -7,7 +7,7 @@ W is the products times the work of the matrix, and H the products times the row
 from typing import Any
 
 import numpy as np
-from problems import Array
+from questions import Array
 from scipy.optimize import nnls
 
 Record = dict[str, Any]

@@ -1,38 +1,9 @@
-"""The benchmark matrices, built with SciPy, and their eigenvalues where a formula gives them."""
+"""The matrices of `bjd -model` and an irregular one, built with SciPy. The tests use them too."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import finite_elements as fe
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
+from questions import Array, Matrix
 from scipy.spatial import KDTree
-
-Array = NDArray[Any]
-Matrix = Any  # SciPy's CSR matrix
-
-PETSC_MATRIX_TAG = 1211216
-WINDS = (1.0, 2.0, 3.0)
-
-
-@dataclass(frozen=True)
-class Question:
-    """The eigenpairs wanted: the leftmost, or those nearest to a target, with |r| <= tolerance.
-    With a mass matrix M the test is |r| <= tolerance |value - shift| |Mx|, where `shift` is what a
-    user who knows the structure would give to shift-and-invert."""
-
-    count: int
-    hermitian: bool = True
-    target: float | None = None
-    tolerance: float = 1e-8
-    shift: float = 0.0
-
-    def scores(self, values: Array) -> Array:
-        """The wanted eigenvalues have the lowest scores."""
-        return np.asarray(values.real if self.target is None else abs(values - self.target))
 
 
 def spin(sites: int) -> Matrix:
@@ -86,19 +57,19 @@ def convection_spectrum(side: int, winds: tuple[float, ...]) -> Array:
     return np.asarray(np.add.outer(np.add.outer(x, y), z)).ravel()
 
 
-def anderson(side: int) -> Matrix:
+def anderson(side: int, seed: int = 1) -> Matrix:
     """Periodic, with hopping 1 and disorder 16.5."""
     ring = dict.fromkeys((1 - side, -1, 1, side - 1), 1.0)
-    disorder = np.random.default_rng(1).uniform(-16.5 / 2, 16.5 / 2, side**3)
+    disorder = 16.5 * (np.random.RandomState(seed).rand(side**3) - 0.5)
     return on_grid(side, [ring] * 3) + sp.diags(disorder)
 
 
-def irregular(rows: int, shuffled: bool = False) -> Matrix:
+def irregular(rows: int, seed: int = 1, shuffled: bool = False) -> Matrix:
     """The Laplacian of the 8-nearest-neighbour graph of random points in a cube, with weights from
     0.5 to 1.5, plus a parabolic potential. Unless shuffled, the points are numbered cell by cell
     of a grid, which gives the rows the locality of an ordinary mesh."""
     neighbours = 8
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(seed)
     points = random.random((rows, 3))
     near = KDTree(points).query(points, neighbours + 1, workers=-1)[1][:, 1:].ravel()
     starts = np.arange(rows + 1) * neighbours
@@ -108,70 +79,3 @@ def irregular(rows: int, shuffled: bool = False) -> Matrix:
     matrix = sp.csr_matrix(sp.diags(graph @ np.ones(rows) + potential) - graph)
     order = np.lexsort((points * (rows / neighbours) ** (1 / 3)).astype(int).T)
     return matrix if shuffled else matrix[order][:, order]
-
-
-@dataclass(frozen=True)
-class Model:
-    build: Callable[[int], Matrix]
-    question: Question
-    spectrum: Callable[[int], Array] | None = None
-
-    def matrices(self, size: int) -> tuple[Matrix, ...]:
-        return (self.build(size),)
-
-
-@dataclass(frozen=True)
-class Vibration(Model):
-    build: Callable[[int], fe.Structure]
-
-    def matrices(self, size: int) -> tuple[Matrix, ...]:
-        structure = self.build(size).supported()
-        return structure.stiffness, structure.mass
-
-
-def convection_model(winds: tuple[float, ...], question: Question) -> Model:
-    return Model(
-        lambda side: convection(side, winds),
-        question,
-        lambda side: convection_spectrum(side, winds),
-    )
-
-
-MODELS = {
-    "spin": Model(spin, Question(10)),
-    "laplace3d": convection_model((0.0, 0.0, 0.0), Question(10)),
-    "convdiff3d": convection_model(WINDS, Question(6, hermitian=False)),
-    "anderson": Model(anderson, Question(5, target=0.0)),
-    "irregular": Model(irregular, Question(10)),
-    "irregular-shuffled": Model(lambda rows: irregular(rows, shuffled=True), Question(10)),
-    "solid": Vibration(fe.solid, Question(10)),
-    "free-solid": Vibration(lambda side: fe.solid(side, clamped=False), Question(16, shift=-1e6)),
-    "plate": Vibration(fe.plate, Question(10)),
-    "membrane": Vibration(fe.membrane, Question(10)),
-}
-
-
-def write_petsc(matrix: Matrix, path: Path) -> None:
-    matrix = sp.csr_matrix(matrix)
-    matrix.sort_indices()
-    header = [PETSC_MATRIX_TAG, *matrix.shape, matrix.nnz]
-    integers = np.concatenate([header, np.diff(matrix.indptr), matrix.indices], dtype=">i4")
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
-        integers.tofile(file)
-        matrix.data.astype(">f8").tofile(file)
-    partial.replace(path)
-
-
-def read_petsc(path: Path) -> Matrix:
-    with path.open("rb") as file:
-        _, rows, columns, nonzeros = np.fromfile(file, ">i4", 4).tolist()
-        starts = np.concatenate([[0], np.fromfile(file, ">i4", rows).cumsum()])
-        indices = np.fromfile(file, ">i4", nonzeros).astype(np.int32)
-        values = np.fromfile(file, ">f8", nonzeros).astype(float)
-    return sp.csr_matrix((values, indices, starts), shape=(rows, columns))
-
-
-def norm_bound(matrix: Matrix) -> float:
-    """The largest row sum of moduli."""
-    return float(abs(matrix).sum(axis=1).max())

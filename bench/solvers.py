@@ -1,181 +1,189 @@
-"""The solvers under comparison, each with its best known settings, and how to run one."""
+"""The solvers under comparison, each with its best known settings, and one checked run of one."""
 
 import json
-import os
-import shutil
-import subprocess
+import pickle
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from answers import Answer
-from problems import Array, Question
+import scipy
+from answers import Answer, check_pairs
+from matrix_files import read_petsc_vectors
+from processes import BENCH, BUILD, Failure, Overdue, environment_with, execute, launch
+from questions import Question, Workload, spelt
 
-BENCH = Path(__file__).resolve().parent
-SHIFT_INVERT = (
-    "-st_type sinvert -st_ksp_type preonly -st_pc_factor_mat_solver_type mumps"
-    # Pivoting in an indefinite matrix can overrun MUMPS's default workspace.
-    " -st_mat_mumps_icntl_14 100 -st_pc_type"
-)
+SHIFT_INVERT = "-st_type sinvert -st_ksp_type preonly -st_pc_factor_mat_solver_type"
+# Pivoting in an indefinite matrix can overrun MUMPS's default workspace.
+MUMPS = f"{SHIFT_INVERT} mumps -st_mat_mumps_icntl_14 200"
+# Each rank takes a part of the interval, and MUMPS must tell the inertia.
+SLICES = "-eps_krylovschur_partitions {ranks} -st_mat_mumps_icntl_13 1 -st_mat_mumps_icntl_24 1"
 
-# name: (family, options)
-SOLVERS = {
-    "bjd": ("bjd", ""),
-    "bjd-minres": ("bjd", "-bjd_inner minres"),
-    "krylovschur": ("slepc", ""),
-    "krylovschur-40": ("slepc", "-eps_ncv 40"),
-    "jd": ("slepc", "-eps_type jd -st_pc_type none -st_ksp_type minres -st_ksp_max_it 20"),
-    "lobpcg-gamg": ("slepc", "-eps_type lobpcg -st_ksp_type preonly -st_pc_type gamg"),
-    "sinvert-lu": ("slepc", f"{SHIFT_INVERT} lu"),
-    "sinvert-cholesky": ("slepc", f"{SHIFT_INVERT} cholesky"),
-    "sinvert-cholmod": (
-        "slepc",
-        "-st_type sinvert -st_ksp_type preonly -st_pc_type cholesky"
-        " -st_pc_factor_mat_solver_type cholmod",
-    ),
-    "eigsh-pardiso": ("pardiso", ""),
-    "primme": ("primme", ""),
-    "cupy": ("cupy", ""),
+# The options of each.
+BJD = {"bjd": "", "bjd-minres": "-bjd_inner minres", "bjd-filter": "-bjd_pc_type none"}
+SLEPC = {
+    "krylov": "",
+    "krylov-40": "-eps_ncv {wide}",
+    "jd": "-eps_type jd -st_pc_type none -st_ksp_type minres -st_ksp_max_it 20",
+    "lobpcg-gamg": "-eps_type lobpcg -st_ksp_type preonly -st_pc_type gamg",
+    "cholmod": f"{SHIFT_INVERT} cholmod -st_pc_type cholesky",
+    "mumps": f"{MUMPS} -st_pc_type cholesky",
+    "mumps-lu": f"{MUMPS} -st_pc_type lu",
+    "slicing-split": f"{MUMPS} -st_pc_type cholesky {SLICES}",
 }
-# CHOLMOD has no MPI, so it gets one rank with as many threads as the others get ranks.
-THREADED = ("sinvert-cholmod",)
+PYTHON = ("scipy", "pardiso", "pardiso-indefinite", "primme", "cupy", "feast")
+SOLVERS = (*BJD, *SLEPC, *PYTHON)
 
 
 @dataclass(frozen=True)
 class Setting:
     """What all solvers of one comparison share."""
 
-    matrix: Path
-    mass: Path | None
-    rows: int
+    cores: int
+    ranks: int = 1  # of the program bjd, which fills the cores with threads
+    device: str = "cpu"
+    timeout: float = 600  # for a whole process
+    bjd_options: list[str] = field(default_factory=list)
+    slepc_options: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Run:
+    solver: str
     question: Question
-    device: str
-    ranks: int
-    bjd_options: list[str]
-    slepc_options: list[str]
-    timeout: float
+    setting: Setting
+    folder: Path  # in which the workload is stored
     scratch: Path
+    limit: float = 0  # on a peer's solve alone, in seconds; 0 for none
+    expected: int = 0  # the count in an interval, as other solvers have found it
+
+    @property
+    def report(self) -> Path:
+        return self.scratch / "report.json"
+
+    @property
+    def vectors(self) -> Path:
+        return self.scratch / ("vectors.petsc" if self.solver in SLEPC else "vectors.npy")
 
 
-def is_bjd(solver: str) -> bool:
-    return SOLVERS[solver][0] == "bjd"
-
-
-def find(program: str) -> str | None:
-    """A program comes from $BJD_BUILD, else from PATH, else from build/ in this source tree."""
-    folders = [os.environ.get("BJD_BUILD"), os.environ.get("PATH"), str(BENCH.parent / "build")]
-    return shutil.which(program, path=os.pathsep.join(filter(None, folders)))
-
-
-def launch(program: str, ranks: int) -> list[str]:
-    path = find(program)
-    if path is None:
-        sys.exit(f"{program} is not in $BJD_BUILD, on PATH or in build/; scripts/check builds it")
-    # mpirun would bind a lone rank, and all its threads, to one core.
-    return [path] if ranks == 1 else [os.environ.get("MPIEXEC", "mpirun"), "-n", str(ranks), path]
-
-
-def command_of(solver: str, setting: Setting, report: Path, vectors: Path) -> list[str]:
-    family, options = SOLVERS[solver]
-    question, matrix = setting.question, str(setting.matrix)
-    count, tolerance, target = question.count, question.tolerance, question.target
-    test, mass = ("rel", ["-mass", str(setting.mass)]) if setting.mass else ("abs", [])
-    if family == "bjd":
-        options += f" -bjd_nev {count} -bjd_conv {test} -bjd_tol {tolerance}"
-        options += " -bjd_which smallest_real" if target is None else f" -bjd_target {target}"
-        options += f" -bjd_device {setting.device}"
-        program, extra = [*launch("bjd", setting.ranks), matrix, *mass], setting.bjd_options
-    elif family == "slepc":
-        options += f" -eps_nev {count} -eps_conv_{test} -eps_tol {tolerance} -eps_max_it 1000000"
-        kind = ("gen_" if mass else "") + ("hermitian" if question.hermitian else "non_hermitian")
-        options += f" -eps_{kind}"
-        if target is None and "sinvert" not in options:
-            options += " -eps_smallest_real"
-        else:
-            # Without a target, shift-and-invert serves the models whose spectrum is right of 0,
-            # or of their shift.
-            options += f" -eps_target {question.shift if target is None else target}"
-            options += " -eps_target_magnitude"
-        if setting.device == "cuda":
-            options += " -mat_type aijcusparse -use_gpu_aware_mpi 0 -warm_up"
-        ranks = 1 if solver in THREADED else setting.ranks
-        program = [*launch("bjd-slepc-peer", ranks), "-matrix", matrix, *mass]
-        extra = setting.slepc_options
+def bjd_question(question: Question) -> str:
+    """No more than a user must say."""
+    if question.interval:
+        words = "-bjd_interval {},{}".format(*question.interval)
     else:
-        words = [count, tolerance, "none" if target is None else target, setting.ranks]
-        script = [sys.executable, "-B", str(BENCH / "python_peer.py")]
-        pencil = [str(setting.mass), str(question.shift)] if setting.mass else []
-        return [*script, family, matrix, *map(str, words), str(report), str(vectors), *pencil]
-    return [*program, *options.split(), "-report", str(report), "-vectors", str(vectors), *extra]
+        words = f"-bjd_nev {question.count}"
+        if question.target is not None:
+            words += f" -bjd_target {spelt(question.target)}"
+            words += " -bjd_which above_target" if question.above else ""
+        elif not question.buckling:
+            words += f" -bjd_which {question.end}"
+    return f"{words} -bjd_conv abs -bjd_tol {question.tolerance}" if question.absolute else words
 
 
-def environment_of(solver: str, ranks: int) -> dict[str, str]:
-    defaults = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
-    family = SOLVERS[solver][0]
-    if family == "slepc":
-        defaults["OPENBLAS_NUM_THREADS"] = str(ranks if solver in THREADED else 1)
-    elif family == "pardiso":
-        defaults |= {"MKL_NUM_THREADS": str(ranks), "OPENBLAS_NUM_THREADS": "1"}
-    elif family == "primme":
+def matrix_arguments(run: Run, workload: Workload) -> list[str]:
+    words = [str(run.folder / "matrix.petsc")]
+    if workload.mass is not None:
+        words += ["-buckling" if run.question.buckling else "-mass", str(run.folder / "mass.petsc")]
+    if workload.damping is not None:
+        words += ["-damping", str(run.folder / "damping.petsc")]
+    return words
+
+
+def bjd_arguments(run: Run, workload: Workload) -> list[str]:
+    options = f"{bjd_question(run.question)} {BJD[run.solver]} -bjd_device {run.setting.device}"
+    return [*matrix_arguments(run, workload), *options.split(), *run.setting.bjd_options]
+
+
+def slepc_arguments(run: Run, workload: Workload, ranks: int) -> list[str]:
+    question = run.question
+    if workload.call or workload.damping is not None or question.buckling or question.above:
+        raise Failure("this peer does not take such a question")
+    options = SLEPC[run.solver].format(wide=max(40, 3 * question.count), ranks=ranks)
+    if question.interval:
+        options += " -eps_interval {},{}".format(*question.interval)
+    elif question.target is None and "sinvert" not in options:
+        options += f" -eps_nev {question.count} -eps_{question.end}"
+    else:
+        options += f" -eps_nev {question.count} -eps_target {spelt(question.pole)}"
+    options += " -eps_" if workload.mass is None else " -eps_gen_"
+    options += "hermitian" if question.hermitian else "non_hermitian"
+    options += f" -eps_tol {question.tolerance} -eps_max_it 1000000 -limit {run.limit}"
+    options += " -eps_conv_abs" if question.absolute else ""
+    if run.setting.device == "cuda":
+        options += " -mat_type aijcusparse -use_gpu_aware_mpi 0 -warm_up"
+    files = matrix_arguments(run, workload)
+    return ["-matrix", *files, *options.split(), *run.setting.slepc_options]
+
+
+def ranks_of(run: Run, workload: Workload) -> int:
+    """CHOLMOD and Python have no MPI, and get threads instead."""
+    if run.solver in SLEPC and run.solver != "cholmod":
+        return run.setting.ranks if run.setting.device == "cuda" else run.setting.cores
+    return run.setting.ranks if run.solver in BJD and not workload.call else 1
+
+
+def command_of(run: Run, workload: Workload, ranks: int) -> list[str]:
+    outputs = ["-report", str(run.report), "-vectors", str(run.vectors)]
+    if run.solver in SLEPC:
+        arguments = slepc_arguments(run, workload, ranks)
+        program = "bjd-slepc-peer" + ("-complex" if np.iscomplexobj(workload.matrix) else "")
+        return [*launch(program, ranks), *arguments, *outputs]
+    if run.solver in BJD and not workload.call:
+        return [*launch("bjd", ranks), *bjd_arguments(run, workload), *outputs]
+    request = run.scratch / "run.pickle"
+    request.write_bytes(pickle.dumps(run))
+    return [sys.executable, "-B", str(BENCH / "python_solver.py"), str(request)]
+
+
+def environment_of(run: Run, workload: Workload, ranks: int) -> dict[str, str]:
+    solver, on_gpu = run.solver, run.setting.device == "cuda"
+    threads = 1 if solver in SLEPC and on_gpu else run.setting.cores // ranks
+    environment = environment_with(threads)
+    if not on_gpu:
+        environment["CUDA_VISIBLE_DEVICES"] = ""
+    if solver in BJD and workload.call:
+        folders = [str(BUILD / "python"), environment.get("PYTHONPATH")]
+        environment["PYTHONPATH"] = ":".join(filter(None, folders))
+    if solver.startswith("pardiso"):
+        # ARPACK's threads would spin against MKL's.
+        environment |= {"MKL_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
+    if solver == "primme" and not workload.call:
         # Idle BLAS threads must sleep at once, or they spin against the product's threads.
-        defaults |= {"OPENBLAS_NUM_THREADS": str(ranks), "OPENBLAS_THREAD_TIMEOUT": "4"}
+        environment["OPENBLAS_THREAD_TIMEOUT"] = "4"
         # Each product allocates its result; glibc should reuse that memory, not map it anew.
-        defaults |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
-    return defaults | dict(os.environ)
+        environment |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
+    # An old OpenBLAS of the system may need these to run on a new CPU, and bjd, SLEPc and PRIMME
+    # link it. The one in SciPy's wheels knows the CPU, and would only be slowed.
+    has_own_blas = any(Path(scipy.__file__).parents[1].glob("scipy.libs/libscipy_openblas*"))
+    if solver in PYTHON and solver != "primme" and has_own_blas:
+        for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+            environment.pop(name, None)
+    return environment
 
 
-def execute(command: list[str], environment: dict[str, str], timeout: float) -> str | None:
-    """Returns None on success, else what went wrong."""
+def solve(run: Run, workload: Workload) -> Answer:
+    """Its time and memory, and the checks that need no other answer."""
+    ranks = ranks_of(run, workload)
+    run.report.unlink(missing_ok=True)
+    run.vectors.unlink(missing_ok=True)
     try:
-        process = subprocess.Popen(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-    except OSError as error:
-        return f"cannot run {command[0]}: {error.strerror}"
-    with process:
-        try:
-            output = process.communicate(timeout=timeout)[0]
-        except subprocess.TimeoutExpired:
-            # mpirun passes SIGTERM on to its ranks, which it cannot do for SIGKILL.
-            process.terminate()
-            try:
-                process.communicate(timeout=10)
-            except subprocess.TimeoutExpired:
-                process.kill()
-            return f"not done in {timeout:g} s"
-    if process.returncode == 0:
-        return None
-    print(" ".join(command), output[-3000:], sep="\n", file=sys.stderr)
-    return f"exit status {process.returncode}"
-
-
-def read_petsc_vectors(path: Path, values: Array, rows: int) -> Array:
-    # A Vec's header, two 32-bit integers, takes the room of one entry.
-    parts = iter(np.fromfile(path, ">f8").reshape(-1, rows + 1)[:, 1:])
-    vectors = np.empty((rows, len(values)), complex if values.imag.any() else float, order="F")
-    for j, value in enumerate(values):
-        vectors[:, j] = next(parts) + 1j * next(parts) if value.imag else next(parts)
-    return vectors
-
-
-def run(solver: str, setting: Setting) -> tuple[Answer, Array | None]:
-    """The unchecked answer, and its eigenvectors as columns."""
-    slepc = SOLVERS[solver][0] == "slepc"
-    report = setting.scratch / "report.json"
-    vectors = setting.scratch / ("vectors.petsc" if slepc else "vectors.npy")
-    report.unlink(missing_ok=True)
-    vectors.unlink(missing_ok=True)
-    command = command_of(solver, setting, report, vectors)
-    if fault := execute(command, environment_of(solver, setting.ranks), setting.timeout):
-        return Answer(faults=[fault]), None
-    fields = json.loads(report.read_text())
-    values = np.array([complex(*pair) for pair in fields["eigenvalues"]], complex)
-    answer = Answer(fields["solve_seconds"], values, fields.get("matvecs"))
-    return answer, read_petsc_vectors(vectors, values, setting.rows) if slepc else np.load(vectors)
+        command = command_of(run, workload, ranks)
+        execute(command, environment_of(run, workload, ranks), run.setting.timeout, run.limit)
+    except Failure as failure:
+        stopped_at = failure.seconds if isinstance(failure, Overdue) else None
+        return Answer(stopped_at=stopped_at, faults=[str(failure)])
+    report = json.loads(run.report.read_bytes())
+    answer = Answer(
+        seconds=report["solve_seconds"],
+        values=np.array([complex(*pair) for pair in report["eigenvalues"]], complex),
+        memory=report["peak_memory_bytes"] * ranks,
+        matvecs=report.get("matvecs"),
+        software=report["version"],
+    )
+    if run.solver in SLEPC:
+        is_complex = np.iscomplexobj(workload.matrix)
+        vectors = read_petsc_vectors(run.vectors, answer.values, workload.order, is_complex)
+    else:
+        vectors = np.load(run.vectors)
+    check_pairs(answer, vectors, workload, strict=run.solver in BJD and not workload.call)
+    return answer

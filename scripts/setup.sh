@@ -45,6 +45,12 @@ run_make() {
   make -C "$build" --no-print-directory -j"$(nproc)" "$@"
 }
 
+# Into $build/python.
+build_python_package() {
+  BJD_BUILD=$build /usr/bin/python3 -m pip install --quiet --root-user-action=ignore --no-deps \
+    --upgrade --target "$build/python" .
+}
+
 # The value of a variable of the Makefile.
 make_variable() {
   run_make -s "print-$1" | tail -n 1

@@ -1,4 +1,4 @@
-"""bench/finite_elements.py: its models have the frequencies and loads of the closed forms."""
+"""The structures of finite_elements.py have the frequencies and loads of the closed forms."""
 
 import finite_elements as fe
 import numpy as np

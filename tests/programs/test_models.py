@@ -8,6 +8,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
+import catalogue  # noqa: E402
 import problems  # noqa: E402
 
 
@@ -18,8 +19,8 @@ def dense(bjd, model, rows, ranks):
 
 @pytest.mark.parametrize("model", ["spin:1", "spin:7", "spin:8", "laplace3d:3", "convdiff3d:3"])
 def test_model(bjd, model):
-    name, size = model.split(":")
-    expected = np.zeros((1, 1)) if size == "1" else problems.MODELS[name].build(int(size)).toarray()
+    entry = catalogue.find(model)
+    expected = entry.build(entry.size, 1).matrix.toarray() if entry.size > 1 else np.zeros((1, 1))
     assert np.allclose(dense(bjd, model, len(expected), 3), expected, rtol=0, atol=1e-6)
 
 

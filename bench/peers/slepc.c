@@ -1,10 +1,13 @@
 /* Times one SLEPc solve for bench/compare. The -eps_ and -st_ options choose the method.
 
-     bjd-slepc-peer -matrix FILE [-mass FILE] -report FILE -vectors FILE [-warm_up]
+     bjd-slepc-peer -matrix FILE [-mass FILE] -report FILE -vectors FILE [-warm_up] [-limit S]
 
-   The report has bjd's fields solve_seconds and eigenvalues. The vectors are PETSc binary Vecs: for
-   each pair the real part, then the imaginary part if the eigenvalue has one. */
+   The report has bjd's fields version, solve_seconds, peak_memory_bytes and eigenvalues. The
+   vectors are PETSc binary Vecs. With real scalars, that of a complex eigenvalue takes two: its
+   real and its imaginary part. SIGALRM ends a solve that passes the limit. */
 #include <slepceps.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 
 static PetscErrorCode GetPath(const char *option, char path[PETSC_MAX_PATH_LEN])
 {
@@ -40,8 +43,8 @@ static PetscErrorCode CreateSolver(Mat A, Mat B, EPS *eps)
   PetscCall(EPSSetOperators(*eps, A, B));
   PetscCall(EPSSetFromOptions(*eps));
   PetscCall(EPSIsHermitian(*eps, &hermitian));
-  PetscCall(MatSetOption(A, MAT_SYMMETRIC, hermitian));
-  if (B) PetscCall(MatSetOption(B, MAT_SYMMETRIC, hermitian));
+  PetscCall(MatSetOption(A, MAT_HERMITIAN, hermitian));
+  if (B) PetscCall(MatSetOption(B, MAT_HERMITIAN, hermitian));
   PetscFunctionReturn(0);
 }
 
@@ -58,26 +61,57 @@ static PetscErrorCode WarmUp(Mat A, Mat B)
   PetscFunctionReturn(0);
 }
 
+/* 0 seconds cancel the alarm. */
+static PetscErrorCode SetAlarm(double seconds)
+{
+  const time_t whole = (time_t)seconds;
+  const struct itimerval timer = {.it_value = {whole, (long)(1e6 * (seconds - (double)whole))}};
+
+  PetscFunctionBeginUser;
+  PetscCheck(setitimer(ITIMER_REAL, &timer, NULL) == 0, PETSC_COMM_SELF, PETSC_ERR_SYS,
+             "cannot set an alarm in %g s", seconds);
+  PetscFunctionReturn(0);
+}
+
+/* The largest on any rank. */
+static PetscErrorCode GetPeakMemory(double *bytes)
+{
+  struct rusage usage;
+
+  PetscFunctionBeginUser;
+  PetscCheck(getrusage(RUSAGE_SELF, &usage) == 0, PETSC_COMM_SELF, PETSC_ERR_SYS, "no getrusage");
+  *bytes = 1024 * (double)usage.ru_maxrss;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, bytes, 1, MPI_DOUBLE, MPI_MAX, PETSC_COMM_WORLD));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode WriteResult(EPS eps, Mat A, double seconds)
 {
   char path[PETSC_MAX_PATH_LEN];
   PetscViewer report, vectors;
   PetscInt count;
   Vec realPart, imaginaryPart;
+  double bytes = 0;
 
   PetscFunctionBeginUser;
+  PetscCall(GetPeakMemory(&bytes));
   PetscCall(GetPath("-report", path));
   PetscCall(PetscViewerASCIIOpen(PETSC_COMM_WORLD, path, &report));
   PetscCall(GetPath("-vectors", path));
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &vectors));
   PetscCall(MatCreateVecs(A, &realPart, &imaginaryPart));
   PetscCall(EPSGetConverged(eps, &count));
-  PetscCall(PetscViewerASCIIPrintf(report, "{\"solve_seconds\": %e, \"eigenvalues\": [", seconds));
+  PetscCall(PetscViewerASCIIPrintf(report, "{\"version\": \"SLEPc %d.%d\", ", SLEPC_VERSION_MAJOR,
+                                   SLEPC_VERSION_MINOR));
+  PetscCall(PetscViewerASCIIPrintf(report, "\"solve_seconds\": %e, ", seconds));
+  PetscCall(PetscViewerASCIIPrintf(report, "\"peak_memory_bytes\": %e, ", bytes));
+  PetscCall(PetscViewerASCIIPrintf(report, "\"eigenvalues\": ["));
   for (PetscInt i = 0; i < count; i++) {
     PetscScalar real, imaginary;
 
     PetscCall(EPSGetEigenpair(eps, i, &real, &imaginary, realPart, imaginaryPart));
-    PetscCall(PetscViewerASCIIPrintf(report, "%s[%.17e, %.17e]", i ? ", " : "", real, imaginary));
+    PetscCall(PetscViewerASCIIPrintf(report, "%s[%.17e, %.17e]", i ? ", " : "", PetscRealPart(real),
+                                     PetscImaginaryPart(real) + PetscRealPart(imaginary)));
     PetscCall(VecView(realPart, vectors));
     if (imaginary != 0) PetscCall(VecView(imaginaryPart, vectors));
   }
@@ -94,6 +128,7 @@ int main(int argc, char **argv)
   Mat A, B = NULL;
   EPS eps;
   PetscBool hasMass, warmUp;
+  PetscReal limit = 0;
 
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
   PetscCall(LoadMatrix("-matrix", &A));
@@ -102,12 +137,16 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-warm_up", &warmUp));
   if (warmUp) PetscCall(WarmUp(A, B));
   PetscCall(CreateSolver(A, B, &eps));
+  PetscCall(PetscOptionsGetReal(NULL, NULL, "-limit", &limit, NULL));
 
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
+  PetscCall(SetAlarm(limit));
   const double start = MPI_Wtime();
   PetscCall(EPSSolve(eps));
   PetscCallMPI(MPI_Barrier(PETSC_COMM_WORLD));
-  PetscCall(WriteResult(eps, A, MPI_Wtime() - start));
+  const double seconds = MPI_Wtime() - start;
+  PetscCall(SetAlarm(0));
+  PetscCall(WriteResult(eps, A, seconds));
 
   PetscCall(EPSDestroy(&eps));
   PetscCall(MatDestroy(&A));
