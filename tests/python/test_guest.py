@@ -109,8 +109,8 @@ def test_exceptions_of_operators_leak_nothing(bjd):
     script = """
         def held():
             for skew in (0, 0.1):
-                small = A[:300, :300] + skew * sp.eye(300, k=1)
-                for products in range(50):
+                small = sp.diags([-1, 2, skew - 1], [-1, 0, 1], (300, 300))
+                for products in [*range(40), *range(40, 200, 16)]:
                     left = [1] * products
                     failing = lambda x: small @ x * left.pop()
                     try:

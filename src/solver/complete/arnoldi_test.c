@@ -124,8 +124,9 @@ PetscErrorCode BJDArnoldiTest(BJDSearch *search, BJDFilterOutcome *outcome, Pets
   PetscCall(BJDKrylovSchurCreate(&search->expander, 0, cabs(last.value), &k));
   /* Its bound holds in any basis, and the outer loop makes what it hands over orthogonal. */
   k.leastKept = probeKept;
-  PetscCall(Run(search, &k, &last, outcome));
-  if (*outcome == BJD_FILTER_CLEAN) *runnerUp = BJDKrylovSchurKey(&k, k.form.values[0]);
+  const PetscErrorCode error = Run(search, &k, &last, outcome);
+  if (!error && *outcome == BJD_FILTER_CLEAN) *runnerUp = BJDKrylovSchurKey(&k, k.form.values[0]);
   PetscCall(BJDKrylovSchurDestroy(&k));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

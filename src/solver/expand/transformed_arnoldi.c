@@ -39,13 +39,15 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscCall(BJDKrylovSchurCreate(expander, PetscMin(wanted, basis->size - basis->fixed),
                                  ritz->measured ? cabs(ritz->pairs->value) : 0, &k));
   BJDBasisTruncate(basis, basis->fixed);
-  PetscCall(Converge(&k, wanted, &progress));
+  PetscErrorCode error = Converge(&k, wanted, &progress);
   expander->promised = basis->found.count + progress.wanted;
   /* Plain Arnoldi steps need a space that one vector has made. */
   const PetscBool anew =
       plan->expansion->sequence && progress.converged < progress.wanted && !k.stopped;
-  PetscCall((anew ? BJDKrylovSchurHandOverSum : BJDKrylovSchurHandOver)(&k, progress.wanted));
+  if (!error)
+    error = (anew ? BJDKrylovSchurHandOverSum : BJDKrylovSchurHandOver)(&k, progress.wanted);
   PetscCall(BJDKrylovSchurDestroy(&k));
+  PetscCall(error);
   if (!anew) PetscFunctionReturn(PETSC_SUCCESS);
   expander->feedback.brokeDown = PETSC_TRUE;
   PetscCall(BJDArnoldiContinue(expander, plan->restart.limit));
