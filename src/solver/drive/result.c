@@ -289,7 +289,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   if (constraints) PetscCall(BJDBlockDestroy(&found.range));
   if (converged && !result->converged && !root->hermitian && !result->doubt &&
       !result->constrained && !(mayImprove && result->shortfall < repairableShortfall) &&
-      !(problem->units && !problem->map->similar && mayImprove))
+      !(problem->units && mayImprove))
     PetscCall(Recover(root, &basis->found, list, result));
   PetscBool spread = PETSC_FALSE;
   if (result->converged && problem->map->similar) PetscCall(BJDSeparateCopies(root, list, &spread));

@@ -149,6 +149,8 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
   double extremes[2][2] = {{0}}, change = INFINITY;
 
   PetscFunctionBegin;
+  for (int side = 0; side < s->sides; side++)
+    for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
   for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++)
     PetscCall(Sweep(s, withA, &change));
   for (int side = 0; side < 2; side++)
@@ -165,6 +167,7 @@ static PetscErrorCode FindScales(Scaling *s, double *spread)
 {
   const BJDOperator *A = s->problem->A, *B = s->problem->B;
   const PetscInt n = s->problem->space->rows;
+  PetscBool massless = PETSC_FALSE;
 
   PetscFunctionBegin;
   s->sides = A->aij && B->aij && !(A->profile.hermitian && B->profile.hermitian) ? 2 : 1;
@@ -173,13 +176,14 @@ static PetscErrorCode FindScales(Scaling *s, double *spread)
                                &s->ofA[side].off, &s->ofB[side].all, &s->ofB[side].off};
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++)
       PetscCall(BJDArenaArray(&s->arena, n + 1, arrays[k]));
-    for (PetscInt i = 0; i < n; i++) s->scales[side][i] = 1;
   }
   s->scales[COLUMNS] = s->scales[s->sides - 1];
-  /* A shell's products may be dear, so it is asked only if B or its own survey gives cause. */
-  const PetscBool withA = A->aij || A->columnSums;
-  PetscCall(Iterate(s, withA, spread));
-  if (!withA && *spread > unevenUnits) PetscCall(Iterate(s, PETSC_TRUE, spread));
+  /* Odd units show in B, except on rows without mass. */
+  PetscCall(Iterate(s, PETSC_FALSE, spread));
+  for (int side = 0; side < s->sides; side++)
+    for (PetscInt i = 0; i < n; i++) massless = massless || s->ofB[side].all[i] == 0;
+  PetscCall(BJDAny(s->problem->context, &massless));
+  if (massless || *spread > unevenUnits) PetscCall(Iterate(s, PETSC_TRUE, spread));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -200,10 +204,12 @@ static PetscErrorCode Leave(const BJDProblem *link, BJDBlock x)
   return BJDBlockWeigh(x, ((Equilibration *)link->mapData)->right, x);
 }
 
-/* The link's residual is L r, so its rounding errors may be 1 / L_i times as large in r. */
+/* The link's residual is L r, so its rounding errors may be 1 / L_i times as large in r.
+   No more is excused than the user's norms allow. */
 static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
 {
   const Equilibration *own = link->mapData;
+  const BJDProblem *parent = link->parent;
 
   PetscFunctionBegin;
   if (own->weak) PetscCall(BJDWeakRowsSolve(own->weak, link->hermitian, list));
@@ -213,9 +219,11 @@ static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
     PetscCall(BJDBlockNorms(BJDColumns(list->vectors, j, end), NULL, here));
     PetscCall(
         BJDBlockNorms(BJDColumns(list->vectors, j, end), own->units.inverses[COLUMNS], there));
-    for (PetscInt k = j; k < end; k++)
-      list->pairs[k].rounding *=
-          own->heaviest * hypot(there[0], there[1]) / hypot(here[0], here[1]);
+    const PetscReal growth = own->heaviest * hypot(there[0], there[1]) / hypot(here[0], here[1]);
+    for (BJDPair *pair = list->pairs + j; pair < list->pairs + end; pair++)
+      pair->rounding = fmin(
+          growth * pair->rounding,
+          roundingFactor * (parent->A->profile.norm + cabs(pair->value) * parent->B->profile.norm));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -294,7 +302,7 @@ PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *se
   double spread;
 
   PetscFunctionBegin;
-  if (!given->B || (given->B->aij && IsEven(given->A) && IsEven(given->B) && !given->mass.singular))
+  if (!given->B || (given->B->aij && IsEven(given->B) && !given->mass.singular))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscErrorCode error = FindScales(&s, &spread);
   if (!error && spread > unevenUnits) {

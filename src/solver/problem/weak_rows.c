@@ -30,13 +30,10 @@ PetscErrorCode BJDWeakRowsCreate(const BJDProblem *link, BJDWeakRows **created)
   PetscCall(PetscMalloc4(n, &weak->a, n, &weak->b, n, &weak->restOfA, n, &weak->restOfB));
   PetscCall(ReadRows(link->A, parent->A, link->units, weak->a, weak->restOfA));
   PetscCall(ReadRows(link->B, parent->B, link->units, weak->b, weak->restOfB));
-  /* In the link a usual row of A and one of B have about the same size. */
-  const double ofA = link->A->scale / parent->A->scale, ofB = link->B->scale / parent->B->scale;
   for (PetscInt i = 0; i < n; i++) {
-    const double diagonal = ofA * PetscAbsScalar(weak->a[i]) + ofB * PetscAbsScalar(weak->b[i]);
-    const double rest = ofA * weak->restOfA[i] + ofB * weak->restOfB[i];
     if (link->units->scales[0][i] * link->units->scales[1][i] < 1 / unevenUnits &&
-        rest < weakCoupling * diagonal)
+        weak->restOfA[i] <= weakCoupling * PetscAbsScalar(weak->a[i]) &&
+        weak->restOfB[i] <= weakCoupling * PetscAbsScalar(weak->b[i]))
       any = PETSC_TRUE;
     else weak->restOfA[i] = -1;
   }

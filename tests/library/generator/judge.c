@@ -25,7 +25,7 @@ static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer
   const PetscInt n = problem->n;
   const Complex *x = answer->vectors + i * n, value = answer->values[i];
   Complex *sumsA, *sumsB;
-  double least = INFINITY;
+  double least = INFINITY, lightest = INFINITY, heaviest = 0, mass = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc2(n, &sumsA, n, &sumsB));
@@ -35,10 +35,16 @@ static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer
   }
   for (PetscInt k = 0; k < n; k++) {
     if (sumsA[k] != 0) least = fmin(least, creal(sumsA[k]));
+    lightest = fmin(lightest, creal(sumsB[k]));
+    heaviest = fmax(heaviest, creal(sumsB[k]));
+    mass = hypot(mass, sqrt(creal(sumsB[k])) * cabs(x[k]));
     sumsA[k] *= x[k];
     sumsB[k] *= x[k];
   }
   if (!answer->hermitian || isinf(least) || IsShell(problem)) least = PencilNorm(problem, value);
+  /* In equilibrated units the errors may fall on any row, such as the heaviest. */
+  if (heaviest > 1e4 * lightest && problem->penalty == 0)
+    least = fmax(least, 4 * cabs(value) * sqrt(heaviest) * mass / Norm(n, x));
   *level =
       Rounding(problem) * fmax(least, (Norm(n, sumsA) + cabs(value) * Norm(n, sumsB)) / Norm(n, x));
   PetscCall(PetscFree2(sumsA, sumsB));
