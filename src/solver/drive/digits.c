@@ -46,7 +46,8 @@ static PetscBool HasDigit(Value value)
   return value.error <= firstDigit * value.modulus;
 }
 
-/* A Ritz value counts once its residual shows that an eigenvalue is near. */
+/* A Ritz value counts once its residual shows that an eigenvalue is near, or if an inverse near 0
+   would have brought out a smaller one. */
 static PetscErrorCode AddGuards(Judge *judge)
 {
   const BJDProblem *problem = judge->problem;
@@ -61,7 +62,9 @@ static PetscErrorCode AddGuards(Judge *judge)
     PetscCall(BJDMeasureVectors(problem, BJDColumns(judge->around->guards, 0, count), guards));
   }
   for (const BJDPair *guard = guards; guard < guards + count; guard++)
-    if (guard->residual <= 10 * guard->rounding || 2 * BJDUncertainty(guard) < cabs(guard->value))
+    if (guard->residual <= 10 * guard->rounding || 2 * BJDUncertainty(guard) < cabs(guard->value) ||
+        (judge->around->inverse &&
+         PetscAbsScalar(judge->around->shift) < blurredZero * cabs(guard->value)))
       judge->others[judge->otherCount++] = ValueOfPair(problem, guard);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

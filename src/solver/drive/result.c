@@ -249,13 +249,50 @@ static PetscBool AreApart(const BJDEigenpair *a, const BJDEigenpair *b)
   return cabs(a->value - b->value) > sensitiveCondition * (a->uncertainty + b->uncertainty);
 }
 
+static PetscErrorCode SeparateCopies(const BJDBasis *basis, const BJDProblem *problem,
+                                     const BJDEigenpair onLink[], BJDPairList list,
+                                     BJDResult *result)
+{
+  PetscBool spread = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSeparateCopies(problem, list, &spread));
+  for (PetscInt j = 0; j + 1 < result->count; j++)
+    if ((basis->problem->aside.returned && !problem->parent) ||
+        !AreApart(&onLink[j], &onLink[j + 1]))
+      PetscCall(
+          BJDSpreadCopies(problem, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
+  if (spread) PetscCall(TestAll(problem, &basis->found, list.vectors, list.pairs, NULL, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The result takes the list's vectors. */
+static PetscErrorCode TestOnAncestor(const BJDBasis *basis, const BJDProblem *link,
+                                     const BJDProblem *ancestor, BJDPairList *list,
+                                     BJDResult *result)
+{
+  BJDFound found = basis->found;
+  const PetscBool constraints = found.deflated && link->hermitian;
+
+  PetscFunctionBegin;
+  result->vectors = (BJDBlock){0};
+  PetscCall(BJDProblemRestore(link, ancestor, list));
+  result->vectors = list->vectors;
+  result->count = list->vectors.width;
+  if (constraints) PetscCall(RestoreConstraints(basis, &found));
+  PetscCall(TestAll(ancestor, &found, list->vectors, list->pairs, NULL, result));
+  if (constraints) PetscCall(BJDBlockDestroy(&found.dual));
+  if (constraints) PetscCall(BJDBlockDestroy(&found.range));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Takes the result back along the chain, and tests it on the user's problem. */
 static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJDResult *result)
 {
   const BJDProblem *problem = basis->problem;
   const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
-  const PetscBool converged = result->converged || problem->aside.suffice;
-  const PetscInt improvable = result->improvable;
+  PetscBool converged = result->converged || problem->aside.suffice;
+  PetscInt improvable = result->improvable;
   PetscBool lends = PETSC_FALSE;
   BJDEigenpair *tested;
   BJDPairList list;
@@ -277,26 +314,20 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
         BJDBlockCopy(BJDColumns(columns, column, column + 1), BJDColumns(list.vectors, i, i + 1)));
   }
   PetscCall(BJDBlockDestroy(&result->vectors));
-  PetscCall(BJDProblemRestore(problem, &list));
-  result->vectors = list.vectors;
-  result->count = list.vectors.width;
   const BJDProblem *root = BJDProblemRoot(problem);
-  BJDFound found = basis->found;
-  const PetscBool constraints = found.deflated && problem->hermitian;
-  if (constraints) PetscCall(RestoreConstraints(basis, &found));
-  PetscCall(TestAll(root, &found, list.vectors, list.pairs, NULL, result));
-  if (constraints) PetscCall(BJDBlockDestroy(&found.dual));
-  if (constraints) PetscCall(BJDBlockDestroy(&found.range));
+  /* In odd units the test would overlook what the similarity has done to the light rows. */
+  const BJDProblem *first = problem->map->similar && problem->units ? problem->parent : root;
+  PetscCall(TestOnAncestor(basis, problem, first, &list, result));
   if (converged && !result->converged && !root->hermitian && !result->doubt &&
-      !result->constrained && !(mayImprove && result->shortfall < repairableShortfall) &&
-      !(problem->units && mayImprove))
-    PetscCall(Recover(root, &basis->found, list, result));
-  PetscBool spread = PETSC_FALSE;
-  if (result->converged && problem->map->similar) PetscCall(BJDSeparateCopies(root, list, &spread));
-  for (PetscInt j = 0; j + 1 < result->count && result->converged && problem->map->similar; j++)
-    if (problem->aside.returned || !AreApart(&tested[j], &tested[j + 1]))
-      PetscCall(BJDSpreadCopies(root, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
-  if (spread) PetscCall(TestAll(root, &basis->found, list.vectors, list.pairs, NULL, result));
+      !result->constrained &&
+      !(mayImprove &&
+        (result->shortfall < repairableShortfall || (problem->units && !first->units))))
+    PetscCall(Recover(first, &basis->found, list, result));
+  if (result->converged && problem->map->similar)
+    PetscCall(SeparateCopies(basis, first, tested, list, result));
+  converged = converged && result->converged;
+  if (improvable < 0) improvable = result->improvable;
+  if (first != root) PetscCall(TestOnAncestor(basis, first, root, &list, result));
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
   PetscCall(AllowForLongRows(root, result));

@@ -59,10 +59,12 @@ PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x)
   return PETSC_SUCCESS;
 }
 
-PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list)
+PetscErrorCode BJDProblemRestore(const BJDProblem *problem, const BJDProblem *ancestor,
+                                 BJDPairList *list)
 {
   PetscFunctionBegin;
-  for (const BJDProblem *parent; (parent = problem->parent); problem = parent) {
+  for (; problem != ancestor; problem = problem->parent) {
+    const BJDProblem *parent = problem->parent;
     for (BJDPair *pair = list->pairs; pair < list->pairs + list->vectors.width; pair++) {
       pair->value = pair->value * problem->unit / parent->unit;
       pair->rounding = pair->rounding / problem->A->scale * parent->A->scale;

@@ -90,7 +90,8 @@ static PetscErrorCode Sum(BJDOperator *op, const Scaling *s, const Sums sums[2])
   return op->aij ? SumEntries(op, s, sums) : SumProducts(op, s, sums[ROWS]);
 }
 
-/* The modulus that the wanted values may reach, as far as it exceeds the lowest ones. */
+/* The modulus that the wanted values may reach, as far as it exceeds the lowest ones. Schur
+   forms lose the other values beside huge rows of A, so a general pencil keeps its tiny masses. */
 static PetscReal WantedSize(const BJDProblem *problem)
 {
   const BJDProfile *A = &problem->A->profile;
@@ -104,7 +105,7 @@ static PetscReal WantedSize(const BJDProblem *problem)
       problem->asked == BJD_SMALLEST_REAL
           ? A->smallestDiagonal >= 0
           : problem->asked == BJD_LARGEST_REAL && problem->A->aij && A->largestDiagonal <= 0;
-  return towardsZero && !problem->mass.indefinite ? 0 : INFINITY;
+  return towardsZero || !problem->hermitian ? 0 : INFINITY;
 }
 
 /* Moves the scales half the way to even sizes. *spread <- the most that a size differed from the
@@ -204,12 +205,10 @@ static PetscErrorCode Leave(const BJDProblem *link, BJDBlock x)
   return BJDBlockWeigh(x, ((Equilibration *)link->mapData)->right, x);
 }
 
-/* The link's residual is L r, so its rounding errors may be 1 / L_i times as large in r.
-   No more is excused than the user's norms allow. */
+/* The link's residual is L r, so its rounding errors may be 1 / L_i times as large in r. */
 static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
 {
   const Equilibration *own = link->mapData;
-  const BJDProblem *parent = link->parent;
 
   PetscFunctionBegin;
   if (own->weak) PetscCall(BJDWeakRowsSolve(own->weak, link->hermitian, list));
@@ -220,10 +219,7 @@ static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
     PetscCall(
         BJDBlockNorms(BJDColumns(list->vectors, j, end), own->units.inverses[COLUMNS], there));
     const PetscReal growth = own->heaviest * hypot(there[0], there[1]) / hypot(here[0], here[1]);
-    for (BJDPair *pair = list->pairs + j; pair < list->pairs + end; pair++)
-      pair->rounding = fmin(
-          growth * pair->rounding,
-          roundingFactor * (parent->A->profile.norm + cabs(pair->value) * parent->B->profile.norm));
+    for (PetscInt k = j; k < end; k++) list->pairs[k].rounding *= growth;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -159,8 +159,9 @@ PetscErrorCode BJDProblemDestroy(BJDProblem **problem);
 /* In place, from the root's coordinates and back to them. */
 PetscErrorCode BJDProblemEnter(const BJDProblem *problem, BJDBlock x);
 PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x);
-/* Turns eigenpairs, best first, into those of the root. */
-PetscErrorCode BJDProblemRestore(const BJDProblem *problem, BJDPairList *list);
+/* Turns eigenpairs, best first, into those of a problem nearer the root. */
+PetscErrorCode BJDProblemRestore(const BJDProblem *problem, const BJDProblem *ancestor,
+                                 BJDPairList *list);
 
 /* link.c. Takes the matrices over, of which *B may be NULL, and classifies the link. */
 PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings, Mat *A, Mat *B);

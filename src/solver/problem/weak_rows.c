@@ -116,7 +116,7 @@ static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list
       const BJDComplex factor = 1 / sqrt(creal(square));
       PetscCall(BJDBlockScale(x, &factor, x));
       PetscCall(BJDBlockScale(Bx, &factor, Bx));
-      for (PetscInt k = 0; k < count && !pass; k++)
+      for (PetscInt k = pass ? j + 1 : 0; k < count; k++)
         if (own[k] > 0) PetscCall(BJDBlockProjectOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
     }
   PetscCall(BJDBlockDestroy(&Bx));

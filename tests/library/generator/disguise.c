@@ -45,7 +45,7 @@ static void DrawOperator(Problem *problem)
                                     problem->hasMass || problem->units[0] ? HIDDEN_BOTH : HIDDEN_A);
   problem->verify = PETSC_FALSE;
   Describe(problem, problem->hidden == HIDDEN_A ? ", A a shell" : ", both shells");
-  if (problem->condition > 100 || Chance(problem, 0.6)) return;
+  if (problem->condition > 100 || problem->conv != BJD_CONV_REL || Chance(problem, 0.6)) return;
   problem->productError = LogUniform(problem, 1e-14, 1e-7);
   problem->inexactness = 30 * problem->productError;
   Describe(problem, " that errs by %.0e", problem->productError);
@@ -53,7 +53,7 @@ static void DrawOperator(Problem *problem)
 
 PetscErrorCode DrawDisguise(Problem *problem)
 {
-  PetscInt ties, tiny, damped;
+  PetscInt ties, tiny, damped, circle;
   const PetscBool plain = Family(problem) <= 1 && problem->kind != SEMIDEFINITE &&
                           problem->n <= 4000 && (IsHermitian(problem) || problem->n <= 1000);
 
@@ -61,10 +61,11 @@ PetscErrorCode DrawDisguise(Problem *problem)
   PetscCall(FindFamily("ties", &ties));
   PetscCall(FindFamily("tiny-masses", &tiny));
   PetscCall(FindFamily("damped", &damped));
+  PetscCall(FindFamily("circle", &circle));
   /* The other tests are in the user's units. Vectors that may be parallel are in odd units as it
-     is. */
+     is. A ring as a pencil takes minutes. */
   if (problem->conv == BJD_CONV_REL && !problem->mayBeParallel && problem->scaleA == 1 &&
-      Chance(problem, 0.6))
+      Family(problem) != circle && Chance(problem, 0.6))
     PetscCall(DrawUnits(problem));
   if (plain && problem->kind != GENERAL_PENCIL && Chance(problem, 0.25)) {
     DrawOperator(problem);
