@@ -14,12 +14,10 @@ from scipy.sparse.linalg import ArpackNoConvergence
 
 from bjd._gpu import arrays_for, beside, is_on_gpu
 from bjd._inverse import shifted_inverse
+from bjd._noise import is_single, product_error
 from bjd._operators import Array, Matrix, apply, as_square, is_operator
 from bjd._solve import Options, run, warn
 
-EPSILON = float(np.finfo(float).eps)
-# A product that errs by more is broken, or not linear.
-MOST_NOISE = 1e-4
 # The solver's messages name its options, which eigsh and eigs do not take.
 ADVICE = {
     "lower -bjd_nev": "lower k",
@@ -50,19 +48,6 @@ class Pairs:
 
     def best(self, keys: Array, count: int) -> "Pairs":
         return self[np.argsort(keys, kind="stable")[:count]]
-
-
-def noise_of(matrix: Matrix | None, hermitian: bool) -> float:
-    """How far an operator is from linear or Hermitian, as with an inner iteration."""
-    if matrix is None or not is_operator(matrix):
-        return 0
-    x = np.random.default_rng(0).standard_normal((matrix.shape[0], 3))
-    columns = np.c_[x, x @ [0.6, 0.8, 0]]
-    images = apply(matrix, np.asfortranarray(columns, np.result_type(matrix.dtype, float)))
-    gram = x.T @ images[:, :3]
-    asymmetry = np.linalg.norm(gram - gram.conj().T) if hermitian else 0
-    error = max(float(np.linalg.norm(images @ [0.6, 0.8, 0, -1])), float(asymmetry))
-    return error / float(np.linalg.norm(images[:, :3])) if error else 0
 
 
 def in_our_words(text: str) -> str:
@@ -99,11 +84,7 @@ class Request:
         A, M = matrices or (self.A, self.M)
         options = self.options | {f"bjd_{name}": asked[name] for name in asked} | {"bjd_nev": count}
         # ARPACK never computes a residual, so SciPy's users meet no limit from inexact products.
-        noise = max(noise_of(matrix, asked.get("problem") == "hermitian") for matrix in (A, M))
-        if 10 * EPSILON < noise < MOST_NOISE and matrices:
-            options["bjd_tol"] = max(options["bjd_tol"], 30 * noise)
-        elif 10 * EPSILON < noise < MOST_NOISE:
-            options |= {"bjd_tol": 30 * noise, "bjd_conv": "norm"}
+        options["bjd_product_error"] = product_error(A, M, asked.get("problem") == "hermitian")
         try:
             result = run(A, M, options, self.v0, wants_vectors=self.wants_vectors or bool(matrices))
         except ValueError as error:
@@ -188,9 +169,9 @@ def request_of(
         raise ValueError(f"maxiter must be positive, maxiter={maxiter}")
     if ncv is not None and k < rows and min(ncv, rows) < k + spare_rows:
         raise ValueError(f"ncv must be at least k + {spare_rows}, ncv={ncv}")
-    real_type = np.float32 if np.dtype(A.dtype).char in "efF" else np.float64
+    real_type = np.float32 if is_single(A) else np.float64
     tol = max(float(tol), 10 * float(np.finfo(real_type).eps))
-    options: Options = {"bjd_tol": tol}
+    options: Options = {"bjd_tol": tol, "bjd_fixed": "keep"}
     if maxiter is not None:
         # One of ARPACK's iterations is up to ncv steps, and one of bjd's may be a single step.
         options["bjd_max_it"] = min(int(maxiter) * int(ncv or max(2 * k + 1, 20)), 2**31 - 2)

@@ -8,8 +8,9 @@ import scipy.linalg
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from bjd._arpack import EPSILON, Pairs, Request, request_of
+from bjd._arpack import Pairs, Request, request_of
 from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
+from bjd._noise import EPSILON
 from bjd._operators import Array, Matrix, apply, is_complex, is_operator
 from bjd._outliers import Search
 
@@ -31,26 +32,39 @@ def keys(values: Array, which: str) -> Array:
 
 
 def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
-    """For an asymmetry within half the digits of the dtype, which ARPACK would not notice."""
     if matrix is None or is_operator(matrix):
         return matrix
     if is_on_gpu(matrix):
         sparse = importlib.import_module("cupyx.scipy.sparse")
         return sparse.csr_matrix(sp.csr_matrix(mean_with_adjoint(on_host(matrix))))
-    single = np.dtype(matrix.dtype).char in "efF"
     wide = sp.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, float), copy=True)
-    allowed = np.sqrt(np.finfo(np.float32 if single else float).eps) * abs(wide).max()
-    return (wide + wide.conj().T) / 2 if abs(wide - wide.conj().T).max() <= allowed else matrix
+    return (wide + wide.conj().T) / 2
 
 
 def find(request: Request, count: int, **asked: Any) -> Pairs:
-    try:
-        return request.find(count, problem="hermitian", **asked)
-    except ValueError as error:
-        if "is not Hermitian" not in str(error):
-            raise
-    request.A, request.M = mean_with_adjoint(request.A), mean_with_adjoint(request.M)
+    """A matrix that is Hermitian but for its last digits gives way to its mean."""
+    for _ in range(2):
+        try:
+            return request.find(count, problem="hermitian", **asked)
+        except ValueError as error:
+            if "is not Hermitian to all digits" not in str(error):
+                raise
+            name = "M" if "The mass" in str(error) else "A"
+            setattr(request, name, mean_with_adjoint(getattr(request, name)))
     return request.find(count, problem="hermitian", **asked)
+
+
+def orthonormal(pairs: Pairs, metric: Matrix | None, tol: float) -> Pairs:
+    """Only the vectors of values that count as equal may be far from orthogonal."""
+    x, values = pairs.vectors, pairs.values
+    if not x.size:
+        return pairs
+    gram = on_host(x.conj().T @ (x if metric is None else apply(metric, x)))
+    lengths = np.sqrt(abs(gram.diagonal()))
+    changes = abs(gram / np.outer(lengths, lengths) * np.subtract.outer(values, values))
+    if changes.max() > tol * abs(values).max():
+        raise ValueError("The eigenvectors are not orthogonal, so it is not Hermitian: use eigs")
+    return Pairs(values, x @ beside(x, np.linalg.inv(scipy.linalg.cholesky(gram))))
 
 
 def one_side(request: Request, count: int, above: bool) -> Pairs:
@@ -85,7 +99,7 @@ def about_sigma(request: Request, which: str) -> Pairs:
         return ends.best(-abs(ends.values - request.sigma), k)
     if which != "BE" or k == 1:
         return one_side(request, k, above=which != "SA")
-    return both_sides(request)
+    return orthonormal(both_sides(request), request.M, np.inf)
 
 
 def ends_of(which: str, count: int) -> dict[str, int]:
@@ -100,6 +114,15 @@ def as_real(pairs: Pairs, is_real: bool) -> Pairs:
     return Pairs(pairs.values.real, parts if is_real else pairs.vectors)
 
 
+def units_of(metric: Matrix | None, rows: int) -> tuple[Array, Array]:
+    """The column of weights that bring the length of a vector near its norm in the metric, and
+    their inverses. Both are 0 on rows without mass."""
+    if metric is None or is_operator(metric):
+        return np.ones((rows, 1)), np.ones((rows, 1))
+    units = np.sqrt(abs(on_host(metric.diagonal())).astype(float)).reshape(rows, 1)
+    return units, np.divide(1, units, out=np.zeros_like(units), where=units > 0)
+
+
 def transformed(request: Request, which: str, mode: str) -> Pairs:
     """The end of w' = offset + gain / (w - sigma), on the operator that has those eigenvalues."""
     inverse, k, sigma = request.shifted_inverse(), request.k, (request.sigma or 0).real
@@ -107,9 +130,16 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
     if not gain:
         raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
     is_real = not is_complex(request.A, request.M, request.inverse)
-    operator = request.as_operator(
-        lambda x: offset * x + gain * apply(inverse, request.times_mass(x)), is_real
-    )
+    metric = None if request.M is None else request.A if mode == "buckling" else request.M
+    units, back = units_of(metric, request.rows)
+
+    def response(y: Array) -> Array:
+        return gain * apply(inverse, request.times_mass(beside(y, back) * y))
+
+    def scaled_metric(y: Array) -> Array:
+        return beside(y, back) * apply(metric, beside(y, back) * y)
+
+    operator = request.as_operator(lambda y: offset * y + beside(y, units) * response(y), is_real)
     # With an offset, a tolerance on w' says little of w.
     tol = 10 * EPSILON if offset else request.tol
 
@@ -134,24 +164,46 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
                 pairs += found.best(keys(found.values.real, end), share)
         return pairs
 
-    metric = request.A if mode == "buckling" else request.M
-    found = Search(request, find_on, metric if request.M is not None else None, offset).pairs_of(
-        operator
-    )
+    inner = None if metric is None else request.as_operator(scaled_metric, is_real)
+    found = Search(request, find_on, inner, offset).pairs_of(operator)
     values = sigma + gain / (found.values - offset)
-    if (abs(values.imag) > max(100 * request.tol, 1e-6) * abs(values).max(initial=0)).any():
+    allowed = max(100 * request.tol, 1e-6)
+    if (abs(values.imag) > allowed * abs(values).max(initial=0)).any():
         raise ValueError("The problem has complex eigenvalues, so it is not Hermitian: use eigs")
     pairs = found = as_real(found, is_real)
     if len(found) > k:
         pairs = found[:0]
         for end, share in ends_of(which, k).items():
             pairs += found.best(keys(found.values, end), share)
-    if metric is not None and len(pairs):
-        gram = pairs.vectors.conj().T @ apply(metric, pairs.vectors)
-        pairs.vectors = pairs.vectors @ beside(
-            gram, np.linalg.inv(scipy.linalg.cholesky(on_host(gram)))
-        )
+    y = pairs.vectors
+    pairs.vectors = beside(y, back) * y
+    if len(pairs) and not units.all():
+        pairs.vectors += beside(y, units == 0) * response(y) / beside(y, pairs.values - offset)
+    pairs = orthonormal(pairs, metric, allowed)
     return Pairs(sigma + gain / (pairs.values - offset), pairs.vectors)
+
+
+def has_massless_rows(M: Matrix | None) -> bool:
+    return M is not None and not is_operator(M) and bool((M.diagonal() == 0).any())
+
+
+def direct(request: Request, which: str) -> Pairs:
+    """Rows without mass may have either sign, as a piezoelectric potential has: the shifted inverse
+    is self-adjoint all the same, and that is all that ARPACK sees."""
+    given = request.A
+    if sp.issparse(given) and given.format == "csc" and not is_complex(given):
+        request.A = given.T  # the same arrays as CSR
+    if request.k == request.rows:
+        return find(request, request.k)
+    if request.sigma is None:
+        return find(request, request.k, which=ORDERS[which])
+    try:
+        return about_sigma(request, which)
+    except ValueError as error:
+        if "The matrix is not Hermitian" not in str(error) or not has_massless_rows(request.M):
+            raise
+    request.A = given
+    return transformed(request, which, "normal")
 
 
 def in_scipy_order(pairs: Pairs, request: Request, which: str) -> Pairs:
@@ -245,16 +297,11 @@ def eigsh(
         raise ValueError(f"unrecognized mode '{mode}'")
     if isinstance(request.sigma, complex):
         raise ValueError("sigma must be real for a Hermitian problem")
-    if sp.issparse(request.A) and request.A.format == "csc" and not is_complex(request.A):
-        request.A = request.A.T  # the same arrays as CSR
-    if request.k == request.rows:
-        pairs, which = find(request, request.k), "BE"
-    elif sigma is None:
-        pairs = find(request, request.k, which=ORDERS[which])
-    elif mode == "normal" and request.inverse is None:
-        pairs = about_sigma(request, which)
-    else:
+    which = "BE" if request.k == request.rows else which
+    if request.k < request.rows and sigma is not None and (mode != "normal" or OPinv is not None):
         pairs = transformed(request, which, mode)
+    else:
+        pairs = direct(request, which)
     vector_type = np.result_type(
         request.real_type, np.complex64 if is_complex(request.A, request.M) else np.float32
     )

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from bjd._arpack import MOST_NOISE, Pairs, Request, noise_of
+from bjd._arpack import Pairs, Request
 from bjd._gpu import beside, on_host
+from bjd._noise import MOST_NOISE, noise_of
 from bjd._operators import Array, Matrix, apply, is_complex
 
 # Of a residual beside its value: what needs no second try, and what may still be returned.

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from bjd._gpu import arrays_for, beside, in_step, on_host
 from bjd._modules import load
+from bjd._noise import is_single, product_error
 from bjd._operators import Array, Matrix, as_dense, as_square, is_complex, is_operator, operand
 
 Options = dict[str, Any]
@@ -276,6 +277,8 @@ def solve(
     asked: Options = {"bjd_nev": nev, "bjd_which": which, "bjd_tol": tol, "bjd_device": device}
     asked["bjd_target"] = None if target is None else complex(target)
     asked["bjd_interval"] = None if interval is None else ",".join(str(float(x)) for x in interval)
+    if is_single(A) or is_single(M):
+        asked["bjd_product_error"] = product_error(A, M, hermitian=False)
     bar = Bar()
     if monitor is None and sys.stderr and sys.stderr.isatty():
         monitor = bar.show
@@ -283,6 +286,11 @@ def solve(
         result = run(A, M, asked | parse(options), initial, entries, monitor)
     finally:
         bar.write("")
+    if fixed := result.report["fixed"]:
+        result.warnings.append(
+            f"{fixed} unknowns that have only 1 on both diagonals were taken for fixed, and their "
+            "eigenvalue 1 is left out: options='-bjd_fixed keep' counts it."
+        )
     failure = [] if result.converged else [f"Not converged: {result.report['reason']}."]
     warn(result.warnings + failure, each_time=not result.converged)
     values, residuals = (beside(result.vectors, part) for part in (result.values, result.residuals))

@@ -33,13 +33,19 @@ PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold)
   return Threshold(search, Columns(search), threshold);
 }
 
-static PetscErrorCode IsResolved(const BJDSearch *search, PetscInt columns, PetscBool *resolved)
+/* The corrections that follow must aim at the threshold, which may lie below the tolerance. */
+static PetscErrorCode IsResolved(BJDSearch *search, PetscInt columns, PetscBool *resolved)
 {
-  PetscReal threshold = 0;
+  BJDPair *best = search->ritz.pairs;
+  PetscReal threshold;
 
   PetscFunctionBegin;
-  if (search->ritz.measured) PetscCall(Threshold(search, columns, &threshold));
-  *resolved = search->ritz.measured && search->ritz.pairs->residual <= threshold;
+  *resolved = PETSC_FALSE;
+  if (!search->ritz.measured) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Threshold(search, columns, &threshold));
+  *resolved = best->residual <= threshold;
+  for (BJDPair *pair = best; pair < best + search->ritz.measured; pair++)
+    pair->threshold = fmin(pair->threshold, threshold);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -190,7 +190,10 @@ static PetscErrorCode GiveUp(BJDDriver *driver, PetscBool *resumed)
     return PETSC_SUCCESS;
   }
   driver->probe.stage = BJD_PROBE_PASSED;
-  driver->probe.stalled = PETSC_TRUE;
+  /* Inside a cluster the residual may stop at the tolerance, like those of the wanted pairs. */
+  driver->probe.stalled =
+      !driver->search.ritz.measured || !BJDPairPasses(driver->search.ritz.pairs);
+  driver->probe.iterated = PETSC_TRUE;
   return TryToEnd(driver, resumed);
 }
 

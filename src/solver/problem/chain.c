@@ -20,28 +20,34 @@ PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *d
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDProblemRetract(BJDProblem **problem)
+{
+  BJDProblem *link = *problem;
+
+  PetscFunctionBegin;
+  BJDSpaceReturn(link->space, &link->mass.weights);
+  BJDSpaceReturn(link->space, &link->mass.mask);
+  if (!link->parent || link->aside.mask != link->parent->aside.mask)
+    BJDSpaceReturn(link->space, &link->aside.mask);
+  if (!link->parent || link->balance.weights != link->parent->balance.weights)
+    BJDSpaceReturn(link->space, &link->balance.weights);
+  PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
+  PetscCall(MatDestroy(&link->entries));
+  PetscCall(BJDDominantDestroy(&link->dominant));
+  if (link->parent) {
+    if (link->map->destroy) PetscCall(link->map->destroy(link));
+    PetscCall(BJDOperatorDestroy(&link->A));
+    PetscCall(BJDOperatorDestroy(&link->B));
+  }
+  *problem = link->parent;
+  PetscCall(PetscFree(link));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDProblemDestroy(BJDProblem **problem)
 {
-  PetscFunctionBegin;
-  for (BJDProblem *link; (link = *problem);) {
-    BJDSpaceReturn(link->space, &link->mass.weights);
-    BJDSpaceReturn(link->space, &link->mass.mask);
-    if (!link->parent || link->aside.mask != link->parent->aside.mask)
-      BJDSpaceReturn(link->space, &link->aside.mask);
-    if (!link->parent || link->balance.weights != link->parent->balance.weights)
-      BJDSpaceReturn(link->space, &link->balance.weights);
-    PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));
-    PetscCall(MatDestroy(&link->entries));
-    PetscCall(BJDDominantDestroy(&link->dominant));
-    if (link->parent) {
-      if (link->map->destroy) PetscCall(link->map->destroy(link));
-      PetscCall(BJDOperatorDestroy(&link->A));
-      PetscCall(BJDOperatorDestroy(&link->B));
-    }
-    *problem = link->parent;
-    PetscCall(PetscFree(link));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  while (*problem) PetscCall(BJDProblemRetract(problem));
+  return PETSC_SUCCESS;
 }
 
 PetscErrorCode BJDProblemEnter(const BJDProblem *problem, BJDBlock x)

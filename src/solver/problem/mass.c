@@ -120,7 +120,7 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
                     lowest - 10 * spectrum.residual[0] < scale / infiniteRatio;
   /* Gershgorin's theorem may show B semidefinite, and then only a null space is in doubt. */
   if (count && B->profile.lower >= 0) PetscCall(IsCheapToFactor(problem, &count));
-  *semidefinite = lowest > -BJDNullLevel(problem, 1) * scale;
+  *semidefinite = lowest > -fmax(BJDNullLevel(problem, 1), inexactLevel * B->productError) * scale;
   mass->indefinite = !*semidefinite;
   if (count) PetscCall(CountSmallMasses(problem, semidefinite));
   else if (fabs(lowest) < BJDNullLevel(problem, 1) * scale) mass->singular = PETSC_TRUE;

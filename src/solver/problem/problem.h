@@ -156,6 +156,8 @@ PetscErrorCode BJDProblemRandom(const BJDProblem *problem, BJDBlock x);
    The rows that are aside stay so. */
 PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *data);
 PetscErrorCode BJDProblemDestroy(BJDProblem **problem);
+/* Destroys the last link only. */
+PetscErrorCode BJDProblemRetract(BJDProblem **problem);
 /* In place, from the root's coordinates and back to them. */
 PetscErrorCode BJDProblemEnter(const BJDProblem *problem, BJDBlock x);
 PetscErrorCode BJDProblemLeave(const BJDProblem *problem, BJDBlock x);

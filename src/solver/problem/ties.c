@@ -342,6 +342,10 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   PetscCall(Transform(space, large, matrix, &B));
   PetscCall(MatDestroy(&matrix));
   PetscCall(BJDLinkTakeMatrices(*problem, settings, &A, &B));
+  if (!large->hermitian || (*problem)->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  /* It was a null vector of B too, and rounding errors of either sign are left for its mass. */
+  PetscCall(BJDProblemRetract(problem));
+  for (BJDProblem *link = *problem; link; link = link->parent) link->hermitian = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
