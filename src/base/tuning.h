@@ -171,9 +171,11 @@ static const double unevenUnits = 1e4;   /* trial: from which the search runs on
 static const double widestUnits = 1e60;  /* derived: a product of four does not overflow */
 static const double lowShare = 0.1;      /* trial: of the rows, whose A over B is a low value */
 static const double weakCoupling = 1e-3; /* derived: Jacobi's steps then reach the rounding level */
-static const double unevenShell = 1e5;   /* trial: of the entries of one product */
-enum { ROW_SAMPLES = 8 };                /* derived: one row in 1e6 seems six times too small */
-enum { EQUILIBRATING_SWEEPS = 30 };      /* limit */
+static const double largestPolish =
+    1e-5; /* derived: of a weak row's entry; its square is an overlap */
+static const double unevenShell = 1e5; /* trial: of the entries of one product */
+enum { ROW_SAMPLES = 8 };              /* derived: one row in 1e6 seems six times too small */
+enum { EQUILIBRATING_SWEEPS = 30 };    /* limit */
 
 /* Inexact input */
 static const double usualEntryError = 1e-13; /* derived: 14 digits, and a sum of such entries */

@@ -78,7 +78,8 @@ typedef struct {
   PetscBool turnedToLowEnd, retargeted; /* from a target; to one, with pairs found */
   const char *gaveUp;                   /* why the inertia could not count, when it had to */
   PetscReal otherRunnerUp;              /* that of the first end */
-  PetscReal checkedKey;                 /* of the last wanted pair, before a repair */
+  PetscReal *checkedKeys;               /* of the wanted pairs, before a repair */
+  PetscInt checkedCount;
   PetscInt repairs, fruitlessProbes, foundAtVerify;
 
   BJDResult result;

@@ -309,6 +309,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
     const PetscInt column = pair->column + (pair->sign < 0);
     list.pairs[i] = (BJDPair){.value = pair->value / problem->unit,
                               .part = pair->sign < 0 ? 2 : pair->sign,
+                              .residual = pair->residual * problem->A->scale,
                               .rounding = pair->rounding * problem->A->scale};
     PetscCall(
         BJDBlockCopy(BJDColumns(columns, column, column + 1), BJDColumns(list.vectors, i, i + 1)));

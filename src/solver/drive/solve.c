@@ -121,6 +121,7 @@ PetscErrorCode BJDDriverReset(BJDDriver *driver)
 {
   PetscFunctionBegin;
   PetscCall(BJDResultReset(&driver->result));
+  PetscCall(PetscFree(driver->checkedKeys));
   PetscCall(BJDCheckpointReset(&driver->checkpoint));
   PetscCall(BJDSweepReset(&driver->sweep));
   PetscCall(

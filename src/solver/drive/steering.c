@@ -237,10 +237,12 @@ PetscErrorCode BJDDriverWeighInterval(BJDDriver *driver, const PetscReal interva
 PetscErrorCode BJDDriverAim(BJDDriver *driver, BJDGoal goal)
 {
   BJDPolicy *policy = &driver->policy;
+  const PetscReal strictness = policy->plan.strictness;
 
   PetscFunctionBegin;
   PetscCall(BJDDriverUnequip(driver));
   PetscCall(Open(driver, goal));
+  if (driver->repairs) policy->plan.strictness = strictness;
   if (EndBeforeTarget(driver) != goal.order) PetscCall(TurnToEnd(driver, EndBeforeTarget(driver)));
   PetscCall(Replan(driver));
   if (policy->wholeSpace)
@@ -335,10 +337,13 @@ PetscErrorCode BJDDriverEndDetour(BJDDriver *driver)
 PetscErrorCode BJDDriverRepair(BJDDriver *driver, PetscInt first)
 {
   BJDSearch *search = &driver->search;
+  const PetscReal shortfall = driver->result.shortfall;
 
   PetscFunctionBegin;
+  /* A few heavy rows hold an erratic share of the residual, and may magnify it by any factor. */
   driver->policy.plan.strictness /=
-      PetscMax(repairTightening, PetscMin(3 * driver->result.shortfall, 3 * repairableShortfall));
+      fmax(repairTightening,
+           driver->problem->units ? 10 * shortfall : 3 * fmin(shortfall, repairableShortfall));
   PetscCall(BJDSearchAdopt(search, &driver->policy.plan, PETSC_FALSE));
   PetscCall(BJDSearchRefresh(search, first, search->basis.size));
   const BJDStatus status = Status(driver);

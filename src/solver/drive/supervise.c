@@ -118,6 +118,36 @@ static PetscErrorCode TestPairs(BJDDriver *driver, PetscBool *resumed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RememberChecked(BJDDriver *driver)
+{
+  const BJDFound *found = &driver->search.basis.found;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  driver->checkedCount = PetscMin(found->count, driver->policy.goal.count);
+  PetscCall(PetscFree(driver->checkedKeys));
+  PetscCall(PetscMalloc1(driver->checkedCount, &driver->checkedKeys));
+  for (PetscInt j = 0; j < driver->checkedCount; j++)
+    driver->checkedKeys[j] = found->pairs[order[j]].key;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A repair unlocks pairs, and the search may not have found them all again. */
+static PetscErrorCode CompareWithChecked(BJDDriver *driver)
+{
+  const BJDFound *found = &driver->search.basis.found;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  for (PetscInt j = 0; j < PetscMin(found->count, driver->checkedCount); j++) {
+    const BJDPair *pair = &found->pairs[order[j]];
+    if (pair->key > driver->checkedKeys[j] + 10 * BJDResolution(pair)) BJDDriverCheckAgain(driver);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* All wanted pairs are found. Ends the solve if none is missing and all pass the final test.
  *resumed says that the active space was replaced, and needs no expansion. */
 static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
@@ -138,10 +168,7 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   PetscCall(BJDDriverCoverWindow(driver, &moved, resumed));
   if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(&driver->search, &last));
-  /* A repair unlocks pairs, and the search may not have found them all again. */
-  if (driver->repairs && probe->stage == BJD_PROBE_PASSED &&
-      last.key > driver->checkedKey + 10 * BJDResolution(&last))
-    BJDDriverCheckAgain(driver);
+  if (driver->repairs && probe->stage == BJD_PROBE_PASSED) PetscCall(CompareWithChecked(driver));
   /* At a second end or target, after a detour, beside another slice, or for a value known to be
      missing, the probe is the search. */
   if (!checks && !driver->atSecondEnd && !driver->retargeted && !driver->policy.detours &&
@@ -174,7 +201,7 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
   if (driver->reason) PetscFunctionReturn(PETSC_SUCCESS);
   if (probe->stage != BJD_PROBE_PASSED)
     PetscFunctionReturn(BJDProbeAdvance(probe, &driver->search, resumed));
-  driver->checkedKey = last.key;
+  PetscCall(RememberChecked(driver));
   PetscCall(TestPairs(driver, resumed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -73,6 +73,7 @@ PetscErrorCode BJDProblemRestore(const BJDProblem *problem, const BJDProblem *an
     const BJDProblem *parent = problem->parent;
     for (BJDPair *pair = list->pairs; pair < list->pairs + list->vectors.width; pair++) {
       pair->value = pair->value * problem->unit / parent->unit;
+      pair->residual = pair->residual / problem->A->scale * parent->A->scale;
       pair->rounding = pair->rounding / problem->A->scale * parent->A->scale;
     }
     /* They have the norm 1 in the scaled B of their link. */

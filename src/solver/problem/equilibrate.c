@@ -144,6 +144,37 @@ static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Sums leave the scales of two coupled rows free to part by a factor each way. The diagonals of a
+   Hermitian pencil give a start that does not depend on the units. */
+static PetscErrorCode StartFromDiagonals(Scaling *s)
+{
+  const BJDProblem *problem = s->problem;
+  const PetscInt n = problem->space->rows;
+  double *sizes = s->sizes[ROWS], lowValue, usual;
+  PetscScalar *a, *b;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(n, &a, n, &b));
+  PetscCall(BJDMatGetRowData(problem->A->aij, a, sizes));
+  PetscCall(BJDMatGetRowData(problem->B->aij, b, sizes));
+  for (PetscInt i = 0; i < n; i++) {
+    a[i] = problem->A->scale * PetscAbsScalar(a[i]);
+    b[i] = problem->B->scale * PetscAbsScalar(b[i]);
+    sizes[i] = b[i] != 0 ? PetscRealPart(a[i] / b[i]) : 0;
+  }
+  PetscCall(BJDQuantile(problem->context, n, sizes, lowShare, &lowValue));
+  if (lowValue == 0) lowValue = 1;
+  for (PetscInt i = 0; i < n; i++)
+    sizes[i] =
+        PetscRealPart(b[i] + a[i] / (b[i] != 0 ? fmax(lowValue, WantedSize(problem)) : lowValue));
+  PetscCall(PetscFree2(a, b));
+  PetscCall(BJDQuantile(problem->context, n, sizes, 0.5, &usual));
+  for (PetscInt i = 0; i < n; i++)
+    if (sizes[i] > 0)
+      s->scales[ROWS][i] = PetscClipInterval(sqrt(usual / sizes[i]), 1 / widestUnits, widestUnits);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* *spread <- the largest L_i R_j over the smallest. */
 static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
 {
@@ -152,6 +183,8 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionBegin;
   for (int side = 0; side < s->sides; side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
+  if (withA && s->problem->hermitian && s->problem->A->aij && s->problem->B->aij)
+    PetscCall(StartFromDiagonals(s));
   for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++)
     PetscCall(Sweep(s, withA, &change));
   for (int side = 0; side < 2; side++)

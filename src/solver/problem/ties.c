@@ -3,6 +3,7 @@
    (T^H A T, T^H B T), in which one unknown of a tie leads and the others only measure the distance
    from it. The large entries then multiply small numbers, and cancel just once, here, where twice
    the precision is used. The eigenvalues are the same for any regular T. */
+#include "block/sizes.h"
 #include "solver/problem/problem.h"
 
 /* A tied row of T = I + N without its own 1, unless it leads: sum of weight x_leader. */
@@ -349,24 +350,29 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows whose sums exceed a level, of all ranks. */
-static PetscErrorCode ListRowsAbove(const BJDOperator *A, PetscReal level, IS *all)
+/* The rows whose sums exceed a level, of all ranks. One that is as heavy in B is only in other
+ * units. */
+static PetscErrorCode ListRowsAbove(const BJDProblem *problem, PetscReal level, IS *all)
 {
-  const BJDSpace *space = A->space;
+  const BJDSpace *space = problem->space;
   PetscInt *numbers, count = 0;
   PetscScalar *diagonal;
-  double *sums;
+  double *sums, *masses, usual = 1;
   IS own;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc3(space->rows, &diagonal, space->rows, &sums, space->rows, &numbers));
-  PetscCall(BJDMatGetRowData(A->aij, diagonal, sums));
+  PetscCall(PetscCalloc4(space->rows, &diagonal, space->rows, &sums, space->rows, &masses,
+                         space->rows, &numbers));
+  PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, sums));
+  if (problem->B) PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, masses));
+  if (problem->B) PetscCall(BJDQuantile(space->context, space->rows, masses, 0.5, &usual));
   for (PetscInt i = 0; i < space->rows; i++)
-    if (sums[i] > level) numbers[count++] = space->firstRow + i;
+    if (sums[i] > level * (masses[i] > PetscSqr(unevenUnits) * usual ? masses[i] / usual : 1))
+      numbers[count++] = space->firstRow + i;
   PetscCall(ISCreateGeneral(space->context->comm, count, numbers, PETSC_COPY_VALUES, &own));
   PetscCall(ISAllGather(own, all));
   PetscCall(ISDestroy(&own));
-  PetscCall(PetscFree3(diagonal, sums, numbers));
+  PetscCall(PetscFree4(diagonal, sums, masses, numbers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -400,7 +406,7 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
                                &ordinary));
   if (ordinary == 0) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscReal stiff = stiffGap * ordinary / A->scale;
-  PetscCall(ListRowsAbove(A, stiff / tieRatio, &rows));
+  PetscCall(ListRowsAbove(*problem, stiff / tieRatio, &rows));
   PetscCall(ISGetLocalSize(rows, &large.count));
   if (large.count > MOST_LARGE_ROWS) PetscFunctionReturn(ISDestroy(&rows));
   PetscCall(ISGetIndices(rows, &large.numbers));

@@ -27,6 +27,7 @@ PetscErrorCode BJDWeakRowsCreate(const BJDProblem *link, BJDWeakRows **created)
   PetscCall(PetscNew(created));
   weak = *created;
   weak->problem = parent;
+  weak->units = link->units;
   PetscCall(PetscMalloc4(n, &weak->a, n, &weak->b, n, &weak->restOfA, n, &weak->restOfB));
   PetscCall(ReadRows(link->A, parent->A, link->units, weak->a, weak->restOfA));
   PetscCall(ReadRows(link->B, parent->B, link->units, weak->b, weak->restOfB));
@@ -49,13 +50,17 @@ PetscErrorCode BJDWeakRowsDestroy(BJDWeakRows **weak)
 }
 
 /* a_ii - value b_ii of a weak row, or 0 if the row does not determine its unknown. */
-static BJDComplex Pivot(const BJDWeakRows *weak, PetscInt i, BJDComplex value)
+static BJDComplex Pivot(const BJDWeakRows *weak, PetscInt i, const BJDPair *pair)
 {
   if (!BJDIsWeakRow(weak, i)) return 0;
-  const BJDComplex pivot = weak->a[i] - value * weak->b[i];
-  const PetscReal doubt = 10 * (weak->problem->tol + roundingFactor) * PetscAbsScalar(weak->a[i]);
-  const PetscReal rest = weak->restOfA[i] + cabs(value) * weak->restOfB[i];
-  return cabs(pivot) > doubt + 100 * rest ? pivot : 0;
+  const BJDComplex pivot = weak->a[i] - pair->value * weak->b[i];
+  const PetscReal errors =
+      (pair->residual + pair->rounding) / weak->units->scales[0][i] / weak->units->scales[1][i];
+  const PetscReal rest = weak->restOfA[i] + cabs(pair->value) * weak->restOfB[i];
+  return cabs(pivot) >
+                 errors / largestPolish + 100 * rest + roundingFactor * PetscAbsScalar(weak->a[i])
+             ? pivot
+             : 0;
 }
 
 /* By Jacobi's iteration from 0. x is one column, or the two of a conjugate pair. */
@@ -75,7 +80,7 @@ static PetscErrorCode SolveRows(const BJDWeakRows *weak, const BJDPair pairs[], 
     if (step) PetscCall(BJDTrueResiduals(weak->problem, x, Bx, pairs, r));
     if (step) PetscCall(BJDBlockToHost(r, residuals));
     for (PetscInt i = 0; i < n; i++) {
-      const BJDComplex pivot = Pivot(weak, i, pairs->value);
+      const BJDComplex pivot = Pivot(weak, i, pairs);
       if (pivot == 0) continue;
       const BJDComplex change =
           step ? (residuals[i] + (x.width > 1 ? I * residuals[n + i] : 0)) / pivot : 0;
@@ -103,7 +108,7 @@ static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list
   PetscCall(BJDArenaArray(&problem->context->arena, count, &own));
   for (PetscInt i = 0; i < problem->space->rows; i++)
     for (PetscInt j = 0; j < count && BJDIsWeakRow(weak, i); j++)
-      if (Pivot(weak, i, list->pairs[j].value) == 0) own[j] = 1;
+      if (Pivot(weak, i, &list->pairs[j]) == 0) own[j] = 1;
   PetscCall(BJDReduce(problem->context, own, count, MPI_MAX));
   PetscCall(BJDBlockCreate(problem->space, 1, PETSC_FALSE, &Bx));
   for (PetscInt pass = 0; pass < 2; pass++)

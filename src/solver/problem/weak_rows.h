@@ -9,6 +9,7 @@
 /* This rank's rows of the pencil as it was given, scaled. */
 typedef struct {
   const BJDProblem *problem;
+  const BJDUnits *units;
   PetscScalar *a, *b; /* the diagonals */
   /* The rest of a row, weighted as in the equilibrated pencil; negative unless the row is weak. */
   double *restOfA, *restOfB;

@@ -67,6 +67,9 @@ static PetscErrorCode CheckResidual(const Problem *problem, const Answer *answer
     r[e->row] += (e->a - value * e->b) * x[e->column];
     Bx[e->row] += e->b * x[e->column];
   }
+  /* In other units a penalty in both matrices may be an ordinary row. */
+  for (const Entry *e = problem->entries; e < problem->entries + problem->entryCount; e++)
+    if (problem->units[0] && IsPenalty(problem, e->b)) r[e->row] /= sqrt(problem->penalty);
   PetscCall(RoundingLevel(problem, answer, i, &rounding));
   *mass = Norm(n, Bx) / Norm(n, x);
   const double residual = Norm(n, r) / Norm(n, x),
