@@ -87,7 +87,7 @@ static PetscErrorCode IsNull(const BJDProblem *problem, BJDBlock z, BJDBlock ima
     PetscCall(BJDBlockNorms(image, NULL, &norm));
     PetscCall(BJDBlockNorms(z, ops[k]->columnSums, &weighted));
     weighted = PetscMax(ops[k]->scale * weighted, ops[k]->profile.smallestSum * length);
-    if (!(norm <= BJDNullLevel(problem, (int)k) * weighted)) *null = PETSC_FALSE;
+    if (!(norm <= BJDNullLevel(problem) * weighted)) *null = PETSC_FALSE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -183,7 +183,7 @@ static PetscErrorCode FindNullVectors(const BJDProblem *problem, NullSpace *null
   /* No special number, of a size at which both matrices count. */
   const PetscScalar shift = -M_LN2 * ratio;
   BJDCombination sum = BJDProblemShift(problem, problem->A->aij, shift, 1);
-  sum.lift = fmax(BJDNullLevel(problem, 0), BJDNullLevel(problem, 1));
+  sum.lift = BJDNullLevel(problem);
   PetscCall(BJDShiftedAnalyze(problem->shifted, sum, problem->hermitian, &factor));
   PetscBool found = BJDShiftedFits(problem->shifted, factor) && factor->cost.seconds <= dearSeconds;
   if (found) PetscCall(BJDShiftedFactor(problem->shifted, factor, sum));

@@ -63,7 +63,7 @@ static PetscErrorCode CountSmallMasses(BJDProblem *problem, PetscBool *semidefin
 {
   BJDMass *mass = &problem->mass;
   PetscInt small, negative, zero;
-  const PetscReal none = BJDNullLevel(problem, 1);
+  const PetscReal none = BJDNullLevel(problem);
   PetscReal level = 1 / infiniteRatio;
 
   PetscFunctionBegin;
@@ -120,10 +120,10 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
                     lowest - 10 * spectrum.residual[0] < scale / infiniteRatio;
   /* Gershgorin's theorem may show B semidefinite, and then only a null space is in doubt. */
   if (count && B->profile.lower >= 0) PetscCall(IsCheapToFactor(problem, &count));
-  *semidefinite = lowest > -fmax(BJDNullLevel(problem, 1), inexactLevel * B->productError) * scale;
+  *semidefinite = lowest > -fmax(BJDNullLevel(problem), inexactLevel * B->productError) * scale;
   mass->indefinite = !*semidefinite;
   if (count) PetscCall(CountSmallMasses(problem, semidefinite));
-  else if (fabs(lowest) < BJDNullLevel(problem, 1) * scale) mass->singular = PETSC_TRUE;
+  else if (fabs(lowest) < BJDNullLevel(problem) * scale) mass->singular = PETSC_TRUE;
   if (!mass->singular) mass->floor = PetscMax(lowest - spectrum.residual[0], 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

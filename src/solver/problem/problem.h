@@ -121,10 +121,14 @@ static inline PetscBool BJDMassHidesLightParts(const BJDProblem *problem)
 }
 
 /* The share of its rows below which a mass is none, or both A and B vanish. */
-static inline PetscReal BJDNullLevel(const BJDProblem *problem, int matrix)
+static inline PetscReal BJDNullLevel(const BJDProblem *problem)
 {
-  const PetscReal error = 2 * problem->entryErrors[matrix];
-  return error <= coarsestEntries ? fmax(error, zeroMass) : zeroMass;
+  PetscReal level = zeroMass;
+
+  for (int k = 0; k < 2; k++)
+    if (2 * problem->entryErrors[k] <= coarsestEntries)
+      level = fmax(level, 2 * problem->entryErrors[k]);
+  return level;
 }
 
 /* side (entries - shift B), for the entries of A or of its stand-in. */

@@ -350,29 +350,33 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows whose sums exceed a level, of all ranks. One that is as heavy in B is only in other
+/* The rows whose sums exceed a level, of all ranks. One that is as large in B is only in other
  * units. */
 static PetscErrorCode ListRowsAbove(const BJDProblem *problem, PetscReal level, IS *all)
 {
   const BJDSpace *space = problem->space;
+  const BJDOperator *B = problem->B;
   PetscInt *numbers, count = 0;
   PetscScalar *diagonal;
-  double *sums, *masses, usual = 1;
+  double *sums, *ratios, low = 0;
   IS own;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc4(space->rows, &diagonal, space->rows, &sums, space->rows, &masses,
+  PetscCall(PetscCalloc4(space->rows, &diagonal, space->rows, &sums, space->rows, &ratios,
                          space->rows, &numbers));
   PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, sums));
-  if (problem->B) PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, masses));
-  if (problem->B) PetscCall(BJDQuantile(space->context, space->rows, masses, 0.5, &usual));
+  if (B && B->profile.norm > unevenUnits * B->profile.smallestSum) {
+    PetscCall(BJDMatGetRowData(B->aij, diagonal, ratios));
+    for (PetscInt i = 0; i < space->rows; i++) ratios[i] = ratios[i] > 0 ? sums[i] / ratios[i] : 0;
+    PetscCall(BJDQuantile(space->context, space->rows, ratios, lowShare, &low));
+  }
   for (PetscInt i = 0; i < space->rows; i++)
-    if (sums[i] > level * (masses[i] > PetscSqr(unevenUnits) * usual ? masses[i] / usual : 1))
+    if (sums[i] > level && (ratios[i] == 0 || ratios[i] > stiffGap / tieRatio * low))
       numbers[count++] = space->firstRow + i;
   PetscCall(ISCreateGeneral(space->context->comm, count, numbers, PETSC_COPY_VALUES, &own));
   PetscCall(ISAllGather(own, all));
   PetscCall(ISDestroy(&own));
-  PetscCall(PetscFree4(diagonal, sums, masses, numbers));
+  PetscCall(PetscFree4(diagonal, sums, ratios, numbers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

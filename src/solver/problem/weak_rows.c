@@ -95,8 +95,7 @@ static PetscErrorCode SolveRows(const BJDWeakRows *weak, const BJDPair pairs[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The other vectors have lost their small shares of the weak rows' own, so these must lose as much
-   of them to stay orthogonal. */
+/* Gram-Schmidt. The vectors that lie on weak rows come last, so that no other gets a share back. */
 static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list)
 {
   const BJDProblem *problem = weak->problem;
@@ -121,8 +120,9 @@ static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list
       const BJDComplex factor = 1 / sqrt(creal(square));
       PetscCall(BJDBlockScale(x, &factor, x));
       PetscCall(BJDBlockScale(Bx, &factor, Bx));
-      for (PetscInt k = pass ? j + 1 : 0; k < count; k++)
-        if (own[k] > 0) PetscCall(BJDBlockProjectOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
+      for (PetscInt k = 0; k < count; k++)
+        if ((own[k] > 0) == pass ? k > j : !pass)
+          PetscCall(BJDBlockProjectOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
     }
   PetscCall(BJDBlockDestroy(&Bx));
   PetscFunctionReturn(PETSC_SUCCESS);
