@@ -89,12 +89,8 @@ static PetscErrorCode BuildChain(BJDDriver *driver)
   PetscCall(RequireRealSpectrum(driver->problem, task->settings));
   PetscCall(BJDProblemSetFixedAside(&driver->problem, task->settings));
   PetscCall(BJDProblemAssemble(&driver->problem, task->settings));
-  const BJDProblem *tied = driver->problem;
   PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   if (!driver->keepsUnits) PetscCall(BJDProblemEquilibrate(&driver->problem, task->settings));
-  /* Odd units may have hidden the ties. */
-  if (driver->problem->units && driver->problem->parent == tied)
-    PetscCall(BJDProblemUntie(&driver->problem, task->settings));
   PetscCall(BJDProblemSetPenaltiesAside(&driver->problem, task->settings, task->deflation.count));
   PetscCall(BJDProblemSetCommonNullAside(&driver->problem, task->settings));
   /* Deflated vectors would lose their meaning or their accuracy. */
