@@ -39,6 +39,10 @@ static const char *const defaultFamilies[] = {
 static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 /* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value. */
 static const PetscInt creepingSeed = 139;
+/* Disguised, in one of the builds: penalties beside heavy rows; a null space in odd units; a repair
+   at the second end; inexact shells; common null vectors that look like ties, or are rounded. */
+static const PetscInt disguisedSeeds[] = {900036, 900267, 940080,   940766,
+                                          940780, 900174, 10920214, 10940455};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;
@@ -237,6 +241,10 @@ int main(int argc, char **argv)
   if (plain) PetscCall(TryAndCount(creepingSeed, &options, tally, &total));
   for (PetscInt seed = options.first; plain && seed < options.first + options.count; seed += 2)
     PetscCall(TryAndCount(seed, &options, tally, &total));
+  options.disguise = options.disguise || plain;
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(disguisedSeeds); i++)
+    PetscCall(TryAndCount(disguisedSeeds[i], &options, tally, &total));
+  options.disguise = PETSC_FALSE;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
     PetscCall(FindFamily(defaultFamilies[i], &options.family));
     options.intervals = PetscGlobalSize == 2;

@@ -50,7 +50,7 @@ static PetscErrorCode FilterOfAShell(void)
   Trial t;
 
   PetscFunctionBegin;
-  PetscCall(TrialBegin(HERMITIAN, SIDE, "", &t));
+  PetscCall(TrialBegin(HERMITIAN, SIDE + 1, "", &t)); /* too large to be assembled */
   wrapper.matrix = t.A;
   PetscCall(PetscObjectReference((PetscObject)t.A));
   PetscCall(WrapAsShell(&wrapper, PETSC_TRUE, &shell));

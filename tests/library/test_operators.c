@@ -174,12 +174,14 @@ static PetscErrorCode UnmarkedShells(void)
     const char *problem, *which; /* NULL for ambiguous */
   } cases[] = {{PETSC_FALSE, PETSC_FALSE, 0, 0, "hermitian", "smallest_real"},
                {PETSC_FALSE, PETSC_FALSE, 0, 1e12, "hermitian", "smallest_real"},
-               {PETSC_FALSE, PETSC_FALSE, 1e-7, 0, "general", "smallest_real"},
+               {PETSC_FALSE, PETSC_FALSE, 1e-7, 0, "hermitian", "smallest_real"},
+               {PETSC_FALSE, PETSC_FALSE, 1e-4, 0, "general", "smallest_real"},
                {PETSC_FALSE, PETSC_FALSE, 0.5, 0, "general", "largest_magnitude"},
                {PETSC_FALSE, PETSC_FALSE, 0.5, 1e20, "general", "largest_magnitude"},
                {PETSC_FALSE, PETSC_TRUE, 0, 0, "general", "largest_magnitude"},
                {PETSC_TRUE, PETSC_FALSE, 0, 0, "hermitian", "smallest_real"},
-               {PETSC_TRUE, PETSC_FALSE, 1e-7, 0, "general", "smallest_real"},
+               {PETSC_TRUE, PETSC_FALSE, 1e-7, 0, "hermitian", "smallest_real"},
+               {PETSC_TRUE, PETSC_FALSE, 2e-4, 0, "general", "smallest_real"},
                {PETSC_TRUE, PETSC_FALSE, 0.5, 0, "general", "largest_magnitude"},
                {PETSC_TRUE, PETSC_FALSE, 0, -1e5, NULL, NULL},
                {PETSC_TRUE, PETSC_FALSE, 1e-7, -1e5, NULL, NULL}};

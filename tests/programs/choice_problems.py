@@ -117,7 +117,7 @@ PROBLEMS = [
             "minres double mcinverse 8", 990),
     # Probes that find something, or cannot see all
     Problem("chebyshev_probe_finds_copies", lambda: make.side_by_side(*[make.laplacian(8, 7)] * 12),
-            "-nev 13 -block_size 2",
+            "-nev 13 -block_size 2 -pc_type none",
             "chebyshev single none 2", 3000, ("Chebyshev corrections",)),
     Problem("rational_probe_finds_copies",
             lambda: make.side_by_side(*[make.channel(12, 5, drift=1)] * 3),

@@ -113,7 +113,7 @@ def test_long_stiff_rods_with_soft_joints_are_no_success(bjd, write_matrix):
     """All rows are large, and the rods are too long to eliminate."""
     weights = np.where(np.arange(1, 6000) % 500, 2.0**40, 1)
     result = bjd.solve(write_matrix(weighted_path(weights)), "-bjd_nev", 3, status=2)
-    assert "entries are so large" in result.stderr
+    assert "rounding errors drown" in result.stderr
 
 
 @RANKS
@@ -134,7 +134,7 @@ def test_values_that_large_entries_drown_are_no_success(bjd, write_matrix, optio
     signs = sp.diags((-1.0) ** np.arange(800))
     path = write_matrix(signs @ weighted_path(weights) @ signs)
     result = bjd.solve(path, "-bjd_nev", 3, *options, status=2)
-    assert "entries are so large" in result.stderr
+    assert "rounding errors drown" in result.stderr
     assert result.report["completeness"] != "proved"
 
 

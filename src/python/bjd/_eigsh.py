@@ -130,8 +130,8 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
     if not gain:
         raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
     is_real = not is_complex(request.A, request.M, request.inverse)
-    metric = None if request.M is None else request.A if mode == "buckling" else request.M
-    units, back = units_of(metric, request.rows)
+    metric = request.A if mode == "buckling" else request.M
+    units, back = units_of(None if request.M is None else metric, request.rows)
 
     def response(y: Array) -> Array:
         return gain * apply(inverse, request.times_mass(beside(y, back) * y))
@@ -164,7 +164,7 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
                 pairs += found.best(keys(found.values.real, end), share)
         return pairs
 
-    inner = None if metric is None else request.as_operator(scaled_metric, is_real)
+    inner = None if request.M is None else request.as_operator(scaled_metric, is_real)
     found = Search(request, find_on, inner, offset).pairs_of(operator)
     values = sigma + gain / (found.values - offset)
     allowed = max(100 * request.tol, 1e-6)

@@ -132,6 +132,9 @@ PetscErrorCode BJDDriverSearch(BJDDriver *driver);
 BJDSurroundings BJDDriverSurroundings(const BJDDriver *driver);
 /* Ends the solve with a result whose values cannot be trusted. */
 PetscErrorCode BJDDriverRejectValues(BJDDriver *driver, const char *cause);
+/* BJDFindBlurredValue() for the pairs of the result, with the bounds that it has sharpened. */
+PetscErrorCode BJDDriverFindBlur(const BJDDriver *driver, PetscInt count, const BJDPair all[],
+                                 const PetscInt order[], PetscReal next, const char **cause);
 
 /* start.c: builds the chain and a search, whose basis gets the deflated vectors. */
 PetscErrorCode BJDDriverPrepare(BJDDriver *driver);

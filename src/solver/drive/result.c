@@ -336,6 +336,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
     if (!lends && !tested[i].sharpened) continue;
     if (tested[i].errorBound >= 0 && root->hermitian)
       result->pairs[i].errorBound = tested[i].errorBound;
+    result->pairs[i].sharpened = tested[i].sharpened;
     result->pairs[i].uncertainty = tested[i].uncertainty;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

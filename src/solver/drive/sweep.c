@@ -188,7 +188,7 @@ static PetscErrorCode Conclude(BJDDriver *driver)
                                       driver->reason > 0 && !BJDDriverNeverFactors(driver)};
   PetscCall(BJDResultOfPairs(&driver->search.basis, &around, &archive->vectors, archive->pairs,
                              count, order, &driver->result));
-  PetscCall(BJDFindBlurredValue(problem, count, archive->pairs, order, 0, &blur));
+  PetscCall(BJDDriverFindBlur(driver, count, archive->pairs, order, 0, &blur));
   if (!blur) blur = driver->result.doubt;
   if (driver->reason > 0 && blur) PetscCall(BJDDriverRejectValues(driver, blur));
   if (driver->reason > 0 && !driver->result.converged)

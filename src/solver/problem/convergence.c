@@ -153,7 +153,7 @@ PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBo
    the ordinary rows. Where far larger rows have raised it, a value must still have its digits, or
    else be a zero that stands clear of the other values or of the ordinary rows. */
 PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
-                                   const PetscInt order[], PetscReal next, const char **cause)
+                                   PetscReal next, const char **cause)
 {
   const BJDOperator *A = problem->A, *B = problem->B;
   const char *const drowned =
@@ -165,9 +165,9 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
   PetscFunctionBegin;
   *cause = NULL;
   if (problem->conv != BJD_CONV_REL) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt j = 0; j < count; j++) next = PetscMax(next, cabs(pairs[order[j]].value));
+  for (PetscInt j = 0; j < count; j++) next = PetscMax(next, cabs(pairs[j].value));
   for (PetscInt j = 0; j < count && !*cause; j++) {
-    const BJDPair *pair = &pairs[order[j]];
+    const BJDPair *pair = &pairs[j];
     const PetscReal size = cabs(pair->value), error = 0.1 * pair->rounding / pair->mass;
     const PetscReal ofB = size * (B ? B->profile.norm : 1);
     if (problem->hermitian && B && pair->mass <= roundingFactor * B->profile.smallestSum &&

@@ -263,7 +263,7 @@ PetscErrorCode BJDHiddenEntries(const BJDOperator *op, PetscInt samples, PetscBo
 /* *cause <- why rounding errors blur one of these values, or NULL. `next` is the modulus
    of a further eigenvalue, or 0. */
 PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, const BJDPair pairs[],
-                                   const PetscInt order[], PetscReal next, const char **cause);
+                                   PetscReal next, const char **cause);
 /* Column norms; the two columns of a conjugate pair both get their joint norm. */
 PetscErrorCode BJDJointNorms(BJDBlock x, const BJDPair pairs[], PetscReal norms[]);
 /* r <- A x - B x Lambda, where a conjugate pair a +- ib is the block [[a, b], [-b, a]]. */

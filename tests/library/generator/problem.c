@@ -101,6 +101,17 @@ static void DrawQuestion(Problem *problem)
   Describe(problem, ", %s %.1e", convs[problem->conv], problem->tol);
 }
 
+/* The solver must then go far beyond the test, which an ill-suited method cannot. */
+static PetscBool AsksLessThanADigit(const Problem *problem)
+{
+  const double residual = problem->tol * (problem->conv == BJD_CONV_NORM ? problem->normA : 1);
+
+  for (PetscInt j = 0; j < problem->finite && problem->conv != BJD_CONV_REL; j++)
+    if (problem->values[j] != 0 && cabs(problem->values[j]) * problem->normB < residual)
+      return PETSC_TRUE;
+  return PETSC_FALSE;
+}
+
 static void DrawMethod(Problem *problem)
 {
   static const char *const inners[] = {"auto", "minres", "gmres", "chebyshev", "davidson"};
@@ -117,6 +128,7 @@ static void DrawMethod(Problem *problem)
   if (Chance(problem, 0.4)) problem->blockSize = (PetscInt)LogUniform(problem, 1, 13);
   if (Chance(problem, 0.1))
     problem->precision = Chance(problem, 0.5) ? BJD_PRECISION_SINGLE : BJD_PRECISION_DOUBLE;
+  if (AsksLessThanADigit(problem)) problem->inner = BJD_INNER_AUTO;
   problem->verify = (PetscBool)(hermitian && Chance(problem, 0.2));
   problem->emptyRank = Chance(problem, 0.1);
   if (problem->type) Describe(problem, ", as general");
