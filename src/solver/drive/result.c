@@ -244,25 +244,17 @@ static PetscErrorCode AllowForLongRows(const BJDProblem *problem, BJDResult *res
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool AreApart(const BJDEigenpair *a, const BJDEigenpair *b)
-{
-  return cabs(a->value - b->value) > sensitiveCondition * (a->uncertainty + b->uncertainty);
-}
-
-static PetscErrorCode SeparateCopies(const BJDBasis *basis, const BJDProblem *problem,
-                                     const BJDEigenpair onLink[], BJDPairList list,
-                                     BJDResult *result)
+static PetscErrorCode SeparateCopies(const BJDProblem *problem, const BJDFound *found,
+                                     BJDPairList list, BJDResult *result)
 {
   PetscBool spread = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(BJDSeparateCopies(problem, list, &spread));
   for (PetscInt j = 0; j + 1 < result->count; j++)
-    if ((basis->problem->aside.returned && !problem->parent) ||
-        !AreApart(&onLink[j], &onLink[j + 1]))
-      PetscCall(
-          BJDSpreadCopies(problem, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
-  if (spread) PetscCall(TestAll(problem, &basis->found, list.vectors, list.pairs, NULL, result));
+    PetscCall(
+        BJDSpreadCopies(problem, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
+  if (spread) PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -325,7 +317,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
         (result->shortfall < repairableShortfall || (problem->units && !first->units))))
     PetscCall(Recover(first, &basis->found, list, result));
   if (result->converged && problem->map->similar)
-    PetscCall(SeparateCopies(basis, first, tested, list, result));
+    PetscCall(SeparateCopies(first, &basis->found, list, result));
   converged = converged && result->converged;
   if (improvable < 0) improvable = result->improvable;
   if (first != root) PetscCall(TestOnAncestor(basis, first, root, &list, result));
