@@ -160,3 +160,29 @@ def test_the_vectors_of_two_close_ends_are_orthogonal(bjd, write_matrix):
     a = sp.identity(400) + 1e-5 * chain(400)
     x = bjd.solve(write_matrix(a), "-bjd_which", "both_ends", "-bjd_tol", 1e-7).vectors
     np.testing.assert_allclose(x.T @ x, np.identity(6), atol=1e-10)
+
+
+@pytest.mark.parametrize(("elements", "weight"), [(1000, 2), (2000, 20)])
+def test_the_mode_of_a_tip_mass_is_no_zero(bjd, pencil, elements, weight):
+    """It lies 100 times below the next, and near the rounding level."""
+    model = fe.beam(elements).supported()
+    own = fe.DENSITY * fe.BEAM_AREA * fe.BEAM_LENGTH
+    mass = model.mass.tolil()
+    mass[-2, -2] += weight * own
+    files = pencil(model.stiffness, mass)
+    known = 3 * fe.YOUNG * fe.BEAM_INERTIA / fe.BEAM_LENGTH**3 / ((weight + 33 / 140) * own)
+    result = bjd.solve(*files, "-frequencies", "-bjd_nev", 2)
+    assert result.report["rigid_body"] == [False, False]
+    assert result.values[0] == pytest.approx(known, rel=0.01)
+    above = bjd.solve(*files, "-bjd_interval", f"{2 * known},{1.5 * result.values[1]}")
+    assert len(above.values) == 1 and above.report["first_index"] == 2
+
+
+def test_constraints_in_other_units_leave_a_pencil_hermitian(bjd, pencil):
+    grid, c = sp.kronsum(chain(12), chain(15)), sp.eye(30, 180) - sp.eye(30, 180, 77) / 2
+    a, b = sp.bmat([[grid, c.T], [c, None]]), sp.diags(np.repeat([1.0, 0], [180, 30]))
+    files = pencil(sp.diags(np.repeat([1, 1e8], [180, 30])) @ a, b)
+    free = scipy.linalg.null_space(c.toarray())
+    known = np.linalg.eigvalsh(free.T @ grid @ free)[::-1]
+    result = bjd.solve(*files, "-bjd_which", "largest_magnitude", "-bjd_nev", 4)
+    np.testing.assert_allclose(result.values, known[:4], rtol=1e-8)

@@ -138,3 +138,26 @@ def test_fixed_unknowns_are_told_of_by_solve_and_kept_by_eigsh(bjd):
     with pytest.warns(bjd.BJDWarning, match="2 unknowns .* fixed"):
         lowest = bjd.solve(K, M, nev=1).values[0]
     np.testing.assert_allclose(bjd.eigsh(K, 3, M, sigma=0)[0], [1, 1, lowest], rtol=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::bjd.BJDWarning")
+@pytest.mark.parametrize(
+    ("side", "penalty", "dtype"), [(20, 1e11, float), (20, 1e17, float), (43, 3e6, np.float32)]
+)
+def test_ties_in_an_operator_give_true_bounds_or_no_success(bjd, side, penalty, dtype):
+    grid, n = sp.kronsum(chain(side), chain(side + 2), "csr"), side * (side + 2)
+    C = (sp.eye(5, n, 11) - sp.eye(5, n, 200)).tocsr()
+    merge = (sp.identity(n) + sp.eye(n, 5, -200) @ sp.eye(5, n, 11)).tocsc()
+    merge = merge[:, np.r_[:200, 205:n]]
+    known = bjd.solve(merge.T @ grid @ merge, merge.T @ merge, nev=3).values
+    grid, C, penalty = grid.astype(dtype), C.astype(dtype), dtype(penalty)
+
+    def product(x):
+        return grid @ x.astype(dtype) + penalty * (C.T @ (C @ x.astype(dtype)))
+
+    result = bjd.solve(LinearOperator((n, n), product, dtype=dtype), nev=3)
+    if result.converged:
+        bounds = np.array(result.report["error_bounds"])
+        assert (abs(result.values - known) <= bounds).all() and (bounds < known / 10).all()
+    else:
+        assert result.report["reason"] == "accuracy"

@@ -77,6 +77,7 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
   probe->stage = BJD_PROBE_RUNNING;
   probe->foundAtStart = search->basis.found.count;
   probe->local = PETSC_FALSE;
+  search->expander.probes = PETSC_TRUE;
   if (!seeded) BJDSearchDropActive(search);
   if (plan->expansion->sequence)
     PetscFunctionReturn(seeded ? BJDArnoldiExtend(&search->expander, plan->restart.limit)

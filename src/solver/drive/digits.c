@@ -3,7 +3,7 @@
 /* An eigenvalue, in the user's units. */
 typedef struct {
   PetscReal modulus, error;
-  PetscReal size; /* |A| / |B| where its vector lies, which turns errors of entries into its own */
+  PetscReal entryError; /* how far the rounding of the entries may have moved it */
 } Value;
 
 typedef struct {
@@ -14,31 +14,60 @@ typedef struct {
   BJDEigenpair *pairs;
   Value *others;
   PetscBool sawGuards;
+  PetscReal scatter; /* of the zeros, as far as negative ones show it */
 } Judge;
 
 static Value ValueOfResult(const BJDEigenpair *pair)
 {
   return (Value){cabs(pair->value), pair->errorBound >= 0 ? pair->errorBound : pair->uncertainty,
-                 pair->rounding / roundingFactor / pair->mass};
+                 pair->entryError};
+}
+
+/* Relative; an inexact operator's errors are in its residuals. */
+static PetscReal EntryShare(const BJDProblem *problem)
+{
+  return problem->A->productError > 0 ? 0 : fmax(problem->entryErrors[0], 2 * DBL_EPSILON);
 }
 
 static Value ValueOfPair(const BJDProblem *problem, const BJDPair *pair)
 {
   return (Value){problem->unit * cabs(pair->value),
                  problem->unit * (pair->residual + 0.1 * pair->rounding) / pair->mass,
-                 problem->unit * pair->rounding / roundingFactor / pair->mass};
+                 problem->unit * EntryShare(problem) * pair->rounding / roundingFactor /
+                     pair->mass};
 }
 
-/* Whether errors of the solve, or this share of the entries, could make it 0. */
-static PetscBool MayBeZero(const Judge *judge, Value value, PetscReal entryError)
+static PetscBool MayBeZero(const Judge *judge, Value value)
 {
-  const PetscBool exact = judge->problem->A->productError == 0;
-  return value.modulus <= value.error + (exact ? entryError * value.size : 0);
+  return value.modulus <= value.error + fmax(value.entryError, judge->scatter);
 }
 
-static PetscReal LikelyEntryError(const Judge *judge)
+/* Entries that err by a share e move a Hermitian value by at most e x^H rho x / x^H B x, which
+   is less than the rounding level suggests. A sum of rounded entries does not show its digits, but
+   leaves some zeros negative. */
+static PetscErrorCode WeighEntryErrors(Judge *judge)
 {
-  return fmax(judge->problem->entryErrors[0], usualEntryError);
+  const BJDProblem *problem = judge->problem;
+
+  PetscFunctionBegin;
+  for (BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++) {
+    PetscReal size = pair->rounding / roundingFactor / pair->mass;
+    if (problem->hermitian && problem->A->aij &&
+        cabs(pair->value) <= fmax(EntryShare(problem), usualEntryError) * size) {
+      const BJDBlock x = BJDColumns(judge->vectors, pair->column, pair->column + 1);
+      BJDComplex square;
+      BJDBlock y;
+      PetscCall(BJDBlockCreateLike(x, &y));
+      PetscCall(BJDBlockWeigh(x, problem->A->columnSums, y));
+      PetscCall(BJDBlockDots(1, &x, y, &square));
+      PetscCall(BJDBlockDestroy(&y));
+      size = creal(square) * problem->A->scale * problem->unit;
+    }
+    pair->entryError = EntryShare(problem) * size;
+    if (creal(pair->value) < 0 && cabs(pair->value) <= usualEntryError * size)
+      judge->scatter = fmax(judge->scatter, 10 * cabs(pair->value));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscBool HasDigit(Value value)
@@ -61,11 +90,12 @@ static PetscErrorCode AddGuards(Judge *judge)
     PetscCall(BJDArenaArray(&problem->context->arena, count, &guards));
     PetscCall(BJDMeasureVectors(problem, BJDColumns(judge->around->guards, 0, count), guards));
   }
-  for (const BJDPair *guard = guards; guard < guards + count; guard++)
-    if (guard->residual <= 10 * guard->rounding || 2 * BJDUncertainty(guard) < cabs(guard->value) ||
-        (judge->around->inverse &&
-         PetscAbsScalar(judge->around->shift) < blurredZero * cabs(guard->value)))
+  for (const BJDPair *guard = guards; guard < guards + count; guard++) {
+    const PetscReal size = cabs(guard->value), residual = BJDUncertainty(guard);
+    if (guard->residual <= 10 * guard->rounding || 2 * residual < size ||
+        (judge->around->inverse && PetscAbsScalar(judge->around->shift) < blurredZero * size))
       judge->others[judge->otherCount++] = ValueOfPair(problem, guard);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,6 +110,7 @@ static int CompareModuli(const void *x, const void *y)
 static PetscErrorCode FindGap(const Judge *judge, PetscReal *largestZero, PetscBool *endless)
 {
   const PetscInt count = judge->count + judge->otherCount;
+  const BJDOperator *A = judge->problem->A;
   PetscReal blur = 0;
   Value *values;
   PetscInt j = 0;
@@ -94,9 +125,13 @@ static PetscErrorCode FindGap(const Judge *judge, PetscReal *largestZero, PetscB
     const Value own = ValueOfResult(&judge->pairs[i]);
     if (own.modulus <= own.error) blur = fmax(blur, own.error);
   }
+  /* A search beside a shell's penalty rows may see their values, and none of the ordinary rows'. */
+  const PetscReal ceiling =
+      !A->aij && A->columnSums ? A->profile.smallestSum / A->scale / judge->pairs->mass : INFINITY;
   *largestZero = -1;
-  for (; j < count && MayBeZero(judge, values[j], LikelyEntryError(judge)); j++)
-    if (j + 1 < count && fmax(values[j].modulus, blur) <= blurredZero * values[j + 1].modulus)
+  for (; j < count && MayBeZero(judge, values[j]); j++)
+    if (j + 1 < count &&
+        fmax(values[j].modulus, blur) <= blurredZero * fmin(values[j + 1].modulus, ceiling))
       *largestZero = values[j].modulus;
   *endless = j == count;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -111,11 +146,10 @@ static PetscErrorCode FindZerosWithoutGap(const Judge *judge, PetscReal *largest
   PetscFunctionBegin;
   PetscCall(BJDOrdinaryRowSum(problem->A, &ordinary));
   for (PetscInt j = 0; j < judge->otherCount; j++)
-    if (!MayBeZero(judge, judge->others[j], problem->entryErrors[0]))
-      PetscFunctionReturn(PETSC_SUCCESS);
+    if (!MayBeZero(judge, judge->others[j])) PetscFunctionReturn(PETSC_SUCCESS);
   for (const BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++) {
     const PetscReal share = fmax(1 / stiffGap, inexactLevel * problem->A->productError);
-    if (!MayBeZero(judge, ValueOfResult(pair), problem->entryErrors[0]) ||
+    if (!MayBeZero(judge, ValueOfResult(pair)) ||
         pair->uncertainty * pair->mass * problem->A->scale > share * ordinary + DBL_MIN)
       PetscFunctionReturn(PETSC_SUCCESS);
     largest = fmax(largest, cabs(pair->value));
@@ -131,7 +165,7 @@ static PetscErrorCode FindZeros(Judge *judge, PetscReal *largestZero)
   PetscFunctionBegin;
   *largestZero = -1;
   for (PetscInt i = 0; i < judge->count; i++)
-    any = any || MayBeZero(judge, ValueOfResult(&judge->pairs[i]), LikelyEntryError(judge));
+    any = any || MayBeZero(judge, ValueOfResult(&judge->pairs[i]));
   if (!any) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FindGap(judge, largestZero, &endless));
   if (endless && !judge->sawGuards) {
@@ -147,6 +181,19 @@ static PetscBool Lacks(const Judge *judge, const BJDDigits *digits, const BJDEig
 {
   return pair->converged && (judge->problem->hermitian || judge->problem->conv == BJD_CONV_REL) &&
          !HasDigit(ValueOfResult(pair)) && cabs(pair->value) > digits->largestZero;
+}
+
+/* Whether a sharper bound may tell better: it has under two digits, or only its bound makes it a
+ * zero. */
+static PetscBool IsInDoubt(const Judge *judge, const BJDDigits *digits, const BJDEigenpair *pair)
+{
+  const Value value = ValueOfResult(pair);
+
+  if (value.modulus <= digits->largestZero)
+    return value.modulus > fmax(value.entryError, judge->scatter);
+  return Lacks(judge, digits, pair) ||
+         (judge->problem->hermitian && pair->residual <= pair->rounding &&
+          value.error > blurredZero * value.modulus);
 }
 
 static PetscErrorCode Assess(Judge *judge, BJDDigits *digits)
@@ -227,27 +274,32 @@ static PetscErrorCode SharpenAll(Judge *judge, const BJDPreconditioner *inverse,
 {
   PetscFunctionBegin;
   for (BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++)
-    if (Lacks(judge, digits, pair)) PetscCall(Sharpen(judge, inverse, shift, pair));
+    if (IsInDoubt(judge, digits, pair)) PetscCall(Sharpen(judge, inverse, shift, pair));
   PetscCall(Assess(judge, digits));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Near the first value that lacks a digit, but well beyond the errors of a factorization. */
+/* Near the first value that is in doubt, but well beyond the errors of a factorization. */
 static PetscErrorCode SharpenByNewFactor(Judge *judge, BJDDigits *digits)
 {
   const BJDProblem *problem = judge->problem;
-  const BJDEigenpair *pair = judge->pairs;
+  const BJDEigenpair *pair = judge->pairs, *end = pair + judge->count;
+  const PetscBool hadInverse = judge->around->inverse != NULL;
   BJDPreconditioner inverse = {0};
   BJDFactor *factor;
 
   PetscFunctionBegin;
   if (!problem->A->aij || !BJDProblemHasEntries(problem)) PetscFunctionReturn(PETSC_SUCCESS);
-  while (!Lacks(judge, digits, pair)) pair++;
+  while (pair < end && !Lacks(judge, digits, pair) &&
+         (hadInverse || !IsInDoubt(judge, digits, pair)))
+    pair++;
+  if (pair == end) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscReal distance = pair->rounding / pair->mass + cabs(pair->value) / M_E;
   const PetscScalar shift = BJDScalarFromComplex(pair->value - distance) / problem->unit;
   const BJDCombination sum = BJDProblemShift(problem, problem->A->aij, shift, 1);
   PetscCall(BJDShiftedAnalyze(problem->shifted, sum, problem->hermitian, &factor));
-  if (BJDShiftedFits(problem->shifted, factor) && factor->cost.seconds <= massSeconds) {
+  if (BJDShiftedFits(problem->shifted, factor) &&
+      factor->cost.seconds <= (digits->lacking ? massSeconds : cheapSeconds)) {
     PetscCall(BJDShiftedFactor(problem->shifted, factor, sum));
     PetscCall(BJDPreconditionerSetFactor(&inverse, factor, PETSC_FALSE));
     if (factor->sound && !factor->relaxed) PetscCall(SharpenAll(judge, &inverse, shift, digits));
@@ -270,10 +322,11 @@ PetscErrorCode BJDJudgeDigits(const BJDProblem *problem, const BJDSurroundings *
                           &judge.others));
   for (PetscInt j = 0; j < around->foundCount; j++)
     judge.others[judge.otherCount++] = ValueOfPair(problem, &around->found[j]);
+  PetscCall(WeighEntryErrors(&judge));
   PetscCall(Assess(&judge, digits));
-  if (digits->lacking && around->inverse)
+  if (around->inverse && !problem->assembled)
     PetscCall(SharpenAll(&judge, around->inverse, around->shift, digits));
-  if (digits->lacking && digits->improvable < 0 && around->mayFactor)
+  if (digits->improvable < 0 && around->mayFactor && !problem->assembled)
     PetscCall(SharpenByNewFactor(&judge, digits));
   for (BJDEigenpair *pair = pairs; pair < pairs + count; pair++)
     if (Lacks(&judge, digits, pair)) pair->converged = PETSC_FALSE;

@@ -10,6 +10,7 @@ typedef struct {
   PetscReal mass;        /* |Bx| / |x| */
   PetscReal errorBound;  /* negative if there is none */
   PetscReal uncertainty; /* of the value, if the problem is well conditioned */
+  PetscReal entryError;  /* how far the rounding of the entries may have moved it */
   PetscReal tested;      /* the residual on the scale of the tolerance */
   PetscBool converged, atRoundingLevel;
   PetscBool sharpened; /* its errors are measured, where those of others are foreseen */

@@ -329,6 +329,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
     if (tested[i].errorBound >= 0 && root->hermitian)
       result->pairs[i].errorBound = tested[i].errorBound;
     result->pairs[i].sharpened = tested[i].sharpened;
+    result->pairs[i].entryError = tested[i].entryError;
     result->pairs[i].uncertainty = tested[i].uncertainty;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -164,6 +164,26 @@ PetscBool BJDSweepIncludes(const BJDDriver *driver, const BJDPair *pair)
   return BJDPairIsIn(pair, driver->problem->interval) || IsAtEnd(driver, pair);
 }
 
+/* An error bound can tell a value from an end where its rounding level cannot. Returns the number
+   that it leaves out below the interval. */
+static PetscInt DropOutsiders(const BJDProblem *problem, BJDResult *result, PetscInt *atEnds)
+{
+  PetscInt kept = 0, below = 0;
+
+  for (const BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++) {
+    const PetscReal value = creal(pair->value);
+    const PetscReal beyond[] = {problem->unit * problem->interval[0] - value,
+                                value - problem->unit * problem->interval[1]};
+    if (pair->zero || pair->errorBound < 0 || problem->conv != BJD_CONV_REL ||
+        fmax(beyond[0], beyond[1]) <=
+            pair->errorBound + fmax(pair->entryError, 10 * problem->tol * fabs(value)))
+      result->pairs[kept++] = *pair;
+    else below += beyond[0] > 0, --*atEnds;
+  }
+  result->count = kept;
+  return below;
+}
+
 /* The archive's pairs in the interval become the result, and are tested once more. */
 static PetscErrorCode Conclude(BJDDriver *driver)
 {
@@ -190,6 +210,7 @@ static PetscErrorCode Conclude(BJDDriver *driver)
                              count, order, &driver->result));
   PetscCall(BJDDriverFindBlur(driver, count, archive->pairs, order, 0, &blur));
   if (!blur) blur = driver->result.doubt;
+  below += DropOutsiders(problem, &driver->result, &atEnds);
   if (driver->reason > 0 && blur) PetscCall(BJDDriverRejectValues(driver, blur));
   if (driver->reason > 0 && !driver->result.converged)
     driver->reason =
@@ -205,7 +226,7 @@ static PetscErrorCode Conclude(BJDDriver *driver)
                          : settings->verify && all           ? "proved"
                          : settings->check == BJD_CHECK_NONE ? NULL
                                                              : "probed";
-  if (driver->reason > 0) driver->requested = count;
+  if (driver->reason > 0) driver->requested = driver->result.count;
   if (driver->reason > 0 && sweep->counted)
     sweep->firstIndex = sweep->census.marks->below + below + 1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -8,7 +8,7 @@ PetscErrorCode BJDArnoldiSeed(BJDExpander *expander)
 
   PetscFunctionBegin;
   PetscCall(BJDBasisReserve(expander->basis, 1, &room));
-  PetscCall(BJDProblemRandom(expander->problem, room));
+  PetscCall(BJDExpanderDraw(expander, room));
   /* Constraints give chains of two infinite eigenvectors, and a third pass takes care of rounding.
    */
   for (PetscInt pass = 0; pass < 3; pass++) PetscCall(BJDExpanderKeepFinite(expander, room));

@@ -21,6 +21,7 @@ typedef struct BJDExpander {
   BJDProjector projector;
   PetscInt promised;     /* found pairs, once those that a sequence has converged are locked */
   PetscInt foundVersion; /* that the projector has seen */
+  PetscBool probes;      /* the search for a missed value has begun */
 } BJDExpander;
 
 /* Updates the projector, for K and with `active` columns deflated beside the found ones. */
@@ -41,6 +42,9 @@ static inline PetscBool BJDExpanderKeepsSecondBlock(const BJDExpander *expander)
 
 /* random.c: extends the basis by random vectors, smoothed as the plan allows. */
 PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width);
+/* Random columns. A probe's have a fair share of each eigenvector, in the problem's inner product;
+   as start vectors those would be rougher. */
+PetscErrorCode BJDExpanderDraw(const BJDExpander *expander, BJDBlock x);
 
 /* arnoldi.c: extends the basis by one random vector; and by a sequence from the residuals or else
    from its last column, up to `limit` active columns; and from its last column in any case. */

@@ -25,6 +25,14 @@ static PetscErrorCode Smooth(BJDExpander *expander, BJDBlock vectors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDExpanderDraw(const BJDExpander *expander, BJDBlock x)
+{
+  const double *weights = expander->probes ? expander->problem->balance.weights : NULL;
+
+  PetscCall(BJDBlockRandom(x));
+  return weights ? BJDBlockWeigh(x, weights, x) : PETSC_SUCCESS;
+}
+
 PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width)
 {
   const BJDPlan *plan = expander->plan;
@@ -38,7 +46,7 @@ PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width)
   if (plan->filtersStart) PetscCall(BJDChebyshevStart(expander, end - basis->size));
   if (basis->size == end) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBasisReserve(basis, end - basis->size, &room));
-  PetscCall(BJDProblemRandom(expander->problem, room));
+  PetscCall(BJDExpanderDraw(expander, room));
   if (plan->smoothsStart) PetscCall(Smooth(expander, room));
   PetscCall(BJDExpanderKeepFinite(expander, room));
   PetscCall(BJDBasisAppend(basis, room.width));

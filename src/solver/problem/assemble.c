@@ -109,6 +109,7 @@ PetscErrorCode BJDProblemAssemble(BJDProblem **problem, const BJDSettings *setti
   if (error) PetscCall(MatDestroy(&A));
   PetscCall(error);
   PetscCall(BJDProblemExtend(problem, &map, NULL));
+  (*problem)->assembled = PETSC_TRUE;
   PetscCall(BJDLinkTakeMatrices(*problem, settings, &A, &B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

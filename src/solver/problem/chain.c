@@ -11,6 +11,7 @@ PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *d
                            .space = parent->space,
                            .aside = parent->aside,
                            .entryErrors = {parent->entryErrors[0], parent->entryErrors[1]},
+                           .assembled = parent->assembled,
                            .units = parent->units,
                            .balance = parent->balance,
                            .shifted = parent->shifted,

@@ -211,12 +211,6 @@ static PetscErrorCode TakeEntries(BJDProblem *problem, Mat standIn)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDProblemRandom(const BJDProblem *problem, BJDBlock x)
-{
-  PetscCall(BJDBlockRandom(x));
-  return problem->balance.weights ? BJDBlockWeigh(x, problem->balance.weights, x) : PETSC_SUCCESS;
-}
-
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings)
 {
   PetscBool semidefinite = PETSC_TRUE;

@@ -89,6 +89,7 @@ struct BJDProblem {
   PetscReal unit;        /* the user's eigenvalue over the scaled one */
   BJDMass mass;
   PetscReal entryErrors[2]; /* relative, in the user's A and B, if they show few digits; else 0 */
+  PetscBool assembled;      /* the entries come from a shell's products, and have their errors */
   const BJDUnits *units;    /* NULL unless this link or one before it has equilibrated */
   BJDBalance balance;
   Mat entries;           /* of A or its stand-in, for preconditioners; NULL if there are none */
@@ -152,9 +153,6 @@ static inline PetscBool BJDDominates(PetscScalar diagonal, double sum)
 PetscErrorCode BJDProblemClassify(BJDProblem *problem, const BJDSettings *settings);
 /* The number of pairs to return. */
 PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings, PetscInt deflated);
-
-/* Columns with a fair share of each eigenvector, in the problem's inner product. */
-PetscErrorCode BJDProblemRandom(const BJDProblem *problem, BJDBlock x);
 
 /* chain.c. Puts a new link with no operators yet at the end, to which *problem then points.
    The rows that are aside stay so. */

@@ -254,7 +254,9 @@ PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *setti
   /* No similarity brings the norm below the smallest column sum. */
   const PetscBool uneven =
       A->norm > balancingGain * A->smallestSum || (B && B->norm > balancingGain * B->smallestSum);
-  PetscCall(BJDFindScaling(&own->pencil, uneven, &own->structure, &pays));
+  /* Equilibration leaves a little of a wide similarity, which still hides the symmetry. */
+  PetscCall(BJDFindScaling(&own->pencil, uneven, parent->units ? 1 : similarityRange,
+                           &own->structure, &pays));
   pays = pays || IsolationPays(parent, &own->structure);
   PetscCall(BJDAny(parent->context, &pays));
   if (!pays) PetscFunctionReturn(Release(parent->space, own));

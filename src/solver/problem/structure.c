@@ -181,8 +181,8 @@ static long double Normalize(const BJDStructure *s, long double logs[])
   return range;
 }
 
-PetscErrorCode BJDFindScaling(const BJDSerial *pencil, PetscBool uneven, BJDStructure *s,
-                              PetscBool *worthwhile)
+PetscErrorCode BJDFindScaling(const BJDSerial *pencil, PetscBool uneven, double range,
+                              BJDStructure *s, PetscBool *worthwhile)
 {
   long double *logs;
 
@@ -194,7 +194,7 @@ PetscErrorCode BJDFindScaling(const BJDSerial *pencil, PetscBool uneven, BJDStru
   if (!HasMirrors(pencil)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(pencil->rows, &logs));
   PetscCall(FollowTrees(pencil, s->logs, logs));
-  if ((Normalize(s, logs) > log(similarityRange) || *worthwhile) &&
+  if ((Normalize(s, logs) > log(range) || *worthwhile) &&
       Sum(pencil, s, logs, NULL, NULL) <= (1 + 1e-12) * Sum(pencil, s, s->logs, NULL, NULL)) {
     PetscCall(PetscArraycpy(s->logs, logs, pencil->rows));
     *worthwhile = PETSC_TRUE;

@@ -16,9 +16,9 @@ typedef struct {
 
 PetscErrorCode BJDFindComponents(const BJDSerial *pencil, BJDStructure *structure);
 /* Sets the logarithms, which are all 0 unless *worthwhile. `uneven` says that some rows are far
-   larger than others. */
-PetscErrorCode BJDFindScaling(const BJDSerial *pencil, PetscBool uneven, BJDStructure *structure,
-                              PetscBool *worthwhile);
+   larger than others. One that only makes moduli symmetric must span more than the range. */
+PetscErrorCode BJDFindScaling(const BJDSerial *pencil, PetscBool uneven, double range,
+                              BJDStructure *structure, PetscBool *worthwhile);
 /* Of S^-1 M S without the entries between components, where M is A or B. If that is Hermitian but
    for the errors in S, it is made so. */
 void BJDScaleBlocks(const BJDSerial *pencil, const BJDStructure *structure,

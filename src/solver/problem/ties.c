@@ -400,7 +400,7 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
 
   PetscFunctionBegin;
   if (!BJDProblemMayChangeBasis(*problem, settings) || !WantsSmallValues(*problem) ||
-      settings->inner == BJD_INNER_CHEBYSHEV)
+      settings->inner == BJD_INNER_CHEBYSHEV || (*problem)->assembled)
     PetscFunctionReturn(PETSC_SUCCESS);
   if (A->profile.norm > stiffGap * ordinary) PetscCall(BJDOrdinaryRowSum(A, &ordinary));
   large.all = A->profile.norm <= stiffGap * ordinary;
