@@ -8,9 +8,9 @@ AM_CPPFLAGS = -include config.h -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/sr
 AM_CFLAGS = -std=c11 -fvisibility=hidden $(OPENMP_CFLAGS) $(CHECK_CFLAGS)
 
 dependency_cppflags = $(MPI_CFLAGS) $(OPENBLAS_CFLAGS) $(LAPACKE_CFLAGS) $(METIS_CFLAGS) \
-  $(CHOLMOD_CFLAGS) $(MUMPS_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(CUDA_CFLAGS)
+  $(CAMD_CFLAGS) $(MUMPS_CFLAGS) $(ARCHIVE_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(CUDA_CFLAGS)
 dependency_libs = $(MPI_LIBS) $(LAPACKE_LIBS) $(OPENBLAS_LIBS) $(METIS_LIBS) $(ARCHIVE_LIBS) \
-  $(CHOLMOD_LIBS) $(MUMPS_LIBS) $(ZLIB_LIBS) $(CUDA_LIBS) -lm
+  $(CAMD_LIBS) $(MUMPS_LIBS) $(ZLIB_LIBS) $(CUDA_LIBS) -lm
 
 # Code that uses PETSc is compiled with real_cppflags or complex_cppflags, and linked with
 # real_internal or complex_internal, in which hidden names are still within reach. These name the
@@ -101,6 +101,7 @@ include src/kernels/Makefile.inc
 include src/kernels/cuda/Makefile.inc
 include src/base/Makefile.inc
 include src/block/Makefile.inc
+include src/direct/Makefile.inc
 include src/precond/Makefile.inc
 include src/solver/Makefile.inc
 include src/matrix/Makefile.inc

@@ -26,7 +26,7 @@ BJD_OPENMP
 BJD_MPI
 BJD_LAPACKE
 BJD_METIS
-BJD_CHOLMOD
+BJD_CAMD
 BJD_LIBARCHIVE
 BJD_ZLIB
 BJD_JANSSON
@@ -53,7 +53,6 @@ bjd $PACKAGE_VERSION
   Complex PETSc   $bjd_petsc_COMPLEX
   Real SLEPc      $bjd_slepc_REAL
   Complex SLEPc   $bjd_slepc_COMPLEX
-  CHOLMOD         $bjd_cholmod
   MUMPS           $bjd_mumps
   CPU kernels     $bjd_instruction_sets
   CUDA            $bjd_cuda

@@ -18,6 +18,7 @@ library_files += \
   src/base/permissions.h \
   src/base/process_state.c \
   src/base/process_state.h \
+  src/base/stop.h \
   src/base/system_files.c \
   src/base/system_files.h \
   src/base/threads.c \

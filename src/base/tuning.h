@@ -10,13 +10,15 @@
 #include <float.h>
 
 /* Costs, in seconds or per second; all nominal. */
-static const double analysisLatency = 5e-3, analysisSecondsPerNonzero = 1e-6;
-static const double supernodalFlops = 2e10, scalarFlops = 2e9;
-static const double factorScaling = 0.7; /* the power of the threads that it gains */
-static const double blasScaling = 0.25;  /* the same where only the BLAS has threads */
+static const double analysisLatency = 5e-3, analysisSecondsPerNonzero = 3e-7;
+static const double supernodalFlops = 2e10; /* of the BLAS, as in MUMPS */
+static const double factorScaling = 0.7;    /* the power of the threads that it gains */
+static const double blasScaling = 0.25;     /* the same where only the BLAS has threads */
 static const double factorSeconds[] = {2e-3, 2e-8, 1e-6}; /* fixed, per entry, per row */
 static const double solveSeconds[] = {5e-5, 1e-9, 1e-7};  /* the same, for one column */
-static const double narrowSolveSeconds = 5e-7;            /* per row, whatever the width */
+static const double frontalFlops = 5e10; /* of src/direct, and the rest of its time: */
+static const double frontalSeconds[] = {2e-4, 8e-9, 3e-7}; /* fixed, per real, per row */
+static const double narrowSolveSeconds = 5e-7;             /* per row, whatever the width */
 static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9}; /* rough, strong */
 static const double incompleteSeconds[] = {6e-7, 2.4e-7}; /* per nonzero: set-up, and a pair */
 static const double denseFlops = 4e9;                     /* of LAPACK, on small matrices */
@@ -26,7 +28,8 @@ static const double sweepSeconds[] = {2.5e-10,
                                       3e-9}; /* per entry and row, for a column of a panel */
 static const double deviceSweepGain = 10;    /* over one core */
 static const double dissectionSeconds[] = {4e-6,
-                                           2e-7}; /* by METIS: per row, per entry of a triangle */
+                                           2e-7};  /* by METIS: per row, per entry of a triangle */
+static const double levelSeconds[] = {1e-6, 4e-8}; /* by levels: per vertex, per edge */
 static const double coarseningSeconds = 1e-7, multigridLatency = 2e-2; /* the first per nonzero */
 
 /* Forecasts for a stiffness matrix; all trial. The work of a pair: */
@@ -44,12 +47,31 @@ static const double sharedHalo =
     0.2;                           /* trial: of the rows; it then costs more than a copy of all */
 enum { LEAST_SHARED_HALO = 2000 }; /* trial: rows, that are worth setting up shared memory */
 
+/* The multifrontal factorization */
+static const double orderedColumns =
+    64;                                 /* trial: that a factor solves for, in choosing its order */
+static const double leastSaving = 0.2;  /* trial: of the time by a cheap order, that METIS gains */
+static const double goodPivots = 0.1;   /* trial: of its column; no better one is looked for */
+static const double usualPivots = 0.01; /* trial: of its column; a smaller one is delayed */
+static const double delayedFlops = 5;   /* trial: of the forecast, beyond which pivots may relax */
+/* trial: zeros that cost as much as a front, as each row of its rest, and as their square */
+static const double mergedZeros[] = {16, 2, 0.01};
+static const double spareFactorShare = 0.03; /* trial: of its memory, for delays and alignment */
+static const double leastThreadedSeconds = 1e-3; /* trial: of a factorization */
+static const double secondsBetweenStops = 0.1;   /* limit */
+enum { LEAF_ROWS = 8, TASKS_PER_THREAD = 8 };    /* trial: of a dissection; of a tree */
+enum { PIVOT_TILE = 24, PIVOT_WINDOW = 144 };    /* trial: columns, see direct/pivots.c */
+enum { SCALING_SWEEPS = 16 };                    /* derived: each halves exponents of 11 bits */
+static const double countRarity = 1e-5;          /* derived: see precond/factor.c */
+enum { COUNT_STEPS = 24 };                       /* limit: of that test */
+
 /* Factors on several ranks */
 static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */
 static const double leastSharedNonzeros = 3e4;   /* trial: below them messages outweigh the work */
 static const double mostLightNonzeros = 2e6;     /* limit: of a matrix that is gathered on trial */
-static const double lightFlops =
-    3e4;                             /* nominal: per row and triangle; what MUMPS loses in solves */
+enum { MOST_LENDING_RANKS = 16 };    /* limit: beyond them rank 0's serial steps would prevail */
+static const double napShare = 0.02; /* trial: of a wait, that it may end too late */
+enum { MOST_GATHERING_RANKS = 4 };   /* nominal: on which MUMPS is slower than src/direct on one */
 enum { LEAST_SHARED_EDGES = 10000 }; /* trial: of a graph that two ranks order */
 enum { SMALLEST_FRONT = 12 }; /* trial: pivots, below which MUMPS merges a node with its parent */
 static const double interfaceShare = 4; /* trial: of the nonzeros, for dense Schur complements */
@@ -119,7 +141,7 @@ enum { STEPS_BETWEEN_STOPS = 64, FILTER_RESTARTS = 12, MAX_FILTERS = 6 }; /* lim
 enum { USUAL_DENSITY_DEGREE = 20000, MOST_BINS = 10000 };                 /* limit */
 
 /* Slices of an interval */
-static const double sliceFlops = 50;        /* trial: per row and square of the values */
+static const double sliceFlops = 20;        /* trial: per row and square of the values */
 static const double sliceColumns = 12;      /* derived: long vectors for each value */
 static const double offCentre = 0.01371;    /* trial: of a cut or a shift; no simple fraction */
 static const double sliceSeparation = 1e-4; /* trial: of the mean spacing, a value's uncertainty */
@@ -195,8 +217,7 @@ static const double sameProduct = 1e-10;    /* trial: two ways to one product, b
 static const double nearbyShare = 1e-7;     /* trial: a shift above errors, below gaps */
 static const double dependentShare = 1e-10; /* trial: of a vector, too little to be a constraint */
 static const double widestWeights = 1e130;  /* derived: sums of their squares do not overflow */
-static const double unpivotedSolve = 1e-13; /* trial: its backward error in each row */
-static const double stableSolve = 1e-9;     /* trial: its backward error */
+static const double stableSolve = 1e-9;     /* trial: the backward error of a solve */
 static const double headroom[] = {1e12, 1e6}; /* derived: growth that leaves digits */
 static const double blurredValue = 1e-4, blurredZero = 1e-2; /* trial: of it, and of the next */
 static const double negligibleOverlap = 1e-11; /* trial: of the vectors of two solves */
@@ -320,6 +341,7 @@ enum {
   MAX_FRUITLESS_PROBES = 5
 };
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
+enum { STRICT_REFINEMENTS = 2 };
 enum { WORKSPACE_TRIES = 5, FIRST_ROOM = 50 }; /* the latter in percent, for delayed pivots */
 enum { CHOLESKY_RETRIES = 2, UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 

@@ -33,6 +33,8 @@ library_files += \
   src/block/lanczos.h \
   src/block/lapack.c \
   src/block/lapack.h \
+  src/block/loan.c \
+  src/block/loan.h \
   src/block/memory.c \
   src/block/memory.h \
   src/block/moves.c \

@@ -26,7 +26,8 @@ extern "C" {
 
 enum {
   BJD_PANEL_WIDTH = 16, /* most columns of one panel: a cache line of floats */
-  BJD_MAX_TERMS = 12    /* most terms of one mix() or dots() */
+  BJD_MAX_TERMS = 12,   /* most terms of one mix() or dots() */
+  BJD_SLICE_REALS = 8   /* in a row of a slice of a supernode: a cache line */
 };
 
 /* Columns of a row-major array: entry (i, j) is data[i * stride + j]. The array comes from
@@ -81,6 +82,11 @@ typedef struct {
   const int64_t *indexStarts, *valueStarts;
   const int32_t *indices;
   double *values; /* column-major in each supernode; the back end may rearrange them */
+  /* The tables of an instruction set take these instead, if values is NULL. Each supernode is cut
+     into slices of BJD_SLICE_REALS, and a narrower last one. They follow each other, each by rows
+     from its diagonal down, and with the inverses of the diagonal entries, which are real. */
+  double *const *slices;
+  bool isComplex;
 } BJDSupernodes;
 
 /* What one pass over a square matrix shows. Without rows, minima are +inf and maxima -inf. */
@@ -174,8 +180,9 @@ typedef struct {
 
   int (*product)(BJDBackend *backend, const BJDSparse *matrix, const BJDProduct *product);
 
-  /* x <- L^-1 x or L^-T x, for doubles whose width and stride are both 8 or both 16. After the rows
-     of L, x has *spareRows more as scratch. destroyTriangle() also follows a failure to create. */
+  /* x <- L^-1 x or L^-T x, for doubles whose width and stride are both 8 or both 16, or on the host
+     both 2. After the rows of L, x has *spareRows more as scratch. destroyTriangle() also follows a
+     failure to create. */
   int (*createTriangle)(BJDBackend *backend, const BJDSupernodes *l, int32_t *spareRows,
                         BJDTriangle **triangle);
   int (*solveTriangle)(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,

@@ -10,13 +10,10 @@ library_files += \
   src/precond/factor.c \
   src/precond/factor.h \
   src/precond/factor_cholesky.c \
-  src/precond/factor_gathered.c \
+  src/precond/factor_direct.c \
   src/precond/factor_method.h \
   src/precond/factor_mumps.c \
   src/precond/factor_petsc.c \
-  src/precond/factor_unpivoted.c \
-  src/precond/fill.c \
-  src/precond/fill.h \
   src/precond/forecast.c \
   src/precond/forecast.h \
   src/precond/inertia.c \
@@ -34,6 +31,8 @@ library_files += \
   src/precond/multigrid/hierarchy.h \
   src/precond/multigrid/modes.c \
   src/precond/multigrid/modes.h \
+  src/precond/panels.c \
+  src/precond/panels.h \
   src/precond/petsc_pc.c \
   src/precond/preconditioner.c \
   src/precond/preconditioner.h \

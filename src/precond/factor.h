@@ -5,9 +5,10 @@
 
 #include "precond/factor_method.h"
 
-/* Takes over the caller's reference to the matrix. */
-PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind,
-                                BJDFactor **factor);
+/* Takes over the caller's reference to the matrix. A rank may hold so many bytes. `like` is NULL,
+   or a factor of the same pattern and layout, whose analysis may serve. */
+PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind, double bytes,
+                                const BJDFactor *like, BJDFactor **factor);
 /* Takes the values of a matrix of the same pattern and layout, and destroys that. */
 PetscErrorCode BJDFactorRenew(BJDFactor *factor, BJDSpace *space, Mat *values);
 /* Factors the present values of factor->matrix. Failure is no error: see factor->sound. */

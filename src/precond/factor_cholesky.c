@@ -1,9 +1,8 @@
 /* A Cholesky factor that the kernels solve with, a panel at a time and on their device. Each rank
    eliminates its inner rows, and all of them factor the interface that is left. */
-#include "precond/factor_method.h"
+#include "precond/panels.h"
 #include "precond/substructure.h"
 
-#ifdef BJD_HAVE_CHOLMOD
 enum { LOCAL, INTERFACE, STAGES };
 
 typedef struct {
@@ -29,7 +28,7 @@ static PetscErrorCode Release(BJDFactor *factor)
   for (int k = 0; k < STAGES; k++) {
     if (own->triangles[k])
       PetscCall(BJDKernel(factor->space->context, destroyTriangle, own->triangles[k]));
-    PetscCall(BJDSupernodalRelease(&own->factors[k]));
+    BJDSupernodalRelease(&own->factors[k]);
   }
   PetscCall(PetscFree(own->staging));
   *own = (Cholesky){.parts = own->parts, .factors = {own->factors[0], own->factors[1]}};
@@ -42,7 +41,7 @@ static PetscErrorCode Destroy(BJDFactor *factor)
 
   PetscFunctionBegin;
   PetscCall(Release(factor));
-  for (int k = 0; k < STAGES; k++) PetscCall(BJDSupernodalDestroy(&own->factors[k]));
+  for (int k = 0; k < STAGES; k++) BJDSupernodalDestroy(&own->factors[k]);
   PetscCall(BJDArenaRewind(&own->parts.arena, NULL));
   PetscCall(PetscFree(factor->data));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -55,12 +54,17 @@ static PetscErrorCode SetCost(BJDFactor *factor)
   BJDContext *context = factor->space->context;
   const double entries = f[LOCAL].entries + f[INTERFACE].entries;
   const double rows = (double)own->parts.inner + own->parts.interface;
-  const double cores = pow(context->threads, factorScaling);
-  const double bytes = f[LOCAL].bytes + f[INTERFACE].bytes + workBytesPerRow * rows;
-  double cost[] = {BJDFactorSeconds((f[LOCAL].flops + f[INTERFACE].flops) / supernodalFlops,
-                                    entries, rows, cores),
-                   BJDSweepSeconds(context->kernels->onDevice, entries, rows, cores), bytes,
-                   context->kernels->onDevice ? bytes : 0};
+  const bool onDevice = context->kernels->onDevice;
+  const double both = f[LOCAL].bytes + f[INTERFACE].bytes;
+  const double passing[] = {f[LOCAL].passingBytes, f[INTERFACE].passingBytes};
+  const double kept = both - passing[0] - passing[1];
+  /* A device gets whole columns, which have about a quarter more entries than the slices. */
+  const double columns = onDevice ? 1.25 * sizeof(double) * entries : 0;
+  double cost[] = {
+      BJDFrontalSeconds(f[LOCAL].flops + f[INTERFACE].flops, entries, rows, context->threads),
+      BJDSweepSeconds(onDevice, entries, rows, context->threads),
+      kept + fmax(fmax(passing[0], passing[1]), columns),
+      onDevice ? kept + columns - sizeof(double) * entries : 0};
 
   PetscFunctionBegin;
   PetscCall(BJDReduce(context, cost, PETSC_STATIC_ARRAY_LENGTH(cost), MPI_MAX));
@@ -77,7 +81,8 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   Cholesky *own;
 
   PetscFunctionBegin;
-  *accepted = factor->definite;
+  *accepted =
+      BJD_PARTS == 1 && factor->definite && (context->ranks > 1 || context->kernels->onDevice);
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&own));
   factor->data = own;
@@ -89,19 +94,18 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   }
   PetscCall(
       BJDSubstructureSplit(context, &own->parts, factor->matrix, &lists[INTERFACE], &lists[LOCAL]));
-  PetscCall(
-      BJDSupernodalAnalyze(lists[LOCAL], own->parts.inner, context->threads, &own->factors[LOCAL]));
+  BJDSupernodalAnalyze(lists[LOCAL], own->parts.inner, context->threads, &own->factors[LOCAL]);
   PetscBool failed = isinf(own->factors[LOCAL].bytes) != 0;
   PetscCall(BJDAny(context, &failed));
   if (!failed) {
     /* All ranks must find one order, whatever their threads. */
     PetscCall(
         BJDSubstructureCondense(context, &own->parts, &own->factors[LOCAL], &lists[INTERFACE]));
-    PetscCall(BJDSupernodalAnalyze(lists[INTERFACE], own->parts.interface,
-                                   context->totalThreads / context->ranks,
-                                   &own->factors[INTERFACE]));
+    BJDSupernodalAnalyze(lists[INTERFACE], own->parts.interface,
+                         context->totalThreads / context->ranks, &own->factors[INTERFACE]);
   }
   for (int k = 0; k < STAGES; k++) PetscCall(PetscFree(lists[k].entries));
+  factor->onKernels = factor->cholesky = PETSC_TRUE;
   PetscCall(SetCost(factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -127,22 +131,22 @@ static PetscErrorCode Place(BJDFactor *factor, PetscBool *failed)
   PetscFunctionBegin;
   PetscCall(PetscCalloc5(rows, &steps, rows, &sources, factor->space->rows, &places, parts->border,
                          &borderSteps, parts->interface, &ownership));
-  for (int32_t k = 0; k < inner; k++) steps[own->factors[LOCAL].order[k]] = k;
+  for (int32_t k = 0; k < inner; k++) steps[own->factors[LOCAL].tree->order[k]] = k;
   for (int32_t k = inner; k < rows; k++)
-    steps[inner + own->factors[INTERFACE].order[k - inner]] = k;
+    steps[inner + own->factors[INTERFACE].tree->order[k - inner]] = k;
   for (int32_t k = 0; k < parts->border; k++)
     borderSteps[k] = steps[inner + parts->borderRows[k]] - inner;
   for (int32_t i = 0; i < factor->space->rows; i++) {
     sources[places[i] = steps[parts->numbers[i]]] = i;
     if (places[i] >= inner) ownership[places[i] - inner] = 1;
   }
-  PetscCall(BJDSupernodalExport(&own->factors[LOCAL], rows, borderSteps));
-  PetscCall(BJDSupernodalExport(&own->factors[INTERFACE], parts->interface, NULL));
   for (int k = 0; k < STAGES && !*failed; k++) {
+    if (!own->factors[k].inner) continue;
+    const BJDSupernodes *l = BJDSupernodalExport(&own->factors[k], context->kernels->onDevice,
+                                                 k == LOCAL ? rows : parts->interface, borderSteps);
     int32_t spare = 0;
-    *failed = own->factors[k].inner &&
-              context->kernels->createTriangle(context->backend, &own->factors[k].columns, &spare,
-                                               &own->triangles[k]);
+    *failed =
+        !l || context->kernels->createTriangle(context->backend, l, &spare, &own->triangles[k]);
     spareRows = PetscMax(spareRows, spare);
   }
   const size_t rowBytes = BJD_PANEL_WIDTH * sizeof(double);
@@ -160,6 +164,8 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
 {
   Cholesky *own = factor->data;
   BJDContext *context = factor->space->context;
+  const BJDStop stop = context->ranks == 1 ? factor->stop : (BJDStop){0};
+  BJDDirectStatus status = BJD_DIRECT_DONE;
   BJDEntryList lists[STAGES];
 
   PetscFunctionBegin;
@@ -170,12 +176,17 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
     if (k == INTERFACE && !*failed)
       PetscCall(BJDSubstructureCondense(context, &own->parts, &own->factors[LOCAL], &lists[k]));
     if (!*failed)
-      PetscCall(BJDSupernodalCompute(&own->factors[k], lists[k], context->threads, failed));
+      PetscCall(BJDSupernodalCompute(&own->factors[k], lists[k], context->threads, stop, &status));
+    *failed = *failed || status != BJD_DIRECT_DONE;
     PetscCall(BJDAny(context, failed));
     PetscCall(PetscFree(lists[k].entries));
   }
+  factor->stopped = status == BJD_DIRECT_STOPPED;
+  factor->lacksMemory = status == BJD_DIRECT_TOO_LARGE;
+  if (!*failed) PetscCall(Place(factor, &factor->lacksMemory));
+  PetscCall(BJDAny(context, &factor->lacksMemory));
+  *failed = *failed || factor->lacksMemory;
   if (!*failed) factor->negatives = 0;
-  if (!*failed) PetscCall(Place(factor, failed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,34 +229,13 @@ static PetscErrorCode SolvePanel(BJDFactor *factor, BJDPanel x, BJDPanel y)
   if (interface) PetscCall(SolveInterface(context, own, shared));
   if (inner) PetscCall(BJDKernel(context, solveTriangle, own->triangles[LOCAL], true, work));
   PetscCall(BJDKernel(context, gather, (int32_t)factor->space->rows, own->places, given, y));
-  context->account.work += solveSeconds[0] + factor->cost.columnSeconds * stride;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Columns that are single, or that straddle panels, go through a block of their own. */
 static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
 {
-  PetscFunctionBegin;
-  for (PetscInt begin = 0, end; begin < x.width; begin = end) {
-    end = PetscMin(begin + BJD_PANEL_WIDTH / BJD_PARTS, x.width);
-    const BJDBlock from = BJDColumns(x, begin, end), to = BJDColumns(y, begin, end);
-    const PetscBool readable = !x.single && BJDBlockRunEnd(x, begin, end) == end;
-    const PetscBool writable = !y.single && BJDBlockRunEnd(y, begin, end) == end;
-    BJDBlock copy = {0};
-    if (!readable || !writable) PetscCall(BJDBlockCreate(x.space, end - begin, PETSC_FALSE, &copy));
-    if (!readable) PetscCall(BJDBlockCopy(from, copy));
-    PetscCall(SolvePanel(factor, BJDBlockPanel(readable ? from : copy, 0, end - begin),
-                         BJDBlockPanel(writable ? to : copy, 0, end - begin)));
-    if (!writable) PetscCall(BJDBlockCopy(copy, to));
-    PetscCall(BJDBlockDestroy(&copy));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BJDSolveByPanels(factor, SolvePanel, PETSC_FALSE, x, y);
 }
 
-const BJDFactorMethod BJDFactorCholesky = {.onKernels = PETSC_TRUE,
-                                           .analyze = Analyze,
-                                           .compute = Compute,
-                                           .solve = Solve,
-                                           .release = Release,
-                                           .destroy = Destroy};
-#endif
+const BJDFactorMethod BJDFactorCholesky = {
+    .analyze = Analyze, .compute = Compute, .solve = Solve, .release = Release, .destroy = Destroy};

@@ -3,11 +3,14 @@
 #ifndef BJD_FACTOR_METHOD_H
 #define BJD_FACTOR_METHOD_H
 
+#include "base/stop.h"
+#include "direct/cost.h"
 #include "precond/preconditioner.h"
 
-/* A strict factor is a general one whose errors must be near the rounding level, so it takes large
-   pivots and refines. A symmetric matrix may be complex Hermitian if BJD_COUNTS_COMPLEX; a definite
-   one has real entries. One that is not definite as promised may be reported as unsound. */
+/* A strict factor is a general one on one rank, for inverse iteration. Its errors must be near the
+   rounding level, so it takes large pivots and refines, and a singular matrix gives huge solutions.
+   A symmetric or definite matrix is Hermitian. One that is not definite as promised may be reported
+   as unsound. */
 typedef enum {
   BJD_FACTOR_GENERAL,
   BJD_FACTOR_STRICT,
@@ -15,19 +18,15 @@ typedef enum {
   BJD_FACTOR_DEFINITE
 } BJDFactorKind;
 
-#ifdef BJD_HAVE_MUMPS
-enum { BJD_COUNTS_COMPLEX = 1 };
-#else
-enum { BJD_COUNTS_COMPLEX = 0 };
-#endif
-
 typedef struct {
   BJDSpace *space;
   Mat matrix;
   PetscBool strict, symmetric, definite; /* by its kind */
   const struct BJDFactorMethod *method;
   void *data;
-  PetscBool onKernels; /* it is Cholesky's, and a panel costs little more than a column */
+  struct BJDDirectTree *tree; /* or NULL: an analysis that factors of one pattern share */
+  PetscBool onKernels;        /* a panel costs little more than a column */
+  PetscBool cholesky; /* it takes no pivots, so it is unsound if the matrix is not definite */
 
   double nonzeros; /* of the matrix */
   BJDFactorCost cost;
@@ -35,22 +34,20 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
-  /* The method does not pivot, and another takes over if it fails; and that has happened. */
-  PetscBool tentative, needsPivots;
+  BJDStop stop;        /* may cut it short, on one rank */
   double allowedBytes; /* on each rank, if pivots make it outgrow its cost */
 
   /* From the last BJDFactorCompute(). */
   PetscBool computed;
-  PetscBool sound;         /* no zero pivot, and a test solve was backward stable */
-  PetscBool lacksMemory;   /* which is why it is not sound */
-  PetscReal amplification; /* |x| / |b| in that solve */
-  PetscReal backwardError; /* and |r| / |x| */
-  PetscInt negatives;      /* the count of negative eigenvalues, or -1 if unknown */
+  PetscBool sound;                /* no zero pivot, and a test solve was backward stable */
+  PetscBool lacksMemory, stopped; /* which is why it is not sound */
+  PetscReal amplification;        /* |x| / |b| in that solve */
+  PetscReal backwardError;        /* and |r| / |x| */
+  PetscInt negatives;             /* the count of negative eigenvalues, or -1 if unknown */
 } BJDFactor;
 
 typedef struct BJDFactorMethod {
-  PetscBool onKernels; /* it solves on them, and takes only positive definite matrices */
-  /* Sets factor->data and the cost, unless the matrix is not for this method. */
+  /* Sets factor->data, the cost and the two flags, unless the matrix is not for this method. */
   PetscErrorCode (*analyze)(BJDFactor *factor, PetscBool *accepted);
   /* *failed comes in false, and may be set on one rank only. */
   PetscErrorCode (*compute)(BJDFactor *factor, PetscBool *failed);
@@ -60,23 +57,10 @@ typedef struct BJDFactorMethod {
   PetscErrorCode (*destroy)(BJDFactor *factor);
 } BJDFactorMethod;
 
-extern const BJDFactorMethod BJDFactorCholesky, BJDFactorMumps, BJDFactorPetscMumps;
-/* On one rank alone: an LU with so little fill that it beats MUMPS, and any matrix. */
-extern const BJDFactorMethod BJDFactorLight, BJDFactorUnpivoted;
-/* By those on rank 0: a matrix too small to share, and any that fits there. */
-extern const BJDFactorMethod BJDFactorSmall, BJDFactorGathered;
-
-/* Has the first of the methods that accepts the matrix analyse it. The list ends in NULL. */
-static inline PetscErrorCode
-BJDFactorChoose(BJDFactor *factor, const BJDFactorMethod *const methods[], PetscBool *accepted)
-{
-  for (*accepted = PETSC_FALSE; *methods && !*accepted; methods++) {
-    factor->method = *methods;
-    PetscCall(factor->method->analyze(factor, accepted));
-  }
-  factor->onKernels = factor->method->onKernels;
-  return PETSC_SUCCESS;
-}
+/* By src/direct: a real definite matrix on a GPU or on several ranks; any matrix on one rank, or
+   gathered there if that beats MUMPS; and any at all, if need be at an infinite cost. */
+extern const BJDFactorMethod BJDFactorCholesky, BJDFactorDirect, BJDFactorGathered;
+extern const BJDFactorMethod BJDFactorMumps, BJDFactorPetscMumps;
 
 /* MUMPS's statuses, from its manual: its workspace is too small, and it cannot allocate. */
 static inline PetscBool BJDMumpsIsCramped(PetscInt status)
@@ -96,30 +80,32 @@ static inline PetscInt BJDMumpsMoreRoom(const BJDFactor *factor, PetscInt room)
   return (PetscInt)fmax((double)room, fmin(3 * (double)room, most));
 }
 
-/* Nominal seconds of a factorization whose arithmetic takes so long on one core. */
-static inline double BJDFactorSeconds(double arithmetic, double entries, double rows, double cores)
+/* Of a factor by src/direct on one host, with so many flops and reals in each of its triangles. */
+static inline BJDFactorCost BJDDirectCost(int triangles, double flops, double reals, double rows,
+                                          double threads)
 {
-  return factorSeconds[0] +
-         (arithmetic + factorSeconds[1] * entries + factorSeconds[2] * rows) / cores;
+  return (BJDFactorCost){.seconds =
+                             BJDFrontalSeconds(triangles * flops, triangles * reals, rows, threads),
+                         .columnSeconds = BJD_PARTS * BJDSweepSeconds(false, reals, rows, threads)};
 }
 
-/* Of a factor with so many reals that solves on the host, on ranks of so many threads. Those serve
-   only the BLAS calls on its largest fronts. */
+/* Whether rank 0 alone, on the cores of so many ranks, is faster than MUMPS on all of them. */
+static inline PetscBool BJDGatheringWins(int ranks, int lenders)
+{
+  return ranks <= MOST_GATHERING_RANKS * lenders;
+}
+
+/* Of a factor by MUMPS with so many reals, on ranks of so many threads. Those serve only the BLAS
+   calls on its largest fronts. */
 static inline BJDFactorCost BJDPivotedCost(double arithmetic, double reals, double rows,
                                            double ranks, double threads)
 {
   const double gain = pow(ranks, factorScaling);
+  const double seconds = arithmetic + factorSeconds[1] * reals + factorSeconds[2] * rows;
 
   return (BJDFactorCost){
-      .seconds = BJDFactorSeconds(arithmetic, reals, rows, gain * pow(threads, blasScaling)),
+      .seconds = factorSeconds[0] + seconds / (gain * pow(threads, blasScaling)),
       .columnSeconds = solveSeconds[0] + (solveSeconds[1] * reals + solveSeconds[2] * rows) / gain};
-}
-
-/* Of a solve on the kernels, for one column of a full panel. */
-static inline double BJDSweepSeconds(PetscBool onDevice, double entries, double rows, double cores)
-{
-  return (sweepSeconds[0] * entries + sweepSeconds[1] * rows) /
-         (onDevice ? deviceSweepGain : cores);
 }
 
 #endif

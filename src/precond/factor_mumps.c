@@ -147,8 +147,8 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   Mumps *own;
 
   PetscFunctionBegin;
-  *accepted = (BJD_PARTS == 1 ? !factor->strict : factor->symmetric && !factor->definite) &&
-              (double)space->globalRows * BJD_PARTS < INT32_MAX;
+  *accepted =
+      (BJD_PARTS == 1 || factor->symmetric) && (double)space->globalRows * BJD_PARTS < INT32_MAX;
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&own));
   factor->data = own;

@@ -1,4 +1,4 @@
-/* MUMPS through PETSc, for complex and strict factors and where it is not linked directly. */
+/* MUMPS through PETSc, for a complex L U and where it is not linked directly. */
 #include "base/process_state.h"
 #include "precond/factor_method.h"
 
@@ -141,8 +141,6 @@ static PetscErrorCode ComputeDistributed(BJDFactor *factor, PetscBool *failed)
   PetscFunctionBegin;
   if (factor->relaxed && !factor->mayRelax) PetscCall(AnalyzeAgain(factor, PETSC_FALSE));
   for (PetscInt attempt = 0; attempt < WORKSPACE_TRIES; attempt++) {
-    if (factor->strict) PetscCall(MatMumpsSetCntl(own->factors, 1, strictPivots));
-    if (factor->strict) PetscCall(MatMumpsSetIcntl(own->factors, 10, -2)); /* refinements */
     PetscCall(FactorNumeric(factor, failed));
     PetscCall(MatMumpsGetInfog(own->factors, 1, &status));
     if (status >= 0) break;

@@ -3,6 +3,7 @@
 #include "precond/forecast.h"
 #include "block/graph.h"
 #include "block/host_rows.h"
+#include "block/loan.h"
 #include "precond/factor_method.h"
 
 static PetscErrorCode MeasureLevels(const BJDOperator *A, BJDLevels *levels)
@@ -28,6 +29,7 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   BJDContext *context = A->space->context;
   const double rows = (double)A->space->globalRows, ranks = context->ranks;
   BJDLevels levels;
+  BJDLoan loan;
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
@@ -38,25 +40,30 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   double largest[] = {levels.depth, bodies * width * width, bodies * width * width * width,
                       A->remote.csr.columns};
   PetscCall(BJDReduce(context, largest, 4, MPI_MAX));
-  const double cores = pow(context->totalThreads / ranks, factorScaling);
+  const double threads = context->totalThreads / ranks;
+  const double ownEntries = A->nonzeros / ranks + dissectionEntries * largest[1];
+  const double ownFlops = dissectionFlops * largest[2];
   /* The halo is a dense separator, unless it is so large that each rank factors all. */
   const PetscBool whole = ranks * largest[3] * largest[3] / 2 > interfaceShare * A->nonzeros;
   const double halo = whole ? 0 : largest[3], share = whole ? ranks : 1;
-  const double entries =
-      share * (A->nonzeros / ranks + dissectionEntries * largest[1]) + halo * halo;
-  const double flops = share * share * dissectionFlops * largest[2] + 2 * halo * halo * halo;
+  const double entries = share * ownEntries + halo * halo;
+  const double flops = share * share * ownFlops + 2 * halo * halo * halo;
   forecast->depth = largest[0] * cbrt(ranks);
-  forecast->factor = (BJDFactorCost){
-      .seconds = BJDFactorSeconds(flops / supernodalFlops, entries, rows / ranks, cores) +
-                 dissectionSeconds[0] * rows / ranks / 4 +
-                 dissectionSeconds[1] * A->nonzeros / ranks / 4,
-      .columnSeconds =
-          BJDSweepSeconds(context->device != BJD_DEVICE_CPU, entries, rows / ranks, cores),
-      .bytes = sizeof(double) * entries};
-  /* A complex matrix is factored as a real one of twice the size. */
-  forecast->pivoted = BJDPivotedCost(pivotingCost * pow(BJD_PARTS, 3) * flops / supernodalFlops,
-                                     BJD_PARTS * BJD_PARTS * entries, rows / ranks, 1,
-                                     context->totalThreads / ranks);
+  forecast->factor =
+      (BJDFactorCost){.seconds = BJDFrontalSeconds(flops, entries, rows / ranks, threads) +
+                                 dissectionSeconds[0] * rows / ranks / 4 +
+                                 dissectionSeconds[1] * A->nonzeros / ranks / 4,
+                      .columnSeconds = BJDSweepSeconds(context->device != BJD_DEVICE_CPU, entries,
+                                                       rows / ranks, threads),
+                      .bytes = sizeof(double) * entries};
+  PetscCall(BJDLoanCreate(context, &loan));
+  /* MUMPS factors a complex matrix as a real one of twice the size. */
+  forecast->pivoted =
+      BJDGatheringWins(context->ranks, loan.granted ? loan.threads : 1)
+          ? BJDDirectCost(1, BJD_PARTS * BJD_PARTS * ranks * ranks * ownFlops,
+                          BJD_PARTS * ranks * ownEntries, rows, loan.threads)
+          : BJDPivotedCost(pivotingCost * pow(BJD_PARTS, 3) * flops / supernodalFlops,
+                           BJD_PARTS * BJD_PARTS * entries, rows / ranks, 1, threads);
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

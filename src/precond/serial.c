@@ -4,7 +4,7 @@ PetscBool BJDSerialFits(const BJDShifted *shifted, const BJDOperator *A, const B
 {
   const double nonzeros = A->nonzeros + (B ? B->nonzeros : 0);
 
-  return A->aij && (!B || B->aij) && nonzeros < PETSC_MAX_INT / 4 &&
+  return A->aij && (!B || B->aij) && nonzeros < (double)PETSC_MAX_INT / 4 &&
          gatheredCopies * sizeof(PetscScalar) * nonzeros <= shifted->budget.host;
 }
 

@@ -140,6 +140,37 @@ static PetscErrorCode Iterate(Sparse *sparse, PetscBool *solved)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static double Scattered(PetscInt i)
+{
+  return sin(M_SQRT2 * (double)i * (double)i + 1);
+}
+
+static PetscErrorCode Scatter(Vec b)
+{
+  PetscScalar *entries;
+  PetscInt rows;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(b, &rows));
+  PetscCall(VecGetArrayWrite(b, &entries));
+  for (PetscInt i = 0; i < rows; i++) entries[i] = Scattered(i);
+  PetscCall(VecRestoreArrayWrite(b, &entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* b <- K^-1 b, by way of the column x, with its largest entries before and after. */
+static PetscErrorCode Invert(const BJDPreconditioner *K, BJDBlock x, Vec b, PetscReal *before,
+                             PetscReal *after)
+{
+  PetscFunctionBegin;
+  PetscCall(VecNorm(b, NORM_INFINITY, before));
+  PetscCall(BJDBlockFromVec(b, x));
+  PetscCall(BJDPreconditionerApply(K, x, x));
+  PetscCall(BJDBlockToVec(x, b));
+  PetscCall(VecNorm(b, NORM_INFINITY, after));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* x <- M^-1 b; or, with a mass matrix or more steps, the limit of x <- M^-1 mass x from b, for as
    long as the residual stays small. */
 static PetscErrorCode Factor(BJDShifted *shifted, Sparse *sparse, Mat mass, PetscInt steps,
@@ -158,11 +189,13 @@ static PetscErrorCode Factor(BJDShifted *shifted, Sparse *sparse, Mat mass, Pets
   PetscCall(BJDBlockCreate(apart.space, 1, PETSC_FALSE, &x));
   for (PetscInt step = 0; step < steps && apart.factor->amplification != 0; step++) {
     if (step) PetscCall(mass ? MatMult(mass, sparse->x, sparse->b) : VecCopy(sparse->x, sparse->b));
-    PetscCall(VecNorm(sparse->b, NORM_INFINITY, &norm));
-    PetscCall(BJDBlockFromVec(sparse->b, x));
-    PetscCall(BJDPreconditionerApply(&K, x, x));
-    PetscCall(BJDBlockToVec(x, sparse->b));
-    PetscCall(VecNorm(sparse->b, NORM_INFINITY, &length));
+    PetscCall(Invert(&K, x, sparse->b, &norm, &length));
+    /* A vector grows by its share of the left eigenvector, which for a very sensitive value the
+       right one lacks (Peters and Wilkinson, SIAM Rev. 21, 1979). */
+    if (!step && steps > 1 && length < faintestNull * apart.factor->amplification * norm) {
+      PetscCall(Scatter(sparse->b));
+      PetscCall(Invert(&K, x, sparse->b, &norm, &length));
+    }
     /* The residual of the new vector is norm / length. */
     if (!isfinite(length) || !(norm / length < 10 * least)) break;
     least = PetscMin(least, norm / length);
@@ -188,11 +221,6 @@ PetscErrorCode BJDSerialSolve(BJDSerialBlock block, BJDComplex z[], PetscBool *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static double Scattered(PetscInt i)
-{
-  return sin(M_SQRT2 * (double)i * (double)i + 1);
-}
-
 /* The random vector of the test solve has a share of about n^-1/2 in the worst direction. The
    factors cannot show a distance below their own errors, so strict ones follow if those matter. */
 PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, double seconds,
@@ -215,8 +243,7 @@ PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, doub
     *distance = !factor->computed ? -1
                 : growth > 0      ? fmax(1 / growth - factor->backwardError, 0)
                                   : 0;
-    clear = factor->computed ? factor->sound && *distance > 100 * factor->backwardError
-                             : !factor->tentative;
+    clear = !factor->computed || (factor->sound && *distance > 100 * factor->backwardError);
     PetscCall(BJDShiftedApartDestroy(&apart));
   }
   PetscCall(FinishSparse(&sparse, 0, NULL));

@@ -7,15 +7,18 @@ static double Bytes(const BJDFactorSlot *slot)
 }
 
 /* Frees idle factors: those that this solve has not used if `stale`, and any while so many more
-   bytes would not fit. */
+   bytes would not fit beside its matrix. */
 static PetscErrorCode Trim(BJDShifted *shifted, PetscBool stale, double bytes)
 {
   BJDBudget *budget = &shifted->budget;
 
   PetscFunctionBegin;
   for (BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++) {
-    if (slot->lent ||
-        !((stale && !slot->used) || budget->held + bytes > factorShare * budget->host))
+    if (slot->lent || !slot->factor) continue;
+    PetscMPIInt ranks; /* the space may be that of a former solve, and gone */
+    PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)slot->factor->matrix), &ranks));
+    const double matrix = (sizeof(PetscScalar) + sizeof(PetscInt)) * slot->factor->nonzeros / ranks;
+    if (!(stale && !slot->used) && budget->held + bytes + matrix <= factorShare * budget->host)
       continue;
     budget->held = PetscMax(budget->held - Bytes(slot), 0);
     PetscCall(BJDFactorDestroy(&slot->factor));
@@ -83,6 +86,14 @@ static PetscErrorCode FindSlot(BJDShifted *shifted, uint64_t pattern, BJDFactorK
   SETERRQ(shifted->space->context->comm, PETSC_ERR_PLIB, "Too many factorizations at once");
 }
 
+/* A factor of any kind that has the pattern, or NULL. */
+static const BJDFactor *FindLike(const BJDShifted *shifted, uint64_t pattern)
+{
+  for (const BJDFactorSlot *slot = shifted->slots; slot < shifted->slots + BJD_MAX_FACTORS; slot++)
+    if (slot->factor && slot->pattern == pattern) return slot->factor;
+  return NULL;
+}
+
 static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactorKind kind,
                               BJDFactor **factor)
 {
@@ -100,12 +111,15 @@ static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactor
   /* Each solve pays for its analyses in nominal time, so no choice depends on an earlier solve. */
   const PetscBool paid = slot->factor && slot->used;
   if (slot->factor) PetscCall(BJDFactorRenew(slot->factor, shifted->space, &matrix));
-  else PetscCall(BJDFactorAnalyze(shifted->space, matrix, kind, &slot->factor));
+  else
+    PetscCall(BJDFactorAnalyze(shifted->space, matrix, kind, shifted->budget.host,
+                               FindLike(shifted, pattern), &slot->factor));
   if (!paid) context->account.work += BJDAnalysisSeconds(slot->factor->nonzeros);
   *slot = (BJDFactorSlot){slot->factor, pattern, PETSC_TRUE, PETSC_TRUE};
   *factor = slot->factor;
   (*factor)->holds = sum;
   (*factor)->mayRelax = PETSC_FALSE;
+  (*factor)->stop = (BJDStop){0};
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -113,10 +127,7 @@ static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactor
 PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
                                  BJDFactor **factor)
 {
-  return Analyze(shifted, sum,
-                 hermitian && (BJD_PARTS == 1 || BJD_COUNTS_COMPLEX) ? BJD_FACTOR_SYMMETRIC
-                                                                     : BJD_FACTOR_GENERAL,
-                 factor);
+  return Analyze(shifted, sum, hermitian ? BJD_FACTOR_SYMMETRIC : BJD_FACTOR_GENERAL, factor);
 }
 
 PetscErrorCode BJDShiftedAnalyzeDefinite(BJDShifted *shifted, BJDCombination sum,
@@ -181,8 +192,10 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
   PetscCall(MatGetLayouts(matrix, &layout, NULL));
   PetscCall(BJDContextCreate(matrix, BJD_DEVICE_CPU, &apart->context));
   PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
-  PetscCall(BJDFactorAnalyze(apart->space, matrix, kind, &apart->factor));
-  apart->factor->allowedBytes = shifted->budget.host - shifted->budget.held;
+  /* The other ranks of the node keep their cores while they wait. */
+  apart->context->threads = shifted->space->context->threads;
+  PetscCall(BJDFactorAnalyze(apart->space, matrix, kind,
+                             shifted->budget.host - shifted->budget.held, NULL, &apart->factor));
   if (apart->factor->cost.seconds <= seconds &&
       shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
     PetscCall(BJDFactorCompute(apart->factor));

@@ -30,7 +30,7 @@ PetscErrorCode BJDShiftedReset(BJDShifted *shifted);
 /* Lends an analysed factor for all matrices of this pattern. */
 PetscErrorCode BJDShiftedAnalyze(BJDShifted *shifted, BJDCombination sum, PetscBool hermitian,
                                  BJDFactor **factor);
-/* The same for real positive definite ones. */
+/* The same for positive definite ones. */
 PetscErrorCode BJDShiftedAnalyzeDefinite(BJDShifted *shifted, BJDCombination sum,
                                          BJDFactor **factor);
 /* Whether it may be computed beside the others. */
@@ -41,15 +41,15 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
 /* *factor may be NULL. */
 PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
 
-/* A factorization for one use, of a matrix on other rows or ranks. It is computed if it fits, and
- * takes at most so many nominal seconds. */
+/* A factorization for one use, of a matrix that this rank holds alone. It is computed if it fits,
+ * and takes at most so many nominal seconds. */
 typedef struct {
   BJDContext *context;
   BJDSpace *space;
   BJDFactor *factor;
 } BJDShiftedApart;
 
-/* Collective on the matrix, and takes over the caller's reference to it. */
+/* Not collective. Takes over the caller's reference to the matrix. */
 PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDFactorKind kind,
                                      double seconds, BJDShiftedApart *apart);
 PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart);

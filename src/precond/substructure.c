@@ -1,7 +1,6 @@
 #include "precond/substructure.h"
 #include "block/host_rows.h"
 
-#ifdef BJD_HAVE_CHOLMOD
 /* Of two coupled rows on different ranks, that of the higher rank joins the interface. */
 static PetscErrorCode Number(BJDContext *context, Mat matrix, const BJDHostRows *a, PetscBool whole,
                              BJDSubstructure *parts)
@@ -146,9 +145,8 @@ PetscErrorCode BJDSubstructureCondense(BJDContext *context, const BJDSubstructur
   PetscCall(PetscMalloc1((size_t)parts->border * (parts->border + 1) + 1, &own.entries));
   for (const BJDEntry *e = interface->entries; e < interface->entries + interface->count; e++)
     if (OnBorder(parts, e)) own.entries[own.count++] = (BJDEntry){e->row, e->column, -e->value};
-  PetscCall(BJDSupernodalSchur(local, parts->borderRows, &own));
+  BJDSupernodalSchur(local, parts->borderRows, &own);
   PetscCall(Share(context, own, interface));
   PetscCall(PetscFree(own.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-#endif

@@ -16,6 +16,7 @@ typedef struct {
   PetscBool single;     /* corrections lose nothing in single precision with it */
   PetscBool relaxed;    /* exact but for small pivots, which leave a few digits */
   PetscBool onKernels;  /* a panel costs little more than a column */
+  PetscBool cholesky;   /* a factor without pivots, for definite matrices alone */
   double columnSeconds; /* nominal; 0 if it is one pass of the kernels, whatever the width */
   double bytes;         /* on each rank, beside the factors that the budget knows */
 } BJDPreconditionerTraits;

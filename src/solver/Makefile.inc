@@ -132,5 +132,4 @@ library_files += \
   src/solver/spectrum/polynomial.c \
   src/solver/spectrum/polynomial.h \
   src/solver/spectrum/standard.c \
-  src/solver/spectrum/standard.h \
-  src/solver/stop.h
+  src/solver/spectrum/standard.h

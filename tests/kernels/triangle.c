@@ -62,8 +62,14 @@ void TryTriangle(Trial *trial)
         *value++ = i == j ? 2 + DrawReal(trial) : DrawReal(trial) / (double)length;
   Describe(trial, " %d supernodes, %d rows, width %d", count, rows, width);
 
-  const BJDSupernodes l = {rows,          count,         f.parents, f.firstColumns,
-                           f.indexStarts, f.valueStarts, indices,   values};
+  const BJDSupernodes l = {.rows = rows,
+                           .count = count,
+                           .parents = f.parents,
+                           .firstColumns = f.firstColumns,
+                           .indexStarts = f.indexStarts,
+                           .valueStarts = f.valueStarts,
+                           .indices = indices,
+                           .values = values};
   const size_t entries = (size_t)rows * width;
   double *host = DrawReals(trial, entries, HostArray(entries, sizeof *host));
   BJDTriangle *triangle;

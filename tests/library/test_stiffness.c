@@ -251,7 +251,7 @@ int main(int argc, char **argv)
                                {"modes_follow_the_rows", ModesFollowTheRows},
 
                                {NULL, NULL}};
-  /* A complex build has Cholesky factors only to test for definiteness, and no multigrid. */
+  /* A complex build has no multigrid. */
   static const Test complexTests[] = {{"cholesky", Cholesky}, {NULL, NULL}};
   return RunTests(argc, argv, PetscDefined(USE_COMPLEX) ? complexTests : tests);
 }

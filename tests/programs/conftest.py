@@ -117,12 +117,6 @@ def needs_complex():
 
 
 @pytest.fixture
-def needs_cholmod():
-    if "define BJD_HAVE_CHOLMOD" not in (Path(os.environ["BJD_BUILD"]) / "config.h").read_text():
-        pytest.skip("the build has no CHOLMOD")
-
-
-@pytest.fixture
 def write_matrix(tmp_path):
     """Saves a sparse or dense matrix as Matrix Market, to the last bit, and returns its path."""
 

@@ -1,22 +1,9 @@
 """The solver makes the expected automatic choices, and is right within a budget of products."""
 
-import re
-
 import numpy as np
 import pytest
 from choice_problems import PROBLEMS, choices_of, method_of, solve
-from conftest import Program
 from scipy.optimize import linear_sum_assignment
-
-
-@pytest.fixture(scope="session")
-def needs_mumps(tmp_path_factory):
-    result = Program("bjd", tmp_path_factory.mktemp("mumps")).run(
-        *("-model", "laplace3d:5", "-bjd_device", "cpu", "-bjd_pc_type", "lu"),
-        *("-bjd_pc_factor_mat_solver_type", "mumps"),
-    )
-    if re.search("Could not locate solver type mumps", result.stderr):
-        pytest.skip("PETSc has no MUMPS")
 
 
 def badness(problem, values):

@@ -12,7 +12,7 @@ from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import eigsh
 
 COUNT = 10
-pytestmark = pytest.mark.usefixtures("needs_cholmod")
+CELLS = 13  # along an edge of a solid, for which multigrid is then faster than a factor
 
 
 def restricted(model, rows):
@@ -20,7 +20,7 @@ def restricted(model, rows):
 
 
 def solid(order=np.arange, clamped=True):
-    model = fe.solid(11, clamped).supported()
+    model = fe.solid(CELLS, clamped).supported()
     return restricted(model, order(len(model.fixed)))
 
 
@@ -34,8 +34,8 @@ def scrambled(rows):
 
 def on_rollers():
     """Single unknowns are fixed, so the numbering has no period."""
-    model = fe.solid(11, clamped=False)
-    nodes = np.indices((12, 12, 12)).reshape(3, -1).T
+    model = fe.solid(CELLS, clamped=False)
+    nodes = np.indices((CELLS + 1,) * 3).reshape(3, -1).T
     return restricted(model, np.flatnonzero(nodes.ravel() > 0))
 
 
@@ -56,7 +56,7 @@ def massless_rotations():
 
 def unit_rows():
     """Fixed unknowns stay in the matrices, with a stiffness of 1 and no mass."""
-    model = fe.solid(11)
+    model = fe.solid(CELLS)
     free = sp.diags(1.0 * ~model.fixed)
     return free @ model.stiffness @ free + sp.diags(1.0 * model.fixed), free @ model.mass @ free
 

@@ -3,15 +3,14 @@
 #ifndef BJD_CPU_LOOPS_H
 #define BJD_CPU_LOOPS_H
 
-#include "kernels/kernels.h"
+#include "kernels/fronts.h"
 
 enum {
   BJD_CACHE_LINE = 64,
   BJD_SELL_GROUP = 4,      /* rows of a chunk that advance together; C is a multiple */
   BJD_SELL_INDEX_UNIT = 8, /* SELL stores columns times this, so addressing modes do the rest */
   BJD_LOOK_AHEAD = 512,    /* entries past the end of a layout's own indices that may be read */
-  BJD_COMBINE_ROWS = 8,    /* most rows that combine() holds back */
-  BJD_SLICE_COLUMNS = 4
+  BJD_COMBINE_ROWS = 8     /* most rows that combine() holds back */
 };
 
 typedef struct {
@@ -85,7 +84,8 @@ typedef struct {
   int lanes;       /* of one vector */
   int gramScalars; /* the widest strip of scalars that gram() takes */
   void (*product)(const BJDLayout *a, const BJDProduct *product, BJDRange chunks);
-  void (*triangle)(const BJDSlice *slices, BJDRange range, bool transposed, BJDPanel x);
+  void (*triangle)(const BJDSlice *slices, BJDRange range, bool isComplex, bool transposed,
+                   BJDPanel x);
   void (*gram)(const BJDGramJob *job, BJDRange rows, double *sums);
   /* held has room for BJD_COMBINE_ROWS vectors per output strip. */
   void (*combine)(const BJDCombineJob *job, BJDRange rows, void *held);
@@ -102,5 +102,6 @@ typedef struct {
 extern const BJDLoops BJDLoops_portable_double, BJDLoops_portable_float;
 extern const BJDLoops BJDLoops_avx2_double, BJDLoops_avx2_float;
 extern const BJDLoops BJDLoops_avx512_double, BJDLoops_avx512_float;
+extern const BJDFrontKernels BJDFronts_portable, BJDFronts_avx2, BJDFronts_avx512;
 
 #endif

@@ -103,3 +103,15 @@ const BJDKernels *BJDKernelsCpu(const char *name)
   if (Matches(&portable, name)) return &portable;
   return Matches(BJDKernelsReference(), name) ? BJDKernelsReference() : NULL;
 }
+
+const BJDFrontKernels *BJDKernelsForFronts(const BJDKernels *cpu)
+{
+#ifdef BJD_HAVE_AVX512
+  if (cpu == &avx512) return &BJDFronts_avx512;
+#endif
+#ifdef BJD_HAVE_AVX2
+  if (cpu == &avx2) return &BJDFronts_avx2;
+#endif
+  (void)cpu;
+  return &BJDFronts_portable;
+}

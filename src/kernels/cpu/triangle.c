@@ -19,6 +19,7 @@ typedef struct {
   int32_t *indices;
   Branch *branches; /* by stage */
   int32_t branchCount;
+  bool isComplex;
 } Triangle;
 
 static int32_t Columns(const BJDSupernodes *l, int32_t s)
@@ -31,18 +32,24 @@ static int32_t Rows(const BJDSupernodes *l, int32_t s)
   return (int32_t)(l->indexStarts[s + 1] - l->indexStarts[s]);
 }
 
-/* Stores each slice by rows where its columns were, with the inverses of its pivots. */
+static int32_t SliceColumns(const BJDSupernodes *l)
+{
+  return BJD_SLICE_REALS / (1 + l->isComplex);
+}
+
+/* Turns the columns of a supernode into its slices, in place. */
 static void Rearrange(const BJDSupernodes *l, int32_t s, double *buffer)
 {
   const ptrdiff_t rows = Rows(l, s), columns = Columns(l, s);
+  double *values = l->values + l->valueStarts[s];
 
-  for (ptrdiff_t j = 0; j < columns; j += BJD_SLICE_COLUMNS) {
-    const ptrdiff_t count = columns - j < BJD_SLICE_COLUMNS ? columns - j : BJD_SLICE_COLUMNS;
-    double *values = l->values + l->valueStarts[s] + j * rows;
-    memcpy(buffer, values, count * rows * sizeof *values);
+  for (ptrdiff_t j = 0; j < columns; j += BJD_SLICE_REALS) {
+    const ptrdiff_t count = columns - j < BJD_SLICE_REALS ? columns - j : BJD_SLICE_REALS;
+    memcpy(buffer, l->values + l->valueStarts[s] + j * rows, count * rows * sizeof *values);
     for (ptrdiff_t i = j; i < rows; i++)
       for (ptrdiff_t c = 0; c < count; c++) values[(i - j) * count + c] = buffer[c * rows + i];
     for (ptrdiff_t c = 0; c < count; c++) values[c * count + c] = 1 / values[c * count + c];
+    values += (rows - j) * count;
   }
 }
 
@@ -76,18 +83,23 @@ static int ByStage(const void *left, const void *right)
 static void AddBranch(const BJDSupernodes *l, int32_t first, int32_t root, Branch *branch,
                       int32_t copyOf[], Triangle *t)
 {
+  const int32_t step = SliceColumns(l);
+
   for (int32_t i = 0; i < branch->count; i++) copyOf[branch->above[i]] = branch->firstCopy + i;
   for (int64_t k = l->indexStarts[first]; k < l->indexStarts[root + 1]; k++)
     t->indices[k] = copyOf[l->indices[k]] < 0 ? l->indices[k] : copyOf[l->indices[k]];
   for (int32_t i = 0; i < branch->count; i++) copyOf[branch->above[i]] = -1;
-  for (int32_t s = first; s <= root; s++)
-    for (int32_t j = 0, left = Columns(l, s); left > 0;
-         j += BJD_SLICE_COLUMNS, left -= BJD_SLICE_COLUMNS)
-      t->slices[branch->slices.end++] =
-          (BJDSlice){.values = l->values + l->valueStarts[s] + (int64_t)j * Rows(l, s),
-                     .indices = t->indices + l->indexStarts[s] + j,
-                     .rows = Rows(l, s) - j,
-                     .columns = left < BJD_SLICE_COLUMNS ? left : BJD_SLICE_COLUMNS};
+  for (int32_t s = first; s <= root; s++) {
+    const double *values = l->values ? l->values + l->valueStarts[s] : l->slices[s];
+    for (int32_t j = 0, left = Columns(l, s); left > 0; j += step, left -= step) {
+      const BJDSlice slice = {.values = values,
+                              .indices = t->indices + l->indexStarts[s] + j,
+                              .rows = Rows(l, s) - j,
+                              .columns = left < step ? left : step};
+      t->slices[branch->slices.end++] = slice;
+      values += (ptrdiff_t)slice.rows * slice.columns * (1 + l->isComplex);
+    }
+  }
 }
 
 /* A branch is a largest subtree of at most so many entries, or one supernode above those. */
@@ -129,25 +141,26 @@ int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *s
   double entries = 0;
 
   for (int32_t s = 0; s < l->count; s++) {
-    slices += (Columns(l, s) + BJD_SLICE_COLUMNS - 1) / BJD_SLICE_COLUMNS;
+    slices += (Columns(l, s) + SliceColumns(l) - 1) / SliceColumns(l);
     entries += (double)Rows(l, s) * Columns(l, s);
     if ((size_t)Rows(l, s) > longest) longest = Rows(l, s);
   }
   const int parts = entries < SERIAL_ENTRIES ? 1 : cpu->threads;
-  const size_t bufferLength = BJD_SLICE_COLUMNS * longest;
+  const size_t bufferLength = l->values ? BJD_SLICE_REALS * longest : 0;
   Triangle *t = *triangle = BJDCpuAllocate(cpu, sizeof *t);
   *spareRows = 0;
   if (!t) return 1;
   *t = (Triangle){.slices = BJDCpuAllocate(cpu, slices * sizeof *t->slices),
                   .indices = BJDCpuAllocate(cpu, l->indexStarts[l->count] * sizeof *t->indices),
-                  .branches = BJDCpuAllocate(cpu, l->count * sizeof *t->branches)};
+                  .branches = BJDCpuAllocate(cpu, l->count * sizeof *t->branches),
+                  .isComplex = l->isComplex};
   double *buffers = BJDCpuScratch(cpu, parts * bufferLength * sizeof *buffers +
                                            l->count * sizeof(Node) + l->rows * sizeof(int32_t));
   if (!t->slices || !t->indices || !t->branches || !buffers) return 1;
 
   Node *nodes = (Node *)(buffers + parts * bufferLength);
   int32_t *copyOf = memset(nodes + l->count, -1, l->rows * sizeof *copyOf);
-  BJDCpuRun(parts, RearrangePart, &(Rearrangement){l, buffers, bufferLength});
+  if (l->values) BJDCpuRun(parts, RearrangePart, &(Rearrangement){l, buffers, bufferLength});
   if (parts > 1) {
     Divide(l, entries / (BRANCHES_PER_THREAD * parts), nodes, copyOf, t, spareRows);
   } else {
@@ -185,7 +198,7 @@ static void SolveStage(const BJDCpu *cpu, const Triangle *t, int32_t begin, int3
     for (int32_t i = 0; i < b->count; i++)
       if (transposed) memcpy(Row(x, b->firstCopy + i), Row(x, b->above[i]), rowBytes);
       else memset(Row(x, b->firstCopy + i), 0, rowBytes);
-    cpu->loops[false]->triangle(t->slices, b->slices, transposed, x);
+    cpu->loops[false]->triangle(t->slices, b->slices, t->isComplex, transposed, x);
   }
   for (const Branch *b = t->branches + begin; !transposed && b < t->branches + end; b++)
     for (int32_t i = 0; i < b->count; i++)

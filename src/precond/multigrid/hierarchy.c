@@ -33,7 +33,8 @@ static PetscErrorCode FactorCoarsest(BJDLevel *level, Mat matrix, double bytes,
   PetscFunctionBegin;
   PetscCall(BJDCombinationAssemble((BJDCombination){.A = matrix, .ofA = 1, .lift = coarsestLift},
                                    &lifted));
-  PetscCall(BJDFactorAnalyze(level->space, lifted, BJD_FACTOR_DEFINITE, &level->factor));
+  PetscCall(
+      BJDFactorAnalyze(level->space, lifted, BJD_FACTOR_DEFINITE, bytes, NULL, &level->factor));
   if (level->factor->cost.bytes > bytes || level->factor->cost.seconds > cheapSeconds) {
     *failure = "the matrix does not coarsen";
     PetscFunctionReturn(PETSC_SUCCESS);

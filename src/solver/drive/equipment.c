@@ -157,11 +157,12 @@ static PetscErrorCode Factor(BJDDriver *driver, BJDCombination sum, PetscInt all
 
   PetscFunctionBegin;
   factor->mayRelax = !BJDGoalIsEnd(&driver->policy.goal) && !driver->problem->mass.singular;
+  factor->stop = driver->search.expander.stop;
   PetscCall(BJDShiftedFactor(driver->task.shifted, factor, sum));
   if (!factor->sound || factor->negatives >= 0 || !BJDPolicyAtHermitianEnd(&driver->policy))
     PetscFunctionReturn(PETSC_SUCCESS);
-  /* Complex factors show no inertia. A count is dear, and worth it only while no Ritz value shows
-     where the spectrum ends. */
+  /* The count cannot be trusted. Another is dear, and worth it only while no Ritz value shows where
+     the spectrum ends. */
   PetscCall(BJDShiftedTestDefinite(driver->task.shifted, sum, &definite));
   if (definite == BJD_DEFINITE_YES) {
     factor->negatives = 0;
@@ -208,9 +209,13 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
     const PetscInt allowed = CountFoundBeyond(&driver->search.basis.found, goal, shift) +
                              PetscMax(own->masslessPivots, 0);
     PetscCall(Factor(driver, ShiftBy(driver, shift), allowed));
-    if (own->factor->lacksMemory) {
+    if (own->factor->stopped) {
+      /* The solve is about to end, so nothing dear may take its place. */
+      PetscCall(UseDiagonal(driver));
+      PetscFunctionReturn(RuleOutFactor(driver));
+    } else if (own->factor->lacksMemory) {
       break;
-    } else if (!own->factor->sound && own->factor->onKernels) {
+    } else if (!own->factor->sound && own->factor->cholesky) {
       /* Cholesky's method tells only that it has failed. Rounding errors may be the cause, or a
          shift just inside the spectrum; anything else takes pivots and their count. */
       const PetscBool again = !allowed && retries++ < CHOLESKY_RETRIES;

@@ -86,7 +86,7 @@ static void ConsiderNewShift(Review *review)
           nearerShift * cabs(status->shift - value))
     return;
   /* Past a found value the factors would be indefinite, and their solves far slower. */
-  if (status->K.onKernels && status->found && !progress->stagnated) return;
+  if (status->K.cholesky && status->found && !progress->stagnated) return;
   const double iteration = (status->work - progress->startWork) / (double)progress->count;
   if (!progress->stagnated &&
       progress->remaining < forecastMargin * status->factor.seconds +

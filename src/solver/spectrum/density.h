@@ -3,8 +3,8 @@
 #ifndef BJD_DENSITY_H
 #define BJD_DENSITY_H
 
+#include "base/stop.h"
 #include "solver/spectrum/standard.h"
-#include "solver/stop.h"
 
 enum { BJD_DENSITY_COLUMNS = BJD_PANEL_WIDTH / BJD_PARTS };
 

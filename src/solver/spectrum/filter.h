@@ -8,9 +8,9 @@
 #ifndef BJD_FILTER_H
 #define BJD_FILTER_H
 
+#include "base/stop.h"
 #include "precond/preconditioner.h"
 #include "solver/spectrum/standard.h"
-#include "solver/stop.h"
 
 enum { BJD_FILTER_SAMPLES = 256 };
 

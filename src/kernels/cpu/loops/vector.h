@@ -200,6 +200,22 @@ INLINE Vector Partners(Vector v)
 #endif
 }
 
+/* The product with i, for lanes that are (re, im) pairs. */
+INLINE Vector TimesI(Vector v)
+{
+  Vector signs = {0};
+  UNROLL
+  for (int j = 0; j < LANES; j++) signs[j] = j % 2 ? 1 : -1;
+  return Partners(v) * signs;
+}
+
+/* The larger of each two lanes, or that of b if one is NaN. */
+INLINE Vector Larger(Vector a, Vector b)
+{
+  const Words greater = (Words)(a > b);
+  return (Vector)(((Words)a & greater) | ((Words)b & ~greater));
+}
+
 /* Word w of the result is word from[w]. */
 INLINE Vector Shuffle(Vector v, Words from)
 {

@@ -1,0 +1,328 @@
+/* A factor by src/direct, on the host of rank 0, and on the other ranks' cores if they can lend
+   them. A solve takes two messages for each other rank, where a shared one takes some for each node
+   of its tree. */
+#include "block/host_rows.h"
+#include "block/loan.h"
+#include "block/memory.h"
+#include "direct/cost.h"
+#include "direct/multifrontal.h"
+#include "direct/solver.h"
+#include "precond/panels.h"
+
+typedef struct {
+  BJDLoan loan;
+  BJDDirectFactors factors;
+  BJDDirectSolver solver;
+  void *staging; /* a panel on the host: all rows on rank 0, and else this rank's */
+} Direct;
+
+/* On rank 0. */
+typedef struct {
+  BJDDirectMatrix rows;
+  Mat *gathered;
+} Whole;
+
+static PetscErrorCode Gather(const BJDFactor *factor, Whole *whole)
+{
+  const BJDSpace *space = factor->space;
+  BJDHostRows a;
+  IS all;
+
+  PetscFunctionBegin;
+  *whole = (Whole){0};
+  if (space->context->ranks > 1) {
+    PetscCall(
+        ISCreateStride(PETSC_COMM_SELF, space->context->rank ? 0 : space->globalRows, 0, 1, &all));
+    PetscCall(
+        MatCreateSubMatrices(factor->matrix, 1, &all, &all, MAT_INITIAL_MATRIX, &whole->gathered));
+    PetscCall(ISDestroy(&all));
+  }
+  PetscCall(BJDMatGetHostRows(whole->gathered ? *whole->gathered : factor->matrix, &a));
+  whole->rows =
+      (BJDDirectMatrix){(int32_t)a.rows, a.parts->offsets, a.parts->columns, a.parts->values};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Forget(Whole *whole)
+{
+  return whole->gathered ? MatDestroySubMatrices(1, &whole->gathered) : PETSC_SUCCESS;
+}
+
+/* Whether a solve cannot work on the blocks where they are. */
+static PetscBool IsStaged(const BJDContext *context)
+{
+  return context->ranks > 1 || context->kernels->onDevice;
+}
+
+static PetscErrorCode Release(BJDFactor *factor)
+{
+  Direct *own = factor->data;
+
+  PetscFunctionBegin;
+  PetscCheck(!BJDDirectSolverDestroy(&own->solver), PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "The kernels could not free a factor");
+  BJDDirectFactorsDestroy(&own->factors);
+  if (own->staging) PetscCall(BJDKernel(factor->space->context, release, true, own->staging));
+  own->staging = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Destroy(BJDFactor *factor)
+{
+  PetscCall(Release(factor));
+  return PetscFree(factor->data);
+}
+
+/* A general matrix may prove symmetric at some shifts, and cost half. */
+static BJDDirectKind PromisedKind(const BJDFactor *factor)
+{
+  return factor->definite    ? BJD_DIRECT_DEFINITE
+         : factor->symmetric ? BJD_DIRECT_HERMITIAN
+                             : BJD_DIRECT_GENERAL;
+}
+
+/* Of the matrix and a panel, while rank 0 has them whole. */
+static double GatheredBytes(const BJDFactor *factor)
+{
+  if (factor->space->context->ranks == 1) return 0;
+  return 2 * factor->nonzeros * (sizeof(PetscScalar) + sizeof(PetscInt)) +
+         (double)factor->space->globalRows * BJD_PANEL_WIDTH * sizeof(double);
+}
+
+typedef struct {
+  BJDFactorCost cost;
+  PetscBool beatsMumps, paysLoan;
+} Verdict;
+
+static Verdict Judge(const BJDFactor *factor, int threads)
+{
+  const BJDContext *context = factor->space->context;
+  const BJDDirectTree *tree = factor->tree;
+  const int sides = BJDSides(PromisedKind(factor));
+
+  if (!tree) return (Verdict){{INFINITY, INFINITY, INFINITY, 0}, PETSC_FALSE, PETSC_FALSE};
+  const double flops = BJD_PARTS * BJD_PARTS * tree->flops, reals = BJD_PARTS * tree->entries;
+  BJDFactorCost cost = BJDDirectCost(sides, flops, reals, tree->rows, threads);
+  cost.bytes =
+      BJDDirectBytes(tree, PromisedKind(factor), factor->nonzeros, threads) + GatheredBytes(factor);
+  /* A complex Hermitian matrix costs MUMPS as much as a general one. */
+  const int copies = PetscMax(sides, BJD_PARTS);
+  const BJDFactorCost mumps =
+      BJDPivotedCost(copies * flops / supernodalFlops, copies * reals, tree->rows, context->ranks,
+                     (double)context->totalThreads / context->ranks);
+  return (Verdict){cost,
+                   cost.seconds +
+                       orderedColumns *
+                           cost.columnSeconds<mumps.seconds + orderedColumns * mumps.columnSeconds,
+                                              BJD_PANEL_WIDTH / 2 * cost.columnSeconds>
+                               leastThreadedSeconds};
+}
+
+/* A matrix that rank 0 cannot hold has an infinite cost. */
+static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
+{
+  BJDContext *context = factor->space->context;
+  BJDBudget budget = {.host = INFINITY};
+  Direct *own;
+  Whole whole;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&own));
+  factor->data = own;
+  factor->onKernels = PETSC_TRUE;
+  factor->cholesky = factor->definite;
+  if (context->ranks > 1) PetscCall(BJDBudgetMeasure(context, 0, &budget));
+  PetscBool known = factor->tree != NULL;
+  PetscCall(BJDAny(context, &known));
+  if (!known && (context->ranks == 1 ||
+                 (factor->nonzeros < INT32_MAX / 4 &&
+                  gatheredCopies * sizeof(PetscScalar) * factor->nonzeros <= budget.host))) {
+    PetscCall(Gather(factor, &whole));
+    PetscCall(BJDLoanBegin(context, &loan));
+    if (!context->rank) factor->tree = BJDDirectAnalyze(whole.rows, whole.rows.rows, loan.threads);
+    PetscCall(BJDLoanEnd(context, &loan));
+    PetscCall(Forget(&whole));
+  }
+  *verdict = Judge(factor, loan.threads);
+  if (loan.granted && !verdict->paysLoan)
+    *verdict = Judge(factor, 1), verdict->paysLoan = PETSC_FALSE;
+  PetscCallMPI(MPI_Bcast(verdict, sizeof *verdict, MPI_BYTE, 0, context->comm));
+  factor->cost = verdict->cost;
+  own->loan = verdict->paysLoan ? loan : (BJDLoan){.threads = context->threads};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AnalyzeAny(BJDFactor *factor, PetscBool *accepted)
+{
+  BJDLoan loan;
+
+  *accepted = PETSC_TRUE;
+  PetscCall(BJDLoanCreate(factor->space->context, &loan));
+  return Analyze(factor, loan, &(Verdict){0});
+}
+
+/* On many ranks only a small matrix, or an L U with little fill, has a chance. */
+static PetscErrorCode AnalyzeIfFaster(BJDFactor *factor, PetscBool *accepted)
+{
+  const PetscMPIInt ranks = factor->space->context->ranks;
+  Verdict verdict;
+  BJDLoan loan;
+
+  PetscFunctionBegin;
+  PetscCall(BJDLoanCreate(factor->space->context, &loan));
+  const PetscBool sure = BJDGatheringWins(ranks, loan.granted ? loan.threads : 1) ||
+                         factor->nonzeros < leastSharedNonzeros;
+  *accepted = sure || (!factor->symmetric && factor->nonzeros <= mostLightNonzeros);
+  if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Analyze(factor, loan, &verdict));
+  *accepted = ranks == 1 || ((sure || verdict.beatsMumps) &&
+                             verdict.cost.bytes <= factorShare * factor->allowedBytes);
+  if (!*accepted) PetscCall(Destroy(factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  BJDDirectStatus status;
+  PetscBool relaxed;
+  PetscInt negatives;
+} Outcome;
+
+/* Near an eigenvalue with many local vectors, a flat band, each of them delays a pivot to the very
+   end, and the factors become dense. */
+static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome *outcome)
+{
+  const BJDContext *context = factor->space->context;
+  Direct *own = factor->data;
+  BJDDirectSettings settings = {
+      .kind = PromisedKind(factor),
+      .threshold = factor->strict ? strictPivots : usualPivots,
+      .regularizes = factor->strict,
+      .addedFlops = !factor->mayRelax
+                        ? INFINITY
+                        : delayedFlops * factor->tree->flops + negligibleSeconds * frontalFlops,
+      .bytes = fmax(factor->allowedBytes, factor->cost.bytes) - GatheredBytes(factor),
+      .kernels = BJDKernelsCpu(NULL),
+      .threads = own->loan.threads,
+      .stop = context->ranks == 1 ? factor->stop : (BJDStop){0}};
+
+  PetscFunctionBegin;
+  if (!factor->symmetric && !factor->strict && BJDDirectIsSymmetric(a))
+    settings.kind = BJD_DIRECT_SYMMETRIC;
+  PetscCall(BJDDirectFactor(factor->tree, a, settings, &own->factors, &outcome->status));
+  outcome->relaxed = factor->mayRelax && (outcome->status == BJD_DIRECT_OUTGROWN ||
+                                          outcome->status == BJD_DIRECT_TOO_LARGE);
+  if (outcome->relaxed) {
+    settings.threshold = relaxedPivots, settings.addedFlops = INFINITY;
+    PetscCall(BJDDirectFactor(factor->tree, a, settings, &own->factors, &outcome->status));
+  }
+  if (outcome->status != BJD_DIRECT_DONE) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!BJDDirectSolverCreate(&own->factors, settings.kernels, settings.threads, &own->solver))
+    outcome->status = BJD_DIRECT_TOO_LARGE;
+  if (factor->symmetric) outcome->negatives = own->factors.negatives;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
+{
+  const BJDSpace *space = factor->space;
+  BJDContext *context = space->context;
+  Outcome outcome = {.status = BJD_DIRECT_TOO_LARGE, .negatives = -1};
+  Direct *own = factor->data;
+  Whole whole;
+
+  PetscFunctionBegin;
+  PetscCall(Release(factor));
+  if (isfinite(factor->cost.bytes)) {
+    PetscCall(Gather(factor, &whole));
+    PetscCall(BJDLoanBegin(context, &own->loan));
+    if (!context->rank) PetscCall(FactorWhole(factor, whole.rows, &outcome));
+    PetscCall(BJDLoanEnd(context, &own->loan));
+    PetscCall(Forget(&whole));
+  }
+  PetscCallMPI(MPI_Bcast(&outcome, sizeof outcome, MPI_BYTE, 0, context->comm));
+  const size_t rows = (size_t)(context->rank ? space->rows : space->globalRows);
+  factor->lacksMemory =
+      outcome.status == BJD_DIRECT_TOO_LARGE ||
+      (outcome.status == BJD_DIRECT_DONE && IsStaged(context) &&
+       context->kernels->allocate(context->backend, (rows + 1) * BJD_PANEL_WIDTH * sizeof(double),
+                                  true, &own->staging));
+  PetscCall(BJDAny(context, &factor->lacksMemory));
+  factor->stopped = outcome.status == BJD_DIRECT_STOPPED;
+  factor->relaxed = outcome.relaxed;
+  factor->negatives = outcome.negatives;
+  *failed = factor->lacksMemory || outcome.status != BJD_DIRECT_DONE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveOnHost(BJDFactor *factor, BJDPanel x, BJDPanel y)
+{
+  const BJDDirectSolver *solver = &((Direct *)factor->data)->solver;
+
+  PetscFunctionBegin;
+  PetscCheck(!BJDDirectSolve(solver, false, x, y), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s kernels: %s",
+             solver->kernels->name, solver->kernels->error(solver->backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Between the ranks' rows of a panel and rank 0, whose own ones come first and stay in place. */
+static PetscErrorCode MoveRows(const BJDFactor *factor, BJDPanel staged, PetscBool toRoot)
+{
+  const BJDContext *context = factor->space->context;
+  const PetscMPIInt count = (PetscMPIInt)factor->space->rows;
+  void *own = context->rank ? staged.data : MPI_IN_PLACE;
+  PetscMPIInt *counts, *starts;
+  const PetscInt *ranges;
+  MPI_Datatype row;
+
+  PetscFunctionBegin;
+  if (context->ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetOwnershipRanges(factor->matrix, &ranges));
+  PetscCall(PetscMalloc2(context->ranks, &counts, context->ranks, &starts));
+  for (PetscMPIInt r = 0; r < context->ranks; r++)
+    starts[r] = (PetscMPIInt)ranges[r], counts[r] = (PetscMPIInt)(ranges[r + 1] - ranges[r]);
+  PetscCallMPI(
+      MPI_Type_contiguous(staged.stride, MPI_DOUBLE, &row)); /* so that no count overflows */
+  PetscCallMPI(MPI_Type_commit(&row));
+  if (toRoot)
+    PetscCallMPI(MPI_Gatherv(own, count, row, staged.data, counts, starts, row, 0, context->comm));
+  else
+    PetscCallMPI(MPI_Scatterv(staged.data, counts, starts, row, own, count, row, 0, context->comm));
+  PetscCallMPI(MPI_Type_free(&row));
+  PetscCall(PetscFree2(counts, starts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveStaged(BJDFactor *factor, BJDPanel x, BJDPanel y)
+{
+  BJDContext *context = factor->space->context;
+  const Direct *own = factor->data;
+  const BJDPanel staged = {own->staging, x.stride, x.width, false};
+  const size_t bytes = (size_t)factor->space->rows * (size_t)x.stride * sizeof(double);
+
+  PetscFunctionBegin;
+  PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, bytes, x.data, staged.data));
+  PetscCall(MoveRows(factor, staged, PETSC_TRUE));
+  PetscCall(BJDLoanBegin(context, &own->loan));
+  if (!context->rank) PetscCall(SolveOnHost(factor, staged, staged));
+  PetscCall(BJDLoanEnd(context, &own->loan));
+  PetscCall(MoveRows(factor, staged, PETSC_FALSE));
+  PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, staged.data, y.data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
+{
+  const PetscBool staged = IsStaged(factor->space->context);
+  return BJDSolveByPanels(factor, staged ? SolveStaged : SolveOnHost, staged, x, y);
+}
+
+const BJDFactorMethod BJDFactorDirect = {.analyze = AnalyzeIfFaster,
+                                         .compute = Compute,
+                                         .solve = Solve,
+                                         .release = Release,
+                                         .destroy = Destroy};
+const BJDFactorMethod BJDFactorGathered = {.analyze = AnalyzeAny,
+                                           .compute = Compute,
+                                           .solve = Solve,
+                                           .release = Release,
+                                           .destroy = Destroy};
