@@ -32,12 +32,15 @@ typedef struct {
   bool large; /* too large for the caches, so that prefetching pays */
 } BJDLayout;
 
-/* Adjacent columns of a supernode, from their diagonal down. The values are stored by rows, and
-   those on the diagonal are inverted. */
+/* Adjacent columns of a supernode, by rows: from their diagonal down, whose entries are inverted,
+   or else some rows further below. Those only subtract: from their rows of x or, transposed, from
+   the columns' own. */
 typedef struct {
-  const void *values;
+  const double *values;
   const int32_t *indices;
   int32_t rows, columns;
+  int32_t own; /* the row of x for the first column; the others follow */
+  bool hasDiagonal;
 } BJDSlice;
 
 /* Adjacent columns of a panel that are handled as one, such as those that fill a vector. */

@@ -1,6 +1,8 @@
 /* Solves with a supernodal factor. Threads take branches of its elimination tree. A branch works on
-   copies of the rows above it, in the spare rows of x, so no two threads write one row. */
+   copies of the rows above it, in the spare rows of x, so no two threads write one row. Near
+   the root, where branches are too few, all threads share each supernode. */
 #include "backend.h"
+#include "supernode.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,9 @@ enum { BRANCHES_PER_THREAD = 4, SERIAL_ENTRIES = 100000 };
 
 typedef struct {
   BJDRange slices;
+  double entries;
   int32_t stage;            /* it follows the branches of lower stages */
+  bool shared;              /* by all threads; it then has no copies */
   int32_t firstCopy, count; /* in x, of the rows that `above` lists */
   const int32_t *above;
 } Branch;
@@ -19,6 +23,7 @@ typedef struct {
   int32_t *indices;
   Branch *branches; /* by stage */
   int32_t branchCount;
+  int32_t firstSum; /* in x, of the rows that shared supernodes take */
   bool isComplex;
 } Triangle;
 
@@ -72,10 +77,16 @@ typedef struct {
   int32_t stage;
 } Node;
 
+/* The entries of its supernodes. */
+typedef struct {
+  double all, largest;
+} Stage;
+
 static int ByStage(const void *left, const void *right)
 {
   const Branch *a = left, *b = right;
   if (a->stage != b->stage) return a->stage - b->stage;
+  if (a->entries != b->entries) return a->entries < b->entries ? 1 : -1;
   return (a->slices.begin > b->slices.begin) - (a->slices.begin < b->slices.begin);
 }
 
@@ -95,7 +106,9 @@ static void AddBranch(const BJDSupernodes *l, int32_t first, int32_t root, Branc
       const BJDSlice slice = {.values = values,
                               .indices = t->indices + l->indexStarts[s] + j,
                               .rows = Rows(l, s) - j,
-                              .columns = left < step ? left : step};
+                              .columns = left < step ? left : step,
+                              .own = l->firstColumns[s] + j,
+                              .hasDiagonal = true};
       t->slices[branch->slices.end++] = slice;
       values += (ptrdiff_t)slice.rows * slice.columns * (1 + l->isComplex);
     }
@@ -103,16 +116,19 @@ static void AddBranch(const BJDSupernodes *l, int32_t first, int32_t root, Branc
 }
 
 /* A branch is a largest subtree of at most so many entries, or one supernode above those. */
-static void Divide(const BJDSupernodes *l, double most, Node nodes[], int32_t copyOf[], Triangle *t,
-                   int32_t *spareRows)
+static void Divide(const BJDSupernodes *l, double most, int threads, Node nodes[], Stage stages[],
+                   int32_t copyOf[], Triangle *t, int32_t *spareRows)
 {
   ptrdiff_t slices = 0;
 
   for (int32_t s = 0; s < l->count; s++) nodes[s] = (Node){.first = s};
   for (int32_t s = 0; s < l->count; s++) {
     Node *node = &nodes[s], *parent = l->parents[s] < 0 ? NULL : &nodes[l->parents[s]];
-    node->entries += (double)Rows(l, s) * Columns(l, s);
+    const double own = (double)Rows(l, s) * Columns(l, s);
+    node->entries += own;
     node->stage += node->entries > most;
+    stages[node->stage].all += own;
+    if (own > stages[node->stage].largest) stages[node->stage].largest = own;
     if (!parent) continue;
     parent->entries += node->entries;
     if (node->first < parent->first) parent->first = node->first;
@@ -121,15 +137,24 @@ static void Divide(const BJDSupernodes *l, double most, Node nodes[], int32_t co
   for (int32_t s = 0; s < l->count; s++) {
     if (!nodes[s].stage && l->parents[s] >= 0 && !nodes[l->parents[s]].stage) continue;
     Branch *branch = &t->branches[t->branchCount++];
+    const Stage *stage = &stages[nodes[s].stage];
+    const double own = (double)Rows(l, s) * Columns(l, s);
+    /* Its stage would leave the threads idle for a fifth of their time. */
+    const bool shared =
+        nodes[s].stage && own >= SERIAL_ENTRIES && 0.8 * threads * stage->largest > stage->all;
     *branch = (Branch){.slices = {slices, slices},
+                       .entries = nodes[s].stage ? own : nodes[s].entries,
+                       .shared = shared,
                        .stage = nodes[s].stage,
                        .firstCopy = l->rows + *spareRows,
-                       .count = Rows(l, s) - Columns(l, s),
+                       .count = shared ? 0 : Rows(l, s) - Columns(l, s),
                        .above = l->indices + l->indexStarts[s] + Columns(l, s)};
     AddBranch(l, nodes[s].stage ? s : nodes[s].first, s, branch, copyOf, t);
     slices = branch->slices.end;
     *spareRows += branch->count;
   }
+  t->firstSum = l->rows + *spareRows;
+  *spareRows += threads * BJD_SUPERNODE_SUMS;
   qsort(t->branches, t->branchCount, sizeof *t->branches, ByStage);
 }
 
@@ -154,15 +179,17 @@ int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *s
                   .indices = BJDCpuAllocate(cpu, l->indexStarts[l->count] * sizeof *t->indices),
                   .branches = BJDCpuAllocate(cpu, l->count * sizeof *t->branches),
                   .isComplex = l->isComplex};
-  double *buffers = BJDCpuScratch(cpu, parts * bufferLength * sizeof *buffers +
-                                           l->count * sizeof(Node) + l->rows * sizeof(int32_t));
+  double *buffers =
+      BJDCpuScratch(cpu, parts * bufferLength * sizeof *buffers + l->count * sizeof(Node) +
+                             (l->count + 1) * sizeof(Stage) + l->rows * sizeof(int32_t));
   if (!t->slices || !t->indices || !t->branches || !buffers) return 1;
 
-  Node *nodes = (Node *)(buffers + parts * bufferLength);
+  Stage *stages = memset(buffers + parts * bufferLength, 0, (l->count + 1) * sizeof *stages);
+  Node *nodes = (Node *)(stages + l->count + 1);
   int32_t *copyOf = memset(nodes + l->count, -1, l->rows * sizeof *copyOf);
   if (l->values) BJDCpuRun(parts, RearrangePart, &(Rearrangement){l, buffers, bufferLength});
   if (parts > 1) {
-    Divide(l, entries / (BRANCHES_PER_THREAD * parts), nodes, copyOf, t, spareRows);
+    Divide(l, entries / (BRANCHES_PER_THREAD * parts), parts, nodes, stages, copyOf, t, spareRows);
   } else {
     t->branches[t->branchCount++] = (Branch){0};
     AddBranch(l, 0, l->count - 1, t->branches, copyOf, t);
@@ -192,9 +219,11 @@ static void SolveStage(const BJDCpu *cpu, const Triangle *t, int32_t begin, int3
 {
   const size_t rowBytes = x.width * sizeof(double);
 
-#pragma omp parallel for schedule(dynamic) num_threads(cpu->threads) if (end - begin > 1)
+#pragma omp parallel for schedule(dynamic)                                                         \
+    num_threads(cpu->threads) if (end - begin > 1 && !t->branches[end - 2].shared)
   for (int32_t k = begin; k < end; k++) {
     const Branch *b = &t->branches[k];
+    if (b->shared) continue;
     for (int32_t i = 0; i < b->count; i++)
       if (transposed) memcpy(Row(x, b->firstCopy + i), Row(x, b->above[i]), rowBytes);
       else memset(Row(x, b->firstCopy + i), 0, rowBytes);
@@ -203,6 +232,12 @@ static void SolveStage(const BJDCpu *cpu, const Triangle *t, int32_t begin, int3
   for (const Branch *b = t->branches + begin; !transposed && b < t->branches + end; b++)
     for (int32_t i = 0; i < b->count; i++)
       for (int j = 0; j < x.width; j++) Row(x, b->above[i])[j] += Row(x, b->firstCopy + i)[j];
+  for (const Branch *b = t->branches + begin; b < t->branches + end && b->shared; b++)
+    BJDCpuSolveSupernode(cpu,
+                         (BJDCpuSupernode){t->slices + b->slices.begin,
+                                           (int32_t)(b->slices.end - b->slices.begin), t->firstSum,
+                                           t->isComplex},
+                         transposed, x);
 }
 
 int BJDCpuSolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,

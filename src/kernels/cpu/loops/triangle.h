@@ -13,24 +13,28 @@ typedef struct {
 
 INLINE void Eliminate(SliceShape s, const BJDSlice *slice, Real *x, ptrdiff_t stride)
 {
-  const int reals = s.count * s.parts;
-  const Real *l = slice->values;
-  Real *own = x + slice->indices[0] * stride;
+  const int reals = s.count * s.parts, corner = slice->hasDiagonal ? s.count : 0;
+  const Real *l = (const Real *)slice->values;
+  Real *own = x + slice->own * stride;
   Vector solved[BJD_SLICE_REALS][2];
 
   UNROLL
-  for (int c = 0; c < s.count; c++, l += reals) {
+  for (int c = 0; c < s.count; c++) {
     UNROLL
     for (int v = 0; v < s.vectors; v++) {
       Vector sum = LoadFirst(own + c * stride + v * LANES, s.lanes);
-      UNROLL
-      for (int d = 0; d < c * s.parts; d++) sum -= l[d] * solved[d][v];
-      solved[c * s.parts][v] = sum *= l[c * s.parts];
+      if (corner) {
+        UNROLL
+        for (int d = 0; d < c * s.parts; d++) sum -= l[c * reals + d] * solved[d][v];
+        sum *= l[c * reals + c * s.parts];
+        Store(own + c * stride + v * LANES, sum, s.lanes);
+      }
+      solved[c * s.parts][v] = sum;
       if (s.parts == 2) solved[2 * c + 1][v] = TimesI(sum);
-      Store(own + c * stride + v * LANES, sum, s.lanes);
     }
   }
-  for (const int32_t *index = slice->indices + s.count, *end = slice->indices + slice->rows;
+  l += corner * reals;
+  for (const int32_t *index = slice->indices + corner, *end = slice->indices + slice->rows;
        index < end; index++, l += reals) {
     Real *row = x + *index * stride;
     Vector sums[2];
@@ -49,9 +53,9 @@ INLINE void Eliminate(SliceShape s, const BJDSlice *slice, Real *x, ptrdiff_t st
 /* The same with the transpose. The slices come in reverse, so the one to fetch lies before. */
 INLINE void Substitute(SliceShape s, const BJDSlice *slice, Real *x, ptrdiff_t stride)
 {
-  const int reals = s.count * s.parts;
-  const Real *l = (const Real *)slice->values + (ptrdiff_t)slice->rows * reals;
-  Real *own = x + slice->indices[0] * stride;
+  const int reals = s.count * s.parts, corner = slice->hasDiagonal ? s.count : 0;
+  const Real *first = (const Real *)slice->values, *l = first + (ptrdiff_t)slice->rows * reals;
+  Real *own = x + slice->own * stride;
   Vector sums[BJD_SLICE_REALS][2];
 
   UNROLL
@@ -61,7 +65,7 @@ INLINE void Substitute(SliceShape s, const BJDSlice *slice, Real *x, ptrdiff_t s
       sums[d][v] =
           d % s.parts ? (Vector){0} : LoadFirst(own + d / s.parts * stride + v * LANES, s.lanes);
   }
-  for (ptrdiff_t i = slice->rows - 1; i >= s.count; i--) {
+  for (ptrdiff_t i = slice->rows - 1; i >= corner; i--) {
     const Real *row = x + slice->indices[i] * stride;
     l -= reals;
     Prefetch(l, -FACTOR_AHEAD);
@@ -74,15 +78,16 @@ INLINE void Substitute(SliceShape s, const BJDSlice *slice, Real *x, ptrdiff_t s
   }
   UNROLL
   for (int c = s.count - 1; c >= 0; c--) {
-    l -= reals;
     UNROLL
     for (int v = 0; v < s.vectors; v++) {
       Vector sum = sums[c * s.parts][v];
       if (s.parts == 2) sum += TimesI(sums[2 * c + 1][v]);
-      sum *= l[c * s.parts];
+      if (corner) {
+        sum *= first[c * reals + c * s.parts];
+        UNROLL
+        for (int d = 0; d < c * s.parts; d++) sums[d][v] -= first[c * reals + d] * sum;
+      }
       Store(own + c * stride + v * LANES, sum, s.lanes);
-      UNROLL
-      for (int d = 0; d < c * s.parts; d++) sums[d][v] -= l[d] * sum;
     }
   }
 }
