@@ -187,33 +187,36 @@ typedef struct {
   PetscInt negatives;
 } Outcome;
 
-/* Near an eigenvalue with many local vectors, a flat band, each of them delays a pivot to the very
-   end, and the factors become dense. */
+/* Each threshold for pivots gives way to a lower one if its delays cost too much. Exchanges of rows
+   mostly find large pivots at once. Near an eigenvalue with many local vectors, a flat band, each
+   of them delays a pivot to the very end, and the factors become dense. */
 static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome *outcome)
 {
-  const BJDContext *context = factor->space->context;
+  enum { LARGE, USUAL, RELAXED };
+  const double thresholds[] = {strictPivots, usualPivots, relaxedPivots};
+  const int last = factor->strict ? LARGE : factor->mayRelax ? RELAXED : USUAL;
   Direct *own = factor->data;
   BJDDirectSettings settings = {
       .kind = PromisedKind(factor),
-      .threshold = factor->strict ? strictPivots : usualPivots,
       .regularizes = factor->strict,
-      .addedFlops = !factor->mayRelax
-                        ? INFINITY
-                        : delayedFlops * factor->tree->flops + negligibleSeconds * frontalFlops,
       .bytes = fmax(factor->allowedBytes, factor->cost.bytes) - GatheredBytes(factor),
       .kernels = BJDKernelsCpu(NULL),
       .threads = own->loan.threads,
-      .stop = context->ranks == 1 ? factor->stop : (BJDStop){0}};
+      .stop = factor->space->context->ranks == 1 ? factor->stop : (BJDStop){0}};
 
   PetscFunctionBegin;
   if (!factor->symmetric && !factor->strict && BJDDirectIsSymmetric(a))
     settings.kind = BJD_DIRECT_SYMMETRIC;
-  PetscCall(BJDDirectFactor(factor->tree, a, settings, &own->factors, &outcome->status));
-  outcome->relaxed = factor->mayRelax && (outcome->status == BJD_DIRECT_OUTGROWN ||
-                                          outcome->status == BJD_DIRECT_TOO_LARGE);
-  if (outcome->relaxed) {
-    settings.threshold = relaxedPivots, settings.addedFlops = INFINITY;
+  for (int k = settings.kind == BJD_DIRECT_GENERAL ? LARGE : USUAL; k <= last; k++) {
+    settings.threshold = thresholds[k];
+    settings.addedFlops = k == last ? INFINITY
+                                    : (k == LARGE ? 1 : delayedFlops) * factor->tree->flops +
+                                          negligibleSeconds * frontalFlops;
     PetscCall(BJDDirectFactor(factor->tree, a, settings, &own->factors, &outcome->status));
+    outcome->relaxed = k == RELAXED;
+    if (outcome->status != BJD_DIRECT_OUTGROWN &&
+        (outcome->status != BJD_DIRECT_TOO_LARGE || factor->definite))
+      break;
   }
   if (outcome->status != BJD_DIRECT_DONE) PetscFunctionReturn(PETSC_SUCCESS);
   if (!BJDDirectSolverCreate(&own->factors, settings.kernels, settings.threads, &own->solver))

@@ -185,12 +185,14 @@ static PetscReal CutWideRange(const BJDDriver *driver, BJDMark left, BJDMark rig
 }
 
 /* A cut that leaves one side empty brings the shift nearer to the values, but never parts a
-   cluster. So such cuts may take only a share of what the search would. */
-static PetscBool MayWaste(const BJDCensus *census, PetscInt missing)
+   cluster. So such cuts may take only a share of what the search would. Inside the spectrum,
+   where a far shift is worst, they also get what any solve can spare. */
+static PetscBool MayWaste(const BJDCensus *census, PetscInt missing, PetscBool inside)
 {
   const double search =
       lanczosWork[0] * (double)(missing + PROBE_AND_GUARD_COLUMNS) * census->cost.columnSeconds;
-  return census->wasted + census->cost.seconds <= spentShare * search;
+  return census->wasted + census->cost.seconds <=
+         spentShare * search + (inside ? negligibleSeconds : 0);
 }
 
 static BJDWhich OrderOfSlice(const BJDProblem *problem, BJDMark left, BJDMark right)
@@ -222,7 +224,7 @@ static PetscErrorCode Cut(BJDDriver *driver, PetscInt i, PetscInt missing, Petsc
   if (isfinite(point)) PetscFunctionReturn(Mark(driver, point, right.point, cut));
   point = left.point + (right.point - left.point) * (1 - offCentre) * floor(parts / 2) / parts;
   if (parts < 2 || !(point - left.point > 100 * Offset(driver, point)) ||
-      (census->wasted > 0 && !MayWaste(census, missing)))
+      (census->wasted > 0 && !MayWaste(census, missing, order == BJD_TARGET_MAGNITUDE)))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Mark(driver, point, right.point, cut));
   const PetscInt lower = *cut ? Missing(&driver->sweep, left, census->marks[i + 1]) : 0;
@@ -281,7 +283,7 @@ PetscErrorCode BJDCensusNoteShift(BJDDriver *driver, PetscBool *lopsided)
   while (census->marks[i].point < shift) i++;
   const PetscInt lower = Missing(sweep, census->marks[i - 1], mark);
   const PetscInt upper = Missing(sweep, mark, census->marks[i + 1]);
-  *lopsided = !(lower && upper) && MayWaste(census, lower + upper);
+  *lopsided = !(lower && upper) && MayWaste(census, lower + upper, PETSC_TRUE);
   if (*lopsided) census->wasted += census->cost.seconds;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
