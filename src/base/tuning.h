@@ -49,11 +49,13 @@ enum { LEAST_SHARED_HALO = 2000 }; /* trial: rows, that are worth setting up sha
 
 /* The multifrontal factorization */
 static const double orderedColumns =
-    64;                                 /* trial: that a factor solves for, in choosing its order */
-static const double leastSaving = 0.2;  /* trial: of the time by a cheap order, that METIS gains */
-static const double goodPivots = 0.1;   /* trial: of its column; no better one is looked for */
-static const double usualPivots = 0.01; /* trial: of its column; a smaller one is delayed */
-static const double delayedFlops = 5;   /* trial: of the forecast, beyond which pivots may relax */
+    64;                                /* trial: that a factor solves for, in choosing its order */
+static const double leastSaving = 0.2; /* trial: of the time by a cheap order, that METIS gains */
+static const double hopelessEntries = 5; /* trial: of the memory; METIS saves less than that */
+static const double hubDegree = 20;      /* trial: of the mean */
+static const double goodPivots = 0.1;    /* trial: of its column; no better one is looked for */
+static const double usualPivots = 0.01;  /* trial: of its column; a smaller one is delayed */
+static const double delayedFlops = 5;    /* trial: of the forecast, beyond which pivots may relax */
 /* trial: zeros that cost as much as a front, as each row of its rest, and as their square */
 static const double mergedZeros[] = {16, 2, 0.01};
 static const double spareFactorShare = 0.03; /* trial: of its memory, for delays and alignment */

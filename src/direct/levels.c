@@ -182,3 +182,19 @@ bool BJDOrderByLevels(const BJDDirectGraph *graph, int threads, int32_t order[])
   Dissect(&d, whole);
   return BJDScratchFree(&scratch);
 }
+
+double BJDWidestLevel(const BJDDirectGraph *graph)
+{
+  BJDScratch scratch = {0};
+  const Dissection d = {.graph = graph,
+                        .queue = BJDScratchArray(&scratch, graph->vertices, int32_t),
+                        .ends = BJDScratchArray(&scratch, graph->vertices, int32_t),
+                        .marks = BJDScratchArray(&scratch, graph->vertices, int32_t)};
+  int32_t levels = 0;
+  double widest = 0;
+
+  if (!scratch.failed && graph->vertices) Search(&d, 0, 0, 1, &levels);
+  for (int32_t l = 1; l < levels; l++) widest = fmax(widest, Weigh(&d, d.ends[l - 1], d.ends[l]));
+  BJDScratchFree(&scratch);
+  return widest;
+}

@@ -337,7 +337,7 @@ PetscErrorCode BJDDirectFactor(const BJDDirectTree *tree, BJDDirectMatrix a,
                          .rows = tree->rows,
                          .pool = {.slabBytes = (size_t)fmin(KeptBytes(tree, kind, threads), most),
                                   .allowed = &allowed}};
-  *status = Prepare(&t.job, a, &scratch, factors);
+  *status = tree->hopeless ? BJD_DIRECT_TOO_LARGE : Prepare(&t.job, a, &scratch, factors);
   if (*status == BJD_DIRECT_DONE) *status = Run(&t, &scratch);
   factors->pool.allowed = NULL;
   BJDPoolDestroy(&t.pool);

@@ -2,6 +2,7 @@
    for small or flat meshes. Dissection by levels, and then by METIS, follows where the time that it
    may save pays for it. */
 #include "direct/order.h"
+#include "base/host_memory.h"
 #include "base/metis_calls.h"
 #include "direct/cost.h"
 #include "direct/levels.h"
@@ -61,16 +62,34 @@ static double Seconds(const BJDElimination *e, int threads)
          BJD_PARTS * orderedColumns * BJDSweepSeconds(false, reals, 0, threads);
 }
 
-/* A method that lacks memory is passed over. */
-static void Try(OrderFn *method, const BJDDirectGraph *graph, int threads, BJDScratch *scratch,
-                BJDElimination *best)
+/* Returns the seconds by its order. A method that lacks memory is passed over. */
+static double Try(OrderFn *method, const BJDDirectGraph *graph, int threads, BJDScratch *scratch,
+                  BJDElimination *best)
 {
   int32_t *order = BJDScratchArray(scratch, graph->vertices, int32_t);
   BJDElimination found;
 
-  if (order && method(graph, threads, order) && BJDEliminate(graph, order, scratch, &found) &&
-      Seconds(&found, threads) < Seconds(best, threads))
-    *best = found;
+  if (!order || !method(graph, threads, order) || !BJDEliminate(graph, order, scratch, &found))
+    return INFINITY;
+  if (Seconds(&found, threads) < Seconds(best, threads)) *best = found;
+  return Seconds(&found, threads);
+}
+
+/* Any host holds a small one, so the system's files are not read for that. */
+bool BJDExceedsHost(double entries)
+{
+  return entries > 1e8 && sizeof(PetscScalar) * entries > BJDHostMemoryRead("", 1).limit;
+}
+
+/* Minimum degree takes time by the fill, and loses where that is huge. Hubs make the levels wide
+   too, but suit it. */
+static bool LooksHuge(const BJDDirectGraph *graph)
+{
+  const double mean = (double)graph->offsets[graph->vertices] / graph->vertices;
+
+  for (int32_t v = 0; v < graph->vertices; v++)
+    if (graph->offsets[v + 1] - graph->offsets[v] > hubDegree * mean) return false;
+  return BJDExceedsHost(forecastError * dissectionEntries * pow(BJDWidestLevel(graph), 2));
 }
 
 bool BJDChooseOrder(const BJDDirectGraph *graph, int threads, BJDScratch *scratch,
@@ -79,14 +98,21 @@ bool BJDChooseOrder(const BJDDirectGraph *graph, int threads, BJDScratch *scratc
   const double vertices = graph->inner, edges = graph->offsets[graph->inner] / 2.0;
 
   *best = (BJDElimination){.flops = INFINITY};
-  Try(OrderByDegree, graph, threads, scratch, best);
-  const double byDegree = Seconds(best, threads);
-  if (dissectionSaving * byDegree >
-      (levelSeconds[0] * vertices + levelSeconds[1] * edges) / pow(threads, factorScaling))
+  const bool levelsFirst = LooksHuge(graph);
+  if (levelsFirst) Try(BJDOrderByLevels, graph, threads, scratch, best);
+  if (BJDExceedsHost(forecastError * best->entries)) {
+    Try(OrderByMetis, graph, threads, scratch, best);
+    return !scratch->failed;
+  }
+  const double byDegree = Try(OrderByDegree, graph, threads, scratch, best);
+  if (!levelsFirst &&
+      dissectionSaving * byDegree >
+          (levelSeconds[0] * vertices + levelSeconds[1] * edges) / pow(threads, factorScaling))
     Try(BJDOrderByLevels, graph, threads, scratch, best);
   const double cheap = Seconds(best, threads);
   if (fmax(cheap - (1 - dissectionSaving) * byDegree, leastSaving * cheap) >
-      dissectionSeconds[0] * vertices + dissectionSeconds[1] * edges)
+          dissectionSeconds[0] * vertices + dissectionSeconds[1] * edges &&
+      !BJDExceedsHost(best->entries / hopelessEntries))
     Try(OrderByMetis, graph, threads, scratch, best);
   return best->order && !scratch->failed;
 }

@@ -141,8 +141,9 @@ static void Build(const BJDDirectGraph *graph, const BJDElimination *e, int thre
   if (scratch->failed) return;
   LinkChildren(graph, e, groups);
   tree->count = Merge(graph, e, groups);
+  tree->hopeless = BJDExceedsHost(e->entries);
   size_t length = 0;
-  for (int32_t j = 0; j < graph->vertices; j++)
+  for (int32_t j = 0; j < graph->vertices && !tree->hopeless; j++)
     length += groups[j].merged ? 0 : (size_t)e->below[j];
   int32_t *lists = BJDScratchArray(&tree->memory, length, int32_t);
   tree->nodes = BJDScratchArray(&tree->memory, tree->count, BJDTreeNode);
@@ -156,11 +157,12 @@ static void Build(const BJDDirectGraph *graph, const BJDElimination *e, int thre
 
   MakeNodes(graph, e, groups, tree);
   NumberRows(graph, e, groups, ofNodes, ofVertices, tree);
+  Forecast(threads, needs, tree);
+  if (tree->hopeless) return;
   for (int32_t j = 0; j < graph->vertices; j++) ofVertices[e->order[j]] = groups[j].node;
   for (int32_t s = 0; s < tree->count; lists += tree->nodes[s++].height)
     tree->nodes[s].below = ends[s] = lists;
   ListRows(graph, ofVertices, ofNodes, ends, tree);
-  Forecast(threads, needs, tree);
 }
 
 BJDDirectTree *BJDDirectAnalyze(BJDDirectMatrix a, int32_t inner, int threads)

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct BJDDirectTree {
   int32_t rows, inner;    /* those from `inner` on are the border, and make the last node */
   int32_t *order, *steps; /* the row of each step, and the other way */
+  bool hopeless; /* its factor exceeds the host, so the rows below the nodes are not listed */
   int32_t count;
   BJDTreeNode *nodes; /* in postorder */
 
