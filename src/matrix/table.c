@@ -152,7 +152,7 @@ bool TableParseHeader(Source *source, int64_t line, BareText bare, FileHeader *h
 /* Without branches, so that a loop over it is vectorized. */
 static inline char Respell(char c, char comma, char point)
 {
-  const char blanked = (char)((c == ';') | (c == '"') ? ' ' : c);
+  const char blanked = (char)(((c == ';') + (c == '"')) ? ' ' : c);
   const char marked = (char)(c == '#' ? '%' : blanked);
   const char parted = (char)(c == ',' ? comma : marked);
   return (char)(c == '.' ? point : parted);

@@ -18,7 +18,7 @@ PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, 
                                        PetscReal *amplification)
 {
   BJDFactor *factor;
-  PetscBool fits;
+  PetscBool fits = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(Factor(shifted, sum, PETSC_FALSE, &factor, &fits));
@@ -33,7 +33,7 @@ PetscErrorCode BJDShiftedTestDefinite(BJDShifted *shifted, BJDCombination sum,
                                       BJDDefiniteness *answer)
 {
   BJDFactor *factor;
-  PetscBool fits;
+  PetscBool fits = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(Factor(shifted, sum, PETSC_TRUE, &factor, &fits));

@@ -37,8 +37,9 @@ static const char *const defaultFamilies[] = {
    the vectors of a multiple value parallel; an inflow to a singular component that cancels;
    masses just too large to count as tiny. */
 static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
-/* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value. */
-static const PetscInt creepingSeed = 139;
+/* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value;
+   both ends, of which one is solved on an untied copy. */
+static const PetscInt rephrasedSeeds[] = {139, 435};
 /* Disguised, in one of the builds: penalties beside heavy rows; a null space in odd units; a repair
    at the second end; inexact shells; common null vectors that look like ties, or are rounded. */
 static const PetscInt disguisedSeeds[] = {900036, 900267, 940080,   940766,
@@ -238,7 +239,8 @@ int main(int argc, char **argv)
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultSeeds); i++)
     PetscCall(TryAndCount(defaultSeeds[i], &options, tally, &total));
   options.rephrase = options.rephrase || plain;
-  if (plain) PetscCall(TryAndCount(creepingSeed, &options, tally, &total));
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(rephrasedSeeds); i++)
+    PetscCall(TryAndCount(rephrasedSeeds[i], &options, tally, &total));
   for (PetscInt seed = options.first; plain && seed < options.first + options.count; seed += 2)
     PetscCall(TryAndCount(seed, &options, tally, &total));
   options.disguise = options.disguise || plain;

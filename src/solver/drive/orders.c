@@ -43,10 +43,13 @@ static PetscErrorCode Collect(const BJDDriver *driver, BJDResult *all)
 {
   PetscFunctionBegin;
   for (PetscInt i = 0; i < driver->result.count; i++, all->count++) {
-    PetscCall(
-        BJDBlockCopy(VectorOf(driver, i), BJDColumns(all->vectors, all->count, all->count + 1)));
-    all->pairs[all->count] = driver->result.pairs[i];
-    all->pairs[all->count].column = all->count;
+    const BJDBlock column = BJDColumns(all->vectors, all->count, all->count + 1);
+    BJDEigenpair *pair = &all->pairs[all->count];
+    *pair = driver->result.pairs[i];
+    pair->column = all->count;
+    const BJDComplex factor = driver->task.B ? 1 : pair->factor; /* to the length 1 in B */
+    PetscCall(BJDBlockScale(VectorOf(driver, i), &factor, column));
+    pair->factor /= creal(factor);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
