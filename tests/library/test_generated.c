@@ -38,12 +38,13 @@ static const char *const defaultFamilies[] = {
    masses just too large to count as tiny. */
 static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 /* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value;
-   both ends, of which one is solved on an untied copy. */
-static const PetscInt rephrasedSeeds[] = {139, 435};
+   both ends, of which one is solved on an untied copy; a target in the lowest cluster. */
+static const PetscInt rephrasedSeeds[] = {139, 435, 930962};
 /* Disguised, in one of the builds: penalties beside heavy rows; a null space in odd units; a repair
-   at the second end; inexact shells; common null vectors that look like ties, or are rounded. */
-static const PetscInt disguisedSeeds[] = {900036, 900267, 940080,   940766,
-                                          940780, 900174, 10920214, 10940455};
+   at the second end; inexact shells; common null vectors that look like ties, or are rounded; the
+   zero of a free damped system. */
+static const PetscInt disguisedSeeds[] = {900036, 900267,   940080,   940766, 940780,
+                                          900174, 10920214, 10940455, 3700156};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;
@@ -169,6 +170,7 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   if (options->disguise) PetscCall(DrawDisguise(&problem));
   if (options->intervals) DrawInterval(&problem);
   else if (options->rephrase) DrawPhrasing(&problem);
+  PetscCall(MatchUnitsToShell(&problem));
   PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
                           PetscDefined(USE_COMPLEX) ? "complex" : "real", PetscGlobalSize,
                           problem.description));

@@ -39,7 +39,9 @@ static Value ValueOfPair(const BJDProblem *problem, const BJDPair *pair)
 
 static PetscBool MayBeZero(const Judge *judge, Value value)
 {
-  return value.modulus <= value.error + fmax(value.entryError, judge->scatter);
+  /* Without a bound, the error may be some times what is foreseen. */
+  const PetscReal error = judge->problem->hermitian ? value.error : value.error / firstDigit;
+  return value.modulus <= error + fmax(value.entryError, judge->scatter);
 }
 
 /* Entries that err by a share e move a Hermitian value by at most e x^H rho x / x^H B x, which

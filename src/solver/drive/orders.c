@@ -59,10 +59,11 @@ static PetscReal ValueOf(const BJDResult *result, PetscInt i)
   return creal(result->pairs[i].value);
 }
 
-static PetscBool Tie(const BJDEigenpair *a, const BJDEigenpair *b, PetscReal tol)
+static PetscBool Tie(const BJDEigenpair *a, const BJDEigenpair *b, const BJDSettings *settings)
 {
-  return cabs(a->value - b->value) <=
-         10 * fmax(tol * cabs(a->value), a->uncertainty + b->uncertainty);
+  const PetscReal resolution =
+      settings->conv == BJD_CONV_ABS ? settings->tol / a->mass : settings->tol * cabs(a->value);
+  return cabs(a->value - b->value) <= 10 * fmax(resolution, a->uncertainty + b->uncertainty);
 }
 
 /* By insertion, of the values times the sign. */
@@ -139,11 +140,14 @@ static PetscErrorCode GatherBothEnds(Steps *s, BJDResult *all)
   const PetscBool meet =
       driver->reason == BJD_CONVERGED_TOL &&
       (ValueOf(last, low - 1) > creal(inner->value) || overlap > sqrt(negligibleOverlap) ||
-       Tie(inner, &last->pairs[low - 1], s->settings.tol));
+       Tie(inner, &last->pairs[low - 1], &s->settings));
   if (meet) PetscCall(StepBeside(s, all, low));
   PetscCall(Collect(driver, all));
+  const BJDProblem *root = BJDProblemRoot(driver->problem);
   if (!meet && overlap > negligibleOverlap)
-    PetscCall(BJDResultPartEnds(BJDProblemRoot(driver->problem), s->wanted - low, all));
+    PetscCall(BJDResultPartEnds(root, s->wanted - low, all));
+  if ((meet || overlap > negligibleOverlap) && !s->task.deflation.count)
+    PetscCall(BJDResultRemeasure(root, all));
   driver->cutsCluster = driver->cutsCluster || cut;
   const BJDResult lowEnd = driver->result;
   driver->result = *all;
@@ -209,7 +213,7 @@ static PetscErrorCode OneSide(Steps *s, PetscReal point, PetscReal sign)
   }
   if (tries == MOST_TARGETS) driver->reason = BJD_DIVERGED_UNCHECKED, driver->completeness = NULL;
   driver->cutsCluster = result->count > k
-                            ? Tie(&result->pairs[k - 1], &result->pairs[k], s->settings.tol)
+                            ? Tie(&result->pairs[k - 1], &result->pairs[k], &s->settings)
                             : driver->cutsCluster && result->count == k;
   result->count = PetscMin(result->count, k);
   if (driver->reason != BJD_CONVERGED_TOL || result->count == k) PetscFunctionReturn(PETSC_SUCCESS);

@@ -403,26 +403,20 @@ static PetscErrorCode TakeOutShares(const BJDProblem *root, PetscInt first, Pets
   const PetscInt begin = j < first ? first : 0, end = j < first ? result->count : first;
   const BJDBlock x = BJDColumns(result->vectors, j, j + 1),
                  u = BJDColumns(result->vectors, begin, end);
-  BJDEigenpair *own = &result->pairs[j];
-  const BJDPair pair = {.value = own->value / root->unit};
-  PetscReal norms[2];
+  const BJDComplex value = result->pairs[j].value;
   BJDDense shares;
   BJDBlock Bx, r;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockCreateLike(x, &Bx));
   PetscCall(BJDBlockCreateLike(x, &r));
-  for (int pass = 0; pass < 2; pass++) {
-    PetscCall(BJDOperatorApply(root->B, x, Bx));
-    PetscCall(BJDTrueResiduals(root, x, Bx, &pair, r));
-    PetscCall(BJDBlockNorms(r, NULL, &norms[pass]));
-    if (pass) break;
-    PetscCall(BJDBlockGram(u, j < first ? r : Bx, &shares));
-    for (PetscInt i = 0; i < u.width && j < first; i++)
-      shares.data[i] *= root->unit / creal(result->pairs[begin + i].value - own->value);
-    PetscCall(BJDBlockSubtract(u, shares, x));
-  }
-  if (norms[0] > 0) own->residual *= norms[1] / norms[0], own->tested *= norms[1] / norms[0];
+  PetscCall(BJDOperatorApply(root->B, x, Bx));
+  if (j < first)
+    PetscCall(BJDTrueResiduals(root, x, Bx, &(BJDPair){.value = value / root->unit}, r));
+  PetscCall(BJDBlockGram(u, j < first ? r : Bx, &shares));
+  for (PetscInt i = 0; i < u.width && j < first; i++)
+    shares.data[i] *= root->unit / creal(result->pairs[begin + i].value - value);
+  PetscCall(BJDBlockSubtract(u, shares, x));
   PetscCall(BJDBlockDestroy(&Bx));
   PetscCall(BJDBlockDestroy(&r));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -432,4 +426,20 @@ PetscErrorCode BJDResultPartEnds(const BJDProblem *root, PetscInt first, BJDResu
 {
   for (PetscInt j = 0; j < result->count; j++) PetscCall(TakeOutShares(root, first, j, result));
   return PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDResultRemeasure(const BJDProblem *root, BJDResult *result)
+{
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&root->context->arena, result->count, &pairs));
+  PetscCall(BJDMeasureVectors(root, BJDColumns(result->vectors, 0, result->count), pairs));
+  for (PetscInt j = 0; j < result->count; j++) {
+    BJDEigenpair *pair = &result->pairs[j];
+    const PetscReal residual = pairs[j].residual / root->A->scale;
+    if (pair->residual > 0) pair->tested *= residual / pair->residual;
+    pair->residual = residual;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -34,6 +34,8 @@ PetscErrorCode BJDResultOfPairs(const BJDBasis *basis, const BJDSurroundings *ar
 /* Makes the first vectors of a Hermitian result orthogonal to the others, which have distant values
    and come from another solve. Pair j must have column j. */
 PetscErrorCode BJDResultPartEnds(const BJDProblem *root, PetscInt first, BJDResult *result);
+/* The residuals anew, for Hermitian pairs in the order of their columns. */
+PetscErrorCode BJDResultRemeasure(const BJDProblem *root, BJDResult *result);
 PetscErrorCode BJDResultReset(BJDResult *result);
 
 #endif

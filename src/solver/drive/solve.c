@@ -39,6 +39,17 @@ static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A search that has turned to the low end leaves a cluster on the target in ascending order. */
+static void OrderByDistance(BJDResult *result, BJDComplex target)
+{
+  for (PetscInt i = 1, j; i < result->count; i++) {
+    const BJDEigenpair pair = result->pairs[i];
+    for (j = i; j && cabs(pair.value - target) < cabs(result->pairs[j - 1].value - target); j--)
+      result->pairs[j] = result->pairs[j - 1];
+    result->pairs[j] = pair;
+  }
+}
+
 static PetscErrorCode Search(BJDDriver *driver)
 {
   PetscFunctionBegin;
@@ -47,6 +58,8 @@ static PetscErrorCode Search(BJDDriver *driver)
     PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &(BJDSurroundings){0},
                                PETSC_TRUE, &driver->result));
   PetscCall(RejectBlurredValues(driver));
+  if (driver->turnedToLowEnd)
+    OrderByDistance(&driver->result, driver->problem->unit * driver->problem->goal.target);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

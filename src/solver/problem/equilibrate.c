@@ -144,8 +144,8 @@ static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sums leave the scales of two coupled rows free to part by a factor each way. The diagonals of a
-   Hermitian pencil give a start that does not depend on the units. */
+/* Sums leave the scales of two coupled rows free to part by a factor each way. The diagonals of
+   Hermitian matrices give a start that does not depend on the units. */
 static PetscErrorCode StartFromDiagonals(Scaling *s)
 {
   const BJDProblem *problem = s->problem;
@@ -183,7 +183,7 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionBegin;
   for (int side = 0; side < s->sides; side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
-  if (withA && s->problem->hermitian && s->problem->A->aij && s->problem->B->aij)
+  if (withA && s->sides == 1 && s->problem->A->aij && s->problem->B->aij)
     PetscCall(StartFromDiagonals(s));
   for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++)
     PetscCall(Sweep(s, withA, &change));

@@ -44,6 +44,7 @@ static void DrawOperator(Problem *problem)
   problem->hidden = (Hidden)Integer(problem, HIDDEN_A,
                                     problem->hasMass || problem->units[0] ? HIDDEN_BOTH : HIDDEN_A);
   problem->verify = PETSC_FALSE;
+  if (problem->penalty > 0) problem->precision = BJD_PRECISION_AUTO; /* single would overflow */
   Describe(problem, problem->hidden == HIDDEN_A ? ", A a shell" : ", both shells");
   if (problem->condition > 100 || problem->conv != BJD_CONV_REL || Chance(problem, 0.6)) return;
   problem->productError = LogUniform(problem, 1e-14, 1e-7);
@@ -81,6 +82,12 @@ PetscErrorCode DrawDisguise(Problem *problem)
     Describe(problem, ", pc none");
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatchUnitsToShell(Problem *problem)
+{
+  if (!problem->units[0] || !IsShell(problem)) return PETSC_SUCCESS;
+  return PetscArraycpy(problem->units[1], problem->units[0], problem->n);
 }
 
 static double Printed(const Problem *problem, double value, double scale)

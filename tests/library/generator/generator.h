@@ -185,6 +185,8 @@ PetscErrorCode TranslateAnswer(const Problem *problem, Answer *answer, char faul
 
 /* disguise.c. It is drawn before the phrasing, and some problems get none. */
 PetscErrorCode DrawDisguise(Problem *problem);
+/* A shell does not show its columns, so they get the units of its rows. */
+PetscErrorCode MatchUnitsToShell(Problem *problem);
 void RoundEntries(Problem *problem);
 /* The copy has entries of its own. */
 PetscErrorCode CopyInUnits(const Problem *problem, Problem *posed);

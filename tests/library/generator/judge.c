@@ -129,6 +129,9 @@ static void CheckNormalization(const Problem *problem, const Answer *answer, Pet
           "the largest entry of vector %d is not real and positive", (int)i);
   Require(answer->hermitian || fabs(Norm(n, x) - 1) <= 1e-12, fault, "vector %d has length %.15g",
           (int)i, Norm(n, x));
+  /* A pencil with other units on either side may still be Hermitian, in a metric of its own. */
+  for (PetscInt k = 0; problem->units[0] && k < n; k++)
+    if (problem->units[0][k] != problem->units[1][k]) return;
   for (PetscInt j = 0; answer->hermitian && j <= i; j++) {
     Complex product = 0;
     for (PetscInt k = 0; k < n; k++) product += conj(answer->vectors[j * n + k]) * Bx[k];
