@@ -108,28 +108,42 @@ static PetscReal WantedSize(const BJDProblem *problem)
   return towardsZero || !problem->hermitian ? 0 : INFINITY;
 }
 
+/* From the ratios of A to B in each row: what A is divided by on rows with mass, and on the others.
+ */
+static PetscErrorCode FindDivisors(const BJDProblem *problem, const double ratios[],
+                                   double *withMass, double *without)
+{
+  double low, high;
+
+  PetscFunctionBegin;
+  PetscCall(BJDQuantile(problem->context, problem->space->rows, ratios, lowShare, &low));
+  PetscCall(BJDQuantile(problem->context, problem->space->rows, ratios, 1 - lowShare, &high));
+  if (low == 0) low = high = 1;
+  *withMass = fmax(low, WantedSize(problem));
+  *without = fmin(*withMass, high);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Moves the scales half the way to even sizes. *spread <- the most that a size differed from the
    usual one, as a factor. */
 static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
 {
   const BJDProblem *problem = s->problem;
   const PetscInt n = problem->space->rows;
-  double lowValue = 0, usual;
+  double wanted, massless, usual;
 
   PetscFunctionBegin;
   PetscCall(Sum(problem->B, s, s->ofB));
   if (withA) PetscCall(Sum(problem->A, s, s->ofA));
   for (PetscInt i = 0; i < n; i++)
     s->sizes[ROWS][i] = s->ofB[ROWS].all[i] > 0 ? s->ofA[ROWS].all[i] / s->ofB[ROWS].all[i] : 0;
-  PetscCall(BJDQuantile(problem->context, n, s->sizes[ROWS], lowShare, &lowValue));
-  if (lowValue == 0) lowValue = 1;
-  const double wanted = fmax(lowValue, WantedSize(problem));
+  PetscCall(FindDivisors(problem, s->sizes[ROWS], &wanted, &massless));
   *spread = 1;
   for (int side = 0; side < s->sides; side++)
     for (PetscInt i = 0; i < n; i++)
       s->sizes[side][i] = s->ofB[side].all[i] > 0
                               ? s->ofB[side].all[i] + s->ofA[side].off[i] / wanted
-                              : s->ofA[side].all[i] / lowValue;
+                              : s->ofA[side].all[i] / massless;
   for (int side = 0; side < s->sides; side++) {
     PetscCall(BJDQuantile(problem->context, n, s->sizes[side], 0.5, &usual));
     for (PetscInt i = 0; i < n; i++) {
@@ -150,7 +164,7 @@ static PetscErrorCode StartFromDiagonals(Scaling *s)
 {
   const BJDProblem *problem = s->problem;
   const PetscInt n = problem->space->rows;
-  double *sizes = s->sizes[ROWS], lowValue, usual;
+  double *sizes = s->sizes[ROWS], wanted, massless, usual;
   PetscScalar *a, *b;
 
   PetscFunctionBegin;
@@ -162,11 +176,9 @@ static PetscErrorCode StartFromDiagonals(Scaling *s)
     b[i] = problem->B->scale * PetscAbsScalar(b[i]);
     sizes[i] = b[i] != 0 ? PetscRealPart(a[i] / b[i]) : 0;
   }
-  PetscCall(BJDQuantile(problem->context, n, sizes, lowShare, &lowValue));
-  if (lowValue == 0) lowValue = 1;
+  PetscCall(FindDivisors(problem, sizes, &wanted, &massless));
   for (PetscInt i = 0; i < n; i++)
-    sizes[i] =
-        PetscRealPart(b[i] + a[i] / (b[i] != 0 ? fmax(lowValue, WantedSize(problem)) : lowValue));
+    sizes[i] = PetscRealPart(b[i] + a[i] / (b[i] != 0 ? wanted : massless));
   PetscCall(PetscFree2(a, b));
   PetscCall(BJDQuantile(problem->context, n, sizes, 0.5, &usual));
   for (PetscInt i = 0; i < n; i++)
