@@ -267,6 +267,7 @@ PetscErrorCode BJDBasisLock(BJDBasis *basis, PetscInt count, const BJDPair pairs
   if (basis->projected)
     BJDDenseCopy(BJDDensePart(basis->HA, count, count, basis->projected, basis->projected),
                  basis->HA);
+  basis->HA.rows = basis->HA.columns = basis->projected;
   if (pairs) {
     PetscCall(PetscRealloc((size_t)(found->count + count) * sizeof *pairs, &found->pairs));
     PetscCall(PetscArraycpy(found->pairs + found->count, pairs, count));
