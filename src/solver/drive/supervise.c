@@ -162,7 +162,11 @@ static PetscErrorCode TryToEnd(BJDDriver *driver, PetscBool *resumed)
     driver->reason = BJD_CONVERGED_TOL;
   if (driver->policy.goal.exact)
     PetscFunctionReturn(driver->reason ? PETSC_SUCCESS : TestPairs(driver, resumed));
+  /* No probe follows in the whole space, so its values must be extracted in the true order. */
+  const PetscBool unsorted = driver->policy.detourCount && BJDBasisRoom(&driver->search.basis) <= 0;
   PetscCall(BJDDriverEndDetour(driver));
+  if (unsorted) *resumed = PETSC_TRUE;
+  if (unsorted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReturnToTarget(driver, &moved, resumed));
   if (moved && probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDDriverCoverWindow(driver, &moved, resumed));

@@ -81,14 +81,15 @@ static PetscBool IsUnevenShell(const BJDOperator *op)
   return op && !op->aij && op->columnSums;
 }
 
-/* The user's preconditioner or correction solver is meant for the shell, and the entries of an
-   inexact one would be another operator's. */
+/* The user's preconditioner or correction solver is meant for the shell, though an interval needs
+   its count. The entries of an inexact one would be another operator's. */
 static PetscBool Pays(const BJDProblem *problem, const BJDSettings *settings)
 {
   const BJDOperator *A = problem->A, *B = problem->B;
 
   if ((A->aij && (!B || B->aij)) || problem->space->globalRows > MOST_DENSE_ROWS ||
-      settings->pcType || settings->preconditionerMat || settings->inner || settings->densityBins ||
+      settings->pcType || settings->preconditionerMat ||
+      (settings->inner && !settings->hasInterval) || settings->densityBins ||
       settings->productError > 0 || A->profile.tolerated || (B && B->profile.tolerated))
     return PETSC_FALSE;
   return !BJDGoalIsEnd(&problem->goal) ||
