@@ -100,3 +100,22 @@ PetscErrorCode BJDOperatorEntryError(const BJDOperator *op, PetscReal *error)
     *error = 5 * pow(10, -most);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDMatScaleSides(Mat matrix, const double *const weights[2], int power)
+{
+  PetscScalar *entries;
+  PetscInt rows;
+  Vec sides[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(matrix, &rows, NULL));
+  PetscCall(MatCreateVecs(matrix, &sides[1], &sides[0]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecGetArrayWrite(sides[k], &entries));
+    for (PetscInt i = 0; i < rows; i++) entries[i] = power > 0 ? weights[k][i] : 1 / weights[k][i];
+    PetscCall(VecRestoreArrayWrite(sides[k], &entries));
+  }
+  PetscCall(MatDiagonalScale(matrix, sides[0], sides[1]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&sides[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -19,4 +19,7 @@ PetscErrorCode BJDOperatorSampleRows(BJDOperator *op, const double *weights, dou
    they were all written with the same few decimal digits; else 0. */
 PetscErrorCode BJDOperatorEntryError(const BJDOperator *op, PetscReal *error);
 
+/* matrix <- L^power matrix R^power, for the diagonals L and R on the host and the power 1 or -1. */
+PetscErrorCode BJDMatScaleSides(Mat matrix, const double *const weights[2], int power);
+
 #endif

@@ -137,7 +137,8 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
         return gain * apply(inverse, request.times_mass(beside(y, back) * y))
 
     def scaled_metric(y: Array) -> Array:
-        return beside(y, back) * apply(metric, beside(y, back) * y)
+        weights: Array = beside(y, back)
+        return weights * apply(metric, weights * y)
 
     operator = request.as_operator(lambda y: offset * y + beside(y, units) * response(y), is_real)
     # With an offset, a tolerance on w' says little of w.

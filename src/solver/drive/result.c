@@ -228,7 +228,7 @@ static PetscErrorCode AllowForLongRows(const BJDProblem *problem, BJDResult *res
   BJDHostRows a;
 
   PetscFunctionBegin;
-  if (!problem->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!problem->hermitian || problem->A->productError > 0) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < 2 && ops[k]; k++) {
     if (!ops[k]->aij) terms = (double)problem->space->globalRows;
     if (!ops[k]->aij) break;
@@ -239,7 +239,7 @@ static PetscErrorCode AllowForLongRows(const BJDProblem *problem, BJDResult *res
   PetscCall(BJDReduce(problem->context, &terms, 1, MPI_MAX));
   const PetscReal share = fmax(terms * DBL_EPSILON / 2 - 0.1 * roundingFactor, 0);
   for (BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++)
-    if (pair->errorBound >= 0 && !pair->sharpened && problem->A->productError == 0)
+    if (pair->errorBound >= 0 && !pair->sharpened)
       pair->errorBound += share * pair->rounding / roundingFactor / pair->mass;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -290,8 +290,9 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   BJDPairList list;
 
   PetscFunctionBegin;
-  for (const BJDProblem *link = problem; link->parent; link = link->parent)
-    if (link->map->lendsBounds) lends = PETSC_TRUE;
+  const BJDProblem *root = problem;
+  do lends = lends || root->map->lendsBounds;
+  while ((root = root->parent)->parent);
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &tested));
   PetscCall(PetscArraycpy(tested, result->pairs, result->count));
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &list.pairs));
@@ -307,7 +308,6 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
         BJDBlockCopy(BJDColumns(columns, column, column + 1), BJDColumns(list.vectors, i, i + 1)));
   }
   PetscCall(BJDBlockDestroy(&result->vectors));
-  const BJDProblem *root = BJDProblemRoot(problem);
   /* In odd units the test would overlook what the similarity has done to the light rows. */
   const BJDProblem *first = problem->map->similar && problem->units ? problem->parent : root;
   PetscCall(TestOnAncestor(basis, problem, first, &list, result));

@@ -1,25 +1,6 @@
 /* One solve, from its question to its result. */
 #include "solver/drive/driver.h"
 
-PetscErrorCode BJDDriverFindBlur(const BJDDriver *driver, PetscInt count, const BJDPair all[],
-                                 const PetscInt order[], PetscReal next, const char **cause)
-{
-  const BJDProblem *problem = driver->problem;
-  const BJDResult *result = &driver->result;
-  BJDPair *pairs;
-
-  PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&problem->context->arena, count, &pairs));
-  for (PetscInt j = 0; j < count; j++) {
-    pairs[j] = all[order[j]];
-    if (count == result->count && !problem->aside.returned && result->pairs[j].sharpened)
-      pairs[j].rounding =
-          fmin(pairs[j].rounding, 10 * result->pairs[j].errorBound / problem->unit * pairs[j].mass);
-  }
-  PetscCall(BJDFindBlurredValue(problem, count, pairs, next, cause));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Where rounding errors blur a value, neither its residual nor a count shows that it is right. */
 static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
 {

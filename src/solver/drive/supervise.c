@@ -271,3 +271,22 @@ PetscErrorCode BJDDriverRejectValues(BJDDriver *driver, const char *cause)
     driver->result.pairs[i].converged = PETSC_FALSE;
   return BJDNote(&driver->warnings, "%s", cause);
 }
+
+PetscErrorCode BJDDriverFindBlur(const BJDDriver *driver, PetscInt count, const BJDPair all[],
+                                 const PetscInt order[], PetscReal next, const char **cause)
+{
+  const BJDProblem *problem = driver->problem;
+  const BJDResult *result = &driver->result;
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&problem->context->arena, count, &pairs));
+  for (PetscInt j = 0; j < count; j++) {
+    pairs[j] = all[order[j]];
+    if (count == result->count && !problem->aside.returned && result->pairs[j].sharpened)
+      pairs[j].rounding =
+          fmin(pairs[j].rounding, 10 * result->pairs[j].errorBound / problem->unit * pairs[j].mass);
+  }
+  PetscCall(BJDFindBlurredValue(problem, count, pairs, next, cause));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -35,3 +35,11 @@ PetscErrorCode BJDExpanderTakeResiduals(BJDExpander *expander, BJDBlock *r)
   *R = (BJDBlock){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode BJDExpanderDraw(const BJDExpander *expander, BJDBlock x)
+{
+  const double *weights = expander->probes ? expander->problem->balance.weights : NULL;
+
+  PetscCall(BJDBlockRandom(x));
+  return weights ? BJDBlockWeigh(x, weights, x) : PETSC_SUCCESS;
+}

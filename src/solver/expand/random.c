@@ -25,14 +25,6 @@ static PetscErrorCode Smooth(BJDExpander *expander, BJDBlock vectors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDExpanderDraw(const BJDExpander *expander, BJDBlock x)
-{
-  const double *weights = expander->probes ? expander->problem->balance.weights : NULL;
-
-  PetscCall(BJDBlockRandom(x));
-  return weights ? BJDBlockWeigh(x, weights, x) : PETSC_SUCCESS;
-}
-
 PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width)
 {
   const BJDPlan *plan = expander->plan;

@@ -46,13 +46,13 @@ static PetscErrorCode SumEntries(const BJDOperator *op, const Scaling *s, const 
     double off = 0, diagonal = 0;
     for (int p = 0; p < 2 && a.parts[p].offsets; p++) {
       const double *right = p ? ghostScales : s->scales[COLUMNS];
-      double *columnSums = s->sides == 1 ? NULL : p ? ghostSums : sums[COLUMNS].off;
+      double *columnSums = p ? ghostSums : sums[COLUMNS].off;
       for (PetscInt k = a.parts[p].offsets[i]; k < a.parts[p].offsets[i + 1]; k++) {
         const PetscInt j = a.parts[p].columns[k];
         const double entry = left * PetscAbsScalar(a.parts[p].values[k]) * right[j];
         if (!p && j == i) diagonal = entry;
         else off += entry;
-        if (columnSums && (p || j != i)) columnSums[j] += entry;
+        if (s->sides == 2 && (p || j != i)) columnSums[j] += entry;
       }
     }
     sums[ROWS].off[i] = off;

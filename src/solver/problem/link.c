@@ -26,30 +26,6 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScaleSides(Mat matrix, const double *const weights[2], int power)
-{
-  PetscScalar *entries;
-  PetscInt rows;
-  Vec sides[2];
-
-  PetscFunctionBegin;
-  PetscCall(MatGetLocalSize(matrix, &rows, NULL));
-  PetscCall(MatCreateVecs(matrix, &sides[1], &sides[0]));
-  for (int k = 0; k < 2; k++) {
-    PetscCall(VecGetArrayWrite(sides[k], &entries));
-    for (PetscInt i = 0; i < rows; i++) entries[i] = power > 0 ? weights[k][i] : 1 / weights[k][i];
-    PetscCall(VecRestoreArrayWrite(sides[k], &entries));
-  }
-  PetscCall(MatDiagonalScale(matrix, sides[0], sides[1]));
-  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&sides[k]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BJDMatChangeUnits(Mat matrix, const BJDUnits *units, int power)
-{
-  return ScaleSides(matrix, (const double *[]){units->scales[0], units->scales[1]}, power);
-}
-
 static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
 {
   Mat inner;
@@ -102,7 +78,7 @@ PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
 
   PetscFunctionBegin;
   PetscCall(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy));
-  PetscCall(ScaleSides(*copy, (const double *[]){weights, weights}, 1));
+  PetscCall(BJDMatScaleSides(*copy, (const double *[]){weights, weights}, 1));
   for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
     if (weights[i] == 0 && diagonal[i] != 0)
       PetscCall(MatSetValue(*copy, row, row, diagonal[i] / op->scale, INSERT_VALUES));

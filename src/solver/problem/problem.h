@@ -4,6 +4,7 @@
 #ifndef BJD_PROBLEM_H
 #define BJD_PROBLEM_H
 
+#include "block/sizes.h"
 #include "precond/dominant.h"
 #include "precond/shifted.h"
 #include "solver/plan.h"
@@ -179,7 +180,10 @@ PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, co
 PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
                              const PetscScalar diagonal[], Mat *copy);
 /* matrix <- L^power matrix R^power, for the power 1 or -1. */
-PetscErrorCode BJDMatChangeUnits(Mat matrix, const BJDUnits *units, int power);
+static inline PetscErrorCode BJDMatChangeUnits(Mat matrix, const BJDUnits *units, int power)
+{
+  return BJDMatScaleSides(matrix, (const double *[]){units->scales[0], units->scales[1]}, power);
+}
 /* L M R, which is a shell if M is. */
 PetscErrorCode BJDCopyInUnits(const BJDOperator *op, const BJDUnits *units, Mat *copy);
 /* Whether both matrices have entries, and no preconditioner is bound to the user's coordinates. */
