@@ -42,9 +42,10 @@ static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 static const PetscInt rephrasedSeeds[] = {139, 435, 930962};
 /* Disguised, in one of the builds: penalties beside heavy rows; a null space in odd units; a repair
    at the second end; inexact shells; common null vectors that look like ties, or are rounded; the
-   zero of a free damped system; 130 copies in an interval of a shell. */
-static const PetscInt disguisedSeeds[] = {900036, 900267,   940080,   940766,  940780,
-                                          900174, 10920214, 10940455, 3700156, 642561};
+   zero of a free damped system; 130 copies in an interval of a shell; penalties' own values beside
+   weak rows. */
+static const PetscInt disguisedSeeds[] = {900036,   900267,   940080,  940766, 940780, 900174,
+                                          10920214, 10940455, 3700156, 642561, 660504};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

@@ -95,6 +95,15 @@ static PetscErrorCode SolveRows(const BJDWeakRows *weak, const BJDPair pairs[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A share as small as rounding errors may be the entry that satisfies a penalty row. */
+static PetscErrorCode TakeOut(BJDBlock x, BJDBlock Bx, BJDBlock y)
+{
+  BJDComplex share;
+
+  PetscCall(BJDBlockDots(1, &Bx, y, &share));
+  return cabs(share) > roundingFactor ? BJDBlockProjectOut(x, Bx, y) : PETSC_SUCCESS;
+}
+
 /* Gram-Schmidt. The vectors that lie on weak rows come last, so that no other gets a share back. */
 static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list)
 {
@@ -122,7 +131,7 @@ static PetscErrorCode Reorthogonalize(const BJDWeakRows *weak, BJDPairList *list
       PetscCall(BJDBlockScale(Bx, &factor, Bx));
       for (PetscInt k = 0; k < count; k++)
         if ((own[k] > 0) == pass ? k > j : !pass)
-          PetscCall(BJDBlockProjectOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
+          PetscCall(TakeOut(x, Bx, BJDColumns(list->vectors, k, k + 1)));
     }
   PetscCall(BJDBlockDestroy(&Bx));
   PetscFunctionReturn(PETSC_SUCCESS);
