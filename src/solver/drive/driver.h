@@ -128,8 +128,6 @@ PetscErrorCode BJDDriverListPairs(const BJDDriver *driver, PetscInt *converged, 
 
 /* supervise.c: runs the search for the present goal until there is a reason to end. */
 PetscErrorCode BJDDriverSearch(BJDDriver *driver);
-/* What is known beside the found pairs. */
-BJDSurroundings BJDDriverSurroundings(const BJDDriver *driver);
 /* Ends the solve with a result whose values cannot be trusted. */
 PetscErrorCode BJDDriverRejectValues(BJDDriver *driver, const char *cause);
 /* BJDFindBlurredValue() for the pairs of the result, with the bounds that it has sharpened. */

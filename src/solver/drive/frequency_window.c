@@ -104,14 +104,7 @@ void BJDDriverOrderByFrequency(BJDDriver *driver)
   BJDResult *result = &driver->result;
   BJDEigenpair *pairs = result->pairs;
 
-  /* By insertion, which keeps a conjugate pair together. */
-  for (PetscInt i = 1, j; i < result->count; i++) {
-    const BJDEigenpair pair = pairs[i];
-    const PetscReal distance = RootDistance(pair.value, root);
-    for (j = i; j && distance < RootDistance(pairs[j - 1].value, root); j--)
-      pairs[j] = pairs[j - 1];
-    pairs[j] = pair;
-  }
+  BJDResultSort(result, RootDistance, root);
   if (result->count <= driver->requested) return;
   const BJDEigenpair *last = &pairs[driver->requested - 1];
   const PetscInt count = driver->requested + (last->sign > 0);

@@ -66,15 +66,9 @@ static PetscBool Tie(const BJDEigenpair *a, const BJDEigenpair *b, const BJDSett
   return cabs(a->value - b->value) <= 10 * fmax(resolution, a->uncertainty + b->uncertainty);
 }
 
-/* By insertion, of the values times the sign. */
-static void Sort(BJDResult *result, PetscReal sign)
+static PetscReal SignedValue(BJDComplex value, PetscReal sign)
 {
-  for (PetscInt i = 1, j; i < result->count; i++) {
-    const BJDEigenpair pair = result->pairs[i];
-    for (j = i; j && sign * creal(pair.value) < sign * ValueOf(result, j - 1); j--)
-      result->pairs[j] = result->pairs[j - 1];
-    result->pairs[j] = pair;
-  }
+  return sign * creal(value);
 }
 
 /* The low end again, beside the vectors of the high one. */
@@ -163,7 +157,7 @@ static PetscErrorCode BothEnds(Steps *s)
   const PetscErrorCode error = GatherBothEnds(s, &other);
   PetscCall(BJDResultReset(&other));
   PetscCall(error);
-  Sort(&s->driver->result, 1);
+  BJDResultSort(&s->driver->result, SignedValue, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -177,7 +171,7 @@ static void KeepSide(BJDResult *result, PetscReal point, PetscReal sign)
     if (sign * (ValueOf(result, i) - point) >= -result->pairs[i].uncertainty)
       result->pairs[count++] = result->pairs[i];
   result->count = count;
-  Sort(result, sign);
+  BJDResultSort(result, SignedValue, sign);
 }
 
 /* The values nearest to a target fill a disc. The target moves until that disc reaches back to the

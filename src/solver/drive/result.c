@@ -443,3 +443,17 @@ PetscErrorCode BJDResultRemeasure(const BJDProblem *root, BJDResult *result)
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+/* By insertion, which keeps a conjugate pair together. */
+void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, PetscReal parameter),
+                   PetscReal parameter)
+{
+  BJDEigenpair *pairs = result->pairs;
+
+  for (PetscInt i = 1, j; i < result->count; i++) {
+    const BJDEigenpair pair = pairs[i];
+    const PetscReal own = key(pair.value, parameter);
+    for (j = i; j && own < key(pairs[j - 1].value, parameter); j--) pairs[j] = pairs[j - 1];
+    pairs[j] = pair;
+  }
+}

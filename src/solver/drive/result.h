@@ -38,4 +38,8 @@ PetscErrorCode BJDResultPartEnds(const BJDProblem *root, PetscInt first, BJDResu
 PetscErrorCode BJDResultRemeasure(const BJDProblem *root, BJDResult *result);
 PetscErrorCode BJDResultReset(BJDResult *result);
 
+/* By ascending keys; pairs with equal ones keep their order. */
+void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, PetscReal parameter),
+                   PetscReal parameter);
+
 #endif

@@ -20,15 +20,9 @@ static PetscErrorCode RejectBlurredValues(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A search that has turned to the low end leaves a cluster on the target in ascending order. */
-static void OrderByDistance(BJDResult *result, BJDComplex target)
+static PetscReal Distance(BJDComplex value, PetscReal target)
 {
-  for (PetscInt i = 1, j; i < result->count; i++) {
-    const BJDEigenpair pair = result->pairs[i];
-    for (j = i; j && cabs(pair.value - target) < cabs(result->pairs[j - 1].value - target); j--)
-      result->pairs[j] = result->pairs[j - 1];
-    result->pairs[j] = pair;
-  }
+  return cabs(value - target);
 }
 
 static PetscErrorCode Search(BJDDriver *driver)
@@ -39,8 +33,10 @@ static PetscErrorCode Search(BJDDriver *driver)
     PetscCall(BJDResultCompute(&driver->search.basis, &driver->policy.goal, &(BJDSurroundings){0},
                                PETSC_TRUE, &driver->result));
   PetscCall(RejectBlurredValues(driver));
+  /* A search that has turned to the low end leaves a cluster on the target in ascending order. */
   if (driver->turnedToLowEnd)
-    OrderByDistance(&driver->result, driver->problem->unit * driver->problem->goal.target);
+    BJDResultSort(&driver->result, Distance,
+                  driver->problem->unit * PetscRealPart(driver->problem->goal.target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -73,7 +73,7 @@ static PetscErrorCode ReturnToTarget(BJDDriver *driver, PetscBool *moved, PetscB
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-BJDSurroundings BJDDriverSurroundings(const BJDDriver *driver)
+static BJDSurroundings Surroundings(const BJDDriver *driver)
 {
   const BJDBasis *basis = &driver->search.basis;
   const BJDEquipment *own = &driver->equipment;
@@ -98,7 +98,7 @@ static PetscErrorCode TestPairs(BJDDriver *driver, PetscBool *resumed)
 
   PetscFunctionBegin;
   if (BJDGoalIsRegion(&goal)) goal.count = driver->search.basis.found.count;
-  const BJDSurroundings around = BJDDriverSurroundings(driver);
+  const BJDSurroundings around = Surroundings(driver);
   PetscCall(BJDResultCompute(&driver->search.basis, &goal, &around, driver->repairs < 2, result));
   PetscCall(BJDDriverJudgeSensitivity(driver));
   if (result->doubt) {
