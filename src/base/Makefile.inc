@@ -8,6 +8,8 @@ library_files += \
   src/base/host_memory.h \
   src/base/metis_calls.c \
   src/base/metis_calls.h \
+  src/base/mpi_start.c \
+  src/base/mpi_start.h \
   src/base/new_rows.c \
   src/base/new_rows.h \
   src/base/option.c \

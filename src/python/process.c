@@ -1,5 +1,6 @@
 #include "python/process.h"
 #include "base/address_space.h"
+#include "base/mpi_start.h"
 #include "python/visit.h"
 
 #include <errno.h>
@@ -9,14 +10,10 @@ const int callIndexBytes = sizeof(PetscInt);
 
 static pid_t mpiOwner, petscOwner; /* the process that started it, if this module did */
 
-/* Without these settings Open MPI starts a daemon and takes the signals of a crash. */
+/* Without this setting Open MPI takes the signals of a crash. */
 static bool StartMpi(void)
 {
-  int level;
-
-  return !setenv("OMPI_MCA_ess_singleton_isolated", "1", 0) &&
-         !setenv("OMPI_MCA_opal_signal", "", 0) &&
-         !MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+  return !setenv("OMPI_MCA_opal_signal", "", 0) && BJDStartMpi(MPI_THREAD_MULTIPLE);
 }
 
 /* PETSc can be told to pass by its files of options, but not its variables. */

@@ -8,6 +8,7 @@
 #include "app/common/signals.h"
 #include "app/common/viewers.h"
 #include "base/address_space.h"
+#include "base/mpi_start.h"
 #include "block/hardware.h"
 #include <unistd.h>
 #if defined(OPEN_MPI)
@@ -97,7 +98,7 @@ int ProgramMain(const Program *program, int argc, char **argv)
   static CommandLine line; /* PETSc keeps pointers into it until the end */
   ExitStatus status = STATUS_DONE;
   MPI_Comm workers, survivors = MPI_COMM_NULL;
-  int threadLevel, rank;
+  int rank;
 
   NoticeSetProgram(program->name);
   if (!CommandLineRead(argc, argv, &line)) {
@@ -110,9 +111,7 @@ int ProgramMain(const Program *program, int argc, char **argv)
     (void)fprintf(stderr, "%s: " BJD_NO_ROOM_FOR_BLAS "\n", program->name);
     _exit(STATUS_ERROR);
   }
-  /* Without mpirun, Open MPI would start a daemon, which is slow and dies of our signals. */
-  (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threadLevel) || ChooseWorkers(&workers) ||
+  if (!BJDStartMpi(MPI_THREAD_FUNNELED) || ChooseWorkers(&workers) ||
       MPI_Comm_rank(MPI_COMM_WORLD, &rank) ||
       (workers != MPI_COMM_NULL && MPI_Comm_dup(workers, &survivors))) {
     (void)fprintf(stderr, "%s: cannot start MPI\n", program->name);
