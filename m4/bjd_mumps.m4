@@ -2,7 +2,7 @@
 # It follows BJD_PETSC: two copies of MUMPS in one process would share their symbols.
 AC_DEFUN([BJD_MUMPS], [
   AC_ARG_WITH([mumps],
-    [AS_HELP_STRING([--without-mumps], [reach MUMPS only through PETSc, if that has it])],
+    [AS_HELP_STRING([--without-mumps], [let rank 0 factor what many ranks would share])],
     [], [with_mumps=check])
   AC_ARG_VAR([MUMPS_CFLAGS], [C compiler flags for the parallel MUMPS, 5.3 or later])
   AC_ARG_VAR([MUMPS_LIBS], [linker flags for MUMPS @<:@PETSc's own, else -ldmumps@:>@])
@@ -23,7 +23,7 @@ AC_DEFUN([BJD_MUMPS], [
     [test -n "$bjd_unfit"],
       [AC_MSG_WARN([$bjd_unfit, so it is left out.]); bjd_mumps=no])
   AS_IF([test "$bjd_mumps" = no], [MUMPS_CFLAGS= MUMPS_LIBS=],
-    [AC_DEFINE([BJD_HAVE_MUMPS], [1], [Hermitian matrices are factored by calling MUMPS itself.])])
+    [AC_DEFINE([BJD_HAVE_MUMPS], [1], [Many ranks share a factorization through MUMPS.])])
 ])
 
 # Takes the folders and the real library that PETSc was built with, where the user has named none.

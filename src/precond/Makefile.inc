@@ -13,7 +13,6 @@ library_files += \
   src/precond/factor_direct.c \
   src/precond/factor_method.h \
   src/precond/factor_mumps.c \
-  src/precond/factor_petsc.c \
   src/precond/forecast.c \
   src/precond/forecast.h \
   src/precond/inertia.c \

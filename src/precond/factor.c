@@ -6,9 +6,6 @@ static const BJDFactorMethod *const methods[] = {&BJDFactorCholesky, &BJDFactorD
 #if defined(BJD_HAVE_MUMPS)
                                                  &BJDFactorMumps,
 #endif
-#if defined(PETSC_HAVE_MUMPS)
-                                                 &BJDFactorPetscMumps,
-#endif
                                                  &BJDFactorGathered};
 
 PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind, double bytes,

@@ -105,17 +105,16 @@ static Verdict Judge(const BJDFactor *factor, int threads)
   BJDFactorCost cost = BJDDirectCost(sides, flops, reals, tree->rows, threads);
   cost.bytes =
       BJDDirectBytes(tree, PromisedKind(factor), factor->nonzeros, threads) + GatheredBytes(factor);
-  /* A complex Hermitian matrix costs MUMPS as much as a general one. */
-  const int copies = PetscMax(sides, BJD_PARTS);
+  const int copies = sides * BJD_PARTS; /* MUMPS takes the real form */
   const BJDFactorCost mumps =
       BJDPivotedCost(copies * flops / supernodalFlops, copies * reals, tree->rows, context->ranks,
                      (double)context->totalThreads / context->ranks);
-  return (Verdict){cost,
-                   cost.seconds +
-                       orderedColumns *
-                           cost.columnSeconds<mumps.seconds + orderedColumns * mumps.columnSeconds,
-                                              BJD_PANEL_WIDTH / 2 * cost.columnSeconds>
-                               leastThreadedSeconds};
+  const double own = cost.seconds + orderedColumns * cost.columnSeconds;
+  const double panel = BJD_PANEL_WIDTH / 2 * cost.columnSeconds;
+  return (Verdict){.cost = cost,
+                   .beatsMumps =
+                       own<mumps.seconds + orderedColumns * mumps.columnSeconds, .paysLoan = panel>
+                           leastThreadedSeconds};
 }
 
 /* A matrix that rank 0 cannot hold has an infinite cost. */

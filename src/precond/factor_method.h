@@ -60,25 +60,7 @@ typedef struct BJDFactorMethod {
 /* By src/direct: a real definite matrix on a GPU or on several ranks; any matrix on one rank, or
    gathered there if that beats MUMPS; and any at all, if need be at an infinite cost. */
 extern const BJDFactorMethod BJDFactorCholesky, BJDFactorDirect, BJDFactorGathered;
-extern const BJDFactorMethod BJDFactorMumps, BJDFactorPetscMumps;
-
-/* MUMPS's statuses, from its manual: its workspace is too small, and it cannot allocate. */
-static inline PetscBool BJDMumpsIsCramped(PetscInt status)
-{
-  return status == -8 || status == -9 || status == -17 || status == -20;
-}
-
-static inline PetscBool BJDMumpsLacksMemory(PetscInt status)
-{
-  return status == -5 || status == -7 || status == -13 || status == -19;
-}
-
-/* The next percentage of spare workspace for delayed pivots; the same if memory allows no more. */
-static inline PetscInt BJDMumpsMoreRoom(const BJDFactor *factor, PetscInt room)
-{
-  const double most = (100 + FIRST_ROOM) * factor->allowedBytes / fmax(factor->cost.bytes, 1) - 100;
-  return (PetscInt)fmax((double)room, fmin(3 * (double)room, most));
-}
+extern const BJDFactorMethod BJDFactorMumps;
 
 /* Of a factor by src/direct on one host, with so many flops and reals in each of its triangles. */
 static inline BJDFactorCost BJDDirectCost(int triangles, double flops, double reals, double rows,

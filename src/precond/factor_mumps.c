@@ -1,8 +1,7 @@
-/* L D L^T of a Hermitian matrix, or L U of a real one, by MUMPS (Amestoy, Duff, L'Excellent and
-   Koster, SIAM J. Matrix Anal. Appl. 23, 2001). PETSc cannot hand it an order on several ranks, and
-   has only the complex MUMPS for complex entries, which counts no pivots. Here each a + ib becomes
-   [[a, -b], [b, a]]: a real symmetric matrix with every eigenvalue twice, whose factor costs what a
-   complex L U does. */
+/* L D L^T of a Hermitian matrix, or L U of another, by MUMPS (Amestoy, Duff, L'Excellent and
+   Koster, SIAM J. Matrix Anal. Appl. 23, 2001). PETSc cannot hand it an order on several ranks. The
+   complex MUMPS counts no pivots, so each a + ib becomes [[a, -b], [b, a]]: a real matrix with
+   every eigenvalue and its conjugate. */
 #include "base/process_state.h"
 #include "block/host_rows.h"
 #include "precond/dissection.h"
@@ -34,6 +33,24 @@ typedef struct {
   PetscSF toOwners;  /* from the rows of a solution, which lie where their pivots are */
   MUMPS_INT *places; /* the numbers of those rows */
 } Mumps;
+
+/* MUMPS's statuses, from its manual: its workspace is too small, and it cannot allocate. */
+static PetscBool IsCramped(PetscInt status)
+{
+  return status == -8 || status == -9 || status == -17 || status == -20;
+}
+
+static PetscBool LacksMemory(PetscInt status)
+{
+  return status == -5 || status == -7 || status == -13 || status == -19;
+}
+
+/* The next percentage of spare workspace for delayed pivots; the same if memory allows no more. */
+static PetscInt MoreRoom(const BJDFactor *factor, PetscInt room)
+{
+  const double most = (100 + FIRST_ROOM) * factor->allowedBytes / fmax(factor->cost.bytes, 1) - 100;
+  return (PetscInt)fmax((double)room, fmin(3 * (double)room, most));
+}
 
 static void Call(Mumps *own, int job)
 {
@@ -74,8 +91,9 @@ static PetscErrorCode ListEntries(const BJDFactor *factor, DMUMPS_STRUC_C *mumps
         Enter(mumps, BJD_PARTS * i, BJD_PARTS * j, PetscRealPart(value));
         if (BJD_PARTS == 1) continue;
         Enter(mumps, 2 * i + 1, 2 * j + 1, PetscRealPart(value));
-        Enter(mumps, 2 * i, 2 * j + 1, i == j ? 0 : -PetscImaginaryPart(value));
-        if (i != j) Enter(mumps, 2 * i + 1, 2 * j, PetscImaginaryPart(value));
+        const bool halved = i == j && factor->symmetric;
+        Enter(mumps, 2 * i, 2 * j + 1, halved ? 0 : -PetscImaginaryPart(value));
+        if (!halved) Enter(mumps, 2 * i + 1, 2 * j, PetscImaginaryPart(value));
       }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -147,8 +165,7 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   Mumps *own;
 
   PetscFunctionBegin;
-  *accepted =
-      (BJD_PARTS == 1 || factor->symmetric) && (double)space->globalRows * BJD_PARTS < INT32_MAX;
+  *accepted = (double)space->globalRows * BJD_PARTS < INT32_MAX;
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&own));
   factor->data = own;
@@ -181,9 +198,9 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
     factor->relaxed = factor->mayRelax && attempt > 1;
     CNTL(1) = factor->relaxed ? relaxedPivots : own->threshold;
     Call(own, FACTOR);
-    const PetscInt room = BJDMumpsMoreRoom(factor, ICNTL(14));
-    cramped = BJDMumpsIsCramped(INFOG(1));
-    factor->lacksMemory = BJDMumpsLacksMemory(INFOG(1)) || (cramped && room == ICNTL(14));
+    const PetscInt room = MoreRoom(factor, ICNTL(14));
+    cramped = IsCramped(INFOG(1));
+    factor->lacksMemory = LacksMemory(INFOG(1)) || (cramped && room == ICNTL(14));
     if (factor->lacksMemory && (!factor->mayRelax || factor->relaxed)) break;
     ICNTL(14) = (MUMPS_INT)room;
   }

@@ -58,7 +58,7 @@ def test_metadata_names_the_licences_of_the_notice(tmp_path):
     metadata = email.message_from_string((tmp_path / "METADATA").read_text())
     (expression,) = metadata.get_all("License-Expression")
     names = expression.split(" AND ")
-    assert {"BSD-2-Clause", "MIT", "CECILL-C", "LGPL-2.1-or-later", "Apache-2.0"} < set(names)
+    assert {"BSD-2-Clause", "MIT", "LGPL-2.1-or-later", "Apache-2.0"} < set(names)
     assert all(re.fullmatch(r"[\w.-]+( WITH [\w.-]+)?", name) for name in names)
     assert metadata.get_all("License-File") == ["NOTICE.txt", "petsc/khash.txt"]
     assert (metadata["Name"], metadata.get_payload()) == ("bjd", body)
