@@ -343,7 +343,7 @@ enum {
   MAX_FRUITLESS_PROBES = 5
 };
 enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000, NULL_STEPS = 20 };
-enum { STRICT_REFINEMENTS = 2 };
+enum { STRICT_REFINEMENTS = 2, SCHUR_TRIES = 6 };
 enum { WORKSPACE_TRIES = 5, FIRST_ROOM = 50 }; /* the latter in percent, for delayed pivots */
 enum { CHOLESKY_RETRIES = 2, UNSTABLE_SHIFTS = 4, OUTWARD_MOVES = 30, SHIFT_MOVES = 10 };
 

@@ -76,6 +76,21 @@ PetscBool BJDDenseIsFinite(BJDDense matrix)
 }
 
 /* Not BLAS, whose rounding depends on the processor: all ranks must take the same decisions. */
+PetscErrorCode BJDDenseShift(BJDArena *arena, BJDDense S, BJDDense T, BJDComplex value,
+                             PetscInt parts, BJDDense *M)
+{
+  const PetscInt d = S.rows, n = d * parts;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(arena, n, n, M));
+  for (PetscInt j = 0; j < n; j++)
+    for (PetscInt i = 0; i < n; i++)
+      BJD_AT(*M, i, j) = i / d == j / d ? BJD_AT(S, i % d, j % d) -
+                                              BJDScalarFromComplex(value) * BJD_AT(T, i % d, j % d)
+                                        : (i < j ? 1 : -1) * cimag(value) * BJD_AT(T, i % d, j % d);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDenseMultiply(BJDArena *arena, BJDDense left, PetscBool adjoint, BJDDense right,
                                 BJDDense *product)
 {

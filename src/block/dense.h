@@ -36,6 +36,11 @@ void BJDDenseCopy(BJDDense from, BJDDense to);
 void BJDDenseScale(BJDDense matrix, PetscScalar factor);
 PetscBool BJDDenseIsFinite(BJDDense matrix);
 
+/* M <- S - value T. For two parts it is the real form [[S - a T, b T], [-b T, S - a T]] of a value
+   a + ib, which acts on (Re y, Im y). */
+PetscErrorCode BJDDenseShift(BJDArena *arena, BJDDense S, BJDDense T, BJDComplex value,
+                             PetscInt parts, BJDDense *M);
+
 /* product <- left right, or left^H right if adjoint. */
 PetscErrorCode BJDDenseMultiply(BJDArena *arena, BJDDense left, PetscBool adjoint, BJDDense right,
                                 BJDDense *product);

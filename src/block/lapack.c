@@ -229,6 +229,35 @@ static lapack_int Triangularize(BJDDense S, BJDDense T, BJDDense left, BJDDense 
                               left.data, n, right.data, n);
 }
 
+/* to(i, j) <- from(i + down, j + across), cyclically. */
+static void Roll(BJDDense from, PetscInt down, PetscInt across, BJDDense to)
+{
+  for (PetscInt j = 0; j < from.rows; j++)
+    for (PetscInt i = 0; i < from.rows; i++)
+      BJD_AT(to, i, j) = BJD_AT(from, (i + down) % from.rows, (j + across) % from.rows);
+}
+
+/* The iteration now and then fails at a multiple value, by the chance of its rounding errors.
+   Another order of the unknowns has other ones. */
+static PetscErrorCode TriangularizeAgain(BJDArena *arena, BJDDense A, const BJDDense *B,
+                                         const BJDSchurForm *form, BJDDense parts, lapack_int *info)
+{
+  const PetscInt n = A.rows;
+  BJDDense left = {0}, right;
+
+  PetscFunctionBegin;
+  if (B) PetscCall(BJDDenseCreate(arena, n, n, &left));
+  PetscCall(BJDDenseCreate(arena, n, n, &right));
+  for (PetscInt k = 1; k < PetscMin(n, SCHUR_TRIES) && *info > 0; k++) {
+    Roll(A, k, k, form->S);
+    if (B) Roll(*B, k, k, form->T);
+    *info = Triangularize(form->S, form->T, left, right, parts);
+    if (B) Roll(left, n - k, 0, form->left);
+    Roll(right, n - k, 0, form->right);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, const BJDDense *B,
                              BJDOrdering ordering, PetscInt sorted, BJDSchurForm *form)
 {
@@ -250,8 +279,10 @@ PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, const BJDDense *B,
   PetscCall(BJDDenseCreate(arena, n, 3, &parts));
   PetscCall(BJDArenaArray(arena, n, &values));
   PetscCall(BJDArenaArray(arena, n, &coupled));
+  *form = (BJDSchurForm){B ? left : right, right, S, T, values, coupled};
   if (context->rank == 0 && n) {
     info = Triangularize(S, T, left, right, parts);
+    if (info > 0) PetscCall(TriangularizeAgain(arena, A, B, form, parts, &info));
     if (!info) info = SortSchur(S, T, left, right, ordering, sorted, values, coupled);
   }
   PetscCall(Broadcast(context, values, (size_t)n * sizeof *values));
@@ -259,7 +290,6 @@ PetscErrorCode BJDDenseSchur(BJDContext *context, BJDDense A, const BJDDense *B,
   if (B) PetscCall(Broadcast(context, left.data, (size_t)n * (size_t)n * sizeof(PetscScalar)));
   PetscCall(
       Share(context, B ? "QZ iteration" : "QR iteration", info, schurFlops[B != NULL], right));
-  *form = (BJDSchurForm){B ? left : right, right, S, T, values, coupled};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -35,17 +35,21 @@ static const char *const defaultFamilies[] = {
 
 /* And these rare ones. If complex: a target just above the lowest value; a similarity that makes
    the vectors of a multiple value parallel; an inflow to a singular component that cancels;
-   masses just too large to count as tiny. */
-static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
+   masses just too large to count as tiny. If real, a similarity and nine copies of a complex pair.
+ */
+static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548, 2234};
 /* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value;
-   both ends, of which one is solved on an untied copy; a target in the lowest cluster. */
-static const PetscInt rephrasedSeeds[] = {139, 435, 930962};
+   both ends, of which one is solved on an untied copy; a target in the lowest cluster. If real,
+   a polynomial that overflows. */
+static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
 /* Disguised, in one of the builds: penalties beside heavy rows; a null space in odd units; a repair
    at the second end; inexact shells; common null vectors that look like ties, or are rounded; the
    zero of a free damped system; 130 copies in an interval of a shell; penalties' own values beside
-   weak rows. */
-static const PetscInt disguisedSeeds[] = {900036,   900267,   940080,  940766, 940780, 900174,
-                                          10920214, 10940455, 3700156, 642561, 660504};
+   weak rows; graded general shells; copies of a complex pair; values below an absolute tolerance; a
+   repair that loses the pairs of another slice. */
+static const PetscInt disguisedSeeds[] = {900036, 900267,   940080,   940766,  940780,
+                                          900174, 10920214, 10940455, 3700156, 642561,
+                                          660504, 662093,   667625,   660424,  9665426};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

@@ -162,15 +162,34 @@ PetscErrorCode BJDArchiveLend(BJDArchive *archive, const PetscReal region[2], co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool HasLost(const BJDArchive *archive, const PetscReal region[2],
+                         const BJDFound *found)
+{
+  const PetscReal sides[2][2] = {{archive->lent[0], region[0]}, {region[1], archive->lent[1]}};
+
+  for (int k = 0; k < 2; k++)
+    if (BJDCountPairsIn(found->count, found->pairs, sides[k]) <
+        BJDCountPairsIn(archive->vectors.width, archive->pairs, sides[k]))
+      return PETSC_TRUE;
+  return PETSC_FALSE;
+}
+
 PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2],
-                                  PetscBool mayHaveLost, const BJDFound *found)
+                                  const BJDFound *found)
 {
   const BJDBlock Q = BJDFoundColumns(found, found->Q);
   const PetscInt unchanged = archive->version == found->version ? archive->lentCount : 0;
-  const PetscReal *range = mayHaveLost && archive->lentCount ? region : archive->lent;
+  const PetscBool lost = archive->lentCount && HasLost(archive, region, found);
+  const PetscReal *range = lost ? region : archive->lent;
 
   PetscFunctionBegin;
   if (!unchanged) PetscCall(Remove(archive, range));
+  /* Only a repair loses any, and it has made the new ones the more accurate. */
+  for (PetscInt j = 0; j < Q.width && lost; j++)
+    if (BJDPairIsIn(&found->pairs[j], region))
+      PetscCall(BJDBlockProjectOut(BJDColumns(Q, j, j + 1),
+                                   BJDColumns(BJDFoundColumns(found, found->inner), j, j + 1),
+                                   archive->vectors));
   if (Q.width > unchanged)
     PetscCall(
         BJDArchiveAdd(archive, BJDColumns(Q, unchanged, Q.width), found->pairs + unchanged, range));

@@ -36,9 +36,9 @@ PetscErrorCode BJDArchiveSort(const BJDArchive *archive, const PetscReal range[2
 /* Makes the pairs in and around the region the found ones of a basis that has none. */
 PetscErrorCode BJDArchiveLend(BJDArchive *archive, const PetscReal region[2], const BJDGoal *goal,
                               BJDBasis *basis);
-/* Takes the found pairs in their place. If the search may have lost some that lie outside the
+/* Takes the found pairs in their place. If the search has lost some that lie outside the
    region, the archive keeps its own there. */
 PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2],
-                                  PetscBool mayHaveLost, const BJDFound *found);
+                                  const BJDFound *found);
 
 #endif

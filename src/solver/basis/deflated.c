@@ -38,23 +38,16 @@ PetscErrorCode BJDFoundIsInvariant(const BJDFound *found, const BJDProblem *prob
   return Project(found, problem, count, &S, &T, invariant);
 }
 
-/* A conjugate pair of real columns is the system [[S - a T, b T], [-b T, S - a T]]. Where the value
-   is also a deflated one, the least solution is taken. */
+/* Where the value is also a deflated one, the least solution is taken. */
 static PetscErrorCode Solve(BJDContext *context, BJDDense S, BJDDense T, const BJDPair *pair,
                             PetscReal noise, BJDDense *c)
 {
-  const PetscInt d = S.rows, n = d * c->columns;
+  const PetscInt n = S.rows * c->columns;
   BJDDense M, right, left, weights;
   PetscReal *singular;
 
   PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(&context->arena, n, n, &M));
-  for (PetscInt j = 0; j < n; j++)
-    for (PetscInt i = 0; i < n; i++)
-      BJD_AT(M, i, j) = i / d == j / d
-                            ? BJD_AT(S, i % d, j % d) -
-                                  BJDScalarFromComplex(pair->value) * BJD_AT(T, i % d, j % d)
-                            : (i < j ? 1 : -1) * cimag(pair->value) * BJD_AT(T, i % d, j % d);
+  PetscCall(BJDDenseShift(&context->arena, S, T, pair->value, c->columns, &M));
   PetscCall(BJDDenseSingular(context, M, &singular, &right));
   PetscCall(BJDDenseMultiply(&context->arena, M, PETSC_FALSE, right, &left));
   PetscCall(

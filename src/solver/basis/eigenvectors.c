@@ -23,44 +23,107 @@ static PetscErrorCode SchurForm(const BJDFound *found, const BJDProblem *problem
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The eigenpairs of the Schur form. */
+typedef struct {
+  BJDDense S, T, vectors;
+  BJDComplex *values;
+  PetscBool *mended;
+} Eigensystem;
+
+/* Gram-Schmidt with pivoting, on complex vectors that are held as their real and then their
+   imaginary parts. The first `count` become orthonormal; returns the least length that one had
+   left.
+ */
+static PetscReal PickOrthonormal(BJDDense z, PetscInt count)
+{
+  const PetscInt n = z.rows / 2;
+  PetscReal least = INFINITY;
+
+  for (PetscInt k = 0; k < count; k++) {
+    PetscScalar *q = &BJD_AT(z, 0, k), *best = q;
+    PetscReal longest = 0;
+    for (PetscInt j = k; j < z.columns; j++) {
+      PetscReal length = 0;
+      for (PetscInt i = 0; i < z.rows; i++) length = hypot(length, PetscRealPart(BJD_AT(z, i, j)));
+      if (length > longest) longest = length, best = &BJD_AT(z, 0, j);
+    }
+    if (!((least = fmin(least, longest)) > 0)) return 0;
+    for (PetscInt i = 0; i < z.rows; i++) {
+      const PetscScalar entry = best[i] / longest;
+      best[i] = q[i], q[i] = entry;
+    }
+    for (PetscInt j = k + 1; j < z.columns; j++) {
+      PetscScalar *x = &BJD_AT(z, 0, j), re = 0, im = 0;
+      for (PetscInt i = 0; i < n; i++)
+        re += q[i] * x[i] + q[n + i] * x[n + i], im += q[i] * x[n + i] - q[n + i] * x[i];
+      for (PetscInt i = 0; i < n; i++)
+        x[i] -= re * q[i] - im * q[n + i], x[n + i] -= re * q[n + i] + im * q[i];
+    }
+  }
+  return least;
+}
+
 /* The copies of a multiple eigenvalue differ by noise, from which back substitution makes nearly
-   parallel vectors, or a complex pair. If S - value T has a null space of the full dimension, up
-   to that noise, its orthonormal basis replaces them. A conjugate pair of real columns is the
-   real matrix [[S - a T, b T], [-b T, S - a T]] on (Re y, Im y), whose null space has every vector
-   twice, as y and i y; those clusters stay as they are. */
-static PetscErrorCode MendCluster(BJDContext *context, BJDDense S, BJDDense T, const BJDPair *scale,
-                                  PetscReal noise, PetscInt centre, BJDComplex values[],
-                                  BJDDense vectors, PetscBool mended[])
+   parallel vectors, or a complex pair. If S - mean T has a null space of the full dimension, up to
+   the tolerance, its orthonormal basis replaces them. In two parts that space has every vector
+   twice, as y and i y, and is dear; so those are left while they are independent. */
+static PetscErrorCode Replace(BJDContext *context, const Eigensystem *e, PetscInt parts,
+                              PetscInt count, const PetscInt members[], PetscReal tolerance,
+                              PetscBool *done)
+{
+  const PetscInt n = parts * e->S.rows;
+  BJDDense shifted, right, basis;
+  BJDComplex mean = 0;
+  PetscReal *singular;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(&context->arena, n, count, &basis));
+  for (PetscInt k = 0; k < count; k++) {
+    mean += e->values[members[k]] / (double)count;
+    PetscCall(PetscArraycpy(&BJD_AT(basis, 0, k), &BJD_AT(e->vectors, 0, members[k]), n));
+  }
+  *done = parts == 2 && PickOrthonormal(basis, count) > parallelAngle;
+  if (*done) PetscFunctionReturn(PETSC_SUCCESS);
+  if (parts == 1) mean = BJDScalarFromComplex(mean);
+  PetscCall(BJDDenseShift(&context->arena, e->S, e->T, mean, parts, &shifted));
+  PetscCall(BJDDenseSingular(context, shifted, &singular, &right));
+  *done = singular[n - parts * count] <= 0.7 * tolerance;
+  basis = BJDDensePart(right, 0, n - parts * count, n, parts * count);
+  if (parts == 2) (void)PickOrthonormal(basis, count);
+  for (PetscInt k = 0; k < count && *done; k++) {
+    e->values[members[k] + parts - 1] = conj(mean);
+    e->values[members[k]] = mean;
+    PetscCall(
+        PetscArraycpy(&BJD_AT(e->vectors, 0, members[k]), &BJD_AT(basis, 0, count - 1 - k), n));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Values that the tolerance cannot tell apart may have no end, so a cluster that fails is narrowed.
+ */
+static PetscErrorCode MendCluster(BJDContext *context, const Eigensystem *e, const BJDPair *scale,
+                                  PetscReal noise, PetscInt centre)
 {
   const PetscReal tolerance =
       fmin(fmax(scale->tolerance, scale->rounding), sensitiveCondition * noise);
+  const BJDComplex value = e->values[centre];
+  PetscReal radius = 10 * tolerance / scale->mass;
+  const PetscInt parts = BJD_PARTS == 1 && fabs(cimag(value)) > radius ? 2 : 1;
+  const BJDComplex middle = parts == 2 ? value : BJDScalarFromComplex(value);
   PetscInt *members, count = 0;
-  BJDComplex mean = 0;
-  PetscReal *singular;
-  BJDDense shifted, right;
+  PetscBool done = parts == 2 && cimag(value) < 0;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&context->arena, S.rows, &members));
-  const BJDComplex middle = BJDScalarFromComplex(values[centre]);
-  for (PetscInt j = 0; j < S.rows; j++)
-    if (!mended[j] && cabs(values[j] - middle) <= 10 * tolerance / scale->mass) {
-      members[count++] = j;
-      mean += values[j];
-    }
-  if (count < 2) PetscFunctionReturn(PETSC_SUCCESS);
-  mean = BJDScalarFromComplex(mean / (double)count);
-  PetscCall(BJDDenseDuplicate(&context->arena, S, &shifted));
-  for (PetscInt j = 0; j < S.rows; j++)
-    for (PetscInt i = 0; i <= j; i++)
-      BJD_AT(shifted, i, j) -= BJDScalarFromComplex(mean) * BJD_AT(T, i, j);
-  PetscCall(BJDDenseSingular(context, shifted, &singular, &right));
-  for (PetscInt k = 0; k < count; k++) {
-    mended[members[k]] = PETSC_TRUE;
-    if (singular[S.rows - count] > 0.7 * tolerance) continue;
-    values[members[k]] = mean;
-    BJDDenseCopy(BJDDensePart(right, 0, S.rows - 1 - k, S.rows, 1),
-                 BJDDensePart(vectors, 0, members[k], S.rows, 1));
+  PetscCall(BJDArenaArray(&context->arena, e->S.rows, &members));
+  for (int round = 0; round < 3 && !done; round++, radius /= 10) {
+    PetscInt inside = 0;
+    for (PetscInt j = 0; j < e->S.rows; j++)
+      if (!e->mended[j] && cabs(e->values[j] - middle) <= radius) members[inside++] = j;
+    if (inside > 1 && inside != count)
+      PetscCall(Replace(context, e, parts, inside, members, tolerance, &done));
+    count = inside;
   }
+  for (PetscInt k = 0; k < count && count > 1; k++) e->mended[members[k]] = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -107,8 +170,8 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
     noise = fmax(noise, pair->residual + 0.1 * pair->rounding);
   for (PetscInt j = 0; j < order; j++)
     if (!mended[j])
-      PetscCall(MendCluster(context, S, T, NearestFound(found, values[j]), noise, j, values, all,
-                            mended));
+      PetscCall(MendCluster(context, &(Eigensystem){S, T, all, values, mended},
+                            NearestFound(found, values[j]), noise, j));
 
   PetscCall(BJDArenaArray(&context->arena, order, &list->pairs));
   PetscCall(BJDDenseCreate(&context->arena, order, order, &chosen));

@@ -130,7 +130,7 @@ PetscErrorCode BJDSliceEnd(BJDDriver *driver)
   const PetscInt before = BJDCountPairsIn(archive->vectors.width, archive->pairs, edges);
 
   PetscFunctionBegin;
-  PetscCall(BJDArchiveTakeBack(archive, edges, driver->repairs > 0, &driver->search.basis.found));
+  PetscCall(BJDArchiveTakeBack(archive, edges, &driver->search.basis.found));
   const PetscBool gained = BJDCountPairsIn(archive->vectors.width, archive->pairs, edges) > before;
   sweep->vainSlices = gained ? 0 : sweep->vainSlices + 1;
   if (gained) sweep->census.wasted = 0;

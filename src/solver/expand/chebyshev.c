@@ -145,6 +145,14 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscCall(BJDExpanderTakeResiduals(expander, &r));
   PetscCall(BJDBasisReserve(expander->basis, ritz->measured, &room));
   PetscCall(FilterResiduals(expander, interval, degree, r, room));
+  /* Values far off the real axis may have made the polynomial overflow. */
+  PetscReal norms[BJD_MAX_WIDTH], sum = 0;
+  if (!expander->problem->hermitian) PetscCall(BJDBlockNorms(room, NULL, norms));
+  for (PetscInt j = 0; j < room.width && !expander->problem->hermitian; j++) sum += norms[j];
+  if (!isfinite(sum)) {
+    expander->feedback.brokeDown = PETSC_TRUE;
+    PetscCall(BJDBlockCopy(r, room));
+  }
   PetscCall(BJDBlockDestroy(&r));
   expander->feedback.steps = PetscMax(degree, expander->feedback.steps / 2);
   PetscCall(BJDBasisAppend(expander->basis, room.width));

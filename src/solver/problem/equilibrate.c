@@ -90,8 +90,7 @@ static PetscErrorCode Sum(BJDOperator *op, const Scaling *s, const Sums sums[2])
   return op->aij ? SumEntries(op, s, sums) : SumProducts(op, s, sums[ROWS]);
 }
 
-/* The modulus that the wanted values may reach, as far as it exceeds the lowest ones. Schur
-   forms lose the other values beside huge rows of A, so a general pencil keeps its tiny masses. */
+/* The modulus that the wanted values may reach, as far as it exceeds the lowest ones. */
 static PetscReal WantedSize(const BJDProblem *problem)
 {
   const BJDProfile *A = &problem->A->profile;
@@ -103,9 +102,9 @@ static PetscReal WantedSize(const BJDProblem *problem)
     return PetscAbsScalar(problem->goal.target);
   const PetscBool towardsZero =
       problem->asked == BJD_SMALLEST_REAL
-          ? A->smallestDiagonal >= 0
+          ? A->smallestDiagonal >= 0 && (problem->A->aij || problem->hermitian)
           : problem->asked == BJD_LARGEST_REAL && problem->A->aij && A->largestDiagonal <= 0;
-  return towardsZero || !problem->hermitian ? 0 : INFINITY;
+  return towardsZero ? 0 : INFINITY;
 }
 
 /* From the ratios of A to B in each row: what A is divided by on rows with mass, and on the others.
@@ -119,7 +118,10 @@ static PetscErrorCode FindDivisors(const BJDProblem *problem, const double ratio
   PetscCall(BJDQuantile(problem->context, problem->space->rows, ratios, lowShare, &low));
   PetscCall(BJDQuantile(problem->context, problem->space->rows, ratios, 1 - lowShare, &high));
   if (low == 0) low = high = 1;
-  *withMass = fmax(low, WantedSize(problem));
+  const PetscReal wanted = WantedSize(problem);
+  /* Schur forms lose the other values beside huge rows of A, so a general pencil keeps its tiny
+     masses. */
+  *withMass = isinf(wanted) && !problem->hermitian ? high : fmax(low, wanted);
   *without = fmin(*withMass, high);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -51,24 +51,23 @@ static PetscErrorCode MeasureAngle(BJDBlock x, PetscReal *angle, BJDDense *axes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Scales the vectors to the length 1, and sets their residuals. */
-static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, PetscBool *passed)
+/* Sets the residuals of vectors of the length 1. */
+static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, PetscInt parts,
+                                 PetscBool *passed)
 {
   BJDBlock Bx, r;
 
   PetscFunctionBegin;
   *passed = PETSC_TRUE;
-  PetscCall(BJDBlockCreate(root->space, 1, PETSC_FALSE, &Bx));
+  PetscCall(BJDBlockCreate(root->space, parts, PETSC_FALSE, &Bx));
   PetscCall(BJDBlockCreateLike(Bx, &r));
-  for (PetscInt j = 0; j < list.vectors.width; j++) {
-    const BJDBlock x = BJDColumns(list.vectors, j, j + 1);
-    PetscReal length;
-    PetscCall(BJDBlockNorms(x, NULL, &length));
-    PetscCall(BJDBlockScale(x, &(BJDComplex){1 / length}, x));
+  for (PetscInt j = 0; j < list.vectors.width; j += parts) {
+    const BJDBlock x = BJDColumns(list.vectors, j, j + parts);
+    PetscReal norms[2];
     PetscCall(BJDOperatorApply(root->B, x, Bx));
     PetscCall(BJDTrueResiduals(root, x, Bx, &list.pairs[j], r));
-    PetscCall(BJDBlockNorms(r, NULL, &list.pairs[j].residual));
-    list.pairs[j].residual *= 2; /* a margin for the final test */
+    PetscCall(BJDJointNorms(r, &list.pairs[j], norms));
+    list.pairs[j].residual = 2 * norms[0]; /* a margin for the final test */
     if (!BJDPairPasses(&list.pairs[j])) *passed = PETSC_FALSE;
   }
   PetscCall(BJDBlockDestroy(&Bx));
@@ -76,33 +75,73 @@ static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A wide similarity makes the vectors of a multiple value nearly parallel. Orthonormal ones replace
-   them if they pass the test, as they do not for a defective value. */
-static PetscErrorCode Separate(const BJDProblem *root, BJDPairList copies, PetscBool *changed)
+/* x <- x - Q Q^H x, for vectors of so many columns: two are a real and an imaginary part. */
+static PetscErrorCode ProjectOut(BJDBlock Q, BJDBlock x)
 {
-  const PetscInt count = copies.vectors.width;
-  PetscInt independent;
-  BJDPairList trial;
-  PetscBool passed;
-  PetscReal angle;
-  BJDDense axes;
+  BJDDense c;
 
   PetscFunctionBegin;
-  PetscCall(MeasureAngle(copies.vectors, &angle, &axes));
-  if (angle > parallelAngle) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDArenaArray(&root->context->arena, count, &trial.pairs));
-  PetscCall(PetscArraycpy(trial.pairs, copies.pairs, count));
-  PetscCall(BJDBlockCreateLike(copies.vectors, &trial.vectors));
-  PetscCall(BJDBlockCopy(copies.vectors, trial.vectors));
-  PetscCall(BJDBlockOrthonormalize(trial.vectors, 0, NULL, NULL, &independent));
-  PetscCall(BJDBlockRandom(BJDColumns(trial.vectors, independent, count)));
-  PetscCall(TestCopies(root, trial, &passed));
-  if (!passed && root->space->globalRows <= MOST_DENSE_ROWS) {
-    PetscCall(BJDRecomputeVectors(root, PETSC_TRUE, trial));
-    PetscCall(BJDBlockOrthonormalize(trial.vectors, 0, NULL, NULL, &independent));
-    if (independent == count) PetscCall(TestCopies(root, trial, &passed));
+  PetscCall(BJDBlockGram(Q, x, &c));
+  for (PetscInt i = 0; x.width == 2 && i < Q.width; i += 2) {
+    BJD_AT(c, i, 0) = BJD_AT(c, i + 1, 1) += BJD_AT(c, i, 0);
+    BJD_AT(c, i, 1) -= BJD_AT(c, i + 1, 0);
+    BJD_AT(c, i + 1, 0) = -BJD_AT(c, i, 1);
   }
-  if (passed) PetscCall(BJDBlockCopy(trial.vectors, copies.vectors));
+  PetscCall(BJDBlockSubtract(Q, c, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A dependent vector becomes a random one. *angle <- the least sine between one and those before.
+ */
+static PetscErrorCode Orthonormalize(BJDPairList list, PetscInt parts, PetscReal *angle)
+{
+  PetscFunctionBegin;
+  *angle = 1;
+  for (PetscInt j = 0; j < list.vectors.width; j += parts) {
+    const BJDBlock x = BJDColumns(list.vectors, j, j + parts);
+    for (int pass = 0; pass < (j ? 4 : 1); pass++) {
+      PetscReal norms[2];
+      if (pass) PetscCall(ProjectOut(BJDColumns(list.vectors, 0, j), x));
+      PetscCall(BJDJointNorms(x, &list.pairs[j], norms));
+      if (pass) *angle = fmin(*angle, norms[0]);
+      if (pass && norms[0] < roundingFactor) PetscCall(BJDBlockRandom(x));
+      else PetscCall(BJDBlockScale(x, (BJDComplex[]){1 / norms[0], 1 / norms[0]}, x));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A wide similarity makes the vectors of a multiple value nearly parallel. Orthonormal ones replace
+   them if they pass the test, as they do not for a defective value. */
+static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscInt count,
+                               const PetscInt columns[], PetscBool *changed)
+{
+  const PetscInt parts = list.pairs[columns[0]].part ? 2 : 1;
+  PetscBool passed = PETSC_FALSE;
+  BJDPairList trial;
+  PetscReal angle;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&root->context->arena, count, &trial.pairs));
+  PetscCall(BJDBlockCreate(root->space, count, PETSC_FALSE, &trial.vectors));
+  for (PetscInt k = 0; k < count; k++) {
+    trial.pairs[k] = list.pairs[columns[k]];
+    PetscCall(BJDBlockCopy(BJDColumns(list.vectors, columns[k], columns[k] + 1),
+                           BJDColumns(trial.vectors, k, k + 1)));
+  }
+  PetscCall(Orthonormalize(trial, parts, &angle));
+  const PetscBool parallel = angle <= 2 * parallelAngle;
+  if (parallel) PetscCall(TestCopies(root, trial, parts, &passed));
+  /* The vectors that pass are kept, so a further round has fewer to find. */
+  for (int round = 0;
+       round < 3 && parallel && !passed && root->space->globalRows <= MOST_DENSE_ROWS; round++) {
+    PetscCall(BJDRecomputeVectors(root, PETSC_TRUE, trial));
+    PetscCall(Orthonormalize(trial, parts, &angle));
+    PetscCall(TestCopies(root, trial, parts, &passed));
+  }
+  for (PetscInt k = 0; k < count && passed; k++)
+    PetscCall(BJDBlockCopy(BJDColumns(trial.vectors, k, k + 1),
+                           BJDColumns(list.vectors, columns[k], columns[k] + 1)));
   if (passed) *changed = PETSC_TRUE;
   PetscCall(BJDBlockDestroy(&trial.vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -110,15 +149,25 @@ static PetscErrorCode Separate(const BJDProblem *root, BJDPairList copies, Petsc
 
 PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, PetscBool *changed)
 {
+  const PetscInt width = list.vectors.width;
   const BJDPair *pairs = list.pairs;
+  PetscInt *columns;
+  PetscBool *seen;
 
   PetscFunctionBegin;
-  for (PetscInt j = 0, end; j < list.vectors.width; j = end) {
-    for (end = j + 1; end < list.vectors.width && !pairs[j].part && !pairs[end].part; end++)
-      if (cabs(pairs[end].value - pairs[j].value) > BJDResolution(&pairs[j])) break;
-    const BJDPairList copies = {.vectors = BJDColumns(list.vectors, j, end),
-                                .pairs = list.pairs + j};
-    if (end > j + 1) PetscCall(Separate(root, copies, changed));
+  PetscCall(BJDArenaArray(&root->context->arena, width, &columns));
+  PetscCall(BJDArenaArray(&root->context->arena, width, &seen));
+  for (PetscInt j = 0; j < width; j++) {
+    const PetscInt parts = pairs[j].part ? 2 : 1;
+    PetscInt count = 0;
+    /* Other values with the same key may lie between the copies. */
+    for (PetscInt i = j; i < width && (count || !seen[j]); i++) {
+      if (seen[i] || pairs[i].part != pairs[j].part ||
+          cabs(pairs[i].value - pairs[j].value) > BJDResolution(&pairs[j]))
+        continue;
+      for (PetscInt k = i; k < i + parts; k++) seen[columns[count++] = k] = PETSC_TRUE;
+    }
+    if (count > parts) PetscCall(Separate(root, list, count, columns, changed));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -134,7 +183,7 @@ PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBloc
   PetscReal lengths[2], residuals[2];
   BJDDense rotation, mixing;
   BJDBlock axes, Bx, r;
-  PetscReal angle;
+  PetscReal angle = 1;
 
   PetscFunctionBegin;
   if (pairs[0].part == 2 || pairs[1].part == 1 ||

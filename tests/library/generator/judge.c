@@ -164,6 +164,22 @@ PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Other units on either side hide how large the unknowns of one connected part are beside
+   another's. So rows are brought to one size, as far as they are well above the errors. */
+static void EvenOutRows(const Problem *problem, PetscInt count, Complex vectors[])
+{
+  const PetscInt n = problem->n;
+
+  if (!problem->units[0] || !memcmp(problem->units[0], problem->units[1], n * sizeof(double)))
+    return;
+  for (PetscInt i = 0; i < n; i++) {
+    double size = 0;
+    for (PetscInt j = 0; j < count; j++) size = hypot(size, cabs(vectors[j * n + i]));
+    for (PetscInt j = 0; j < count; j++)
+      vectors[j * n + i] /= PetscClipInterval(sqrt((double)n) * size, 1e-4, 1);
+  }
+}
+
 static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
 {
   const int n = (int)problem->n, count = (int)answer->count;
@@ -173,6 +189,7 @@ static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *an
   PetscFunctionBegin;
   PetscCall(PetscCalloc2(n * count, &copy, count, &singular));
   PetscCall(PetscArraycpy(copy, answer->vectors, n * count));
+  EvenOutRows(problem, count, copy);
   const int info =
       LAPACKE_zgesdd(LAPACK_COL_MAJOR, 'N', n, count, copy, n, singular, NULL, 1, NULL, 1);
   /* The unknowns of a pencil are scaled by up to 30. */
