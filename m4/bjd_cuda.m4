@@ -1,5 +1,5 @@
-# BJD_CUDA: sets NVCC, NVCC_CFLAGS, CUDA_CFLAGS, CUDA_LIBS, the conditional HAVE_CUDA and the
-# macro BJD_HAVE_CUDA. Nothing links the driver's libcuda, so programs start without a GPU.
+# BJD_CUDA: sets NVCC, NVCC_CFLAGS, CUDA_CFLAGS, CUDA_LIBS, the conditionals HAVE_CUDA and
+# HAVE_CUBLAS, and their macros. Nothing links the driver's libcuda, so programs start without a GPU.
 AC_DEFUN([BJD_CUDA], [
   AC_ARG_WITH([cuda],
     [AS_HELP_STRING([--without-cuda], [build no GPU kernels, even if nvcc is found])],
@@ -22,6 +22,7 @@ AC_DEFUN([BJD_CUDA], [
     AS_IF([test -n "$NVCC"], [BJD_CUDA_TOOLKIT],
       [test "$with_cuda" != check], [BJD_MISSING([nvcc], [nvidia-cuda-toolkit])])])
   AM_CONDITIONAL([HAVE_CUDA], [test "$bjd_cuda" != no])
+  AM_CONDITIONAL([HAVE_CUBLAS], [test "$bjd_cuda" != no && test "$with_cublas" != no])
   AC_SUBST([NVCC_CFLAGS])
   AC_SUBST([CUDA_CFLAGS])
   AC_SUBST([CUDA_LIBS])
@@ -31,7 +32,7 @@ AC_DEFUN([BJD_CUDA_TOOLKIT], [
   bjd_toolkit=`realpath "$NVCC" | sed 's,/bin/[[^/]]*$,,'`
   BJD_SYSTEM_INCLUDES([CUDA_CFLAGS], [-I$bjd_toolkit/include])
   AS_IF([test "$with_cublas" = no], [CUDA_LIBS="-lcudart_static -lstdc++ -ldl -lrt -lpthread"], [
-    CUDA_LIBS="-lcusparse -lcublas -lcudart -lstdc++"
+    CUDA_LIBS="-lcudart -lstdc++"
     AC_DEFINE([BJD_HAVE_CUBLAS], [1], [The benchmark compares with cuBLAS and cuSPARSE.])])
   for bjd_folder in "$bjd_toolkit/lib64" "$bjd_toolkit/lib"; do
     AS_IF([test -e "$bjd_folder/libcudart.so"],
@@ -39,6 +40,11 @@ AC_DEFUN([BJD_CUDA_TOOLKIT], [
   done
   BJD_REQUIRE([CUDA], [nvidia-cuda-toolkit (or configure --without-cuda)],
     [$CUDA_CFLAGS], [$CUDA_LIBS], [#include <cuda_runtime.h>], [return cudaFree(0);])
+
+  AS_IF([test "$with_cublas" != no],
+    [BJD_REQUIRE([cuBLAS and cuSPARSE], [nvidia-cuda-toolkit (or configure --without-cublas)],
+      [$CUDA_CFLAGS], [$CUDA_LIBS -lcusparse -lcublas], [#include <cublas_v2.h>],
+      [return cublasDestroy(0);])])
 
   NVCC_CFLAGS="-std=c++17 -Xcompiler=-fvisibility=hidden,-Wall,-Wextra"
   AS_IF([test "$enable_werror" = yes], [NVCC_CFLAGS="$NVCC_CFLAGS,-Werror -Werror all-warnings"])

@@ -25,10 +25,14 @@ static const double denseFlops = 4e9;                     /* of LAPACK, on small
 static const double schurFlops[] = {25, 70};              /* per cube of the order: QR, QZ */
 
 static const double sweepSeconds[] = {2.5e-10,
-                                      3e-9}; /* per entry and row, for a column of a panel */
-static const double deviceSweepGain = 10;    /* over one core */
-static const double dissectionSeconds[] = {4e-6,
-                                           2e-7};  /* by METIS: per row, per entry of a triangle */
+                                      3e-9};   /* per entry and row, for a column of a panel */
+static const double deviceSweepGain = 100;     /* over one core */
+static const double deviceChainSeconds = 2e-7; /* of a solve, per column on a path to the root */
+enum { CHAIN_COLUMNS = 32 };            /* that take as long as a step from a node to its parent */
+static const double busSeconds = 1e-10; /* per byte */
+static const double deviceFlops = 5e12, hostFlopsPerReal = 1000; /* of fronts, with a device */
+static const double dissectionSeconds[] = {1.3e-6, 2.2e-7}; /* per vertex and edge, on one thread */
+static const double serialDissection = 0.25;       /* of that, which threads do not shorten */
 static const double levelSeconds[] = {1e-6, 4e-8}; /* by levels: per vertex, per edge */
 static const double coarseningSeconds = 1e-7, multigridLatency = 2e-2; /* the first per nonzero */
 
@@ -42,6 +46,8 @@ static const double dissectionSaving = 0.6; /* of the time of a factor by minimu
 static const double factorPreference = 1.3; /* by which it may be dearer than multigrid */
 static const double earlyShare = 0.05;      /* of its cost, to be spent before a stronger method */
 
+enum { STEPS_IN_PLACE = 128 }; /* nominal: products that pay for a copy in fresh memory */
+
 /* Products on several ranks */
 static const double sharedHalo =
     0.2;                           /* trial: of the rows; it then costs more than a copy of all */
@@ -49,9 +55,10 @@ enum { LEAST_SHARED_HALO = 2000 }; /* trial: rows, that are worth setting up sha
 
 /* The multifrontal factorization */
 static const double orderedColumns =
-    64;                                /* trial: that a factor solves for, in choosing its order */
-static const double leastSaving = 0.2; /* trial: of the time by a cheap order, that METIS gains */
-static const double hopelessEntries = 5; /* trial: of the memory; METIS saves less than that */
+    64; /* trial: that a factor solves for, in choosing its order */
+static const double leastSaving =
+    0.05; /* trial: of the time by a cheap order, that is always worth a better one */
+static const double hopelessEntries = 5; /* trial: of the memory; no order saves that much */
 static const double hubDegree = 20;      /* trial: of the mean */
 static const double goodPivots = 0.1;    /* trial: of its column; no better one is looked for */
 static const double usualPivots = 0.01;  /* trial: of its column; a smaller one is delayed */
@@ -60,12 +67,20 @@ static const double delayedFlops = 5;    /* trial: of the forecast, beyond which
 static const double mergedZeros[] = {16, 2, 0.01};
 static const double spareFactorShare = 0.03; /* trial: of its memory, for delays and alignment */
 static const double leastThreadedSeconds = 1e-3; /* trial: of a factorization */
-static const double secondsBetweenStops = 0.1;   /* limit */
-enum { LEAF_ROWS = 8, TASKS_PER_THREAD = 8 };    /* trial: of a dissection; of a tree */
-enum { PIVOT_TILE = 24, PIVOT_WINDOW = 144 };    /* trial: columns, see direct/pivots.c */
-enum { SCALING_SWEEPS = 16 };                    /* derived: each halves exponents of 11 bits */
-static const double countRarity = 1e-5;          /* derived: see precond/factor.c */
-enum { COUNT_STEPS = 24 };                       /* limit: of that test */
+static const double leastOffloadedFlops = 1e9;   /* trial: of a front that a device helps with */
+enum { LEAST_OFFLOADED_DEPTH = 128 };            /* nominal: pivots that pay for the bus */
+static const double deviceFactorShare = 0.5; /* trial: of its free memory; vectors need the rest */
+static const double secondsBetweenStops = 0.1, secondsBeforeStops = 0.4; /* limit */
+static const double largestSide = 0.67, leastSide = 0.02; /* trial: of a graph that is cut */
+/* trial: vertices of a part that is cut, and of the graph on which a separator starts */
+enum { DISSECTED_VERTICES = 200, COARSEST_VERTICES = 50 };
+enum { GROWN_SEPARATORS = 3, CONTRACTED_SEPARATORS = 4, BRANCHING_SHRINKAGE = 30 }; /* trial */
+enum { SEPARATOR_PASSES = 12, LEAST_VAIN_MOVES = 10, MOST_VAIN_MOVES = 200 };       /* trial */
+enum { LEAF_ROWS = 8, TASKS_PER_THREAD = 8 }; /* trial: of a dissection; of a tree */
+enum { PIVOT_TILE = 24, PIVOT_WINDOW = 144 }; /* trial: columns, see direct/pivots.c */
+enum { SCALING_SWEEPS = 16 };                 /* derived: each halves exponents of 11 bits */
+static const double countRarity = 1e-5;       /* derived: see precond/factor.c */
+enum { COUNT_STEPS = 24 };                    /* limit: of that test */
 
 /* Factors on several ranks */
 static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */

@@ -62,6 +62,13 @@ PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void BJDBlockShrink(BJDBlock *block, PetscInt end)
+{
+  for (PetscInt p = (end + block->stride - 1) / block->stride; p < block->panels->count; p++)
+    BJDSpaceReturn(block->space, &block->panels->arrays[p]);
+  block->width = PetscMin(block->width, end);
+}
+
 PetscErrorCode BJDBlockDestroy(BJDBlock *block)
 {
   PetscFunctionBegin;

@@ -35,6 +35,8 @@ PetscErrorCode BJDBlockCreateShared(BJDBlock model, BJDBlock *block);
 /* Gives an owning block memory for columns [begin, end), and takes it from those before. Entries
  stay. */
 PetscErrorCode BJDBlockProvide(BJDBlock *block, PetscInt begin, PetscInt end);
+/* Takes it from the columns from `end` on. */
+void BJDBlockShrink(BJDBlock *block, PetscInt end);
 PetscErrorCode BJDBlockDestroy(BJDBlock *block);
 
 /* A model without entries. */

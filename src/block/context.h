@@ -3,6 +3,7 @@
 #ifndef BJD_CONTEXT_H
 #define BJD_CONTEXT_H
 
+#include "base/stop.h"
 #include "block/account.h"
 #include "block/dense.h"
 #include "block/hardware.h"
@@ -29,6 +30,7 @@ typedef struct {
   BJDPanelLists panelLists;
   BJDArena arena;
   BJDAccount account;
+  BJDStop stop; /* for factorizations, which each rank may ask alone */
 } BJDContext;
 
 static inline PetscErrorCode BJDCheckKernel(const BJDContext *context, int status)

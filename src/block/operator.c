@@ -1,4 +1,5 @@
 #include "block/operator.h"
+#include "base/tuning.h"
 #include "block/host_rows.h"
 #include "block/segment.h"
 
@@ -295,6 +296,13 @@ static Stages StagesOf(const BJDOperator *op)
            : (Stages){op->local.sparse, op->remote.sparse, op->halo};
 }
 
+void BJDOperatorWant(BJDOperator *op, BJDStorage storage)
+{
+  if (!op) return;
+  op->wanted = storage;
+  if (!op->prepared[0] || op->stepsInPlace) op->stepsInPlace = STEPS_IN_PLACE;
+}
+
 static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
 {
   BJDSpace *space = op->space;
@@ -305,6 +313,10 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_SETUP));
   op->storage[single] = op->wanted;
+  if (op->wanted.format || op->wanted.chunk || op->wanted.window ||
+      context->device != BJD_DEVICE_CPU)
+    op->stepsInPlace = 0;
+  if (!single && op->stepsInPlace) op->storage[single].format = BJD_STORAGE_CSR;
   if (op->neighbours && !op->neighbours->nearSparse)
     PetscCall(BJDNeighboursJoin(op->neighbours, op->aij, &op->local.csr, &op->remote.csr,
                                 op->ghosts, &status));
@@ -464,6 +476,8 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   PetscFunctionBegin;
   if (!width) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckStep(op, step));
+  if (op->aij && !step->y.single && op->stepsInPlace && !--op->stepsInPlace)
+    op->prepared[0] = PETSC_FALSE;
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
   if (op->aij) PetscCall(StepOnKernels(op, step));

@@ -44,6 +44,7 @@ typedef struct {
   PetscReal scale;
   BJDStorage wanted, storage[2]; /* by precision: double, single */
   PetscBool prepared[2];
+  PetscInt stepsInPlace;       /* in double, before an automatic format may take a copy */
   PetscBool declaredHermitian; /* which spares a survey the test of a shell */
   /* Of a shell, relative to its rows: the error of a product beyond rounding, and the asymmetry
      that a survey passes. */
@@ -73,6 +74,8 @@ PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat, B
 /* data is borrowed. */
 PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, void *data,
                                          PetscBool hermitian, BJDOperator **op);
+/* For a solve, which may be too short to pay for a copy of the matrix. op may be NULL. */
+void BJDOperatorWant(BJDOperator *op, BJDStorage storage);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
 /* Like the model, where a step reads it fastest as x. For the vectors of a recurrence. */

@@ -2,6 +2,8 @@
 library_files += \
   src/direct/assemble.c \
   src/direct/cost.h \
+  src/direct/degree.c \
+  src/direct/dissection.c \
   src/direct/elimination.c \
   src/direct/elimination.h \
   src/direct/factors.c \
@@ -10,9 +12,10 @@ library_files += \
   src/direct/graph.c \
   src/direct/graph.h \
   src/direct/levels.c \
-  src/direct/levels.h \
+  src/direct/methods.h \
   src/direct/multifrontal.c \
   src/direct/multifrontal.h \
+  src/direct/offload.c \
   src/direct/order.c \
   src/direct/order.h \
   src/direct/pivots.c \
@@ -21,6 +24,8 @@ library_files += \
   src/direct/scaling.c \
   src/direct/scaling.h \
   src/direct/scratch.h \
+  src/direct/separator.c \
+  src/direct/separator.h \
   src/direct/solver.c \
   src/direct/solver.h \
   src/direct/sparse.c \

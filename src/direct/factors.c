@@ -1,5 +1,4 @@
 #include "direct/factors.h"
-#include "base/host_memory.h"
 
 /* The nodes that have pivots: all but the border's. */
 static int32_t CountInnerNodes(const BJDDirectTree *tree)
@@ -75,36 +74,6 @@ bool BJDDirectFactorsCollect(const BJDDirectTree *tree, const BJDFront fronts[],
     f->triangles[1] = f->triangles[0], f->order[1] = f->order[0], f->steps[1] = f->steps[0];
   if (count < tree->count) CollectComplement(tree, &fronts[count], f);
   return !f->memory.failed;
-}
-
-bool BJDDirectFactorsToColumns(BJDDirectFactors *f)
-{
-  BJDSupernodes *l = f->triangles;
-  int64_t *starts = BJDScratchArray(&f->memory, (size_t)l->count + 1, int64_t);
-
-  if (!starts) return false;
-  for (int32_t s = 0; s < l->count; s++)
-    starts[s + 1] = starts[s] + (l->indexStarts[s + 1] - l->indexStarts[s]) *
-                                    (l->firstColumns[s + 1] - l->firstColumns[s]);
-  double *values = BJDScratchArray(&f->memory, starts[l->count], double);
-  if (!values) return false;
-  BJDAskForHugePages(values, (size_t)starts[l->count] * sizeof *values);
-  for (int32_t s = 0; s < l->count; s++) {
-    const int64_t rows = l->indexStarts[s + 1] - l->indexStarts[s];
-    const int64_t columns = l->firstColumns[s + 1] - l->firstColumns[s];
-    const double *from = l->slices[s];
-    for (int64_t j = 0, count; j < columns; j += count) {
-      double *to = values + starts[s] + j * rows;
-      count = PetscMin(columns - j, BJD_SLICE_REALS);
-      for (int64_t i = j; i < rows; i++)
-        for (int64_t c = 0; c < count; c++, from++)
-          to[c * rows + i] = i == j + c ? 1 / *from : *from;
-    }
-  }
-  l->values = values, l->valueStarts = starts, l->slices = NULL;
-  f->triangles[1] = *l;
-  BJDPoolDestroy(&f->pool);
-  return true;
 }
 
 void BJDDirectFactorsDestroy(BJDDirectFactors *factors)

@@ -24,9 +24,6 @@ typedef struct {
    in turn. False for lack of memory. */
 bool BJDDirectFactorsCollect(const BJDDirectTree *tree, const BJDFront fronts[],
                              double *const slices[], BJDDirectFactors *factors);
-/* Replaces the slices of a real definite factor by `values`, which all back ends take. False for
-   lack of memory. */
-bool BJDDirectFactorsToColumns(BJDDirectFactors *factors);
 /* Also of a zeroed struct, or after a failure. */
 void BJDDirectFactorsDestroy(BJDDirectFactors *factors);
 

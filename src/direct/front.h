@@ -37,6 +37,13 @@ typedef struct {
   PetscScalar diagonal, below;
 } BJDPivot;
 
+typedef struct {
+  const BJDKernels *kernels; /* with fronts; NULL for none */
+  BJDBackend *backend;
+  double leastFlops; /* of a front that it helps with */
+  int leastDepth;    /* and its candidates, in reals */
+} BJDDirectDevice;
+
 /* What all fronts of a factorization share. */
 typedef struct {
   const BJDDirectTree *tree;
@@ -46,6 +53,8 @@ typedef struct {
   BJDDirectMatrix lines[2]; /* the matrix, and its transpose if there are two sides */
   double *scales[2];        /* of its rows and columns */
   const BJDFrontKernels *kernels;
+  BJDDirectDevice device;
+  const char *deviceError; /* while the lanes last */
   BJDTeam team;
   double *packed; /* scratch for the kernels, for each thread in turn */
   size_t packedLength;
@@ -73,8 +82,7 @@ static inline int32_t BJDPadded(int32_t size)
 /* The entries of a side before column j. */
 static inline size_t BJDEntriesBefore(int32_t size, int32_t j)
 {
-  const size_t rows = (size_t)BJDPadded(size), start = (size_t)BJDGroupStart(j);
-  return start * (2 * rows + BJD_GROUP - start) / 2 + ((size_t)j - start) * (rows - start);
+  return BJDTriangleEntries(BJDPadded(size), BJD_GROUP, j);
 }
 
 /* Where row 0 of column j would be. */
@@ -92,6 +100,7 @@ typedef struct {
   BJDPivot *D;
   PetscScalar *spare[2]; /* two whole columns */
   PetscScalar *right;    /* as many as there are candidates, up to BJD_UPDATE_DEPTH */
+  BJDBackend *lane;      /* of the device, if that sums the updates beyond the window */
 } BJDActiveFront;
 
 /* assemble.c: sets the labels and the entries of node s, from the matrix and the rest of its
@@ -108,6 +117,17 @@ void BJDFrontFactors(const BJDActiveFront *active, int side, int32_t first, int3
                      PetscScalar factors[]);
 /* Brings the columns from `begin` to `end` up to date with the pivots from `first` on. */
 void BJDFrontApplyPivots(const BJDActiveFront *active, int32_t first, int32_t begin, int32_t end);
+/* The same for all columns from `begin` on, in the sums of the lane. */
+void BJDFrontSendPivots(const BJDActiveFront *active, int32_t first, int32_t begin);
+
+/* offload.c: gives the front the thread's lane, which starts as NULL, if that pays and the device
+   has room. */
+void BJDFrontOffload(BJDActiveFront *active, BJDBackend **lane);
+/* Of so many pivots, whose factors for the columns from `begin` on are packed in active->right. */
+void BJDFrontSendUpdate(const BJDActiveFront *active, int side, int32_t first, int32_t depth,
+                        int32_t begin);
+/* Adds the lane's sums to these columns, once. */
+void BJDFrontFetchUpdates(const BJDActiveFront *active, int32_t begin, int32_t end);
 
 /* A pass over an entry in memory takes about as long as so many flops of an update. */
 enum { BJD_FLOPS_OF_A_PASS = 50 * BJD_PARTS };

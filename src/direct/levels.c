@@ -1,14 +1,15 @@
 /* Nested dissection whose separators are levels of breadth-first searches (George and Liu, SIAM J.
-   Numer. Anal. 15, 1978). It takes a tenth of METIS's time. On lattices it finds the planes, which
-   METIS does not; on other meshes its separators are far larger. */
-#include "direct/levels.h"
+   Numer. Anal. 15, 1978). It is quick, and on lattices finds the planes, which the multilevel
+   method does not; on other meshes its separators are far larger. */
 #include "base/tuning.h"
+#include "direct/methods.h"
 
 enum { SEPARATED = -1, SEARCHES = 3, LEAST_TASK_VERTICES = 2000 };
 
 /* Parts are not adjacent, and each has its own range of the lists. So threads share all arrays. */
 typedef struct {
   const BJDDirectGraph *graph;
+  BJDTeam *team;
   int32_t *order, *queue, *ends; /* the last: of each level in the queue */
   int32_t *marks;                /* of each vertex; a search raises those that it reaches */
   int32_t leaf;                  /* vertices of a part that is left as it is */
@@ -144,7 +145,9 @@ static void Dissect(const Dissection *d, Part part)
   Cut best = {.ratio = INFINITY};
   int32_t levels = 0;
 
-  if (part.end - part.begin <= d->leaf || !part.cuts) return;
+  if (part.end - part.begin <= d->leaf || !part.cuts ||
+      (part.end - part.begin >= LEAST_TASK_VERTICES && !BJDTeamGoesOn(d->team)))
+    return;
   d->queue[part.begin] = d->order[part.begin];
   for (int search = 0; search < SEARCHES; search++, part.mark++) {
     const int32_t sources = search ? Restart(d, part, levels, search == 1) : part.begin + 1;
@@ -158,10 +161,11 @@ static void Dissect(const Dissection *d, Part part)
   if (best.end) Separate(d, part, best);
 }
 
-bool BJDOrderByLevels(const BJDDirectGraph *graph, int threads, int32_t order[])
+bool BJDOrderByLevels(const BJDDirectGraph *graph, BJDTeam *team, int32_t order[])
 {
   BJDScratch scratch = {0};
   Dissection d = {.graph = graph,
+                  .team = team,
                   .order = order,
                   .queue = BJDScratchArray(&scratch, graph->inner, int32_t),
                   .ends = BJDScratchArray(&scratch, graph->inner, int32_t),
@@ -177,10 +181,10 @@ bool BJDOrderByLevels(const BJDDirectGraph *graph, int threads, int32_t order[])
   d.leaf = (int32_t)fmax(LEAF_ROWS * (graph->vertices / rows), 2);
   /* Sides of 1 to 4 need three times the cuts that equal ones do. */
   const Part whole = {.end = graph->inner, .cuts = 3 * ilogb(rows)};
-#pragma omp parallel num_threads(graph->inner > 2 * LEAST_TASK_VERTICES ? threads : 1)
+#pragma omp parallel num_threads(graph->inner > 2 * LEAST_TASK_VERTICES ? team->threads : 1)
 #pragma omp single
   Dissect(&d, whole);
-  return BJDScratchFree(&scratch);
+  return BJDScratchFree(&scratch) && BJDTeamGoesOn(team);
 }
 
 double BJDWidestLevel(const BJDDirectGraph *graph)

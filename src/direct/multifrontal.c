@@ -5,13 +5,12 @@
 
 #include <omp.h>
 
-_Static_assert((int)BJD_SLICE_REALS == (int)BJD_FRONT_STEP, "A slice is a group of a front");
-
 enum { STORED_SLICES = 4 }; /* in one piece of work */
 
 typedef struct {
   _Alignas(64) int32_t *map; /* for BJDFrontAssemble() */
   BJDExtent run;             /* in the factors' pool */
+  BJDBackend *lane;
 } Worker;
 
 typedef struct {
@@ -21,6 +20,7 @@ typedef struct {
   BJDPool pool; /* of the fronts */
   Worker *workers;
   double grain; /* the work of a task */
+  char deviceError[256];
 
   /* For each node. */
   BJDFront *fronts;
@@ -28,13 +28,6 @@ typedef struct {
   double *added;            /* flops, by the delays in its subtree */
   _Atomic int32_t *waiting; /* for so many children */
 } Traversal;
-
-/* Of a front's first columns: the slices before column j. */
-static size_t SliceEntries(int32_t size, int32_t j)
-{
-  const size_t whole = (size_t)BJDGroupStart(j), rows = (size_t)size;
-  return whole * (2 * rows + BJD_GROUP - whole) / 2 + ((size_t)j - whole) * (rows - whole);
-}
 
 typedef struct {
   const BJDActiveFront *active;
@@ -59,7 +52,7 @@ static void StoreSlices(void *context, int32_t piece)
 
   for (int32_t j = piece * step; j < end; j += BJD_GROUP) {
     const int count = PetscMin(end - j, BJD_GROUP);
-    PetscScalar *to = storing->slices + SliceEntries(front->size, j);
+    PetscScalar *to = storing->slices + BJDTriangleEntries(front->size, BJD_GROUP, j);
     const PetscScalar *from[BJD_GROUP];
     double scales[BJD_GROUP];
     for (int c = 0; c < count; c++) {
@@ -79,7 +72,7 @@ static void StoreSlices(void *context, int32_t piece)
 static bool Store(Traversal *t, const BJDActiveFront *active, int32_t s, Worker *worker)
 {
   BJDFront *front = active->front;
-  const size_t entries = SliceEntries(front->size, front->pivots);
+  const size_t entries = BJDTriangleEntries(front->size, BJD_GROUP, front->pivots);
   const int32_t step = STORED_SLICES * BJD_GROUP;
 
   for (int side = 0; side < BJDSides(t->job.kind); side++) {
@@ -160,6 +153,7 @@ static BJDDirectStatus FactorNode(Traversal *t, int32_t s, BJDPiece *work)
   BJDFrontAssemble(&active, t->fronts, s, worker->map, places);
   for (int32_t c = node->child; c >= 0; c = nodes[c].sibling) CloseFront(t, c);
   if (node->first >= t->job.tree->inner) return BJD_DIRECT_DONE;
+  BJDFrontOffload(&active, &worker->lane);
   BJDFrontEliminate(&active);
   if (t->job.team.status != BJD_DIRECT_DONE) return t->job.team.status;
   if (!node->height && front->pivots < front->candidates) return BJD_DIRECT_SINGULAR;
@@ -195,7 +189,6 @@ static void Traverse(Traversal *t)
 
   for (int32_t s = 0; s < tree->count; s++)
     if (IsUpper(t, tree->nodes[s].parent)) t->waiting[tree->nodes[s].parent]++;
-  t->job.team.asked = -INFINITY;
   if (!BJDTeamGoesOn(&t->job.team)) return;
 #pragma omp parallel num_threads(t->job.team.threads)
 #pragma omp single
@@ -268,6 +261,13 @@ static double OtherBytes(const BJDDirectTree *tree, BJDDirectKind kind, double n
          (sides - 1) * nonzeros * (sizeof(PetscScalar) + sizeof(PetscInt));
 }
 
+BJDDirectDevice BJDDirectDeviceOf(const BJDKernels *kernels, BJDBackend *backend)
+{
+  return (BJDDirectDevice){kernels->fronts ? kernels : NULL, backend,
+                           getenv("OF") ? atof(getenv("OF")) : leastOffloadedFlops,
+                           getenv("OD") ? atoi(getenv("OD")) : LEAST_OFFLOADED_DEPTH};
+}
+
 double BJDDirectBytes(const BJDDirectTree *tree, BJDDirectKind kind, double nonzeros, int threads)
 {
   threads = CountThreads(tree, threads);
@@ -296,6 +296,10 @@ static BJDDirectStatus Run(Traversal *t, BJDScratch *scratch)
   t->job.packed = (double *)(t->workers + threads);
   for (size_t k = 0; k < threads; k++) t->workers[k] = (Worker){.map = maps + k * tree->rows};
   Traverse(t);
+  if (t->job.deviceError)
+    (void)snprintf(t->deviceError, sizeof t->deviceError, "%s", t->job.deviceError);
+  for (size_t k = 0; k < threads; k++)
+    if (t->workers[k].lane) t->job.device.kernels->fronts->destroyLane(t->workers[k].lane);
   if (t->job.team.status == BJD_DIRECT_DONE &&
       !BJDDirectFactorsCollect(tree, t->fronts, t->slices, t->factors))
     BJDTeamFail(&t->job.team, BJD_DIRECT_TOO_LARGE);
@@ -323,7 +327,8 @@ PetscErrorCode BJDDirectFactor(const BJDDirectTree *tree, BJDDirectMatrix a,
                          .threshold = settings.threshold,
                          .regularizes = settings.regularizes,
                          .kernels = BJDKernelsForFronts(settings.kernels),
-                         .team = {.threads = threads, .stop = settings.stop},
+                         .device = settings.device,
+                         .team = BJDTeamCreate(threads, settings.stop),
                          .packedLength = PackedLength(tree)},
                  .addedFlops = settings.addedFlops,
                  .factors = factors,
@@ -344,5 +349,7 @@ PetscErrorCode BJDDirectFactor(const BJDDirectTree *tree, BJDDirectMatrix a,
   BJDScratchFree(&scratch);
   if (*status != BJD_DIRECT_DONE) BJDDirectFactorsDestroy(factors);
   PetscCall(t.job.team.error);
+  PetscCheck(*status != BJD_DIRECT_DEVICE_FAILED, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s",
+             t.deviceError);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

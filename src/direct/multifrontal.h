@@ -16,15 +16,19 @@ typedef struct {
   double bytes;              /* the most */
   const BJDKernels *kernels; /* from BJDKernelsCpu() */
   int threads;
+  BJDDirectDevice device;
   BJDStop stop;
 } BJDDirectSettings;
+
+/* With the usual limits; none unless the kernels have fronts. */
+BJDDirectDevice BJDDirectDeviceOf(const BJDKernels *kernels, BJDBackend *backend);
 
 /* The forecast of the most that a factorization and its solver hold. */
 double BJDDirectBytes(const BJDDirectTree *tree, BJDDirectKind kind, double nonzeros, int threads);
 
 /* The matrix lies within the tree's pattern. Of a definite one, only the entries from a row to
    itself and to later steps are read; they may come in any order, and add up. The factors are
-   zeroed unless the status is BJD_DIRECT_DONE. Only settings.stop can cause an error. */
+   zeroed unless the status is BJD_DIRECT_DONE. Only the stop and the device can cause an error. */
 PetscErrorCode BJDDirectFactor(const BJDDirectTree *tree, BJDDirectMatrix a,
                                BJDDirectSettings settings, BJDDirectFactors *factors,
                                BJDDirectStatus *status);

@@ -269,9 +269,12 @@ void BJDFrontEliminate(const BJDActiveFront *active)
     const int32_t first = front->pivots, failed = s.window - first;
     /* A window at least doubles what has failed, so that few turns are repeated. */
     s.window += PetscMin(PetscMax(PIVOT_WINDOW / BJD_PARTS, failed), front->candidates - s.window);
+    if (active->lane) BJDFrontFetchUpdates(active, first + failed, s.window);
     SweepWindow(&s);
-    BJDFrontApplyPivots(active, first, s.window, front->candidates);
+    if (active->lane) BJDFrontSendPivots(active, first, s.window);
+    else BJDFrontApplyPivots(active, first, s.window, front->candidates);
     if (s.window == front->candidates && front->pivots == first) break;
   }
-  BJDFrontApplyPivots(active, 0, front->candidates, front->size);
+  if (active->lane) BJDFrontFetchUpdates(active, front->candidates, front->size);
+  else BJDFrontApplyPivots(active, 0, front->candidates, front->size);
 }

@@ -6,19 +6,24 @@
 /* Fewer take about as long as waking a thread. */
 enum { FLOPS_OF_A_HELPER = 2000000 };
 
-void BJDTeamFail(BJDTeam *team, BJDDirectStatus status)
+BJDTeam BJDTeamCreate(int threads, BJDStop stop)
+{
+  return (BJDTeam){.threads = threads, .stop = stop, .due = omp_get_wtime() + stop.grace};
+}
+
+bool BJDTeamFail(BJDTeam *team, BJDDirectStatus status)
 {
   BJDDirectStatus expected = BJD_DIRECT_DONE;
-  (void)atomic_compare_exchange_strong(&team->status, &expected, status);
+  return atomic_compare_exchange_strong(&team->status, &expected, status);
 }
 
 bool BJDTeamGoesOn(BJDTeam *team)
 {
   if (team->stop.ask && !omp_get_thread_num() && team->status == BJD_DIRECT_DONE &&
-      omp_get_wtime() >= team->asked + secondsBetweenStops) {
+      omp_get_wtime() >= team->due) {
     PetscBool stopped;
     team->error = BJDIsStopped(team->stop, &stopped);
-    team->asked = omp_get_wtime();
+    team->due = omp_get_wtime() + secondsBetweenStops;
     if (team->error || stopped) BJDTeamFail(team, BJD_DIRECT_STOPPED);
   }
   return team->status == BJD_DIRECT_DONE;

@@ -13,19 +13,21 @@ typedef enum {
   BJD_DIRECT_SINGULAR, /* or not finite, or not definite as promised */
   BJD_DIRECT_OUTGROWN, /* delayed pivots have added more flops than they may */
   BJD_DIRECT_TOO_LARGE,
-  BJD_DIRECT_STOPPED
+  BJD_DIRECT_STOPPED,
+  BJD_DIRECT_DEVICE_FAILED
 } BJDDirectStatus;
 
 typedef struct {
   int threads;
   _Atomic BJDDirectStatus status;
   BJDStop stop;         /* only the calling thread asks it */
-  double asked;         /* when it last did */
+  double due;           /* when it next does */
   PetscErrorCode error; /* of that, which stops the work too */
 } BJDTeam;
 
-/* The first failure counts. */
-void BJDTeamFail(BJDTeam *team, BJDDirectStatus status);
+BJDTeam BJDTeamCreate(int threads, BJDStop stop);
+/* Returns whether this is the first failure, which is the one that counts. */
+bool BJDTeamFail(BJDTeam *team, BJDDirectStatus status);
 /* Whether nothing has failed or stopped the work. */
 bool BJDTeamGoesOn(BJDTeam *team);
 /* Runs the pieces from 0 to count, which take about as long as so many flops, or some of them if

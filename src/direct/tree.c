@@ -105,6 +105,7 @@ static double PaddedTriangle(double rows)
    and on any number. */
 typedef struct {
   double left, serial, parallel;
+  double chain; /* of its children */
 } Need;
 
 static void Forecast(int threads, Need needs[], BJDDirectTree *tree)
@@ -127,8 +128,10 @@ static void Forecast(int threads, Need needs[], BJDDirectTree *tree)
     *(node->parent < 0 ? &tree->work : &tree->nodes[node->parent].work) += node->work;
     above->serial = fmax(above->serial, above->left + fmax(needs[s].serial, own));
     above->parallel += fmax(needs[s].parallel, own);
+    above->chain = fmax(above->chain, needs[s].chain + columns + CHAIN_COLUMNS);
     above->left += PaddedTriangle(node->height);
   }
+  tree->chain = forest->chain;
   /* Each doubling of the threads adds about half, since the fronts shrink as they multiply. */
   tree->frontEntries = fmin(forest->parallel, forest->serial * (1 + log2(threads) / 2));
 }
@@ -165,18 +168,20 @@ static void Build(const BJDDirectGraph *graph, const BJDElimination *e, int thre
   ListRows(graph, ofVertices, ofNodes, ends, tree);
 }
 
-BJDDirectTree *BJDDirectAnalyze(BJDDirectMatrix a, int32_t inner, int threads)
+BJDDirectTree *BJDDirectAnalyze(BJDDirectMatrix a, int32_t inner, BJDDirectMachine machine,
+                                BJDStop stop)
 {
   BJDDirectTree *tree = malloc(sizeof *tree);
   BJDScratch scratch = {0};
+  BJDTeam team = BJDTeamCreate((int)machine.threads, stop);
   BJDElimination elimination;
   BJDDirectGraph graph;
 
   if (!tree) return NULL;
   *tree = (BJDDirectTree){.rows = a.rows, .inner = inner, .references = 1};
   const bool ordered = BJDDirectGraphCreate(a, inner, &scratch, &graph) &&
-                       BJDChooseOrder(&graph, threads, &scratch, &elimination);
-  if (ordered) Build(&graph, &elimination, threads, &scratch, tree);
+                       BJDChooseOrder(&graph, machine, &team, &scratch, &elimination);
+  if (ordered) Build(&graph, &elimination, (int)machine.threads, &scratch, tree);
   if (!BJDScratchFree(&scratch) || !ordered || tree->memory.failed) BJDDirectTreeRelease(&tree);
   return tree;
 }

@@ -3,6 +3,8 @@
 #ifndef BJD_DIRECT_TREE_H
 #define BJD_DIRECT_TREE_H
 
+#include "base/stop.h"
+#include "direct/cost.h"
 #include "direct/sparse.h"
 
 /* As it is if no pivot is delayed. */
@@ -24,14 +26,16 @@ typedef struct BJDDirectTree {
   /* For one real triangle: its flops, entries and row indices, and the most entries that fronts
      have at one time. */
   double flops, entries, indices, frontEntries;
-  double work; /* of all nodes */
+  double work;  /* of all nodes */
+  double chain; /* the most columns on a path to a root, with a few more for each node */
   int references;
   BJDScratch memory;
 } BJDDirectTree;
 
-/* Only the first `inner` rows are to be eliminated. The threads weigh in the choice of the order.
-   NULL if the memory or 32-bit indices do not suffice. */
-BJDDirectTree *BJDDirectAnalyze(BJDDirectMatrix a, int32_t inner, int threads);
+/* Only the first `inner` rows are to be eliminated. The machine weighs in the choice of the order.
+   NULL if the memory or 32-bit indices do not suffice, or after a stop. */
+BJDDirectTree *BJDDirectAnalyze(BJDDirectMatrix a, int32_t inner, BJDDirectMachine machine,
+                                BJDStop stop);
 /* These pass over NULL. The last holder's release frees the tree. */
 BJDDirectTree *BJDDirectTreeShare(BJDDirectTree *tree);
 void BJDDirectTreeRelease(BJDDirectTree **tree);

@@ -59,7 +59,8 @@ static void Multiply(void *context, int32_t piece)
                        job->packed + job->packedLength * (size_t)omp_get_thread_num());
 }
 
-void BJDFrontApplyPivots(const BJDActiveFront *active, int32_t first, int32_t begin, int32_t end)
+static void Update(const BJDActiveFront *active, int32_t first, int32_t begin, int32_t end,
+                   bool onDevice)
 {
   BJDTeam *team = &active->job->team;
   const int32_t pivots = active->front->pivots;
@@ -88,8 +89,20 @@ void BJDFrontApplyPivots(const BJDActiveFront *active, int32_t first, int32_t be
       p.update.left = active->columns[p.side] + p.first;
       BJDTeamShare(team, BJD_FLOPS_OF_A_PASS * entries,
                    (p.groups + PACKED_GROUPS - 1) / PACKED_GROUPS, Pack, &p);
-      BJDTeamShare(team, BJD_PARTS * entries * (2.0 * rows - BJD_PARTS * (end - begin)),
-                   (rows + p.height - 1) / p.height, Multiply, &p);
+      if (onDevice) BJDFrontSendUpdate(active, p.side, p.first, p.update.depth, begin);
+      else
+        BJDTeamShare(team, BJD_PARTS * entries * (2.0 * rows - BJD_PARTS * (end - begin)),
+                     (rows + p.height - 1) / p.height, Multiply, &p);
     }
   }
+}
+
+void BJDFrontApplyPivots(const BJDActiveFront *active, int32_t first, int32_t begin, int32_t end)
+{
+  Update(active, first, begin, end, false);
+}
+
+void BJDFrontSendPivots(const BJDActiveFront *active, int32_t first, int32_t begin)
+{
+  Update(active, first, begin, active->front->size, true);
 }

@@ -2,15 +2,12 @@
 #ifndef BJD_ENTRIES_H
 #define BJD_ENTRIES_H
 
+#include "kernels/kernels.h"
+#include "kernels/layouts.h"
+
 #include <Random123/philox.h>
 #include <stdint.h>
 #include <string.h>
-
-#ifdef __CUDACC__
-#define BJD_ENTRY_FUNCTION static inline __host__ __device__
-#else
-#define BJD_ENTRY_FUNCTION static inline
-#endif
 
 /* The random words of columns 4 group to 4 group + 3 of a row. */
 BJD_ENTRY_FUNCTION philox4x32_ctr_t BJDRandomWords(uint32_t seed, uint32_t stream, int64_t row,
@@ -50,6 +47,44 @@ BJD_ENTRY_FUNCTION uint64_t BJDEntryAsymmetry(int64_t row, int64_t column, doubl
   hash = (hash ^ hash >> 29 ^ bits[1] ^ bits[1] >> 32) * odd;
   hash ^= hash >> 32;
   return upper ? hash : 0 - hash;
+}
+
+typedef struct {
+  double re, im;
+} BJDBlockEntry;
+
+BJD_ENTRY_FUNCTION BJDBlockEntry BJDBlockEntryAt(BJDBlockDiagonal d, ptrdiff_t k)
+{
+  const BJDBlockEntry entry = {d.entries[k << d.isComplex], d.isComplex ? d.entries[2 * k + 1] : 0};
+  return entry;
+}
+
+/* applyBlocks() on an even number of reals of the rows i and i + 1, if a block begins in row i. */
+BJD_ENTRY_FUNCTION void BJDApplyBlock(BJDBlockDiagonal d, ptrdiff_t i, double *u, double *v,
+                                      int width)
+{
+  const BJDBlockEntry a = BJDBlockEntryAt(d, 2 * i), b = BJDBlockEntryAt(d, 2 * i + 1);
+  const double sign = d.isComplex && d.hermitian ? -1 : 1;
+
+  if (b.re != 0 || b.im != 0) {
+    const BJDBlockEntry c = BJDBlockEntryAt(d, 2 * i + 2);
+    for (int j = 0; j < width; j += 2) {
+      const double u0 = u[j], u1 = u[j + 1], v0 = v[j], v1 = v[j + 1], above = sign * b.im;
+      u[j] = a.re * u0 - a.im * u1 + b.re * v0 - above * v1;
+      u[j + 1] = sign * (a.re * u1 + a.im * u0 + b.re * v1 + above * v0);
+      v[j] = b.re * u0 - b.im * u1 + c.re * v0 - c.im * v1;
+      v[j + 1] = sign * (b.re * u1 + b.im * u0 + c.re * v1 + c.im * v0);
+    }
+    return;
+  }
+  const BJDBlockEntry before = i ? BJDBlockEntryAt(d, 2 * i - 1) : b;
+  if (before.re != 0 || before.im != 0) return;
+  for (int j = 0; j < width && !d.isComplex; j++) u[j] *= a.re;
+  for (int j = 0; j < width && d.isComplex; j += 2) {
+    const double u0 = u[j], u1 = u[j + 1];
+    u[j] = a.re * u0 - a.im * u1;
+    u[j + 1] = sign * (a.re * u1 + a.im * u0);
+  }
 }
 
 #endif

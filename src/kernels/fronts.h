@@ -1,5 +1,5 @@
-/* The dense arithmetic of a multifrontal factorization. It runs on the host, on the caller's
-   thread, and cannot fail.
+/* The dense arithmetic of a multifrontal factorization. On the host it runs on the caller's thread,
+   and cannot fail.
 
    Rows are counted in reals, so a complex entry has two. Each range of rows begins and ends at a
    multiple of BJD_FRONT_STEP. A column is given by the address that its row 0 would have. */
@@ -7,9 +7,10 @@
 #define BJD_KERNELS_FRONTS_H
 
 #include "kernels/kernels.h"
+#include "kernels/layouts.h"
 
 enum {
-  BJD_FRONT_STEP = 8,
+  BJD_FRONT_STEP = BJD_SLICE_REALS,
   BJD_UPDATE_TILE = 24, /* rows, a multiple of those that any instruction set holds in registers */
   BJD_UPDATE_DEPTH = 256, /* most columns of `left`: a group of `right` stays in the first cache */
   BJD_UPDATE_ROWS = 192   /* most rows of one call: those of `left` stay in the second */
@@ -37,6 +38,30 @@ typedef struct {
   void (*scatter)(bool isComplex, int32_t count, const int32_t *places, const double *from,
                   double *to);
 } BJDFrontKernels;
+
+/* As a BJDFrontUpdate of all columns from `begin` on. `left` holds the columns from `first` on, as
+   the front does. Both arrays are on the host, and free to reuse on return. */
+typedef struct {
+  const double *left, *right;
+  int32_t first, depth, begin;
+} BJDDeviceUpdate;
+
+enum { BJD_FETCHED_REALS = 1 << 19 };
+
+/* A device sums the updates of a front's far columns, which the host adds when it needs them. Each
+   thread has a lane: a queue with its own memory, and a back end as far as error() goes. The
+   entries return as those of BJDKernels do. */
+typedef struct BJDDeviceFronts {
+  /* destroyLane() also follows a failure. */
+  int (*createLane)(const BJDBackend *backend, BJDBackend **lane);
+  void (*destroyLane)(BJDBackend *lane);
+  /* Zeroes the sums for so many triangles of the layout of BJDTriangleEntries(), with so many rows
+     in whole groups. No later call lacks memory. */
+  int (*open)(BJDBackend *lane, int sides, int32_t rows, bool isComplex);
+  int (*update)(BJDBackend *lane, int side, const BJDDeviceUpdate *update);
+  /* *sums <- up to BJD_FETCHED_REALS of them, on the host until the next call. */
+  int (*fetch)(BJDBackend *lane, int side, size_t first, size_t count, const double **sums);
+} BJDDeviceFronts;
 
 /* In the instruction set of a table from BJDKernelsCpu(). */
 const BJDFrontKernels *BJDKernelsForFronts(const BJDKernels *cpu);

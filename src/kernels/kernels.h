@@ -7,7 +7,7 @@
 
    Rules for every entry:
    - It returns 0, or else nonzero with the cause in error(). Zero rows are allowed.
-   - Panels, weights and row lists are in the back end's memory. Coefficients and results of
+   - Panels, weights, row lists and blocks are in the back end's memory. Coefficients and results of
      reductions are host doubles, free to reuse or read when the call returns. All else may be
      asynchronous, in order.
    - Columns outside a panel's width may hold anything, NaN too. They are never written and never
@@ -74,20 +74,34 @@ typedef struct {
 /* The first columns of a lower triangular matrix L, whose others are those of the identity. A
    supernode is a run of columns with the same rows: its own ones, and then those below, all of
    which are rows of its parent. The supernodes of a subtree are consecutive, and end with its root.
-   The arrays are on the host, borrowed, and outlive the triangle made from them. */
+   It may have no columns. The arrays are on the host. Only a device copies them; else they outlive
+   the triangle made from them. */
 typedef struct {
   int32_t rows, count;
   const int32_t *parents;      /* -1 for none */
   const int32_t *firstColumns; /* count + 1 of these, and of the starts */
-  const int64_t *indexStarts, *valueStarts;
+  const int64_t *indexStarts;
   const int32_t *indices;
-  double *values; /* column-major in each supernode; the back end may rearrange them */
-  /* The tables of an instruction set take these instead, if values is NULL. Each supernode is cut
-     into slices of BJD_SLICE_REALS, and a narrower last one. They follow each other, each by rows
-     from its diagonal down, and with the inverses of the diagonal entries, which are real. */
+  /* Each supernode is cut into slices of BJD_SLICE_REALS, and a narrower last one. They follow each
+     other, each by rows from its diagonal down, and with the inverses of the diagonal entries,
+     which are real. What lies above the diagonal is not used. */
   double *const *slices;
   bool isComplex;
 } BJDSupernodes;
+
+/* Row i of y <- row list[i] of x times its scale, or the conjugate of that. */
+typedef struct {
+  const int32_t *list;
+  const double *scales; /* of the rows of x if scalesSource, and else of those of y */
+  bool scalesSource, conjugates;
+} BJDPermutation;
+
+/* A block diagonal matrix, with two entries for each column: that on the diagonal, and that below,
+   which is 0 but in the first column of a 2 by 2 block. */
+typedef struct {
+  const double *entries;
+  bool isComplex, hermitian; /* else it is symmetric */
+} BJDBlockDiagonal;
 
 /* What one pass over a square matrix shows. Without rows, minima are +inf and maxima -inf. */
 typedef struct {
@@ -188,6 +202,13 @@ typedef struct {
   int (*solveTriangle)(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
                        BJDPanel x);
   int (*destroyTriangle)(BJDBackend *backend, BJDTriangle *triangle);
+  /* The passes before and after those, on doubles. Columns of y that x lacks become 0. */
+  int (*permute)(BJDBackend *backend, int32_t rows, const BJDPermutation *p, BJDPanel x,
+                 BJDPanel y);
+  /* And between them: x <- D x, or for a Hermitian D the conjugate of that. The width is even. */
+  int (*applyBlocks)(BJDBackend *backend, int32_t rows, const BJDBlockDiagonal *d, BJDPanel x);
+  /* A device's share in a factorization, see kernels/fronts.h; else NULL. */
+  const struct BJDDeviceFronts *fronts;
 
   /* result <- [left...]^T [right...], column-major and tightly packed. Any number of panels, all
      of one precision; the lists may share panels. Floats are summed as floats only in short runs.
@@ -232,18 +253,6 @@ typedef struct {
 
   /* Keeps every arithmetic unit busy for some milliseconds, and says how many flops it issued. */
   int (*peak)(BJDBackend *backend, bool single, double *flops);
-
-  /* The device vendor's products; if NULL, PETSc and BLAS serve. All arrays, c too,
-     are tightly packed column-major doubles in back-end memory, (re, im) pairs if complex. A first
-     call may be slow. V has m columns; X and Y have k.
-       libraryProduct: Y <- A X, unscaled, for a matrix without targets
-       libraryGram:    C <- V^H Y
-       libraryUpdate:  Y <- Y - V C */
-  int (*libraryProduct)(BJDBackend *backend, BJDSparse *matrix, int k, const double *x, double *y);
-  int (*libraryGram)(BJDBackend *backend, bool isComplex, int32_t rows, int m, int k,
-                     const double *v, const double *y, double *c);
-  int (*libraryUpdate)(BJDBackend *backend, bool isComplex, int32_t rows, int m, int k,
-                       const double *v, const double *c, double *y);
 } BJDKernels;
 
 /* Plain loops that define the results of all others. */

@@ -58,13 +58,10 @@ static PetscErrorCode SetCost(BJDFactor *factor)
   const double both = f[LOCAL].bytes + f[INTERFACE].bytes;
   const double passing[] = {f[LOCAL].passingBytes, f[INTERFACE].passingBytes};
   const double kept = both - passing[0] - passing[1];
-  /* A device gets whole columns, which have about a quarter more entries than the slices. */
-  const double columns = onDevice ? 1.25 * sizeof(double) * entries : 0;
-  double cost[] = {
-      BJDFrontalSeconds(f[LOCAL].flops + f[INTERFACE].flops, entries, rows, context->threads),
-      BJDSweepSeconds(onDevice, entries, rows, context->threads),
-      kept + fmax(fmax(passing[0], passing[1]), columns),
-      onDevice ? kept + columns - sizeof(double) * entries : 0};
+  const BJDDirectMachine machine = {context->threads, onDevice};
+  double cost[] = {BJDFrontalSeconds(f[LOCAL].flops + f[INTERFACE].flops, entries, rows, machine),
+                   BJDSweepSeconds(entries, rows, machine), kept + fmax(passing[0], passing[1]),
+                   onDevice ? kept : 0};
 
   PetscFunctionBegin;
   PetscCall(BJDReduce(context, cost, PETSC_STATIC_ARRAY_LENGTH(cost), MPI_MAX));
@@ -81,8 +78,7 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   Cholesky *own;
 
   PetscFunctionBegin;
-  *accepted =
-      BJD_PARTS == 1 && factor->definite && (context->ranks > 1 || context->kernels->onDevice);
+  *accepted = BJD_PARTS == 1 && factor->definite && context->ranks > 1;
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(&own));
   factor->data = own;
@@ -94,7 +90,9 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
   }
   PetscCall(
       BJDSubstructureSplit(context, &own->parts, factor->matrix, &lists[INTERFACE], &lists[LOCAL]));
-  BJDSupernodalAnalyze(lists[LOCAL], own->parts.inner, context->threads, &own->factors[LOCAL]);
+  BJDSupernodalAnalyze(lists[LOCAL], own->parts.inner,
+                       (BJDDirectMachine){context->threads, context->kernels->onDevice},
+                       context->stop, &own->factors[LOCAL]);
   PetscBool failed = isinf(own->factors[LOCAL].bytes) != 0;
   PetscCall(BJDAny(context, &failed));
   if (!failed) {
@@ -102,7 +100,8 @@ static PetscErrorCode Analyze(BJDFactor *factor, PetscBool *accepted)
     PetscCall(
         BJDSubstructureCondense(context, &own->parts, &own->factors[LOCAL], &lists[INTERFACE]));
     BJDSupernodalAnalyze(lists[INTERFACE], own->parts.interface,
-                         context->totalThreads / context->ranks, &own->factors[INTERFACE]);
+                         (BJDDirectMachine){.threads = context->totalThreads / context->ranks},
+                         context->stop, &own->factors[INTERFACE]);
   }
   for (int k = 0; k < STAGES; k++) PetscCall(PetscFree(lists[k].entries));
   factor->onKernels = factor->cholesky = PETSC_TRUE;
@@ -142,11 +141,10 @@ static PetscErrorCode Place(BJDFactor *factor, PetscBool *failed)
   }
   for (int k = 0; k < STAGES && !*failed; k++) {
     if (!own->factors[k].inner) continue;
-    const BJDSupernodes *l = BJDSupernodalExport(&own->factors[k], context->kernels->onDevice,
-                                                 k == LOCAL ? rows : parts->interface, borderSteps);
+    const BJDSupernodes *l =
+        BJDSupernodalExport(&own->factors[k], k == LOCAL ? rows : parts->interface, borderSteps);
     int32_t spare = 0;
-    *failed =
-        !l || context->kernels->createTriangle(context->backend, l, &spare, &own->triangles[k]);
+    *failed = context->kernels->createTriangle(context->backend, l, &spare, &own->triangles[k]);
     spareRows = PetscMax(spareRows, spare);
   }
   const size_t rowBytes = BJD_PANEL_WIDTH * sizeof(double);
@@ -164,7 +162,6 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
 {
   Cholesky *own = factor->data;
   BJDContext *context = factor->space->context;
-  const BJDStop stop = context->ranks == 1 ? factor->stop : (BJDStop){0};
   BJDDirectStatus status = BJD_DIRECT_DONE;
   BJDEntryList lists[STAGES];
 
@@ -175,13 +172,13 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
   for (int k = 0; k < STAGES; k++) {
     if (k == INTERFACE && !*failed)
       PetscCall(BJDSubstructureCondense(context, &own->parts, &own->factors[LOCAL], &lists[k]));
-    if (!*failed)
-      PetscCall(BJDSupernodalCompute(&own->factors[k], lists[k], context->threads, stop, &status));
+    if (!*failed) PetscCall(BJDSupernodalCompute(&own->factors[k], lists[k], context, &status));
     *failed = *failed || status != BJD_DIRECT_DONE;
     PetscCall(BJDAny(context, failed));
     PetscCall(PetscFree(lists[k].entries));
   }
   factor->stopped = status == BJD_DIRECT_STOPPED;
+  PetscCall(BJDAny(context, &factor->stopped));
   factor->lacksMemory = status == BJD_DIRECT_TOO_LARGE;
   if (!*failed) PetscCall(Place(factor, &factor->lacksMemory));
   PetscCall(BJDAny(context, &factor->lacksMemory));

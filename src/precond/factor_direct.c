@@ -1,4 +1,4 @@
-/* A factor by src/direct, on the host of rank 0, and on the other ranks' cores if they can lend
+/* A factor by src/direct, on rank 0 and its device, and on the other ranks' cores if they can lend
    them. A solve takes two messages for each other rank, where a shared one takes some for each node
    of its tree. */
 #include "block/host_rows.h"
@@ -13,6 +13,9 @@ typedef struct {
   BJDLoan loan;
   BJDDirectFactors factors;
   BJDDirectSolver solver;
+  BJDBackend *host; /* of the solver, unless that is on the device */
+  PetscBool wantsDevice;
+  void *whole;   /* a panel of all rows on that device, for several ranks */
   void *staging; /* a panel on the host: all rows on rank 0, and else this rank's */
 } Direct;
 
@@ -49,9 +52,10 @@ static PetscErrorCode Forget(Whole *whole)
 }
 
 /* Whether a solve cannot work on the blocks where they are. */
-static PetscBool IsStaged(const BJDContext *context)
+static PetscBool IsStaged(const BJDFactor *factor)
 {
-  return context->ranks > 1 || context->kernels->onDevice;
+  const BJDContext *context = factor->space->context;
+  return context->ranks > 1 || (context->kernels->onDevice && ((Direct *)factor->data)->host);
 }
 
 static PetscErrorCode Release(BJDFactor *factor)
@@ -62,8 +66,10 @@ static PetscErrorCode Release(BJDFactor *factor)
   PetscCheck(!BJDDirectSolverDestroy(&own->solver), PETSC_COMM_SELF, PETSC_ERR_LIB,
              "The kernels could not free a factor");
   BJDDirectFactorsDestroy(&own->factors);
+  if (own->host) BJDKernelsCpu(NULL)->destroy(own->host);
   if (own->staging) PetscCall(BJDKernel(factor->space->context, release, true, own->staging));
-  own->staging = NULL;
+  if (own->whole) PetscCall(BJDKernel(factor->space->context, release, false, own->whole));
+  own->host = own->staging = own->whole = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,7 +97,7 @@ static double GatheredBytes(const BJDFactor *factor)
 
 typedef struct {
   BJDFactorCost cost;
-  PetscBool beatsMumps, paysLoan;
+  PetscBool beatsMumps, paysLoan, wantsDevice;
 } Verdict;
 
 static Verdict Judge(const BJDFactor *factor, int threads)
@@ -100,9 +106,19 @@ static Verdict Judge(const BJDFactor *factor, int threads)
   const BJDDirectTree *tree = factor->tree;
   const int sides = BJDSides(PromisedKind(factor));
 
-  if (!tree) return (Verdict){{INFINITY, INFINITY, INFINITY, 0}, PETSC_FALSE, PETSC_FALSE};
+  if (!tree) return (Verdict){.cost = {INFINITY, INFINITY, INFINITY, 0}};
   const double flops = BJD_PARTS * BJD_PARTS * tree->flops, reals = BJD_PARTS * tree->entries;
-  BJDFactorCost cost = BJDDirectCost(sides, flops, reals, tree->rows, threads);
+  const BJDDirectMachine machine = {threads, context->kernels->onDevice};
+  BJDFactorCost cost = BJDDirectCost(sides, flops, reals, tree->rows, machine);
+  const double onHost =
+      BJD_PARTS * BJDSweepSeconds(reals, tree->rows, (BJDDirectMachine){.threads = threads});
+  /* A device is slow on a deep tree, as of a long and thin body. Half a panel is the usual. */
+  const double onDevice =
+      cost.columnSeconds + deviceChainSeconds * tree->chain / (BJD_PANEL_WIDTH / 2);
+  const double staged = onHost + 2 * busSeconds * sizeof(PetscScalar) * tree->rows;
+  const PetscBool wantsDevice =
+      machine.hasDevice && onDevice < staged + solveSeconds[0] / (BJD_PANEL_WIDTH / 2);
+  cost.columnSeconds = wantsDevice ? onDevice : machine.hasDevice ? staged : onHost;
   cost.bytes =
       BJDDirectBytes(tree, PromisedKind(factor), factor->nonzeros, threads) + GatheredBytes(factor);
   const int copies = sides * BJD_PARTS; /* MUMPS takes the real form */
@@ -110,11 +126,9 @@ static Verdict Judge(const BJDFactor *factor, int threads)
       BJDPivotedCost(copies * flops / supernodalFlops, copies * reals, tree->rows, context->ranks,
                      (double)context->totalThreads / context->ranks);
   const double own = cost.seconds + orderedColumns * cost.columnSeconds;
-  const double panel = BJD_PANEL_WIDTH / 2 * cost.columnSeconds;
-  return (Verdict){.cost = cost,
-                   .beatsMumps =
-                       own<mumps.seconds + orderedColumns * mumps.columnSeconds, .paysLoan = panel>
-                           leastThreadedSeconds};
+  const PetscBool beatsMumps = own < mumps.seconds + orderedColumns * mumps.columnSeconds;
+  const PetscBool paysLoan = BJD_PANEL_WIDTH / 2 * onHost > leastThreadedSeconds;
+  return (Verdict){cost, beatsMumps, paysLoan, wantsDevice};
 }
 
 /* A matrix that rank 0 cannot hold has an infinite cost. */
@@ -138,7 +152,10 @@ static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
                   gatheredCopies * sizeof(PetscScalar) * factor->nonzeros <= budget.host))) {
     PetscCall(Gather(factor, &whole));
     PetscCall(BJDLoanBegin(context, &loan));
-    if (!context->rank) factor->tree = BJDDirectAnalyze(whole.rows, whole.rows.rows, loan.threads);
+    if (!context->rank)
+      factor->tree = BJDDirectAnalyze(whole.rows, whole.rows.rows,
+                                      (BJDDirectMachine){loan.threads, context->kernels->onDevice},
+                                      context->stop);
     PetscCall(BJDLoanEnd(context, &loan));
     PetscCall(Forget(&whole));
   }
@@ -147,6 +164,7 @@ static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
     *verdict = Judge(factor, 1), verdict->paysLoan = PETSC_FALSE;
   PetscCallMPI(MPI_Bcast(verdict, sizeof *verdict, MPI_BYTE, 0, context->comm));
   factor->cost = verdict->cost;
+  own->wantsDevice = verdict->wantsDevice;
   own->loan = verdict->paysLoan ? loan : (BJDLoan){.threads = context->threads};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -186,6 +204,30 @@ typedef struct {
   PetscInt negatives;
 } Outcome;
 
+/* On the device if that is faster and has room, and then the host keeps no copy. */
+static PetscErrorCode CreateSolver(BJDFactor *factor, PetscBool *created)
+{
+  BJDContext *context = factor->space->context;
+  const BJDKernels *cpu = BJDKernelsCpu(NULL);
+  Direct *own = factor->data;
+  const size_t panel = (size_t)own->factors.rows * BJD_PANEL_WIDTH * sizeof(double);
+  BJDDeviceMemory memory = {0};
+
+  PetscFunctionBegin;
+  if (own->wantsDevice) PetscCall(BJDKernel(context, deviceMemory, &memory));
+  *created =
+      factor->cost.bytes < deviceFactorShare * (double)memory.freeBytes &&
+      BJDDirectSolverCreate(&own->factors, context->kernels, context->backend, &own->solver) &&
+      (context->ranks == 1 ||
+       !context->kernels->allocate(context->backend, panel, false, &own->whole));
+  if (*created) BJDDirectFactorsDestroy(&own->factors);
+  else
+    *created = !BJDDirectSolverDestroy(&own->solver) &&
+               !cpu->create(&(BJDBackendSettings){.threads = own->loan.threads}, &own->host) &&
+               BJDDirectSolverCreate(&own->factors, cpu, own->host, &own->solver);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Each threshold for pivots gives way to a lower one if its delays cost too much. Exchanges of rows
    mostly find large pivots at once. Near an eigenvalue with many local vectors, a flat band, each
    of them delays a pivot to the very end, and the factors become dense. */
@@ -195,13 +237,15 @@ static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome 
   const double thresholds[] = {strictPivots, usualPivots, relaxedPivots};
   const int last = factor->strict ? LARGE : factor->mayRelax ? RELAXED : USUAL;
   Direct *own = factor->data;
+  PetscBool created = PETSC_FALSE;
   BJDDirectSettings settings = {
       .kind = PromisedKind(factor),
       .regularizes = factor->strict,
       .bytes = fmax(factor->allowedBytes, factor->cost.bytes) - GatheredBytes(factor),
       .kernels = BJDKernelsCpu(NULL),
       .threads = own->loan.threads,
-      .stop = factor->space->context->ranks == 1 ? factor->stop : (BJDStop){0}};
+      .device = BJDDirectDeviceOf(factor->space->context->kernels, factor->space->context->backend),
+      .stop = factor->space->context->stop};
 
   PetscFunctionBegin;
   if (!factor->symmetric && !factor->strict && BJDDirectIsSymmetric(a))
@@ -218,9 +262,9 @@ static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome 
       break;
   }
   if (outcome->status != BJD_DIRECT_DONE) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!BJDDirectSolverCreate(&own->factors, settings.kernels, settings.threads, &own->solver))
-    outcome->status = BJD_DIRECT_TOO_LARGE;
   if (factor->symmetric) outcome->negatives = own->factors.negatives;
+  PetscCall(CreateSolver(factor, &created));
+  if (!created) outcome->status = BJD_DIRECT_TOO_LARGE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -245,7 +289,7 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
   const size_t rows = (size_t)(context->rank ? space->rows : space->globalRows);
   factor->lacksMemory =
       outcome.status == BJD_DIRECT_TOO_LARGE ||
-      (outcome.status == BJD_DIRECT_DONE && IsStaged(context) &&
+      (outcome.status == BJD_DIRECT_DONE && IsStaged(factor) &&
        context->kernels->allocate(context->backend, (rows + 1) * BJD_PANEL_WIDTH * sizeof(double),
                                   true, &own->staging));
   PetscCall(BJDAny(context, &factor->lacksMemory));
@@ -256,7 +300,7 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveOnHost(BJDFactor *factor, BJDPanel x, BJDPanel y)
+static PetscErrorCode SolveInPlace(BJDFactor *factor, BJDPanel x, BJDPanel y)
 {
   const BJDDirectSolver *solver = &((Direct *)factor->data)->solver;
 
@@ -294,6 +338,20 @@ static PetscErrorCode MoveRows(const BJDFactor *factor, BJDPanel staged, PetscBo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SolveGathered(BJDFactor *factor, BJDPanel staged)
+{
+  BJDContext *context = factor->space->context;
+  const BJDPanel whole = {((Direct *)factor->data)->whole, staged.stride, staged.width, false};
+  const size_t bytes = (size_t)factor->space->globalRows * (size_t)staged.stride * sizeof(double);
+
+  PetscFunctionBegin;
+  if (!whole.data) PetscFunctionReturn(SolveInPlace(factor, staged, staged));
+  PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, staged.data, whole.data));
+  PetscCall(SolveInPlace(factor, whole, whole));
+  PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, bytes, whole.data, staged.data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SolveStaged(BJDFactor *factor, BJDPanel x, BJDPanel y)
 {
   BJDContext *context = factor->space->context;
@@ -305,7 +363,7 @@ static PetscErrorCode SolveStaged(BJDFactor *factor, BJDPanel x, BJDPanel y)
   PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, bytes, x.data, staged.data));
   PetscCall(MoveRows(factor, staged, PETSC_TRUE));
   PetscCall(BJDLoanBegin(context, &own->loan));
-  if (!context->rank) PetscCall(SolveOnHost(factor, staged, staged));
+  if (!context->rank) PetscCall(SolveGathered(factor, staged));
   PetscCall(BJDLoanEnd(context, &own->loan));
   PetscCall(MoveRows(factor, staged, PETSC_FALSE));
   PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, staged.data, y.data));
@@ -314,8 +372,8 @@ static PetscErrorCode SolveStaged(BJDFactor *factor, BJDPanel x, BJDPanel y)
 
 static PetscErrorCode Solve(BJDFactor *factor, BJDBlock x, BJDBlock y)
 {
-  const PetscBool staged = IsStaged(factor->space->context);
-  return BJDSolveByPanels(factor, staged ? SolveStaged : SolveOnHost, staged, x, y);
+  const PetscBool staged = IsStaged(factor);
+  return BJDSolveByPanels(factor, staged ? SolveStaged : SolveInPlace, staged, x, y);
 }
 
 const BJDFactorMethod BJDFactorDirect = {.analyze = AnalyzeIfFaster,

@@ -3,7 +3,6 @@
 #ifndef BJD_FACTOR_METHOD_H
 #define BJD_FACTOR_METHOD_H
 
-#include "base/stop.h"
 #include "direct/cost.h"
 #include "precond/preconditioner.h"
 
@@ -34,7 +33,6 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
-  BJDStop stop;        /* may cut it short, on one rank */
   double allowedBytes; /* on each rank, if pivots make it outgrow its cost */
 
   /* From the last BJDFactorCompute(). */
@@ -57,18 +55,18 @@ typedef struct BJDFactorMethod {
   PetscErrorCode (*destroy)(BJDFactor *factor);
 } BJDFactorMethod;
 
-/* By src/direct: a real definite matrix on a GPU or on several ranks; any matrix on one rank, or
+/* By src/direct: a real definite matrix on several ranks; any matrix on one rank, or
    gathered there if that beats MUMPS; and any at all, if need be at an infinite cost. */
 extern const BJDFactorMethod BJDFactorCholesky, BJDFactorDirect, BJDFactorGathered;
 extern const BJDFactorMethod BJDFactorMumps;
 
 /* Of a factor by src/direct on one host, with so many flops and reals in each of its triangles. */
 static inline BJDFactorCost BJDDirectCost(int triangles, double flops, double reals, double rows,
-                                          double threads)
+                                          BJDDirectMachine machine)
 {
   return (BJDFactorCost){.seconds =
-                             BJDFrontalSeconds(triangles * flops, triangles * reals, rows, threads),
-                         .columnSeconds = BJD_PARTS * BJDSweepSeconds(false, reals, rows, threads)};
+                             BJDFrontalSeconds(triangles * flops, triangles * reals, rows, machine),
+                         .columnSeconds = BJD_PARTS * BJDSweepSeconds(reals, rows, machine)};
 }
 
 /* Whether rank 0 alone, on the cores of so many ranks, is faster than MUMPS on all of them. */

@@ -41,6 +41,7 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
                       A->remote.csr.columns};
   PetscCall(BJDReduce(context, largest, 4, MPI_MAX));
   const double threads = context->totalThreads / ranks;
+  const BJDDirectMachine machine = {threads, context->device != BJD_DEVICE_CPU};
   const double ownEntries = A->nonzeros / ranks + dissectionEntries * largest[1];
   const double ownFlops = dissectionFlops * largest[2];
   /* The halo is a dense separator, unless it is so large that each rank factors all. */
@@ -49,19 +50,18 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   const double entries = share * ownEntries + halo * halo;
   const double flops = share * share * ownFlops + 2 * halo * halo * halo;
   forecast->depth = largest[0] * cbrt(ranks);
-  forecast->factor =
-      (BJDFactorCost){.seconds = BJDFrontalSeconds(flops, entries, rows / ranks, threads) +
-                                 dissectionSeconds[0] * rows / ranks / 4 +
-                                 dissectionSeconds[1] * A->nonzeros / ranks / 4,
-                      .columnSeconds = BJDSweepSeconds(context->device != BJD_DEVICE_CPU, entries,
-                                                       rows / ranks, threads),
-                      .bytes = sizeof(double) * entries};
+  forecast->factor = (BJDFactorCost){
+      .seconds = BJDFrontalSeconds(flops, entries, rows / ranks, machine) +
+                 BJDDissectionSeconds(rows / ranks, A->nonzeros / ranks, threads) / 4,
+      .columnSeconds = BJDSweepSeconds(entries, rows / ranks, machine),
+      .bytes = sizeof(double) * entries};
   PetscCall(BJDLoanCreate(context, &loan));
   /* MUMPS factors a complex matrix as a real one of twice the size. */
   forecast->pivoted =
       BJDGatheringWins(context->ranks, loan.granted ? loan.threads : 1)
           ? BJDDirectCost(1, BJD_PARTS * BJD_PARTS * ranks * ranks * ownFlops,
-                          BJD_PARTS * ranks * ownEntries, rows, loan.threads)
+                          BJD_PARTS * ranks * ownEntries, rows,
+                          (BJDDirectMachine){loan.threads, machine.hasDevice})
           : BJDPivotedCost(pivotingCost * pow(BJD_PARTS, 3) * flops / supernodalFlops,
                            BJD_PARTS * BJD_PARTS * entries, rows / ranks, 1, threads);
   PetscCall(BJDPhaseEnd(context));

@@ -10,7 +10,7 @@ static PetscErrorCode Factor(BJDShifted *shifted, BJDCombination sum, PetscBool 
                      : BJDShiftedAnalyze(shifted, sum, PETSC_TRUE, factor));
   *fits = BJDShiftedFits(shifted, *factor);
   if (*fits) PetscCall(BJDShiftedFactor(shifted, *factor, sum));
-  *fits = *fits && !(*factor)->lacksMemory;
+  *fits = *fits && !(*factor)->lacksMemory && !(*factor)->stopped;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -115,11 +115,12 @@ static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactor
     PetscCall(BJDFactorAnalyze(shifted->space, matrix, kind, shifted->budget.host,
                                FindLike(shifted, pattern), &slot->factor));
   if (!paid) context->account.work += BJDAnalysisSeconds(slot->factor->nonzeros);
-  *slot = (BJDFactorSlot){slot->factor, pattern, PETSC_TRUE, PETSC_TRUE};
+  /* One that has failed or was stopped serves no other matrix. */
+  *slot = (BJDFactorSlot){slot->factor, isfinite(slot->factor->cost.bytes) ? pattern : ~pattern,
+                          PETSC_TRUE, PETSC_TRUE};
   *factor = slot->factor;
   (*factor)->holds = sum;
   (*factor)->mayRelax = PETSC_FALSE;
-  (*factor)->stop = (BJDStop){0};
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -194,6 +195,7 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
   PetscCall(BJDSpaceCreate(apart->context, layout, &apart->space));
   /* The other ranks of the node keep their cores while they wait. */
   apart->context->threads = shifted->space->context->threads;
+  apart->context->stop = shifted->space->context->stop;
   PetscCall(BJDFactorAnalyze(apart->space, matrix, kind,
                              shifted->budget.host - shifted->budget.held, NULL, &apart->factor));
   if (apart->factor->cost.seconds <= seconds &&

@@ -55,8 +55,8 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
 PetscErrorCode BJDShiftedApartDestroy(BJDShiftedApart *apart);
 
 /* inertia.c: *count <- the negative eigenvalues of a Hermitian combination, or -1 if no stable
-   factorization fits. amplification may be NULL; it is 0 for lack of memory, and infinite if the
-   factors are unstable. */
+   factorization fits. amplification may be NULL; it is 0 for lack of memory or time, and infinite
+   if the factors are unstable. */
 PetscErrorCode BJDShiftedCountNegative(BJDShifted *shifted, BJDCombination sum, PetscInt *count,
                                        PetscReal *amplification);
 

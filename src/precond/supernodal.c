@@ -37,7 +37,8 @@ static BJDDirectMatrix FindPattern(BJDEntryList list, BJDScratch *scratch)
   return a;
 }
 
-void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, int threads, BJDSupernodal *factor)
+void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, BJDDirectMachine machine,
+                          BJDStop stop, BJDSupernodal *factor)
 {
   BJDScratch scratch = {0};
 
@@ -45,7 +46,7 @@ void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, int threads, BJDSu
   if (!inner) return;
   const BJDDirectMatrix a = FindPattern(matrix, &scratch);
   const BJDDirectTree *tree = factor->tree =
-      scratch.failed ? NULL : BJDDirectAnalyze(a, inner, threads);
+      scratch.failed ? NULL : BJDDirectAnalyze(a, inner, machine, stop);
   BJDScratchFree(&scratch);
   factor->bytes = INFINITY;
   if (!tree) return;
@@ -55,19 +56,21 @@ void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, int threads, BJDSu
   /* The entries are held as a list, and by rows, while the factor is computed. */
   const double entries = count * (sizeof(BJDEntry) + sizeof(PetscInt) + sizeof(PetscScalar));
   factor->passingBytes = entries + sizeof(PetscScalar) * tree->frontEntries;
-  factor->bytes = BJDDirectBytes(tree, BJD_DIRECT_DEFINITE, 2 * count, threads) +
+  factor->bytes = BJDDirectBytes(tree, BJD_DIRECT_DEFINITE, 2 * count, (int)machine.threads) +
                   sizeof(PetscScalar) * border * border + entries;
 }
 
-PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix, int threads,
-                                    BJDStop stop, BJDDirectStatus *status)
+PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix,
+                                    const BJDContext *context, BJDDirectStatus *status)
 {
   const BJDDirectSettings settings = {.kind = BJD_DIRECT_DEFINITE,
                                       .addedFlops = INFINITY,
                                       .bytes = INFINITY,
                                       .kernels = BJDKernelsCpu(NULL),
-                                      .threads = threads,
-                                      .stop = stop};
+                                      .threads = context->threads,
+                                      .device =
+                                          BJDDirectDeviceOf(context->kernels, context->backend),
+                                      .stop = context->stop};
   BJDScratch scratch = {0};
 
   PetscFunctionBegin;
@@ -94,7 +97,7 @@ void BJDSupernodalSchur(const BJDSupernodal *factor, const int32_t numbers[], BJ
                      complement ? PetscRealPart(complement[(size_t)j * border + i]) : 0};
 }
 
-const BJDSupernodes *BJDSupernodalExport(BJDSupernodal *factor, bool onDevice, int32_t rows,
+const BJDSupernodes *BJDSupernodalExport(BJDSupernodal *factor, int32_t rows,
                                          const int32_t places[])
 {
   BJDSupernodes *l = factor->factors.triangles;
@@ -104,7 +107,7 @@ const BJDSupernodes *BJDSupernodalExport(BJDSupernodal *factor, bool onDevice, i
     if (indices[k] >= factor->inner)
       indices[k] = factor->inner + places[indices[k] - factor->inner];
   l->rows = rows;
-  return !onDevice || BJDDirectFactorsToColumns(&factor->factors) ? l : NULL;
+  return l;
 }
 
 void BJDSupernodalRelease(BJDSupernodal *factor)

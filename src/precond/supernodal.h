@@ -3,6 +3,7 @@
 #ifndef BJD_SUPERNODAL_H
 #define BJD_SUPERNODAL_H
 
+#include "block/context.h"
 #include "direct/multifrontal.h"
 
 /* Of either triangle of a symmetric matrix. Entries in one place, or in mirrored ones, add up. */
@@ -27,16 +28,16 @@ typedef struct {
 } BJDSupernodal;
 
 /* For lack of memory the bytes are infinite. */
-void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, int threads, BJDSupernodal *factor);
+void BJDSupernodalAnalyze(BJDEntryList matrix, int32_t inner, BJDDirectMachine machine,
+                          BJDStop stop, BJDSupernodal *factor);
 /* For entries in the places that were analysed. */
-PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix, int threads,
-                                    BJDStop stop, BJDDirectStatus *status);
+PetscErrorCode BJDSupernodalCompute(BJDSupernodal *factor, BJDEntryList matrix,
+                                    const BJDContext *context, BJDDirectStatus *status);
 /* Appends the entries of the border's Schur complement, on numbers[row - inner]. */
 void BJDSupernodalSchur(const BJDSupernodal *factor, const int32_t numbers[], BJDEntryList *list);
 /* Once for each factor that has inner rows: its columns for the kernels, in a matrix of so many
-   rows, where the border's row has the number inner + places[row - inner]. NULL for lack of memory.
- */
-const BJDSupernodes *BJDSupernodalExport(BJDSupernodal *factor, bool onDevice, int32_t rows,
+   rows, where the border's row has the number inner + places[row - inner]. */
+const BJDSupernodes *BJDSupernodalExport(BJDSupernodal *factor, int32_t rows,
                                          const int32_t places[]);
 /* Frees the values, and keeps the analysis. */
 void BJDSupernodalRelease(BJDSupernodal *factor);

@@ -18,7 +18,7 @@ static const Case cases[] = {
     {"product", TryProduct, 400}, {"survey", TrySurvey, 60},     {"gram", TryGram, 160},
     {"combine", TryCombine, 300}, {"mix", TryMix, 240},          {"dots", TryDots, 100},
     {"random", TryRandom, 60},    {"gather", TryGather, 40},     {"columns", TryColumns, 40},
-    {"stream", TryStream, 10},    {"triangle", TryTriangle, 60},
+    {"stream", TryStream, 10},    {"triangle", TryTriangle, 60}, {"pivots", TryPivots, 60},
 };
 
 static bool Selected(const char *name, const char *wanted)

@@ -70,6 +70,7 @@ void TryStream(Trial *trial);
 void TryProduct(Trial *trial);
 void TrySurvey(Trial *trial);
 void TryTriangle(Trial *trial);
+void TryPivots(Trial *trial);
 
 /* Returns how many results differ from their closed forms. */
 int CheckClosedForms(Trial *trial);

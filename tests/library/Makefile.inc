@@ -7,10 +7,12 @@ library_tests += tests/library/test_blocks.c tests/library/test_endings.c
 library_tests += tests/library/test_generated.c tests/library/test_object.c
 library_tests += tests/library/test_operators.c tests/library/test_solver.c
 library_tests += tests/library/test_search.c tests/library/test_stiffness.c
-library_tests += tests/library/test_direct.c
+library_tests += tests/library/test_direct.c tests/library/test_factors.c
 library_tests += tests/library/test_interior.c tests/library/test_judge.c tests/library/test_steps.c
 
 library_test_support = tests/library/trial.c tests/library/trial.h \
+  tests/library/drafts.c tests/library/drafts.h \
+  tests/library/imitation.c tests/library/imitation.h \
   tests/library/twin.c tests/library/twin.h \
   tests/library/generator/catalog.c tests/library/generator/disguise.c \
   tests/library/generator/families.c \

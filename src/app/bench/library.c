@@ -1,17 +1,22 @@
 /* The libraries' products, which the kernels are checked and timed against. */
 #include "app/bench/bench.h"
+#include "kernels/vendor.h"
 
 #include <petscblaslapack.h>
 
 /* cuSPARSE knows nothing of halos, so several ranks compare with the host. */
-static bool UsesVendor(const BJDSpace *space)
+static const BJDVendorKernels *Vendor(const BJDSpace *space)
 {
-  return space->context->ranks == 1 && space->context->kernels->libraryProduct;
+#ifdef BJD_HAVE_CUBLAS
+  if (space->context->ranks == 1 && space->context->kernels->onDevice) return BJDKernelsVendor();
+#endif
+  (void)space;
+  return NULL;
 }
 
 const char *LibraryName(const BJDSpace *space)
 {
-  return UsesVendor(space) ? "cuSPARSE and cuBLAS" : "PETSc and BLAS";
+  return Vendor(space) ? "cuSPARSE and cuBLAS" : "PETSc and BLAS";
 }
 
 static size_t Bytes(PetscInt rows, PetscInt columns)
@@ -43,7 +48,7 @@ PetscErrorCode LibraryCreate(BJDOperator *op, BJDBlock V, BJDBlock X, Library *l
   const size_t rows = PetscMax(space->rows, 1);
 
   PetscFunctionBegin;
-  *l = (Library){.op = op, .m = V.width, .k = X.width, .onDevice = UsesVendor(space)};
+  *l = (Library){.op = op, .m = V.width, .k = X.width, .onDevice = Vendor(space) != NULL};
   PetscCall(PetscCalloc4(rows * l->m, &l->v, rows * l->k, &l->x, rows * l->k, &l->y,
                          (size_t)l->m * l->k, &l->c));
   PetscCall(BJDBlockToHost(V, l->v));
@@ -114,15 +119,16 @@ static PetscErrorCode RunOnDevice(Library *l, Kernel kernel)
 {
   BJDSpace *space = l->op->space;
   const int m = (int)l->m, k = (int)l->k, n = (int)space->rows;
+  const BJDVendorKernels *vendor = Vendor(space);
+  BJDBackend *backend = space->context->backend;
 
-  if (kernel == KERNEL_SPMM)
-    return BJDKernel(space->context, libraryProduct, l->op->local.sparse, k, l->deviceX,
-                     l->deviceY);
-  if (kernel == KERNEL_VTY)
-    return BJDKernel(space->context, libraryGram, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceY,
-                     l->deviceC);
-  return BJDKernel(space->context, libraryUpdate, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceC,
-                   l->deviceY);
+  return BJDCheckKernel(
+      space->context,
+      kernel == KERNEL_SPMM
+          ? vendor->product(backend, l->op->local.sparse, k, l->deviceX, l->deviceY)
+      : kernel == KERNEL_VTY
+          ? vendor->gram(backend, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceY, l->deviceC)
+          : vendor->update(backend, BJD_PARTS == 2, n, m, k, l->deviceV, l->deviceC, l->deviceY));
 }
 
 PetscErrorCode LibraryRun(void *library, int kernel)

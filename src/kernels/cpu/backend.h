@@ -54,6 +54,9 @@ int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *s
 int BJDCpuSolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
                         BJDPanel x);
 int BJDCpuDestroyTriangle(BJDBackend *backend, BJDTriangle *triangle);
+int BJDCpuPermute(BJDBackend *backend, int32_t rows, const BJDPermutation *p, BJDPanel x,
+                  BJDPanel y);
+int BJDCpuApplyBlocks(BJDBackend *backend, int32_t rows, const BJDBlockDiagonal *d, BJDPanel x);
 int BJDCpuGram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel *left,
                int rightCount, const BJDPanel *right, double *result);
 int BJDCpuCombine(BJDBackend *backend, int32_t rows, int inCount, const BJDPanel *in,

@@ -55,7 +55,8 @@ static int Release(BJDBackend *backend, bool staging, void *memory)
     .createMatrix = BJDCpuCreateMatrix, .prepareMatrix = BJDCpuPrepareMatrix,                      \
     .destroyMatrix = BJDCpuDestroyMatrix, .survey = BJDCpuSurvey, .product = BJDCpuProduct,        \
     .createTriangle = BJDCpuCreateTriangle, .solveTriangle = BJDCpuSolveTriangle,                  \
-    .destroyTriangle = BJDCpuDestroyTriangle, .gram = BJDCpuGram, .combine = BJDCpuCombine,        \
+    .destroyTriangle = BJDCpuDestroyTriangle, .permute = BJDCpuPermute,                            \
+    .applyBlocks = BJDCpuApplyBlocks, .gram = BJDCpuGram, .combine = BJDCpuCombine,                \
     .mix = BJDCpuMix, .dots = BJDCpuDots, .random = BJDCpuRandom, .gather = BJDCpuGather,          \
     .toColumns = BJDCpuToColumns, .fromColumns = BJDCpuFromColumns, .stream = BJDCpuStream,        \
     .peak = BJDCpuPeak                                                                             \

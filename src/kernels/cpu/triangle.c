@@ -42,35 +42,6 @@ static int32_t SliceColumns(const BJDSupernodes *l)
   return BJD_SLICE_REALS / (1 + l->isComplex);
 }
 
-/* Turns the columns of a supernode into its slices, in place. */
-static void Rearrange(const BJDSupernodes *l, int32_t s, double *buffer)
-{
-  const ptrdiff_t rows = Rows(l, s), columns = Columns(l, s);
-  double *values = l->values + l->valueStarts[s];
-
-  for (ptrdiff_t j = 0; j < columns; j += BJD_SLICE_REALS) {
-    const ptrdiff_t count = columns - j < BJD_SLICE_REALS ? columns - j : BJD_SLICE_REALS;
-    memcpy(buffer, l->values + l->valueStarts[s] + j * rows, count * rows * sizeof *values);
-    for (ptrdiff_t i = j; i < rows; i++)
-      for (ptrdiff_t c = 0; c < count; c++) values[(i - j) * count + c] = buffer[c * rows + i];
-    for (ptrdiff_t c = 0; c < count; c++) values[c * count + c] = 1 / values[c * count + c];
-    values += (rows - j) * count;
-  }
-}
-
-typedef struct {
-  const BJDSupernodes *factor;
-  double *buffers;
-  size_t bufferLength;
-} Rearrangement;
-
-static void RearrangePart(void *context, BJDPart part)
-{
-  const Rearrangement *job = context;
-  for (int32_t s = part.index; s < job->factor->count; s += part.count)
-    Rearrange(job->factor, s, job->buffers + part.index * job->bufferLength);
-}
-
 typedef struct {
   double entries; /* of its subtree */
   int32_t first;  /* supernode of that subtree */
@@ -101,7 +72,7 @@ static void AddBranch(const BJDSupernodes *l, int32_t first, int32_t root, Branc
     t->indices[k] = copyOf[l->indices[k]] < 0 ? l->indices[k] : copyOf[l->indices[k]];
   for (int32_t i = 0; i < branch->count; i++) copyOf[branch->above[i]] = -1;
   for (int32_t s = first; s <= root; s++) {
-    const double *values = l->values ? l->values + l->valueStarts[s] : l->slices[s];
+    const double *values = l->slices[s];
     for (int32_t j = 0, left = Columns(l, s); left > 0; j += step, left -= step) {
       const BJDSlice slice = {.values = values,
                               .indices = t->indices + l->indexStarts[s] + j,
@@ -162,16 +133,14 @@ int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *s
                          BJDTriangle **triangle)
 {
   BJDCpu *cpu = backend;
-  size_t slices = 0, longest = 0;
+  size_t slices = 0;
   double entries = 0;
 
   for (int32_t s = 0; s < l->count; s++) {
     slices += (Columns(l, s) + SliceColumns(l) - 1) / SliceColumns(l);
     entries += (double)Rows(l, s) * Columns(l, s);
-    if ((size_t)Rows(l, s) > longest) longest = Rows(l, s);
   }
   const int parts = entries < SERIAL_ENTRIES ? 1 : cpu->threads;
-  const size_t bufferLength = l->values ? BJD_SLICE_REALS * longest : 0;
   Triangle *t = *triangle = BJDCpuAllocate(cpu, sizeof *t);
   *spareRows = 0;
   if (!t) return 1;
@@ -179,15 +148,13 @@ int BJDCpuCreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *s
                   .indices = BJDCpuAllocate(cpu, l->indexStarts[l->count] * sizeof *t->indices),
                   .branches = BJDCpuAllocate(cpu, l->count * sizeof *t->branches),
                   .isComplex = l->isComplex};
-  double *buffers =
-      BJDCpuScratch(cpu, parts * bufferLength * sizeof *buffers + l->count * sizeof(Node) +
-                             (l->count + 1) * sizeof(Stage) + l->rows * sizeof(int32_t));
-  if (!t->slices || !t->indices || !t->branches || !buffers) return 1;
+  Stage *stages = BJDCpuScratch(cpu, (l->count + 1) * sizeof(Stage) + l->count * sizeof(Node) +
+                                         l->rows * sizeof(int32_t));
+  if (!t->slices || !t->indices || !t->branches || !stages) return 1;
 
-  Stage *stages = memset(buffers + parts * bufferLength, 0, (l->count + 1) * sizeof *stages);
+  memset(stages, 0, (l->count + 1) * sizeof *stages);
   Node *nodes = (Node *)(stages + l->count + 1);
   int32_t *copyOf = memset(nodes + l->count, -1, l->rows * sizeof *copyOf);
-  if (l->values) BJDCpuRun(parts, RearrangePart, &(Rearrangement){l, buffers, bufferLength});
   if (parts > 1) {
     Divide(l, entries / (BRANCHES_PER_THREAD * parts), parts, nodes, stages, copyOf, t, spareRows);
   } else {

@@ -1,6 +1,6 @@
 /* The CUDA back end's state, and the host's helpers for errors, memory and launches.
 
-   Inside this folder a failure is an exception. table.cu turns it into the contract's code. */
+   Inside this folder a failure is an exception. guard.cuh turns it into the contract's code. */
 #ifndef BJD_CUDA_BACKEND_CUH
 #define BJD_CUDA_BACKEND_CUH
 
@@ -54,6 +54,8 @@ public:
   template <class T> T *Reserve(size_t count)
   {
     if (count * sizeof(T) > bytes) {
+      memory.reset();
+      bytes = 0;
       memory = NewArray<char>(count * sizeof(T));
       bytes = count * sizeof(T);
     }

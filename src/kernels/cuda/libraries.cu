@@ -1,8 +1,8 @@
 /* The products of cuSPARSE and cuBLAS, which the benchmark compares the kernels with. */
 #include "kernels/cuda/formats.cuh"
-#include "kernels/cuda/operations.cuh"
+#include "kernels/cuda/guard.cuh"
+#include "kernels/vendor.h"
 
-#ifdef BJD_HAVE_CUBLAS
 #include <cublas_v2.h>
 #include <cusparse.h>
 
@@ -69,8 +69,6 @@ struct Descriptors {
   }
 };
 
-} // namespace
-
 void LibraryProduct(Backend &backend, BJDSparse *matrix, int k, const double *x, double *y)
 {
   const BJDCsr &a = static_cast<Matrix *>(matrix)->csr;
@@ -114,5 +112,13 @@ void LibraryUpdate(Backend &backend, bool isComplex, int32_t rows, int m, int k,
                          CUBLAS_GEMM_DEFAULT));
 }
 
+} // namespace
 } // namespace bjd
-#endif
+
+const BJDVendorKernels *BJDKernelsVendor(void)
+{
+  using namespace bjd;
+  static const BJDVendorKernels table = {Guarded<LibraryProduct>, Guarded<LibraryGram>,
+                                         Guarded<LibraryUpdate>};
+  return &table;
+}

@@ -3,6 +3,7 @@
 #define BJD_CUDA_OPERATIONS_CUH
 
 #include "kernels/cuda/backend.cuh"
+#include "kernels/fronts.h"
 
 namespace bjd
 {
@@ -32,6 +33,25 @@ void CreateTriangle(Backend &backend, const BJDSupernodes *l, int32_t *spareRows
 void SolveTriangle(Backend &backend, const BJDTriangle *triangle, bool transposed, BJDPanel x);
 void DestroyTriangle(Backend &backend, BJDTriangle *triangle);
 
+/* pivots.cu */
+void Permute(Backend &backend, int32_t rows, const BJDPermutation *p, BJDPanel x, BJDPanel y);
+void ApplyBlocks(Backend &backend, int32_t rows, const BJDBlockDiagonal *d, BJDPanel x);
+
+/* fronts.cu; the back end is a Lane */
+struct Lane : Backend {
+  Workspace sums;
+  std::unique_ptr<double, FreeOnHost> fetched;
+  size_t sideReals = 0;
+  int32_t rows = 0;
+  bool isComplex = false;
+
+  ~Lane();
+};
+void StartLane(Lane &lane, int device);
+void OpenFront(Backend &backend, int sides, int32_t rows, bool isComplex);
+void UpdateFront(Backend &backend, int side, const BJDDeviceUpdate *update);
+void FetchFront(Backend &backend, int side, size_t first, size_t count, const double **sums);
+
 /* gram.cu */
 void Gram(Backend &backend, int32_t rows, int leftCount, const BJDPanel *left, int rightCount,
           const BJDPanel *right, double *result);
@@ -56,13 +76,6 @@ void FromColumns(Backend &backend, int32_t rows, int parts, const double *column
 void Stream(Backend &backend, BJDStreamKind kind, size_t count, double *a, const double *b,
             const double *c, double *sum);
 void Peak(Backend &backend, bool single, double *flops);
-
-/* libraries.cu */
-void LibraryProduct(Backend &backend, BJDSparse *matrix, int k, const double *x, double *y);
-void LibraryGram(Backend &backend, bool isComplex, int32_t rows, int m, int k, const double *v,
-                 const double *y, double *c);
-void LibraryUpdate(Backend &backend, bool isComplex, int32_t rows, int m, int k, const double *v,
-                   const double *c, double *y);
 
 } // namespace bjd
 

@@ -1,35 +1,11 @@
 /* The CUDA table: the boundary between the C contract and the C++ behind it. */
+#include "kernels/cuda/guard.cuh"
 #include "kernels/cuda/operations.cuh"
-
-#include <cstdio>
 
 namespace bjd
 {
 namespace
 {
-
-template <class Work> int Attempt(Backend &backend, Work work)
-{
-  try {
-    work();
-    return 0;
-  } catch (const std::bad_alloc &) {
-    snprintf(backend.error, sizeof backend.error, "out of memory");
-  } catch (const std::exception &failure) {
-    snprintf(backend.error, sizeof backend.error, "%s", failure.what());
-  }
-  return 1;
-}
-
-/* The table entry for an operation. Its arguments are deduced from the entry's type. */
-template <auto operation, class... Arguments> int Guarded(BJDBackend *state, Arguments... arguments)
-{
-  Backend &backend = *static_cast<Backend *>(state);
-  return Attempt(backend, [&] {
-    Check(cudaSetDevice(backend.device), "selecting the GPU");
-    operation(backend, arguments...);
-  });
-}
 
 int Create(const BJDBackendSettings *settings, BJDBackend **state)
 {
@@ -47,6 +23,22 @@ const char *Error(const BJDBackend *state)
 {
   return state ? static_cast<const Backend *>(state)->error : "out of memory";
 }
+
+int CreateLane(const BJDBackend *state, BJDBackend **created)
+{
+  Lane *lane = new (std::nothrow) Lane;
+  *created = static_cast<Backend *>(lane);
+  return !lane ||
+         Attempt(*lane, [&] { StartLane(*lane, static_cast<const Backend *>(state)->device); });
+}
+
+void DestroyLane(BJDBackend *lane)
+{
+  delete static_cast<Lane *>(static_cast<Backend *>(lane));
+}
+
+const BJDDeviceFronts fronts = {CreateLane, DestroyLane, Guarded<OpenFront>, Guarded<UpdateFront>,
+                                Guarded<FetchFront>};
 
 BJDKernels Table()
 {
@@ -69,6 +61,9 @@ BJDKernels Table()
   table.createTriangle = Guarded<CreateTriangle>;
   table.solveTriangle = Guarded<SolveTriangle>;
   table.destroyTriangle = Guarded<DestroyTriangle>;
+  table.permute = Guarded<Permute>;
+  table.applyBlocks = Guarded<ApplyBlocks>;
+  table.fronts = &fronts;
   table.gram = Guarded<Gram>;
   table.combine = Guarded<Combine>;
   table.mix = Guarded<Mix>;
@@ -79,11 +74,6 @@ BJDKernels Table()
   table.fromColumns = Guarded<FromColumns>;
   table.stream = Guarded<Stream>;
   table.peak = Guarded<Peak>;
-#ifdef BJD_HAVE_CUBLAS
-  table.libraryProduct = Guarded<LibraryProduct>;
-  table.libraryGram = Guarded<LibraryGram>;
-  table.libraryUpdate = Guarded<LibraryUpdate>;
-#endif
   return table;
 }
 

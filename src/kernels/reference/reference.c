@@ -185,28 +185,61 @@ static int CreateTriangle(BJDBackend *backend, const BJDSupernodes *l, int32_t *
   return 0;
 }
 
+/* x_i <- x_i - entry x_k */
+static void Eliminate(const double *entry, bool isComplex, BJDPanel x, int32_t i, int32_t k)
+{
+  for (int j = 0; j < x.width; j++) {
+    const double turned = !isComplex ? 0 : (j % 2 ? 1 : -1) * entry[1] * Get(x, k, j ^ 1);
+    Set(x, i, j, Get(x, i, j) - entry[0] * Get(x, k, j) - turned);
+  }
+}
+
 static int SolveTriangle(BJDBackend *backend, const BJDTriangle *triangle, bool transposed,
                          BJDPanel x)
 {
   const BJDSupernodes *l = triangle;
-  const int32_t columns = l->firstColumns[l->count];
+  const int32_t columns = l->firstColumns[l->count], parts = 1 + l->isComplex;
 
   (void)backend;
   for (int32_t step = 0, s = transposed ? l->count - 1 : 0; step < columns; step++) {
     const int32_t c = transposed ? columns - 1 - step : step;
-    s += (c >= l->firstColumns[s + 1]) - (c < l->firstColumns[s]);
-    const int64_t rows = l->indexStarts[s + 1] - l->indexStarts[s], own = c - l->firstColumns[s];
-    const double *column = l->values + l->valueStarts[s] + own * rows;
+    while (c >= l->firstColumns[s + 1]) s++;
+    while (c < l->firstColumns[s]) s--;
+    const int32_t rows = (int32_t)(l->indexStarts[s + 1] - l->indexStarts[s]);
+    const int32_t own = c - l->firstColumns[s], width = l->firstColumns[s + 1] - l->firstColumns[s];
     const int32_t *indices = l->indices + l->indexStarts[s];
-    for (int j = 0; j < x.width; j++) {
-      double value = Get(x, c, j);
-      for (int64_t i = own + 1; transposed && i < rows; i++)
-        value -= column[i] * Get(x, indices[i], j);
-      Set(x, c, j, value /= column[own]);
-      for (int64_t i = own + 1; !transposed && i < rows; i++)
-        Set(x, indices[i], j, Get(x, indices[i], j) - column[i] * value);
+    for (int32_t k = own; k < rows; k++) {
+      const int32_t i = transposed ? rows - 1 - k + own : k;
+      const double *entry =
+          l->slices[s] + parts * BJDSlicePlace(rows, width, BJD_SLICE_REALS / parts, i, own);
+      for (int j = 0; j < x.width && i == own; j++) Set(x, c, j, *entry * Get(x, c, j));
+      if (i > own)
+        Eliminate(entry, l->isComplex, x, transposed ? c : indices[i], transposed ? indices[i] : c);
     }
   }
+  return 0;
+}
+
+static int Permute(BJDBackend *backend, int32_t rows, const BJDPermutation *p, BJDPanel x,
+                   BJDPanel y)
+{
+  (void)backend;
+  for (int32_t i = 0; i < rows; i++)
+    for (int j = 0; j < y.width; j++) {
+      const double scale = p->scales[p->scalesSource ? p->list[i] : i];
+      Set(y, i, j,
+          j < x.width ? (p->conjugates && j % 2 ? -scale : scale) * Get(x, p->list[i], j) : 0);
+    }
+  return 0;
+}
+
+static int ApplyBlocks(BJDBackend *backend, int32_t rows, const BJDBlockDiagonal *d, BJDPanel x)
+{
+  double *row = x.data;
+
+  (void)backend;
+  for (int32_t i = 0; i < rows; i++, row += x.stride)
+    BJDApplyBlock(*d, i, row, row + x.stride, x.width);
   return 0;
 }
 
@@ -382,6 +415,8 @@ const BJDKernels *BJDKernelsReference(void)
       .createTriangle = CreateTriangle,
       .solveTriangle = SolveTriangle,
       .destroyTriangle = DestroyMatrix,
+      .permute = Permute,
+      .applyBlocks = ApplyBlocks,
       .gram = Gram,
       .combine = Combine,
       .mix = Mix,

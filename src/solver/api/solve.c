@@ -3,12 +3,21 @@
 
 #include <fenv.h>
 
+static PetscBool IsLate(BJD bjd)
+{
+  return bjd->settings.maxSeconds > 0 && MPI_Wtime() - bjd->startTime >= bjd->settings.maxSeconds;
+}
+
+static PetscBool IsDue(void *bjd)
+{
+  return ((BJD)bjd)->interrupted || IsLate(bjd);
+}
+
 static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
 {
   const BJD bjd = object;
   const BJDSettings *settings = &bjd->settings;
-  double flags[2] = {bjd->interrupted, settings->maxSeconds > 0 &&
-                                           MPI_Wtime() - bjd->startTime >= settings->maxSeconds};
+  double flags[2] = {bjd->interrupted, IsLate(bjd)};
 
   PetscFunctionBegin;
   PetscCall(BJDReduce(bjd->context, flags, 2, MPI_MAX));
@@ -30,11 +39,12 @@ static PetscErrorCode Solve(BJD bjd)
   if (settings->pc) PetscCall(PCGetType(settings->pc, &settings->pcType));
   bjd->context->seed = (uint32_t)settings->seed;
   bjd->context->stream = 0;
-  bjd->operatorA->wanted = settings->storage;
-  if (bjd->B) bjd->operatorB->wanted = settings->storage;
+  BJDOperatorWant(bjd->operatorA, settings->storage);
+  BJDOperatorWant(bjd->B ? bjd->operatorB : NULL, settings->storage);
   PetscCall(BJDShiftedBegin(&bjd->shifted, bjd->space, settings->maxGigabytes));
   const BJDTask task = {settings,     bjd->operatorA, bjd->operatorB,  bjd->A,      &bjd->shifted,
-                        bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, bjd};
+                        bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, IsDue,
+                        bjd};
   PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDDriverSolveInSteps(&bjd->driver, &task));
   PetscCall(BJDWarnOfUnmovedRows(bjd));
   if (*bjd->context->gpuObstacle)

@@ -99,6 +99,15 @@ void BJDBasisTruncate(BJDBasis *basis, PetscInt size)
   basis->projected = basis->rotations = 0;
 }
 
+void BJDBasisShrink(BJDBasis *basis)
+{
+  BJDBlock *const blocks[] = {&basis->V, &basis->AV, &basis->MV, &basis->W};
+
+  BJDBasisTruncate(basis, basis->fixed);
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(blocks); i++)
+    BJDBlockShrink(blocks[i], basis->fixed);
+}
+
 PetscErrorCode BJDBasisAppendCopy(BJDBasis *basis, BJDBlock vectors)
 {
   BJDBlock room;

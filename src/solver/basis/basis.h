@@ -46,6 +46,8 @@ PetscErrorCode BJDBasisAppendWholeSpace(BJDBasis *basis);
 /* Keeps the first `size` columns. The others and their images stay where they are, as if reserved.
  */
 void BJDBasisTruncate(BJDBasis *basis, PetscInt size);
+/* Drops the active columns, and gives their memory back. */
+void BJDBasisShrink(BJDBasis *basis);
 
 /* Brings W, HA and HB up to date. */
 PetscErrorCode BJDBasisProject(BJDBasis *basis);

@@ -26,6 +26,7 @@ typedef struct {
      set a reason to stop. */
   PetscErrorCode (*monitor)(void *caller);
   PetscErrorCode (*checkLimits)(void *caller, BJDConvergedReason *reason);
+  PetscBool (*isDue)(void *caller); /* by this rank's clock and signals alone, to end */
   void *caller;
 } BJDTask;
 
@@ -59,6 +60,7 @@ typedef struct {
   BJDProblem *problem;        /* the last link */
   PetscInt requested;         /* pairs to return */
   PetscBool constrained;      /* Hermitian, and the deflated vectors span no invariant subspace */
+  PetscBool cutShort;         /* a factorization or its analysis was stopped */
   PetscBool keepsUnits;       /* the chain must not equilibrate */
   BJDPositiveValues positive; /* of a buckling problem */
   BJDFrequencyWindow window;

@@ -157,7 +157,6 @@ static PetscErrorCode Factor(BJDDriver *driver, BJDCombination sum, PetscInt all
 
   PetscFunctionBegin;
   factor->mayRelax = !BJDGoalIsEnd(&driver->policy.goal) && !driver->problem->mass.singular;
-  factor->stop = driver->search.expander.stop;
   PetscCall(BJDShiftedFactor(driver->task.shifted, factor, sum));
   if (!factor->sound || factor->negatives >= 0 || !BJDPolicyAtHermitianEnd(&driver->policy))
     PetscFunctionReturn(PETSC_SUCCESS);

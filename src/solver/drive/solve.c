@@ -89,6 +89,28 @@ static PetscErrorCode SolveAsGeneral(BJDDriver *driver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CutsShort(void *object, PetscBool *stopped)
+{
+  BJDDriver *driver = object;
+
+  *stopped = driver->cutShort = driver->task.isDue(driver->task.caller);
+  return PETSC_SUCCESS;
+}
+
+/* A check may have done without the factor that was stopped. */
+static PetscErrorCode AdmitStop(BJDDriver *driver)
+{
+  BJDContext *context = driver->problem->context;
+
+  PetscFunctionBegin;
+  context->stop = (BJDStop){0};
+  PetscCall(BJDAny(context, &driver->cutShort));
+  if (!driver->cutShort) PetscFunctionReturn(PETSC_SUCCESS);
+  driver->completeness = NULL;
+  PetscCall(driver->task.checkLimits(driver->task.caller, &driver->reason));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
 {
   const BJDSettings *settings = task->settings;
@@ -96,9 +118,13 @@ PetscErrorCode BJDDriverSolve(BJDDriver *driver, const BJDTask *task)
   PetscFunctionBegin;
   driver->task = *task;
   driver->probe.runnerUp = driver->otherRunnerUp = INFINITY;
+  /* The counts that tell the kind of problem must end, or it would be taken for another. */
+  task->A->space->context->stop = (BJDStop){0};
   PetscCall(BJDDriverPrepare(driver));
   if (settings->densityBins) PetscFunctionReturn(BJDDriverFillHistogram(driver));
+  task->A->space->context->stop = (BJDStop){CutsShort, driver, secondsBeforeStops};
   PetscCall(settings->hasInterval ? BJDDriverSweep(driver) : FindBest(driver));
+  PetscCall(AdmitStop(driver));
   PetscCall(SuffersFromAsymmetry(driver) ? SolveAsGeneral(driver) : BJDDriverWarn(driver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -201,8 +201,8 @@ PetscErrorCode BJDDriverPrepare(BJDDriver *driver)
   PetscCall(BuildChain(driver));
   const BJDProblem *problem = driver->problem;
   PetscCall(BJDSearchCreate(problem, &driver->equipment.K, &driver->policy.spectrum,
-                            &driver->equipment.filter, (BJDStop){IsStopped, driver},
-                            &driver->search));
+                            &driver->equipment.filter,
+                            (BJDStop){.ask = IsStopped, .caller = driver}, &driver->search));
   for (PetscInt j = 0; j < task->deflation.count; j++)
     PetscCall(AppendConstraint(basis, task->deflation.vectors[j]));
   PetscBool invariant = PETSC_TRUE;

@@ -219,10 +219,18 @@ static PetscErrorCode Finish(Sequence *s, const Ritz *ritz)
   for (PetscInt j = 0; j < count; j++)
     for (PetscInt i = 0; i < s->width && ritz->values[j] != 0; i++)
       BJD_AT(coefficients, s->size + i, j) = BJD_AT(ritz->tails, i, j) / ritz->values[j];
+  /* In place, so that the outer loop's arrays can take the memory of the other columns. */
+  PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size + s->width), coefficients,
+                            BJDColumns(s->V, 0, count)));
+  BJDBlockShrink(&s->V, count);
+  PetscCall(BJDBlockDestroy(&s->image));
+  PetscCall(BJDBlockDestroy(&s->work));
+  const PetscBool trims = s->V.stride != s->expander->basis->V.stride;
+  if (trims) PetscCall(BJDSpaceTrim(problem->space));
   PetscCall(BJDBasisReserve(s->expander->basis, count, &room));
-  PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size + s->width), coefficients, room));
+  PetscCall(BJDBlockCopy(s->V, room));
   PetscCall(BJDBlockDestroy(&s->V));
-  if (s->size > count + s->width) PetscCall(BJDSpaceTrim(problem->space));
+  if (trims) PetscCall(BJDSpaceTrim(problem->space));
   PetscCall(s->T->polish(s->expander, room));
   PetscCall(BJDBasisAppend(s->expander->basis, count));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -238,15 +246,17 @@ static PetscErrorCode Begin(BJDExpander *expander, PetscInt wanted, Sequence *s)
 
   PetscFunctionBegin;
   PetscCall(BJDDenseCreate(arena, s->limit + width, s->limit + width, &s->H));
-  PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &s->image));
-  PetscCall(BJDBlockCreateLike(s->image, &s->work));
-  PetscCall(BJDBlockCreateLike(s->image, &s->V));
+  PetscCall(BJDBlockDestroy(expander->R));
+  PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &s->V));
   PetscCall(BJDDenseCreate(arena, count, width, &sums));
   for (PetscInt i = 0; i < count; i++) BJD_AT(sums, i, i % width) = 1;
   PetscCall(
       BJDBlockCombine(BJDColumns(basis->V, basis->fixed, basis->fixed + count), sums, Next(s)));
   PetscCall(Deflate(s, Next(s)));
-  BJDBasisTruncate(basis, basis->fixed);
+  BJDBasisShrink(basis);
+  if (s->V.stride != basis->V.stride) PetscCall(BJDSpaceTrim(basis->V.space));
+  PetscCall(BJDBlockCreateLike(s->V, &s->image));
+  PetscCall(BJDBlockCreateLike(s->V, &s->work));
   PetscCall(CompleteNext(s, 0, PetscMin(count, width)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

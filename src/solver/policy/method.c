@@ -1,4 +1,5 @@
 /* The expansion, the precision and the sizes that go with a preconditioner. */
+#include "kernels/kernels.h"
 #include "solver/expand/table.h"
 #include "solver/policy/policy.h"
 
@@ -101,11 +102,12 @@ static void ChooseSequence(BJDPolicy *policy, const BJDPreconditionerTraits *K, 
   const BJDGoal *goal = &policy->goal;
   const PetscBool filters = plan->expansion->filters;
   const PetscInt nev = goal->count, most = (BJDGoalIsRegion(goal) ? 2 : 1) * MOST_LANCZOS_PAIRS;
-  const PetscInt width = policy->facts.blockSize ? plan->blockSize
-                         : filters               ? PetscMin(plan->blockSize, 16 / BJD_PARTS)
-                         : !K->onKernels && nev <= 8
-                             ? PetscMin(plan->blockSize, 4)
-                             : PetscMin(plan->blockSize, nev <= 64 ? 8 : 16);
+  const PetscInt width =
+      policy->facts.blockSize ? plan->blockSize
+      : filters               ? PetscMin(plan->blockSize, 16 / BJD_PARTS)
+      : !K->onKernels && nev <= 8
+          ? PetscMin(plan->blockSize, 4)
+          : PetscMin(plan->blockSize, (nev <= 64 ? 8 : 16) / (K->onKernels ? BJD_PARTS : 1));
   /* An estimated count may fall short, and a filter leaves some doubt of which are nearest. */
   const PetscInt expected =
       filters || (BJDGoalIsRegion(goal) && !goal->exact) ? nev + nev / 4 + width : nev;
@@ -142,6 +144,8 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
 
   if (expansion->sequence) block = PetscMin(nev + 1, ARNOLDI_SPARE);
   if (expansion->transforms) block = nev <= (K->onKernels ? 8 : 64) && !expansion->filters ? 8 : 16;
+  if (expansion == &BJDLanczos && K->onKernels)
+    block = PetscMin(block, BJD_PANEL_WIDTH / BJD_PARTS);
   if (IsCycle(K)) block = nev <= 4 ? 8 : 16;
   block = policy->facts.blockSize ? policy->facts.blockSize : PetscMin(block, widest);
   plan->blockSize = block;

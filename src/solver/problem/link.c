@@ -9,8 +9,8 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
   PetscFunctionBegin;
   PetscCall(BJDOperatorCreate(link->space, *A, &link->A));
   if (*B) PetscCall(BJDOperatorCreate(link->space, *B, &link->B));
-  link->A->wanted = parent->A->wanted;
-  if (*B) link->B->wanted = parent->A->wanted;
+  BJDOperatorWant(link->A, parent->A->wanted);
+  BJDOperatorWant(link->B, parent->A->wanted);
   PetscCall(MatDestroy(A));
   PetscCall(MatDestroy(B));
   same.which = parent->asked;

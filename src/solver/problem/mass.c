@@ -108,7 +108,12 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
   BJDSpectrum spectrum;
 
   PetscFunctionBegin;
-  if (B->aij) PetscCall(BJDFindFloor(B, mass->weights, mass->mask, &mass->floor));
+  /* With a unit diagonal, B is the same in any units. */
+  if (B->aij && problem->units && problem->units->A == problem->parent->A &&
+      problem->parent->hermitian && problem->parent->mass.floor >= leastFloor)
+    mass->floor = problem->parent->mass.floor;
+  if (B->aij && mass->floor == 0)
+    PetscCall(BJDFindFloor(B, mass->weights, mass->mask, &mass->floor));
   if (mass->floor > 0) {
     mass->onlyEmptyRows = mass->singular;
     if (mass->singular) mass->floor = 0;
