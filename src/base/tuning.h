@@ -22,7 +22,8 @@ static const double narrowSolveSeconds = 5e-7;             /* per row, whatever 
 static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9}; /* rough, strong */
 static const double incompleteSeconds[] = {6e-7, 2.4e-7}; /* per nonzero: set-up, and a pair */
 static const double denseFlops = 4e9;                     /* of LAPACK, on small matrices */
-static const double schurFlops[] = {25, 70};              /* per cube of the order: QR, QZ */
+static const double ritzFlops = 4; /* per cube of the order, of a large Hermitian eigenproblem */
+static const double schurFlops[] = {25, 70}; /* per cube of the order: QR, QZ */
 
 static const double sweepSeconds[] = {2.5e-10,
                                       3e-9};   /* per entry and row, for a column of a panel */
@@ -67,7 +68,7 @@ static const double delayedFlops = 5;    /* trial: of the forecast, beyond which
 static const double mergedZeros[] = {16, 2, 0.01};
 static const double spareFactorShare = 0.03; /* trial: of its memory, for delays and alignment */
 static const double leastThreadedSeconds = 1e-3; /* trial: of a factorization */
-static const double leastOffloadedFlops = 1e9;   /* trial: of a front that a device helps with */
+static const double leastOffloadedFlops = 3e9;   /* trial: of a front that a device helps with */
 enum { LEAST_OFFLOADED_DEPTH = 128 };            /* nominal: pivots that pay for the bus */
 static const double deviceFactorShare = 0.5; /* trial: of its free memory; vectors need the rest */
 static const double secondsBetweenStops = 0.1, secondsBeforeStops = 0.4; /* limit */

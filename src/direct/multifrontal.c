@@ -263,9 +263,8 @@ static double OtherBytes(const BJDDirectTree *tree, BJDDirectKind kind, double n
 
 BJDDirectDevice BJDDirectDeviceOf(const BJDKernels *kernels, BJDBackend *backend)
 {
-  return (BJDDirectDevice){kernels->fronts ? kernels : NULL, backend,
-                           getenv("OF") ? atof(getenv("OF")) : leastOffloadedFlops,
-                           getenv("OD") ? atoi(getenv("OD")) : LEAST_OFFLOADED_DEPTH};
+  return (BJDDirectDevice){kernels->fronts ? kernels : NULL, backend, leastOffloadedFlops,
+                           LEAST_OFFLOADED_DEPTH};
 }
 
 double BJDDirectBytes(const BJDDirectTree *tree, BJDDirectKind kind, double nonzeros, int threads)

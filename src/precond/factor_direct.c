@@ -194,6 +194,11 @@ static PetscErrorCode AnalyzeIfFaster(BJDFactor *factor, PetscBool *accepted)
   PetscCall(Analyze(factor, loan, &verdict));
   *accepted = ranks == 1 || ((sure || verdict.beatsMumps) &&
                              verdict.cost.bytes <= factorShare * factor->allowedBytes);
+  /* After a stop no other method may begin. */
+  if (!*accepted && isinf(verdict.cost.bytes)) {
+    PetscCall(BJDIsStopped(factor->space->context->stop, accepted));
+    PetscCall(BJDAny(factor->space->context, accepted));
+  }
   if (!*accepted) PetscCall(Destroy(factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

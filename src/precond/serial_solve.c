@@ -145,7 +145,7 @@ static double Scattered(PetscInt i)
   return sin(M_SQRT2 * (double)i * (double)i + 1);
 }
 
-static PetscErrorCode Scatter(Vec b)
+static PetscErrorCode Scatter(PetscInt number, Vec b)
 {
   PetscScalar *entries;
   PetscInt rows;
@@ -153,7 +153,7 @@ static PetscErrorCode Scatter(Vec b)
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(b, &rows));
   PetscCall(VecGetArrayWrite(b, &entries));
-  for (PetscInt i = 0; i < rows; i++) entries[i] = Scattered(i);
+  for (PetscInt i = 0; i < rows; i++) entries[i] = Scattered(i + number);
   PetscCall(VecRestoreArrayWrite(b, &entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -174,7 +174,7 @@ static PetscErrorCode Invert(const BJDPreconditioner *K, BJDBlock x, Vec b, Pets
 /* x <- M^-1 b; or, with a mass matrix or more steps, the limit of x <- M^-1 mass x from b, for as
    long as the residual stays small. */
 static PetscErrorCode Factor(BJDShifted *shifted, Sparse *sparse, Mat mass, PetscInt steps,
-                             PetscBool *solved)
+                             PetscInt noise, PetscBool *solved)
 {
   BJDPreconditioner K = {0};
   BJDShiftedApart apart;
@@ -193,7 +193,7 @@ static PetscErrorCode Factor(BJDShifted *shifted, Sparse *sparse, Mat mass, Pets
     /* A vector grows by its share of the left eigenvector, which for a very sensitive value the
        right one lacks (Peters and Wilkinson, SIAM Rev. 21, 1979). */
     if (!step && steps > 1 && length < faintestNull * apart.factor->amplification * norm) {
-      PetscCall(Scatter(sparse->b));
+      PetscCall(Scatter(noise, sparse->b));
       PetscCall(Invert(&K, x, sparse->b, &norm, &length));
     }
     /* The residual of the new vector is norm / length. */
@@ -216,7 +216,7 @@ PetscErrorCode BJDSerialSolve(BJDSerialBlock block, BJDComplex z[], PetscBool *s
   if (block.count <= DENSE_BLOCK_ROWS) PetscFunctionReturn(SolveDense(block, z));
   PetscCall(CreateSparse(block, z, &sparse));
   PetscCall(Iterate(&sparse, solved));
-  if (!*solved) PetscCall(Factor(block.serial->shifted, &sparse, NULL, 1, solved));
+  if (!*solved) PetscCall(Factor(block.serial->shifted, &sparse, NULL, 1, 0, solved));
   PetscCall(FinishSparse(&sparse, block.count, z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -265,7 +265,7 @@ PetscErrorCode BJDSerialEigenvector(const BJDSerial *serial, BJDComplex value, P
   PetscCall(CreateSparse((BJDSerialBlock){.serial = serial, .value = value, .count = serial->rows},
                          z, &sparse));
   if (serial->values[1]) PetscCall(MatCreateMAIJ(serial->matrices[1], sparse.parts, &mass));
-  PetscCall(Factor(serial->shifted, &sparse, mass, INVERSE_ITERATIONS, &solved));
+  PetscCall(Factor(serial->shifted, &sparse, mass, INVERSE_ITERATIONS, noise, &solved));
   PetscCall(MatDestroy(&mass));
   PetscCall(FinishSparse(&sparse, serial->rows, solved ? z : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

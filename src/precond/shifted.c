@@ -59,7 +59,10 @@ static PetscErrorCode HashPattern(const BJDSpace *space, Mat matrix, uint64_t *h
   *hash = BJDHash(~(uint64_t)space->context->rank, (uint64_t)space->firstRow);
   for (PetscInt row = space->firstRow; row < space->firstRow + space->rows; row++) {
     PetscCall(MatGetRow(matrix, row, &count, &columns, NULL));
-    for (PetscInt k = 0; k < count; k++) *hash += BJDHash((uint64_t)row, (uint64_t)columns[k]);
+    uint64_t ofRow = (uint64_t)count;
+    for (PetscInt k = 0; k < count; k++)
+      ofRow = ((ofRow ^ ofRow >> 32) + (uint64_t)columns[k]) * 0x9e3779b97f4a7c15U;
+    *hash += BJDHash((uint64_t)row, ofRow);
     PetscCall(MatRestoreRow(matrix, row, &count, &columns, NULL));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, hash, 1, MPI_UINT64_T, MPI_SUM, space->context->comm));
@@ -169,16 +172,25 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDShiftedRelease(BJDShifted *shifted, BJDFactor *factor)
+{
+  const BJDFactorSlot slot = {.factor = factor};
+  const double before = Bytes(&slot);
+
+  PetscFunctionBegin;
+  if (factor) PetscCall(BJDFactorRelease(factor));
+  shifted->budget.held = PetscMax(shifted->budget.held + Bytes(&slot) - before, 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
 {
   PetscFunctionBegin;
   for (BJDFactorSlot *slot = shifted->slots; *factor && slot < shifted->slots + BJD_MAX_FACTORS;
        slot++) {
     if (slot->factor != *factor) continue;
-    const double before = Bytes(slot);
     slot->lent = PETSC_FALSE;
-    PetscCall(BJDFactorRelease(slot->factor));
-    shifted->budget.held = PetscMax(shifted->budget.held + Bytes(slot) - before, 0);
+    PetscCall(BJDShiftedRelease(shifted, slot->factor));
   }
   *factor = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -187,6 +199,7 @@ PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor)
 PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDFactorKind kind,
                                      double seconds, BJDShiftedApart *apart)
 {
+  uint64_t pattern = 0;
   PetscLayout layout;
 
   PetscFunctionBegin;
@@ -196,8 +209,10 @@ PetscErrorCode BJDShiftedFactorApart(const BJDShifted *shifted, Mat matrix, BJDF
   /* The other ranks of the node keep their cores while they wait. */
   apart->context->threads = shifted->space->context->threads;
   apart->context->stop = shifted->space->context->stop;
+  PetscCall(HashPattern(apart->space, matrix, &pattern));
   PetscCall(BJDFactorAnalyze(apart->space, matrix, kind,
-                             shifted->budget.host - shifted->budget.held, NULL, &apart->factor));
+                             shifted->budget.host - shifted->budget.held,
+                             FindLike(shifted, pattern), &apart->factor));
   if (apart->factor->cost.seconds <= seconds &&
       shifted->budget.held + apart->factor->cost.bytes <= factorShare * shifted->budget.host)
     PetscCall(BJDFactorCompute(apart->factor));

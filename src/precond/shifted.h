@@ -38,7 +38,8 @@ PetscBool BJDShiftedFits(const BJDShifted *shifted, const BJDFactor *factor);
 
 /* Failure is no error: see factor->sound. */
 PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombination sum);
-/* *factor may be NULL. */
+/* Frees the values of a factor that stays lent. In these two it may be NULL. */
+PetscErrorCode BJDShiftedRelease(BJDShifted *shifted, BJDFactor *factor);
 PetscErrorCode BJDShiftedReturn(BJDShifted *shifted, BJDFactor **factor);
 
 /* A factorization for one use, of a matrix that this rank holds alone. It is computed if it fits,

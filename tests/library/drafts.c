@@ -225,3 +225,10 @@ PetscInt CountInCube(void)
   }
   return count;
 }
+
+PetscErrorCode SayStop(void *caller, PetscBool *stopped)
+{
+  (void)caller;
+  *stopped = PETSC_TRUE;
+  return PETSC_SUCCESS;
+}

@@ -44,5 +44,7 @@ PetscInt CountBelow(PetscInt n, const double values[], double point);
 PetscErrorCode ChangeUnits(Draft *d, double range, double **units);
 PetscErrorCode ShiftedCube(MPI_Comm comm, Draft *d);
 PetscInt CountInCube(void);
+/* For a BJDStop. */
+PetscErrorCode SayStop(void *caller, PetscBool *stopped);
 
 #endif

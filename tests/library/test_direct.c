@@ -1,5 +1,7 @@
 /* The sparse factorization by itself: on the host, and with a GPU or else an imitation of one. */
 #include "block/host_rows.h"
+#include "direct/elimination.h"
+#include "direct/methods.h"
 #include "direct/multifrontal.h"
 #include "direct/solver.h"
 #include "drafts.h"
@@ -254,13 +256,6 @@ static PetscErrorCode Singular(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SayStop(void *caller, PetscBool *stopped)
-{
-  (void)caller;
-  *stopped = PETSC_TRUE;
-  return PETSC_SUCCESS;
-}
-
 /* Each ending must leave nothing behind, and the forecast must do where no pivot is delayed. */
 static PetscErrorCode Limits(void)
 {
@@ -292,6 +287,76 @@ static PetscErrorCode Limits(void)
     bench.settings.threshold = relaxedPivots;
   }
   PetscCall(End(&d, &bench));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each of so many random points of a cube is coupled to those near it. */
+static PetscErrorCode AddCloud(int count, double reach, Draft *d)
+{
+  double(*points)[3];
+
+  PetscFunctionBegin;
+  PetscCall(DraftBegin(PETSC_COMM_SELF, count, PetscMin(count, 300), d));
+  PetscCall(PetscMalloc1(count, &points));
+  for (int i = 0; i < count; i++) {
+    for (int k = 0; k < 3; k++) points[i][k] = Uniform(&d->stream, 0, 1);
+    PetscCall(DraftAdd(d, i, i, 1));
+    for (int j = 0; j < i; j++)
+      if (PetscSqr(points[i][0] - points[j][0]) + PetscSqr(points[i][1] - points[j][1]) +
+                  PetscSqr(points[i][2] - points[j][2]) <
+              reach * reach &&
+          Chance(&d->stream, 0.97))
+        PetscCall(DraftCouple(d, i, j, 1));
+  }
+  PetscCall(PetscFree(points));
+  PetscCall(DraftFinish(d));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The flops of an order that is one, with its border last, and the same on three threads. */
+static double FlopsOf(BJDOrderFn *method, const BJDDirectGraph *graph, BJDScratch *scratch)
+{
+  const int32_t n = graph->vertices;
+  int32_t *orders = BJDScratchArray(scratch, 3 * (size_t)n, int32_t), *seen = orders + 2 * n;
+  BJDTeam teams[] = {BJDTeamCreate(1, (BJDStop){0}), BJDTeamCreate(3, (BJDStop){0})};
+  BJDElimination elimination;
+  bool sound = orders && method(graph, &teams[0], orders) && method(graph, &teams[1], orders + n);
+
+  for (int32_t i = 0; i < n && sound; i++)
+    sound = orders[i] == orders[n + i] && (i < graph->inner) == (orders[i] < graph->inner) &&
+            !seen[orders[i]]++;
+  sound = sound && BJDEliminate(graph, orders, scratch, &elimination);
+  Expect(sound, "no order of %d vertices", (int)n);
+  return sound ? elimination.flops : NAN;
+}
+
+/* A mesh, dust, and nearly a clique. Only the first has separators that minimum degree misses. */
+static PetscErrorCode Orders(void)
+{
+  const struct {
+    int points, border;
+    double reach, share;
+  } clouds[] = {{9000, 0, 0.075, 0.6}, {3000, 100, 0.06, 3}, {300, 10, 2, 1.1}};
+
+  PetscFunctionBegin;
+  for (size_t k = PetscGlobalRank; k < PETSC_STATIC_ARRAY_LENGTH(clouds); k += PetscGlobalSize) {
+    Draft d = {.stream = {.seed = 2}};
+    BJDScratch scratch = {0};
+    BJDDirectGraph graph;
+    Bench bench;
+    PetscCall(AddCloud(clouds[k].points, clouds[k].reach, &d));
+    PetscCall(Analyze(&d, &bench));
+    PetscCheck(BJDDirectGraphCreate(bench.a, bench.a.rows - clouds[k].border, &scratch, &graph),
+               PETSC_COMM_SELF, PETSC_ERR_MEM, "No graph");
+    const double share = FlopsOf(BJDOrderBySeparators, &graph, &scratch) /
+                         FlopsOf(BJDOrderByDegree, &graph, &scratch);
+    Expect(share < clouds[k].share, "cloud %d has %g of the flops by degree", (int)k, share);
+    Expect(!BJDDirectAnalyze(bench.a, bench.a.rows, (BJDDirectMachine){.threads = 2},
+                             (BJDStop){.ask = SayStop}),
+           "an analysis has not stopped");
+    BJDScratchFree(&scratch);
+    PetscCall(End(&d, &bench));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -339,7 +404,12 @@ static PetscErrorCode Device(void)
 
 int main(int argc, char **argv)
 {
-  const Test tests[] = {{"families", Families}, {"threads", Threads}, {"singular", Singular},
-                        {"limits", Limits},     {"device", Device},   {NULL, NULL}};
+  const Test tests[] = {{"families", Families},
+                        {"threads", Threads},
+                        {"singular", Singular},
+                        {"limits", Limits},
+                        {"orders", Orders},
+                        {"device", Device},
+                        {NULL, NULL}};
   return RunTests(argc, argv, tests);
 }

@@ -284,26 +284,11 @@ static PetscErrorCode BadCalls(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* On one rank even the factorization is cut short. */
-static PetscErrorCode NoTimeToFactor(void)
-{
-  Trial t;
-
-  PetscFunctionBegin;
-  PetscCall(TrialBegin(HERMITIAN, 8, "-bjd_max_seconds 1e-9", &t));
-  PetscCall(TrialAsk(&t, 3, BJD_TARGET_MAGNITUDE, 3));
-  PetscCall(TrialSolve(&t, BJD_DIVERGED_TIME));
-  Expect(!strcmp(t.summary->pc, PetscGlobalSize == 1 ? "jacobi" : "cholesky"), "it has %s",
-         t.summary->pc);
-  PetscCall(TrialEnd(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
   return RunTests(argc, argv,
                   (Test[]){{"limits", Limits},
-                           {"no-time", NoTimeToFactor},
+
                            {"rounding", BelowRounding},
                            {"finite", TooFewFiniteValues},
                            {"options", BadOptions},

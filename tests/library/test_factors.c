@@ -145,8 +145,35 @@ static PetscErrorCode Methods(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A count that is stopped, in its analysis or after that, is unknown. It spoils no later one. */
+static PetscErrorCode Stops(void)
+{
+  Draft d = {.kind = BJD_DIRECT_HERMITIAN};
+  BJDDefiniteness definite;
+  PetscReal amplification;
+  PetscInt count;
+  Owner owner;
+
+  PetscFunctionBegin;
+  PetscCall(ShiftedCube(PETSC_COMM_WORLD, &d));
+  PetscCall(DraftFinish(&d));
+  PetscCall(BeginOwner(d.A, &owner));
+  const BJDCombination sum = {.A = d.A, .ofA = 1};
+  for (int round = 0; round < 4; round++) {
+    owner.context->stop.ask = round % 2 ? NULL : SayStop;
+    PetscCall(BJDShiftedCountNegative(&owner.shifted, sum, &count, &amplification));
+    PetscCall(BJDShiftedTestDefinite(&owner.shifted, sum, &definite));
+    Expect(count == (round % 2 ? CountInCube() : -1) && (amplification > 0) == round % 2 &&
+               definite == (round % 2 ? BJD_DEFINITE_NO : BJD_DEFINITE_UNKNOWN),
+           "round %d: a count of %d, definiteness %d", round, (int)count, (int)definite);
+  }
+  PetscCall(EndOwner(&owner));
+  PetscCall(MatDestroy(&d.A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
-  const Test tests[] = {{"counts", Counts}, {"methods", Methods}, {NULL, NULL}};
+  const Test tests[] = {{"counts", Counts}, {"methods", Methods}, {"stops", Stops}, {NULL, NULL}};
   return RunTests(argc, argv, tests);
 }

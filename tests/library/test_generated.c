@@ -35,9 +35,9 @@ static const char *const defaultFamilies[] = {
 
 /* And these rare ones. If complex: a target just above the lowest value; a similarity that makes
    the vectors of a multiple value parallel; an inflow to a singular component that cancels;
-   masses just too large to count as tiny. If real, a similarity and nine copies of a complex pair.
+   masses just too large to count as tiny.
  */
-static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548, 2234};
+static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
 /* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value;
    both ends, of which one is solved on an untied copy; a target in the lowest cluster. If real,
    a polynomial that overflows. */

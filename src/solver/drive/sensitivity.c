@@ -30,6 +30,8 @@ static PetscErrorCode MeasureOnWhole(const BJDDriver *driver, const BJDPair *pai
   /* The analysis of a graph without small separators would be in vain, and take long. */
   if (BJDCondition(pair) <= sensitiveCondition) PetscCall(BJDForecastFactor(problem->A, &forecast));
   if (forecast.pivoted.seconds > forecastError * seconds) PetscFunctionReturn(PETSC_SUCCESS);
+  /* Either answer ends the search, so the new factor may take the memory of the old. */
+  PetscCall(BJDShiftedRelease(problem->shifted, driver->equipment.factor));
   PetscCall(BJDSerialGather(problem->shifted, problem->A, problem->B, &pencil));
   /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */
   if (pencil.rows)

@@ -94,6 +94,7 @@ static PetscErrorCode CutsShort(void *object, PetscBool *stopped)
   BJDDriver *driver = object;
 
   *stopped = driver->cutShort = driver->task.isDue(driver->task.caller);
+  if (*stopped) driver->problem->context->stop.grace = 0; /* for any further try */
   return PETSC_SUCCESS;
 }
 

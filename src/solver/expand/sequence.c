@@ -261,6 +261,22 @@ static PetscErrorCode Begin(BJDExpander *expander, PetscInt wanted, Sequence *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* No more pairs converge in a step than it has columns, and values that drown the rest do so at
+   once. The steps between two extractions also take at least as long as one of those. */
+static PetscErrorCode Advance(Sequence *s, const Ritz *ritz)
+{
+  const double *work = &s->expander->problem->context->account.work;
+  const PetscBool early = s->size < 2 * s->width;
+  const PetscInt due = s->size + (early ? 1 : ritz->wanted - ritz->converged);
+  const double until =
+      *work + (early ? 0 : ritzFlops * PetscSqr(BJD_PARTS) * pow((double)due, 3) / supernodalFlops);
+
+  while ((s->size < due || *work < until) && s->size + s->width <= s->limit && !s->brokeDown &&
+         !s->stopped)
+    PetscCall(Step(s));
+  return PETSC_SUCCESS;
+}
+
 PetscErrorCode BJDSequenceRun(BJDExpander *expander, const BJDTransformation *T)
 {
   const BJDPlan *plan = expander->plan;
@@ -283,11 +299,7 @@ PetscErrorCode BJDSequenceRun(BJDExpander *expander, const BJDTransformation *T)
         !found && !ritz.converged && BJDGoalIsEnd(&plan->goal) && expander->ritz->iteration == 1;
     if (s.size + s.width > s.limit && (fruitless || restarts++ == T->restarts)) break;
     if (s.size + s.width > s.limit) PetscCall(Restart(&s, &ritz));
-    /* No more pairs converge in a step than it has columns. Values that drown the rest do so at
-     * once. */
-    for (PetscInt due = s.size + (s.size < 2 * s.width ? 1 : ritz.wanted - ritz.converged);
-         s.size < due && s.size + s.width <= s.limit && !s.brokeDown && !s.stopped;)
-      PetscCall(Step(&s));
+    PetscCall(Advance(&s, &ritz));
     PetscCall(BJDArenaRewind(arena, mark));
     PetscCall(Extract(&s, &ritz));
   }

@@ -50,7 +50,7 @@ PetscErrorCode BJDDensityMeasure(const BJDStandardForm *form, PetscInt degree, B
     for (int j = 0; j < COLUMNS; j++)
       density->moments[k][j] = (double)space->globalRows * creal(dots[j]) / creal(lengths[j]);
     density->degree = k;
-    if (k && k % STEPS_BETWEEN_STOPS == 0) PetscCall(BJDIsStopped(stop, &stopped));
+    if (k && BJDStandardFormPauses(form, k)) PetscCall(BJDIsStopped(stop, &stopped));
   }
   for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&v[k]));
   PetscCall(BJDBlockDestroy(&left));

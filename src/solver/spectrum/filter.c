@@ -69,7 +69,8 @@ static PetscErrorCode Sum(const BJDFilter *filter, BJDSeries series, BJDBlock x,
   for (PetscInt k = degree - 1; k >= 0 && !stopped; k--) {
     PetscCall(BJDStandardFormStep(filter->form, k ? 2 : 1, b[1 - k % 2], k + 1 < degree ? -1 : 0,
                                   b[k % 2], coefficients[k], x));
-    if ((degree - k) % STEPS_BETWEEN_STOPS == 0) PetscCall(BJDIsStopped(filter->stop, &stopped));
+    if (BJDStandardFormPauses(filter->form, degree - k))
+      PetscCall(BJDIsStopped(filter->stop, &stopped));
   }
   PetscCall(BJDPhaseEnd(x.space->context));
   PetscCall(BJDBlockCopy(b[0], y));

@@ -3,6 +3,7 @@
 #ifndef BJD_STANDARD_H
 #define BJD_STANDARD_H
 
+#include "base/tuning.h"
 #include "solver/spectrum/polynomial.h"
 
 /* It stays where it was created. */
@@ -28,6 +29,12 @@ PetscErrorCode BJDStandardFormSolve(const BJDStandardForm *form, BJDBlock x, BJD
 /* y <- factor (S - centre) x / radius + ofY y + ofZ z, for at most a panel. A 0 drops its term. */
 PetscErrorCode BJDStandardFormStep(const BJDStandardForm *form, PetscReal factor, BJDBlock x,
                                    PetscReal ofY, BJDBlock y, PetscReal ofZ, BJDBlock z);
+
+/* Whether it is time to ask for a stop, after so many steps. */
+static inline PetscBool BJDStandardFormPauses(const BJDStandardForm *form, PetscInt steps)
+{
+  return steps % (1 + STEPS_BETWEEN_STOPS / (1 + form->degree)) == 0;
+}
 
 /* From pi at the low end of the range to 0 at its high end. */
 static inline PetscReal BJDAngle(BJDInterval range, PetscReal value)
