@@ -1,6 +1,6 @@
 #include "base/mpi_start.h"
+#include "petsc_compat.h"
 
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>

@@ -77,8 +77,7 @@ static double Cost(Split s)
 }
 
 /* Moves vertices of the separator to the near side, each of which pulls in its neighbours of the
-   far one, and keeps the moves up to the best state (Ashcraft and Liu, SIAM J. Matrix Anal. Appl.
-   19, 1998). Returns whether that is a new one. */
+   far one, and keeps the moves up to the best state. Returns whether that is a new one. */
 static bool Advance(const BJDWeightedGraph *g, Work *w, int near, char sides[], int32_t *count,
                     Split *best)
 {

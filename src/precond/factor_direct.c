@@ -14,9 +14,8 @@ typedef struct {
   BJDDirectFactors factors;
   BJDDirectSolver solver;
   BJDBackend *host; /* of the solver, unless that is on the device */
-  PetscBool wantsDevice;
-  void *whole;   /* a panel of all rows on that device, for several ranks */
-  void *staging; /* a panel on the host: all rows on rank 0, and else this rank's */
+  void *whole;      /* a panel of all rows on that device, for several ranks */
+  void *staging;    /* a panel on the host: all rows on rank 0, and else this rank's */
 } Direct;
 
 /* On rank 0. */
@@ -97,10 +96,10 @@ static double GatheredBytes(const BJDFactor *factor)
 
 typedef struct {
   BJDFactorCost cost;
-  PetscBool beatsMumps, paysLoan, wantsDevice;
+  PetscBool beatsMumps, paysLoan;
 } Verdict;
 
-static Verdict Judge(const BJDFactor *factor, int threads)
+static Verdict Judge(const BJDFactor *factor, int threads, double deviceBytes)
 {
   const BJDContext *context = factor->space->context;
   const BJDDirectTree *tree = factor->tree;
@@ -116,11 +115,12 @@ static Verdict Judge(const BJDFactor *factor, int threads)
   const double onDevice =
       cost.columnSeconds + deviceChainSeconds * tree->chain / (BJD_PANEL_WIDTH / 2);
   const double staged = onHost + 2 * busSeconds * sizeof(PetscScalar) * tree->rows;
-  const PetscBool wantsDevice =
-      machine.hasDevice && onDevice < staged + solveSeconds[0] / (BJD_PANEL_WIDTH / 2);
+  const double bytes = BJDDirectBytes(tree, PromisedKind(factor), factor->nonzeros, threads);
+  const PetscBool wantsDevice = machine.hasDevice && bytes <= deviceFactorShare * deviceBytes &&
+                                onDevice < staged + solveSeconds[0] / (BJD_PANEL_WIDTH / 2);
   cost.columnSeconds = wantsDevice ? onDevice : machine.hasDevice ? staged : onHost;
-  cost.bytes =
-      BJDDirectBytes(tree, PromisedKind(factor), factor->nonzeros, threads) + GatheredBytes(factor);
+  cost.bytes = bytes + GatheredBytes(factor);
+  cost.deviceBytes = wantsDevice ? bytes : 0;
   const int copies = sides * BJD_PARTS; /* MUMPS takes the real form */
   const BJDFactorCost mumps =
       BJDPivotedCost(copies * flops / supernodalFlops, copies * reals, tree->rows, context->ranks,
@@ -128,7 +128,7 @@ static Verdict Judge(const BJDFactor *factor, int threads)
   const double own = cost.seconds + orderedColumns * cost.columnSeconds;
   const PetscBool beatsMumps = own < mumps.seconds + orderedColumns * mumps.columnSeconds;
   const PetscBool paysLoan = BJD_PANEL_WIDTH / 2 * onHost > leastThreadedSeconds;
-  return (Verdict){cost, beatsMumps, paysLoan, wantsDevice};
+  return (Verdict){cost, beatsMumps, paysLoan};
 }
 
 /* A matrix that rank 0 cannot hold has an infinite cost. */
@@ -144,7 +144,8 @@ static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
   factor->data = own;
   factor->onKernels = PETSC_TRUE;
   factor->cholesky = factor->definite;
-  if (context->ranks > 1) PetscCall(BJDBudgetMeasure(context, 0, &budget));
+  if (context->ranks > 1 || context->device != BJD_DEVICE_CPU)
+    PetscCall(BJDBudgetMeasure(context, 0, &budget));
   PetscBool known = factor->tree != NULL;
   PetscCall(BJDAny(context, &known));
   if (!known && (context->ranks == 1 ||
@@ -159,12 +160,11 @@ static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
     PetscCall(BJDLoanEnd(context, &loan));
     PetscCall(Forget(&whole));
   }
-  *verdict = Judge(factor, loan.threads);
+  *verdict = Judge(factor, loan.threads, budget.device);
   if (loan.granted && !verdict->paysLoan)
-    *verdict = Judge(factor, 1), verdict->paysLoan = PETSC_FALSE;
+    *verdict = Judge(factor, 1, budget.device), verdict->paysLoan = PETSC_FALSE;
   PetscCallMPI(MPI_Bcast(verdict, sizeof *verdict, MPI_BYTE, 0, context->comm));
   factor->cost = verdict->cost;
-  own->wantsDevice = verdict->wantsDevice;
   own->loan = verdict->paysLoan ? loan : (BJDLoan){.threads = context->threads};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -216,12 +216,10 @@ static PetscErrorCode CreateSolver(BJDFactor *factor, PetscBool *created)
   const BJDKernels *cpu = BJDKernelsCpu(NULL);
   Direct *own = factor->data;
   const size_t panel = (size_t)own->factors.rows * BJD_PANEL_WIDTH * sizeof(double);
-  BJDDeviceMemory memory = {0};
 
   PetscFunctionBegin;
-  if (own->wantsDevice) PetscCall(BJDKernel(context, deviceMemory, &memory));
   *created =
-      factor->cost.bytes < deviceFactorShare * (double)memory.freeBytes &&
+      factor->cost.deviceBytes > 0 &&
       BJDDirectSolverCreate(&own->factors, context->kernels, context->backend, &own->solver) &&
       (context->ranks == 1 ||
        !context->kernels->allocate(context->backend, panel, false, &own->whole));

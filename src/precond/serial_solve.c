@@ -240,10 +240,9 @@ PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, doub
                                     &apart));
     const BJDFactor *factor = apart.factor;
     const PetscReal growth = factor->amplification * sqrt((double)serial->rows);
-    *distance = !factor->computed ? -1
-                : growth > 0      ? fmax(1 / growth - factor->backwardError, 0)
-                                  : 0;
-    clear = !factor->computed || (factor->sound && *distance > 100 * factor->backwardError);
+    const PetscBool unknown = !factor->computed || factor->stopped || factor->lacksMemory;
+    *distance = unknown ? -1 : growth > 0 ? fmax(1 / growth - factor->backwardError, 0) : 0;
+    clear = unknown || (factor->sound && *distance > 100 * factor->backwardError);
     PetscCall(BJDShiftedApartDestroy(&apart));
   }
   PetscCall(FinishSparse(&sparse, 0, NULL));

@@ -174,6 +174,25 @@ static PetscBool HasLost(const BJDArchive *archive, const PetscReal region[2],
   return PETSC_FALSE;
 }
 
+/* Takes the small shares c of a found vector x out of U, which stays orthonormal up to c^4:
+   U <- U - (x - U c^H / 2) c. */
+static PetscErrorCode TurnAway(const BJDFound *found, PetscInt column, BJDBlock U)
+{
+  const BJDBlock x = BJDColumns(found->Q, column, column + 1);
+  BJDDense shares;
+  BJDBlock y;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &y));
+  PetscCall(BJDBlockGram(U, BJDColumns(found->inner, column, column + 1), &shares));
+  PetscCall(BJDBlockCombine(U, shares, y));
+  PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {y, &(BJDComplex){-0.5}}}, NULL, y, NULL));
+  for (PetscInt j = 0; j < U.width; j++) shares.data[j] = PetscConj(shares.data[j]);
+  PetscCall(BJDBlockSubtract(y, (BJDDense){shares.data, 1, U.width, 1}, U));
+  PetscCall(BJDBlockDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2],
                                   const BJDFound *found)
 {
@@ -185,11 +204,9 @@ PetscErrorCode BJDArchiveTakeBack(BJDArchive *archive, const PetscReal region[2]
   PetscFunctionBegin;
   if (!unchanged) PetscCall(Remove(archive, range));
   /* Only a repair loses any, and it has made the new ones the more accurate. */
-  for (PetscInt j = 0; j < Q.width && lost; j++)
+  for (PetscInt j = 0; j < Q.width && lost && archive->vectors.width; j++)
     if (BJDPairIsIn(&found->pairs[j], region))
-      PetscCall(BJDBlockProjectOut(BJDColumns(Q, j, j + 1),
-                                   BJDColumns(BJDFoundColumns(found, found->inner), j, j + 1),
-                                   archive->vectors));
+      PetscCall(TurnAway(found, found->deflated + j, archive->vectors));
   if (Q.width > unchanged)
     PetscCall(
         BJDArchiveAdd(archive, BJDColumns(Q, unchanged, Q.width), found->pairs + unchanged, range));

@@ -99,8 +99,8 @@ static PetscErrorCode Replace(BJDContext *context, const Eigensystem *e, PetscIn
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Values that the tolerance cannot tell apart may have no end, so a cluster that fails is narrowed.
- */
+/* Values that the tolerance cannot tell apart may have no end, so a cluster that fails is narrowed
+   around its centre. Its other values get no try of their own, which would take too long. */
 static PetscErrorCode MendCluster(BJDContext *context, const Eigensystem *e, const BJDPair *scale,
                                   PetscReal noise, PetscInt centre)
 {
@@ -115,15 +115,15 @@ static PetscErrorCode MendCluster(BJDContext *context, const Eigensystem *e, con
 
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(&context->arena, e->S.rows, &members));
-  for (int round = 0; round < 3 && !done; round++, radius /= 10) {
-    PetscInt inside = 0;
-    for (PetscInt j = 0; j < e->S.rows; j++)
-      if (!e->mended[j] && cabs(e->values[j] - middle) <= radius) members[inside++] = j;
-    if (inside > 1 && inside != count)
-      PetscCall(Replace(context, e, parts, inside, members, tolerance, &done));
-    count = inside;
-  }
+  for (PetscInt j = 0; j < e->S.rows && !done; j++)
+    if (!e->mended[j] && cabs(e->values[j] - middle) <= radius) members[count++] = j;
   for (PetscInt k = 0; k < count && count > 1; k++) e->mended[members[k]] = PETSC_TRUE;
+  for (PetscInt round = 0, former = 0; round < 3 && !done && count > 1; round++) {
+    if (count != former) PetscCall(Replace(context, e, parts, count, members, tolerance, &done));
+    former = count, count = 0, radius /= 10;
+    for (PetscInt k = 0; k < former; k++)
+      if (cabs(e->values[members[k]] - middle) <= radius) members[count++] = members[k];
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -118,6 +118,14 @@ static PetscErrorCode RuleOutFactor(BJDDriver *driver)
   return BJDShiftedReturn(driver->task.shifted, &driver->equipment.factor);
 }
 
+/* The solve is about to end, so nothing dear may take the place of a factor that was stopped. */
+static PetscErrorCode GiveWay(BJDDriver *driver)
+{
+  driver->equipment.noMultigrid = PETSC_TRUE;
+  PetscCall(UseDiagonal(driver));
+  return RuleOutFactor(driver);
+}
+
 static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift, PetscBool definite)
 {
   BJDShifted *shifted = driver->task.shifted;
@@ -129,6 +137,8 @@ static PetscErrorCode Analyze(BJDDriver *driver, PetscScalar shift, PetscBool de
   PetscCall(definite ? BJDShiftedAnalyzeDefinite(shifted, sum, factor)
                      : BJDShiftedAnalyze(shifted, sum, driver->problem->hermitian, factor));
   if (BJDShiftedFits(shifted, *factor)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDAny(driver->problem->context, &driver->cutShort));
+  if (driver->cutShort) PetscFunctionReturn(GiveWay(driver));
   PetscCall(
       BJDNote(&driver->choices, "no factorization: it would need %.3g GB per rank, of %.3g GB",
               1e-9 * (*factor)->cost.bytes, 1e-9 * (shifted->budget.host - shifted->budget.held)));
@@ -209,9 +219,7 @@ static PetscErrorCode UseFactor(BJDDriver *driver, PetscScalar first)
                              PetscMax(own->masslessPivots, 0);
     PetscCall(Factor(driver, ShiftBy(driver, shift), allowed));
     if (own->factor->stopped) {
-      /* The solve is about to end, so nothing dear may take its place. */
-      PetscCall(UseDiagonal(driver));
-      PetscFunctionReturn(RuleOutFactor(driver));
+      PetscFunctionReturn(GiveWay(driver));
     } else if (own->factor->lacksMemory) {
       break;
     } else if (!own->factor->sound && own->factor->cholesky) {

@@ -93,7 +93,8 @@ static PetscErrorCode CutsShort(void *object, PetscBool *stopped)
 {
   BJDDriver *driver = object;
 
-  *stopped = driver->cutShort = driver->task.isDue(driver->task.caller);
+  *stopped = driver->task.isDue(driver->task.caller);
+  driver->cutShort = driver->cutShort || *stopped;
   if (*stopped) driver->problem->context->stop.grace = 0; /* for any further try */
   return PETSC_SUCCESS;
 }

@@ -50,7 +50,11 @@ static BJDStatus Status(const BJDDriver *driver)
                      .feedback = search->expander.feedback,
                      .stage = driver->probe.stage,
                      .work = problem->context->account.work,
-                     .memory = BJDBudgetForVectors(problem->context, &problem->shifted->budget),
+                     .memory = BJDBudgetForVectors(problem->context, &problem->shifted->budget) -
+                               (problem->context->device == BJD_DEVICE_CUDA && equipment->factor &&
+                                        equipment->factor->computed
+                                    ? equipment->factor->cost.deviceBytes
+                                    : 0),
                      .K = equipment->K.traits,
                      .hasShift = equipment->hasShift,
                      .shift = equipment->shift,

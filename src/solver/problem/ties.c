@@ -308,6 +308,13 @@ static PetscErrorCode Leave(const BJDProblem *link, BJDBlock x)
   return Shear(link, 1, x);
 }
 
+/* T may have turned massless rows into null vectors of B, whose products cancel. */
+static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
+{
+  if (!link->hermitian || !link->parent->mass.mask) return PETSC_SUCCESS;
+  return BJDBlockOrthonormalize(list->vectors, 0, link->parent->B, NULL, &(PetscInt){0});
+}
+
 static PetscErrorCode Destroy(BJDProblem *link)
 {
   BJDOperator *N = link->mapData;
@@ -317,8 +324,11 @@ static PetscErrorCode Destroy(BJDProblem *link)
 static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
                              const LargeRows *large, Mat hostA)
 {
-  static const BJDMap map = {
-      .enter = Enter, .leave = Leave, .destroy = Destroy, .lendsBounds = PETSC_TRUE};
+  static const BJDMap map = {.enter = Enter,
+                             .leave = Leave,
+                             .complete = Complete,
+                             .destroy = Destroy,
+                             .lendsBounds = PETSC_TRUE};
   const BJDOperator *parentB = (*problem)->B;
   BJDSpace *space = (*problem)->space;
   const BJDCombination identity = {.A = hostA, .ofB = 1};
