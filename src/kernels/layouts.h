@@ -15,7 +15,7 @@
    row of its group down. */
 BJD_ENTRY_FUNCTION size_t BJDTriangleEntries(int32_t rows, int group, int32_t j)
 {
-  const size_t all = (size_t)rows, start = (size_t)(j / group * group);
+  const size_t all = (size_t)rows, start = (size_t)(j - j % group);
   return start * (2 * all + (size_t)group - start) / 2 + ((size_t)j - start) * (all - start);
 }
 

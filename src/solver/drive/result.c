@@ -321,6 +321,8 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   converged = converged && result->converged;
   if (improvable < 0) improvable = result->improvable;
   if (first != root) PetscCall(TestOnAncestor(basis, first, root, &list, result));
+  if (result->converged && problem->units && !root->hermitian)
+    PetscCall(SeparateCopies(root, &basis->found, list, result));
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
   PetscCall(AllowForLongRows(root, result));
@@ -440,6 +442,7 @@ PetscErrorCode BJDResultRemeasure(const BJDProblem *root, BJDResult *result)
     const PetscReal residual = pairs[j].residual / root->A->scale;
     if (pair->residual > 0) pair->tested *= residual / pair->residual;
     pair->residual = residual;
+    if (!pair->sharpened) pair->value = pairs[j].value * root->unit;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -80,7 +80,8 @@ static PetscErrorCode CountSmallMasses(BJDProblem *problem, PetscBool *semidefin
   while (mass->singular && small > zero && level > 10 * none)
     PetscCall(CountBelow(problem, level /= 100, &small));
   mass->infinite = mass->largestRatio / level;
-  if (mass->singular && negative > 0) mass->largestRatio = distantShiftShare * mass->infinite;
+  if (negative > 0) mass->largestRatio = (mass->singular ? distantShiftShare : 1) * mass->infinite;
+  mass->regular = !mass->singular && negative > 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -271,7 +272,7 @@ static PetscErrorCode TryToInvert(BJDProblem *problem)
     PetscCall(BJDShiftedFactor(problem->shifted, mass->factor, sum));
     PetscBool regular = mass->factor->sound;
     PetscCall(BJDPreconditionerSetFactor(&mass->inverse, mass->factor, PETSC_FALSE));
-    if (regular && !sum.A) PetscCall(IsRegular(problem, &regular));
+    if (regular && !sum.A && !mass->regular) PetscCall(IsRegular(problem, &regular));
     if (regular) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(BJDPreconditionerReset(&mass->inverse));
     mass->singular = PETSC_TRUE;

@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
   PetscBool indefinite; /* shown to be so, unlike a B that is merely not known to be semidefinite */
   PetscBool tiny;       /* some masses are far smaller than their rows, but not 0 */
+  PetscBool regular;    /* the inertia shows no zero among those */
   PetscBool singular;
   PetscBool onlyEmptyRows; /* make it so */
   PetscReal infinite;      /* if so, larger values are taken for infinite */

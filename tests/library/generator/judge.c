@@ -164,39 +164,40 @@ PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Other units on either side hide how large the unknowns of one connected part are beside
-   another's. So rows are brought to one size, as far as they are well above the errors. */
-static void EvenOutRows(const Problem *problem, PetscInt count, Complex vectors[])
+/* Of the vectors with the length 1, in the plain units or in others. */
+static PetscErrorCode LeastSingularValue(PetscInt rows, const Answer *answer, const double units[],
+                                         double *least)
 {
-  const PetscInt n = problem->n;
-
-  if (!problem->units[0] || !memcmp(problem->units[0], problem->units[1], n * sizeof(double)))
-    return;
-  for (PetscInt i = 0; i < n; i++) {
-    double size = 0;
-    for (PetscInt j = 0; j < count; j++) size = hypot(size, cabs(vectors[j * n + i]));
-    for (PetscInt j = 0; j < count; j++)
-      vectors[j * n + i] /= PetscClipInterval(sqrt((double)n) * size, 1e-4, 1);
-  }
-}
-
-static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
-{
-  const int n = (int)problem->n, count = (int)answer->count;
+  const int n = (int)rows, count = (int)answer->count;
   double *singular;
   Complex *copy;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc2(n * count, &copy, count, &singular));
   PetscCall(PetscArraycpy(copy, answer->vectors, n * count));
-  EvenOutRows(problem, count, copy);
+  for (Complex *x = copy; units && x < copy + n * count; x += n) {
+    for (int i = 0; i < n; i++) x[i] /= units[i];
+    const double length = Norm(n, x);
+    for (int i = 0; i < n; i++) x[i] /= length;
+  }
   const int info =
       LAPACKE_zgesdd(LAPACK_COL_MAJOR, 'N', n, count, copy, n, singular, NULL, 1, NULL, 1);
-  /* The unknowns of a pencil are scaled by up to 30. */
-  const double least = 1e-3 / problem->condition / (problem->hasMass ? 30 : 1);
-  Require(!info && singular[count - 1] >= least, fault,
-          "the vectors are dependent, with a singular value of %.3g", singular[count - 1]);
+  *least = info ? 0 : singular[count - 1];
   PetscCall(PetscFree2(copy, singular));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Copies that are orthonormal as the problem was posed may be parallel in the plain units. */
+static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
+{
+  double plain = 0, posed = 0;
+
+  PetscFunctionBegin;
+  PetscCall(LeastSingularValue(problem->n, answer, NULL, &plain));
+  PetscCall(LeastSingularValue(problem->n, answer, problem->units[1], &posed));
+  /* The unknowns of a pencil are scaled by up to 30. */
+  Require(fmax(plain, posed) >= 1e-3 / problem->condition / (problem->hasMass ? 30 : 1), fault,
+          "the vectors are dependent, with a singular value of %.3g", fmax(plain, posed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
