@@ -88,3 +88,11 @@ void BJDAskForHugePages(void *memory, size_t bytes)
   if (bytes >= least) (void)madvise((char *)memory - lead, lead + bytes, MADV_HUGEPAGE);
 #endif
 }
+
+void BJDReleasePages(void *memory, size_t bytes)
+{
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)memory % page;
+
+  if (bytes >= lead + page)
+    (void)madvise((char *)memory + lead, (bytes - lead) / page * page, MADV_DONTNEED);
+}

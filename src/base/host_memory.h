@@ -19,5 +19,7 @@ PetscErrorCode BJDMemoryLimit(MPI_Comm comm, int shares, double *bytes);
 
 /* For a large array that is yet to be written: fresh small pages would take longer than that. */
 void BJDAskForHugePages(void *memory, size_t bytes);
+/* The system may take back the whole pages of an array whose contents are not needed. */
+void BJDReleasePages(void *memory, size_t bytes);
 
 #endif

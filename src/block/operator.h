@@ -109,5 +109,10 @@ typedef struct {
    `fixed` must be so already. Dependent columns are dropped, and the others close up in order. */
 PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
                                       BJDOrthogonality *orthogonality, PetscInt *newWidth);
+/* Saves products with B. `image` has room for B times those columns, and *known says whether it
+   holds that, before and after. */
+PetscErrorCode BJDBlockOrthonormalizeWithImage(BJDBlock block, PetscInt fixed, BJDOperator *B,
+                                               BJDBlock image, PetscBool *known,
+                                               BJDOrthogonality *orthogonality, PetscInt *newWidth);
 
 #endif

@@ -69,40 +69,62 @@ static PetscErrorCode Factor(BJDArena *arena, BJDDense gram, Standing standing[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
-                                      BJDOrthogonality *orthogonality, PetscInt *newWidth)
+/* *known says that `image` holds B times the columns from `fixed` on. With nothing fixed, it takes
+   the update of those columns, if the errors of that, eps sqrt(growth), are allowed. */
+static PetscErrorCode Repeat(BJDBlock *block, PetscInt fixed, BJDOperator *B, BJDBlock image,
+                             PetscBool *known, BJDOrthogonality *orthogonality)
 {
-  BJDSpace *space = block.space;
-  BJDContext *context = space->context;
+  BJDContext *context = block->space->context;
   const BJDArena mark = context->arena;
-  BJDOrthogonality strictest = {0};
-  if (!orthogonality) orthogonality = &strictest;
   const PetscReal before = PetscMax(orthogonality->loss, 4 * PETSC_MACHINE_EPSILON);
   const PetscReal allowed = PetscMax(orthogonality->allowed, before);
   PetscReal loss = INFINITY, growth = 0, inheritance = 0;
-  BJDBlock image = {0};
   Standing *standing;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&context->arena, block.width - fixed, &standing));
-  if (B && block.width > fixed)
-    PetscCall(BJDBlockCreate(space, block.width - fixed, PETSC_FALSE, &image));
-  for (PetscInt pass = 0; pass < 6 && loss > allowed && block.width > fixed; pass++) {
-    const BJDBlock T = BJDColumns(block, fixed, block.width);
+  PetscCall(BJDArenaArray(&context->arena, block->width - fixed, &standing));
+  for (PetscInt pass = 0; pass < 6 && loss > allowed && block->width > fixed; pass++) {
+    const BJDBlock T = BJDColumns(*block, fixed, block->width);
     const BJDBlock BT = B ? BJDColumns(image, 0, T.width) : T;
     BJDDense gram, update;
-    if (B) PetscCall(BJDOperatorApply(B, T, BT));
-    PetscCall(BJDBlockGram(block, BT, &gram));
+    if (B && !*known) PetscCall(BJDOperatorApply(B, T, BT));
+    PetscCall(BJDBlockGram(*block, BT, &gram));
     PetscCheck(BJDDenseIsFinite(gram), context->comm, PETSC_ERR_FP,
                "The operator, the preconditioner or a start vector gave NaN or infinity");
     PetscCall(Factor(&context->arena, gram, standing, &update, &growth, &inheritance));
     loss = PetscMax(PETSC_MACHINE_EPSILON * growth, before * inheritance);
-    PetscCall(BJDBlockCombine(block, update, BJDColumns(T, 0, update.columns)));
-    block.width = fixed + update.columns;
+    PetscCall(BJDBlockCombine(*block, update, BJDColumns(T, 0, update.columns)));
+    *known = B && !fixed && PETSC_MACHINE_EPSILON * sqrt(growth) <= orthogonality->allowed;
+    if (*known) PetscCall(BJDBlockCombine(BT, update, BJDColumns(BT, 0, update.columns)));
+    block->width = fixed + update.columns;
   }
   if (loss <= allowed) orthogonality->loss = PetscMax(before, loss);
+  PetscCall(BJDArenaRewind(&context->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBlockOrthonormalize(BJDBlock block, PetscInt fixed, BJDOperator *B,
+                                      BJDOrthogonality *orthogonality, PetscInt *newWidth)
+{
+  BJDOrthogonality strictest = {0};
+  PetscBool known = PETSC_FALSE;
+  BJDBlock image = {0};
+
+  PetscFunctionBegin;
+  if (B && block.width > fixed)
+    PetscCall(BJDBlockCreate(block.space, block.width - fixed, PETSC_FALSE, &image));
+  PetscCall(Repeat(&block, fixed, B, image, &known, orthogonality ? orthogonality : &strictest));
   *newWidth = block.width;
   PetscCall(BJDBlockDestroy(&image));
-  PetscCall(BJDArenaRewind(&context->arena, mark));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBlockOrthonormalizeWithImage(BJDBlock block, PetscInt fixed, BJDOperator *B,
+                                               BJDBlock image, PetscBool *known,
+                                               BJDOrthogonality *orthogonality, PetscInt *newWidth)
+{
+  PetscFunctionBegin;
+  PetscCall(Repeat(&block, fixed, B, image, known, orthogonality));
+  *newWidth = block.width;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -152,6 +152,8 @@ static BJDDirectStatus FactorNode(Traversal *t, int32_t s, BJDPiece *work)
   if (!Open(t, worker, placeCount, &active, work, &places)) return BJD_DIRECT_TOO_LARGE;
   BJDFrontAssemble(&active, t->fronts, s, worker->map, places);
   for (int32_t c = node->child; c >= 0; c = nodes[c].sibling) CloseFront(t, c);
+  /* No front follows the last, whose columns still need fresh pages. */
+  if (s == t->job.tree->count - 1) BJDPoolRelease(&t->pool);
   if (node->first >= t->job.tree->inner) return BJD_DIRECT_DONE;
   BJDFrontOffload(&active, &worker->lane);
   BJDFrontEliminate(&active);

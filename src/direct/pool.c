@@ -2,7 +2,7 @@
 #include "base/host_memory.h"
 
 /* Below SMALL, malloc() needs neither a lock nor fresh pages. */
-enum { LINE = 64, SMALL = 1 << 16, LEAST_SLAB = 1 << 20 };
+enum { LINE = 64, SMALL = 1 << 16, LEAST_SLAB = 1 << 20, LEAST_RELEASED = 8 << 20 };
 
 static size_t RoundUp(size_t bytes, size_t unit)
 {
@@ -108,6 +108,14 @@ void *BJDPoolKeep(BJDPool *pool, BJDExtent *run, size_t bytes)
   }
   run->begin += bytes;
   return run->begin - bytes;
+}
+
+void BJDPoolRelease(BJDPool *pool)
+{
+#pragma omp critical(BJDPool)
+  for (const BJDExtent *gap = pool->gaps; gap < pool->gaps + pool->gapCount; gap++)
+    if (gap->end - gap->begin >= LEAST_RELEASED)
+      BJDReleasePages(gap->begin, (size_t)(gap->end - gap->begin));
 }
 
 void BJDPoolDestroy(BJDPool *pool)

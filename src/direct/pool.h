@@ -37,6 +37,9 @@ void BJDPoolReturn(BJDPool *pool, BJDPiece *piece);
 void *BJDPoolKeep(BJDPool *pool, BJDExtent *run, size_t bytes);
 enum { BJD_POOL_RUN = 1 << 16 };
 
+/* Lets the system take the pages of the large gaps. */
+void BJDPoolRelease(BJDPool *pool);
+
 /* Small pieces must be returned first. */
 void BJDPoolDestroy(BJDPool *pool);
 

@@ -29,10 +29,35 @@ static PetscInt Column(const Cursor *cursor)
   return cursor->ghosts ? cursor->ghosts[*cursor->column] : *cursor->column;
 }
 
+/* Most rows of a sum have the pattern of the first term, with its diagonal. Returns whether row i
+   has, and then fills it in. */
+static PetscBool CopyRow(const Term terms[2], PetscScalar shift, PetscInt i, PetscInt columns[],
+                         PetscScalar *restrict values)
+{
+  const Cursor a = Open(&terms[0], 0, i), b = Open(&terms[1], 0, i);
+  const PetscInt length = (PetscInt)(a.end - a.column);
+  const PetscScalar ofA = terms[0].factor, ofB = terms[1].factor;
+  PetscInt diagonal = 0;
+
+  while (diagonal < length && a.column[diagonal] != i) diagonal++;
+  if (diagonal == length || (b.column && (b.end - b.column != length ||
+                                          memcmp(a.column, b.column, length * sizeof *columns))))
+    return PETSC_FALSE;
+  memcpy(columns, a.column, length * sizeof *columns);
+  for (PetscInt k = 0; k < length; k++) values[k] = ofA * a.value[k];
+  values[diagonal] += shift;
+  for (PetscInt k = 0; b.column && k < length; k++) values[k] += ofB * b.value[k];
+  return PETSC_TRUE;
+}
+
 static void Merge(const Term terms[2], PetscScalar shift, PetscInt rows, int p, BJDNewRows *sum)
 {
   for (PetscInt i = 0, count = 0; i < rows; sum->offsets[p][++i] = count) {
     Cursor a = Open(&terms[0], p, i), b = Open(&terms[1], p, i);
+    if (!p && CopyRow(terms, shift, i, sum->columns[0] + count, sum->values[0] + count)) {
+      count += (PetscInt)(a.end - a.column);
+      continue;
+    }
     for (PetscInt diagonal = p ? PETSC_MAX_INT : i;; count++) {
       const PetscInt ofA = Column(&a), ofB = Column(&b),
                      column = PetscMin(PetscMin(ofA, ofB), diagonal);
@@ -74,15 +99,15 @@ PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix)
 {
   const Mat model = sum.A ? sum.A : sum.B;
   const PetscScalar shift = (sum.A ? 0 : sum.ofA) + (sum.B ? 0 : sum.ofB);
-  Term terms[2] = {{.factor = sum.ofA}, {.factor = sum.ofB}};
+  Term terms[2] = {{.factor = sum.A ? sum.ofA : sum.ofB}, {.factor = sum.ofB}};
   PetscInt blockSize;
   MatNullSpace modes;
   BJDNewRows *merged;
 
   PetscFunctionBegin;
-  if (sum.A) PetscCall(BJDMatGetHostRows(sum.A, &terms[0].matrix));
-  if (sum.B) PetscCall(BJDMatGetHostRows(sum.B, &terms[1].matrix));
-  const PetscInt rows = terms[!sum.A].matrix.rows;
+  PetscCall(BJDMatGetHostRows(model, &terms[0].matrix));
+  if (sum.A && sum.B) PetscCall(BJDMatGetHostRows(sum.B, &terms[1].matrix));
+  const PetscInt rows = terms[0].matrix.rows;
   size_t room[2] = {rows, 0};
   for (int k = 0; k < 4; k++) {
     const BJDHostPart *part = &terms[k / 2].matrix.parts[k % 2];

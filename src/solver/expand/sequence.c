@@ -15,7 +15,8 @@ typedef struct {
   PetscInt purged;  /* leading columns that are orthogonal to rounding; at most one block follows */
   PetscInt coupled; /* the first column that H couples to the next block */
   BJDBlock V;       /* a panel for each block, so that passes over one are contiguous */
-  BJDBlock image, work; /* the first is B next */
+  BJDBlock images;  /* B times the block before the next one, and B next */
+  BJDBlock image, work; /* the first is a view of B next */
   BJDDense H;           /* with the coupling below and beside it */
   BJDOrthogonality orthogonality;
   BJDPair model; /* stands in for the mass and the rounding level of all pairs */
@@ -46,28 +47,37 @@ static PetscErrorCode Deflate(const Sequence *s, BJDBlock x)
   return BJDBlockProjectOut(found->Q, found->inner, x);
 }
 
-/* Makes the next block orthonormal to the columns from `first` on, and also the block before it if
-   that is not purged. It comes with so many columns, which are free of the found vectors; random
-   ones replace those that are missing or dependent. */
-static PetscErrorCode CompleteNext(Sequence *s, PetscInt first, PetscInt given)
+/* Makes the next block orthonormal in itself. If it `purges`, that block and the one before it
+   become orthogonal to all others too. It comes with so many columns, which are free of the found
+   vectors; random ones replace those that are missing or dependent. */
+static PetscErrorCode CompleteNext(Sequence *s, PetscBool purges, PetscInt given)
 {
   const BJDProblem *problem = s->expander->problem;
-  const PetscInt end = s->size + s->width;
-  PetscInt done = PetscMax(first, s->purged), filled = s->size + given;
+  const PetscInt end = s->size + s->width, both = 2 * s->width;
+  PetscBool known = PETSC_FALSE;
+  PetscInt done = given;
 
   PetscFunctionBegin;
-  for (PetscInt attempt = 0; done < end && attempt < 3; attempt++, filled = done += first) {
-    if (filled < end) {
-      PetscCall(BJDBlockRandom(BJDColumns(s->V, filled, end)));
-      PetscCall(Deflate(s, BJDColumns(s->V, filled, end)));
-      first = 0, done = s->purged;
+  if (s->purged < s->size && problem->B)
+    PetscCall(BJDBlockCopy(s->image, BJDColumns(s->images, 0, s->width)));
+  if (given == s->width && (problem->B || !purges))
+    PetscCall(BJDBlockOrthonormalizeWithImage(Next(s), 0, problem->B, s->image, &known,
+                                              &s->orthogonality, &done));
+  done += s->size;
+  for (PetscInt attempt = 0; (purges || done < end) && attempt < 3; attempt++) {
+    if (done < end) {
+      known = PETSC_FALSE;
+      PetscCall(BJDBlockRandom(BJDColumns(s->V, done, end)));
+      PetscCall(Deflate(s, BJDColumns(s->V, done, end)));
     }
-    PetscCall(BJDBlockOrthonormalize(BJDColumns(s->V, first, end), done - first, problem->B,
-                                     &s->orthogonality, &done));
+    PetscCall(BJDBlockOrthonormalizeWithImage(BJDColumns(s->V, 0, end), s->purged, problem->B,
+                                              BJDColumns(s->images, both - (end - s->purged), both),
+                                              &known, &s->orthogonality, &done));
+    purges = PETSC_FALSE;
+    if (done == end) s->purged = end;
   }
-  if (!first) s->purged = end;
   s->brokeDown = done < end;
-  PetscCall(BJDOperatorApply(problem->B, Next(s), s->image));
+  if (!known) PetscCall(BJDOperatorApply(problem->B, Next(s), s->image));
   PetscCall(BJDSingularWatch(problem, Next(s), &s->usualNorm, &s->brokeDown));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,7 +116,7 @@ static PetscErrorCode Step(Sequence *s)
   s->size = end;
   PetscCall(BJDBlockProvide(&s->V, 0, end + s->width));
   PetscCall(BJDBlockCopy(s->work, Next(s)));
-  PetscCall(CompleteNext(s, s->purged == end && s->coupled ? end : 0, s->width));
+  PetscCall(CompleteNext(s, s->purged < end || !s->coupled, s->width));
   PetscCall(BJDBlockGram(s->image, s->work, &block));
   Couple(s, first, block);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -223,7 +233,7 @@ static PetscErrorCode Finish(Sequence *s, const Ritz *ritz)
   PetscCall(BJDBlockCombine(BJDColumns(s->V, 0, s->size + s->width), coefficients,
                             BJDColumns(s->V, 0, count)));
   BJDBlockShrink(&s->V, count);
-  PetscCall(BJDBlockDestroy(&s->image));
+  PetscCall(BJDBlockDestroy(&s->images));
   PetscCall(BJDBlockDestroy(&s->work));
   const PetscBool trims = s->V.stride != s->expander->basis->V.stride;
   if (trims) PetscCall(BJDSpaceTrim(problem->space));
@@ -255,9 +265,11 @@ static PetscErrorCode Begin(BJDExpander *expander, PetscInt wanted, Sequence *s)
   PetscCall(Deflate(s, Next(s)));
   BJDBasisShrink(basis);
   if (s->V.stride != basis->V.stride) PetscCall(BJDSpaceTrim(basis->V.space));
-  PetscCall(BJDBlockCreateLike(s->V, &s->image));
+  PetscCall(BJDBlockCreateLike(s->V, &s->images));
+  PetscCall(BJDBlockProvide(&s->images, 0, 2 * width));
+  s->image = BJDColumns(s->images, width, 2 * width);
   PetscCall(BJDBlockCreateLike(s->V, &s->work));
-  PetscCall(CompleteNext(s, 0, PetscMin(count, width)));
+  PetscCall(CompleteNext(s, PETSC_TRUE, PetscMin(count, width)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -307,7 +319,7 @@ PetscErrorCode BJDSequenceRun(BJDExpander *expander, const BJDTransformation *T)
   expander->promised = found + ritz.converged;
   if (s.size) PetscCall(Finish(&s, &ritz));
   PetscCall(BJDBlockDestroy(&s.V));
-  PetscCall(BJDBlockDestroy(&s.image));
+  PetscCall(BJDBlockDestroy(&s.images));
   PetscCall(BJDBlockDestroy(&s.work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

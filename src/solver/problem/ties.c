@@ -405,7 +405,7 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
   PetscBool tied = PETSC_FALSE;
   LargeRows large = {.hermitian = (*problem)->hermitian};
   PetscReal ordinary = A->profile.smallestSum;
-  Mat host, *gathered;
+  Mat host = NULL, *gathered;
   IS rows;
 
   PetscFunctionBegin;
@@ -424,13 +424,13 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
   PetscCall(ISGetLocalSize(rows, &large.count));
   if (large.count > MOST_LARGE_ROWS) PetscFunctionReturn(ISDestroy(&rows));
   PetscCall(ISGetIndices(rows, &large.numbers));
-  PetscCall(BJDCombinationAssemble((BJDCombination){.A = A->aij, .ofA = 1}, &host));
-  PetscCall(MatCreateSubMatrices(host, 1, &rows, &rows, MAT_INITIAL_MATRIX, &gathered));
+  PetscCall(MatCreateSubMatrices(A->aij, 1, &rows, &rows, MAT_INITIAL_MATRIX, &gathered));
   large.among = *gathered;
   PetscCall(FindTies(&large, stiff, &(*problem)->context->arena));
   PetscCall(MatDestroySubMatrices(1, &gathered));
   for (PetscInt i = 0; i < large.count; i++)
     if (large.ties[i].count && !large.ties[i].leads) tied = PETSC_TRUE;
+  if (tied) PetscCall(BJDCombinationAssemble((BJDCombination){.A = A->aij, .ofA = 1}, &host));
   if (tied) PetscCall(Extend(problem, settings, &large, host));
   PetscCall(MatDestroy(&host));
   PetscCall(BJDArenaRewind(&large.arena, NULL));
