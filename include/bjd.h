@@ -110,8 +110,9 @@ typedef struct {
   PetscInt64 haloRows;
   /* The place of an interval's first value in the whole spectrum, from 1; 0 if it is not known. */
   PetscInt firstIndex;
-  PetscInt fixed;     /* unknowns that were set aside */
-  const char *method; /* what `inner` came to: also "dense", "lanczos" or "arnoldi" */
+  PetscInt fixed;          /* unknowns that were set aside */
+  const char *method;      /* what `inner` came to: also "dense", "lanczos" or "arnoldi" */
+  const char *certificate; /* that no value is missing: "count", "bound", "heuristic" or "none" */
 } BJDSummary;
 
 /* Called after each outer iteration with the present estimates, converged ones first. */

@@ -163,8 +163,8 @@ static const double sliceFlops = 20;        /* trial: per row and square of the 
 static const double sliceColumns = 12;      /* derived: long vectors for each value */
 static const double offCentre = 0.01371;    /* trial: of a cut or a shift; no simple fraction */
 static const double sliceSeparation = 1e-4; /* trial: of the mean spacing, a value's uncertainty */
-static const double loanGap = 100;          /* trial: of the doubts of the values beside it */
-static const double wholeLoanSeconds = 0.3; /* trial: that any slice can spare */
+static const double lockedRangeGap = 100;   /* trial: of the doubts of the values beside it */
+static const double lockAllSeconds = 0.3;   /* trial: that any slice can spare */
 static const double lowBand = 0.7; /* trial: of its top; below it a solid has as many modes again */
 enum { LEAST_SLICE_VALUES = 32, UNKNOWN_SLICE_VALUES = 20, LEAST_NEIGHBOURS = 16 }; /* trial */
 static const double denseRowsPerValue = 6; /* trial: up to which a dense solve is faster */
@@ -254,7 +254,7 @@ static const double settledFraction = 0.05;  /* trial: of the distance, for a va
 static const double harmonicDistance = 0.02; /* trial: of the mean spacing, from the target */
 static const double nearerShift = 0.3;   /* trial: of the distance, to be worth a factorization */
 static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding level */
-static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see complete/probe.c */
+static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see certify/probe.c */
 
 /* Non-Hermitian problems */
 static const double noDigits = 1e-3; /* trial: an error of this share of a value */
@@ -288,7 +288,7 @@ static const double roundShare = 0.96,
                     roundAngle = 0.35;    /* trial: modulus and sine, of a round spectrum */
 static const double parallelAngle = 1e-2; /* trial: below which two eigenvectors count as one */
 static const double powerGrowth = 100;    /* trial: of the found vectors between deflations */
-static const double filterOverrun = 10, insistingEffort = 20; /* limit: of a filter's budget */
+static const double filterOverrun = 10, repeatedEffort = 20; /* limit: of a filter's budget */
 enum { NEIGHBOURS = 4, DENSE_BLOCK_ROWS = 100, UNDEFLATED_STEPS = 32 };           /* trial */
 enum { BALANCING_SWEEPS = 100, BLOCK_GMRES_STEPS = 300, INVERSE_ITERATIONS = 8 }; /* limit */
 

@@ -201,8 +201,8 @@ bool CallHasDeviceVectors(const Call *call)
 static int GetDeviceVector(void *context)
 {
   const Call *call = context;
-  BJDDriver *driver = &call->run.bjd->driver;
-  const BJDEigenpair *pair = &driver->result.pairs[call->pair];
+  BJDQuery *query = &call->run.bjd->query;
+  const BJDEigenpair *pair = &query->outcome.result.pairs[call->pair];
   BJDBlock scaled;
 
   PetscFunctionBegin;
@@ -211,7 +211,7 @@ static int GetDeviceVector(void *context)
     const PetscInt column = pair->column + (k && pair->sign);
     const BJDComplex factor = pair->factor * (PetscReal)(k ? pair->sign : 1);
     PetscCall(
-        BJDBlockScale(BJDColumns(BJDDriverVectors(driver), column, column + 1), &factor, scaled));
+        BJDBlockScale(BJDColumns(BJDQueryVectors(query), column, column + 1), &factor, scaled));
     PetscCall(BJDBlockToDevice(scaled, call->parts[k]));
   }
   PetscCall(BJDBlockDestroy(&scaled));

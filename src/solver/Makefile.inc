@@ -16,52 +16,30 @@ library_files += \
   src/solver/api/view.c \
   src/solver/api/words.c \
   src/solver/api/words.h \
-  src/solver/basis/archive.c \
-  src/solver/basis/archive.h \
   src/solver/basis/basis.c \
   src/solver/basis/basis.h \
   src/solver/basis/deflated.c \
+  src/solver/basis/eigenset.c \
+  src/solver/basis/eigenset.h \
   src/solver/basis/eigenvectors.c \
   src/solver/basis/found.c \
   src/solver/basis/found.h \
-  src/solver/complete/arnoldi_test.c \
-  src/solver/complete/chebyshev_test.c \
-  src/solver/complete/complete.h \
-  src/solver/complete/definite_test.c \
-  src/solver/complete/filtered.c \
-  src/solver/complete/inertia_test.c \
-  src/solver/complete/power_test.c \
-  src/solver/complete/probe.c \
-  src/solver/complete/rational_test.c \
-  src/solver/complete/transformed_test.c \
-  src/solver/drive/census.c \
-  src/solver/drive/checkpoint.c \
-  src/solver/drive/checkpoint.h \
-  src/solver/drive/checkpoint_header.c \
-  src/solver/drive/checkpoint_header.h \
-  src/solver/drive/digits.c \
-  src/solver/drive/digits.h \
-  src/solver/drive/driver.h \
-  src/solver/drive/eigenpair.h \
-  src/solver/drive/equipment.c \
-  src/solver/drive/filtering.c \
-  src/solver/drive/frequency_window.c \
-  src/solver/drive/histogram.c \
-  src/solver/drive/load_factors.c \
-  src/solver/drive/multigrid.c \
-  src/solver/drive/orders.c \
-  src/solver/drive/result.c \
-  src/solver/drive/result.h \
-  src/solver/drive/sensitivity.c \
-  src/solver/drive/slice.c \
-  src/solver/drive/solve.c \
-  src/solver/drive/start.c \
-  src/solver/drive/steering.c \
-  src/solver/drive/supervise.c \
-  src/solver/drive/sweep.c \
-  src/solver/drive/sweep_state.h \
-  src/solver/drive/sweep_vectors.c \
-  src/solver/drive/warnings.c \
+  src/solver/certificate.h \
+  src/solver/certify/arnoldi_bound.c \
+  src/solver/certify/certify.h \
+  src/solver/certify/cg_bound.c \
+  src/solver/certify/chebyshev_bound.c \
+  src/solver/certify/inertia.c \
+  src/solver/certify/inertia.h \
+  src/solver/certify/lanczos_bound.c \
+  src/solver/certify/power_bound.c \
+  src/solver/certify/probe.c \
+  src/solver/certify/rational_bound.c \
+  src/solver/certify/samples.c \
+  src/solver/checkpoint/checkpoint.c \
+  src/solver/checkpoint/checkpoint.h \
+  src/solver/checkpoint/header.c \
+  src/solver/checkpoint/header.h \
   src/solver/expand/arnoldi.c \
   src/solver/expand/chebyshev.c \
   src/solver/expand/correction.c \
@@ -117,6 +95,26 @@ library_files += \
   src/solver/problem/ties.c \
   src/solver/problem/weak_rows.c \
   src/solver/problem/weak_rows.h \
+  src/solver/query/best.c \
+  src/solver/query/both_ends.c \
+  src/solver/query/buckling.c \
+  src/solver/query/chain.c \
+  src/solver/query/counted_slices.c \
+  src/solver/query/frequency.c \
+  src/solver/query/histogram.c \
+  src/solver/query/interval.c \
+  src/solver/query/interval.h \
+  src/solver/query/interval_vectors.c \
+  src/solver/query/one_side.c \
+  src/solver/query/query.c \
+  src/solver/query/query.h \
+  src/solver/query/questions.c \
+  src/solver/query/warnings.c \
+  src/solver/result/digits.c \
+  src/solver/result/digits.h \
+  src/solver/result/eigenpair.h \
+  src/solver/result/result.c \
+  src/solver/result/result.h \
   src/solver/search/extract.c \
   src/solver/search/locking.c \
   src/solver/search/loop.c \
@@ -125,6 +123,19 @@ library_files += \
   src/solver/search/search.h \
   src/solver/search/state.c \
   src/solver/settings.h \
+  src/solver/solve/checking.c \
+  src/solver/solve/filter.c \
+  src/solver/solve/multigrid.c \
+  src/solver/solve/planning.c \
+  src/solver/solve/preconditioning.c \
+  src/solver/solve/resources.c \
+  src/solver/solve/resources.h \
+  src/solver/solve/sensitivity.c \
+  src/solver/solve/slice.c \
+  src/solver/solve/solve.c \
+  src/solver/solve/solve.h \
+  src/solver/solve/start.c \
+  src/solver/solve/state.h \
   src/solver/spectrum/density.c \
   src/solver/spectrum/density.h \
   src/solver/spectrum/filter.c \

@@ -49,6 +49,7 @@ typedef struct {
   BJDWhich
       heading; /* the order that the shifts of corrections lean to; the goal's but on a detour */
   BJDExtraction extraction;
+  PetscBool dense;      /* the basis is the whole space */
   PetscBool refines;    /* the extraction orders equal values by their residuals */
   PetscReal strictness; /* a pair is locked at this fraction of its tolerance */
 

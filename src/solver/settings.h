@@ -38,4 +38,9 @@ typedef struct {
   Mat preconditionerMat;
 } BJDSettings;
 
+static inline PetscBool BJDNeverFactors(const BJDSettings *settings)
+{
+  return settings->pcType && !strcmp(settings->pcType, PCNONE);
+}
+
 #endif

@@ -1,6 +1,6 @@
 /* A checkpoint is refused, or leads to the right answer. */
 #include "harness.h"
-#include "solver/drive/checkpoint_header.h"
+#include "solver/checkpoint/header.h"
 #include <unistd.h>
 
 /* The solver replaces its checkpoint, so it gets a copy. Half of the inputs get valid checksums,

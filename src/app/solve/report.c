@@ -62,9 +62,9 @@ static json_t *VerdictJson(const SolveRun *run, bool outputFailed)
   for (PetscInt i = 0; i < summary->warningCount; i++)
     warnings = JsonAppend(warnings, JsonText(summary->warnings[i]));
   if (FrequencyWarning(run)) warnings = JsonAppend(warnings, JsonText(FrequencyWarning(run)));
-  return json_pack("{sb ss? ss? so}", "converged", run->reason > 0 && !outputFailed, "reason",
+  return json_pack("{sb ss? ss? ss? so}", "converged", run->reason > 0 && !outputFailed, "reason",
                    outputFailed ? "output" : summary->reason, "completeness", summary->completeness,
-                   "warnings", warnings);
+                   "certificate", summary->certificate, "warnings", warnings);
 }
 
 static json_t *PairsJson(const SolveRun *run)

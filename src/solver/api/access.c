@@ -5,8 +5,8 @@ static PetscErrorCode CheckSolved(BJD bjd)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  PetscCheck(bjd->driver.reason != BJD_CONVERGED_ITERATING, PetscObjectComm((PetscObject)bjd),
-             PETSC_ERR_ARG_WRONGSTATE, "Call BJDSolve() first");
+  PetscCheck(bjd->query.outcome.reason != BJD_CONVERGED_ITERATING,
+             PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_WRONGSTATE, "Call BJDSolve() first");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -14,11 +14,11 @@ static PetscErrorCode GetPair(BJD bjd, PetscInt i, const BJDEigenpair **pair)
 {
   PetscFunctionBegin;
   PetscCall(CheckSolved(bjd));
-  PetscCheck(i >= 0 && i < bjd->driver.result.count, PetscObjectComm((PetscObject)bjd),
+  PetscCheck(i >= 0 && i < bjd->query.outcome.result.count, PetscObjectComm((PetscObject)bjd),
              PETSC_ERR_ARG_OUTOFRANGE,
              "There is no pair %" PetscInt_FMT " among the %" PetscInt_FMT " computed", i,
-             bjd->driver.result.count);
-  *pair = &bjd->driver.result.pairs[i];
+             bjd->query.outcome.result.count);
+  *pair = &bjd->query.outcome.result.pairs[i];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -26,7 +26,7 @@ PetscErrorCode BJDGetConvergedReason(BJD bjd, BJDConvergedReason *reason)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  if (reason) *reason = bjd->driver.reason;
+  if (reason) *reason = bjd->query.outcome.reason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -36,9 +36,10 @@ PetscErrorCode BJDGetConverged(BJD bjd, PetscInt *count)
 
   PetscFunctionBegin;
   PetscCall(CheckSolved(bjd));
-  while (leading < bjd->driver.result.count && bjd->driver.result.pairs[leading].converged)
+  while (leading < bjd->query.outcome.result.count &&
+         bjd->query.outcome.result.pairs[leading].converged)
     leading++;
-  if (count) *count = bjd->driver.reason == BJD_DIVERGED_UNCHECKED ? 0 : leading;
+  if (count) *count = bjd->query.outcome.reason == BJD_DIVERGED_UNCHECKED ? 0 : leading;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -46,7 +47,7 @@ PetscErrorCode BJDGetPairCount(BJD bjd, PetscInt *count)
 {
   PetscFunctionBegin;
   PetscCall(CheckSolved(bjd));
-  if (count) *count = bjd->driver.result.count;
+  if (count) *count = bjd->query.outcome.result.count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -54,7 +55,7 @@ PetscErrorCode BJDGetIterationNumber(BJD bjd, PetscInt *iterations)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  if (iterations) *iterations = bjd->driver.search.ritz.iteration;
+  if (iterations) *iterations = BJDQueryIterations(&bjd->query);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,7 +99,7 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
 
 static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
 {
-  const BJDBlock vectors = BJDDriverVectors(&bjd->driver);
+  const BJDBlock vectors = BJDQueryVectors(&bjd->query);
   BJDComplex largest = 1;
   Vec copy;
 

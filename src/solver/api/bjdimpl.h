@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "solver/api/words.h"
-#include "solver/drive/driver.h"
+#include "solver/query/query.h"
 
 #include <petsc/private/petscimpl.h>
 #include <signal.h>
@@ -45,7 +45,7 @@ struct _p_BJD {
 
   /* From BJDSolve(). */
   BJDShifted shifted; /* outlives solves and set-ups */
-  BJDDriver driver;
+  BJDQuery query;
   double startTime;
   BJDSummary summary;
   const char *warningLines[BJD_NOTES];

@@ -40,7 +40,7 @@ PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd)
   if (!bjd->wasMovable &&
       (asked->partition > BJD_PARTITION_NONE || asked->reorder > BJD_REORDER_NONE ||
        asked->weightCount || bjd->context->device == BJD_DEVICE_HYBRID))
-    PetscCall(BJDNote(&bjd->driver.warnings,
+    PetscCall(BJDNote(&bjd->query.resources.warnings,
                       "The rows were not shared out anew or reordered, since a matrix-free "
                       "operator or a preconditioner of your choice is tied to them."));
   PetscFunctionReturn(PETSC_SUCCESS);

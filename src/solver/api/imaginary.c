@@ -26,7 +26,7 @@ PetscErrorCode BJDCreateTurned(Mat A, Mat *turned)
 
 PetscErrorCode BJDSolveTurned(BJD bjd, const BJDTask *task)
 {
-  BJDDriver *driver = &bjd->driver;
+  BJDQuery *query = &bjd->query;
   BJDSettings settings = *task->settings;
   BJDTask turned = *task;
 
@@ -39,10 +39,10 @@ PetscErrorCode BJDSolveTurned(BJD bjd, const BJDTask *task)
   if (settings.preconditionerMat)
     PetscCall(BJDCreateTurned(task->settings->preconditionerMat, &settings.preconditionerMat));
   turned.settings = &settings;
-  const PetscErrorCode error = BJDDriverSolve(driver, &turned);
-  driver->task = *task;
+  const PetscErrorCode error = BJDQueryAnswer(query, &turned);
   PetscCall(MatDestroy(&settings.preconditionerMat));
   PetscCall(error);
-  for (PetscInt i = 0; i < driver->result.count; i++) driver->result.pairs[i].value *= I;
+  for (PetscInt i = 0; i < query->outcome.result.count; i++)
+    query->outcome.result.pairs[i].value *= I;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,9 +44,9 @@ PetscErrorCode BJDGetDensity(BJD bjd, PetscInt *bins, const PetscReal *edges[],
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  const BJDHistogram *histogram = &bjd->driver.histogram;
-  PetscCheck(bjd->driver.reason && histogram->edges, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-             "Call BJDSetDensity() and BJDSolve() first");
+  const BJDHistogram *histogram = &bjd->query.histogram;
+  PetscCheck(bjd->query.outcome.reason && histogram->edges, PETSC_COMM_SELF,
+             PETSC_ERR_ARG_WRONGSTATE, "Call BJDSetDensity() and BJDSolve() first");
   if (bins) *bins = histogram->bins;
   if (edges) *edges = histogram->edges;
   if (counts) *counts = histogram->counts;

@@ -26,7 +26,7 @@ PetscErrorCode BJDMonitorCancel(BJD bjd)
 PetscErrorCode BJDCallMonitors(void *object)
 {
   const BJD bjd = object;
-  const BJDSearch *search = &bjd->driver.search;
+  const BJDSearch *search = BJDQuerySearch(&bjd->query);
   PetscInt converged, count;
   BJDPair *pairs;
   PetscScalar *real, *imaginary;
@@ -35,7 +35,7 @@ PetscErrorCode BJDCallMonitors(void *object)
   PetscFunctionBegin;
   if (!bjd->monitorCount) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDUpdateSummary(bjd));
-  PetscCall(BJDDriverListPairs(&bjd->driver, &converged, &count, &pairs));
+  PetscCall(BJDQueryListPairs(&bjd->query, &converged, &count, &pairs));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &real));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &imaginary));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
@@ -60,9 +60,9 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
   char estimate[96] = "", expected[48] = "";
 
   PetscFunctionBegin;
-  if (bjd->settings.hasInterval && bjd->driver.requested)
+  if (bjd->settings.hasInterval && bjd->query.requested)
     PetscCall(PetscSNPrintf(expected, sizeof expected, " of %s%" PetscInt_FMT,
-                            bjd->driver.sweep.counted ? "" : "about ", bjd->driver.requested));
+                            bjd->query.slicing.counted ? "" : "about ", bjd->query.requested));
   if (count) {
     const BJDComplex value = real[shown] + CMPLX(0, PetscRealPart(imaginary[shown]));
     char tail[32] = "";
@@ -75,7 +75,7 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
                                    "%s%s  products %" PetscInt64_FMT "  %.3f s%s\n",
                                    iteration, converged, expected, estimate, bjd->summary.matvecs,
                                    MPI_Wtime() - bjd->startTime,
-                                   bjd->driver.search.ritz.pending ? "" : "  probing"));
+                                   BJDQuerySearch(&bjd->query)->ritz.pending ? "" : "  probing"));
   PetscCall(BJDWatchViewer(bjd, viewer));
   PetscCall(PetscViewerFlush(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);

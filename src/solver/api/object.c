@@ -51,7 +51,7 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 PetscErrorCode BJDForgetSolve(BJD bjd)
 {
   PetscFunctionBegin;
-  PetscCall(BJDDriverReset(&bjd->driver));
+  PetscCall(BJDQueryReset(&bjd->query));
   bjd->summary = (BJDSummary){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -139,8 +139,8 @@ PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt 
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  GetCount(bjd->settings.nev ? bjd->settings.nev : bjd->driver.requested, nev);
-  if (nev && bjd->settings.hasInterval) *nev = bjd->driver.requested;
+  GetCount(bjd->settings.nev ? bjd->settings.nev : bjd->query.requested, nev);
+  if (nev && bjd->settings.hasInterval) *nev = bjd->query.requested;
   GetCount(bjd->settings.ncv, ncv);
   GetCount(bjd->settings.mpd, mpd);
   PetscFunctionReturn(PETSC_SUCCESS);

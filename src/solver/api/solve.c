@@ -1,4 +1,4 @@
-/* BJDSolve(): hands the object's problem to a driver. */
+/* BJDSolve(): hands the object's problem to a query. */
 #include "solver/api/bjdimpl.h"
 
 #include <fenv.h>
@@ -21,9 +21,7 @@ static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
 
   PetscFunctionBegin;
   PetscCall(BJDReduce(bjd->context, flags, 2, MPI_MAX));
-  if (settings->maxIterations &&
-      bjd->driver.search.ritz.iteration - bjd->driver.checkpoint.resumedAt >=
-          settings->maxIterations)
+  if (settings->maxIterations && BJDQueryOwnIterations(&bjd->query) >= settings->maxIterations)
     *reason = BJD_DIVERGED_ITS;
   if (flags[1] > 0) *reason = BJD_DIVERGED_TIME;
   if (flags[0] > 0) *reason = BJD_DIVERGED_INTERRUPTED;
@@ -42,13 +40,13 @@ static PetscErrorCode Solve(BJD bjd)
   BJDOperatorWant(bjd->operatorA, settings->storage);
   BJDOperatorWant(bjd->B ? bjd->operatorB : NULL, settings->storage);
   PetscCall(BJDShiftedBegin(&bjd->shifted, bjd->space, settings->maxGigabytes));
-  const BJDTask task = {settings,     bjd->operatorA, bjd->operatorB,  bjd->A,      &bjd->shifted,
-                        bjd->initial, bjd->deflation, BJDCallMonitors, CheckLimits, IsDue,
-                        bjd};
-  PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDDriverSolveInSteps(&bjd->driver, &task));
+  const BJDTask task = {
+      settings,      bjd->operatorA, bjd->operatorB, bjd->A,
+      &bjd->shifted, bjd->initial,   bjd->deflation, {BJDCallMonitors, CheckLimits, IsDue, bjd}};
+  PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDQueryAnswer(&bjd->query, &task));
   PetscCall(BJDWarnOfUnmovedRows(bjd));
   if (*bjd->context->gpuObstacle)
-    PetscCall(BJDNote(&bjd->driver.warnings, "The CPU was used instead of the GPU: %s.",
+    PetscCall(BJDNote(&bjd->query.resources.warnings, "The CPU was used instead of the GPU: %s.",
                       bjd->context->gpuObstacle));
   PetscCall(BJDUpdateSummary(bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,8 +56,8 @@ static PetscErrorCode Solve(BJD bjd)
 static PetscErrorCode RequireAllWritten(BJD bjd)
 {
   const MPI_Comm comm = bjd->context->comm;
-  const BJDFile *saved = &bjd->driver.checkpoint.outcome;
-  const BJDConvergedReason reason = bjd->driver.reason;
+  const BJDFile *saved = &bjd->query.resources.checkpoint.outcome;
+  const BJDConvergedReason reason = bjd->query.outcome.reason;
 
   PetscFunctionBegin;
   PetscCheck(!saved->error || reason > BJD_DIVERGED_ITS || reason < BJD_DIVERGED_INTERRUPTED, comm,
@@ -71,7 +69,7 @@ static PetscErrorCode RequireAllWritten(BJD bjd)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Before any long work. The driver checks again, with the rows that it has set aside. */
+/* Before any long work. The query checks again, with the rows that it has set aside. */
 static PetscErrorCode CheckCount(BJD bjd)
 {
   const BJDSettings *settings = &bjd->settings;
@@ -106,7 +104,7 @@ static PetscErrorCode SolveAndView(BJD bjd)
   PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
   PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
   if (error) {
-    bjd->driver.reason = BJD_CONVERGED_ITERATING;
+    bjd->query.outcome.reason = BJD_CONVERGED_ITERATING;
     bjd->isSetUp = PETSC_FALSE;
   }
   PetscCall(PetscLogEventEnd(BJD_Solve, bjd, 0, 0, 0));

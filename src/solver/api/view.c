@@ -9,21 +9,22 @@ static const char *ReasonWord(BJDConvergedReason reason)
   return words[BJD_CONVERGED_TOL - reason];
 }
 
-static const char *MethodWord(const BJDDriver *driver)
+static const char *MethodWord(const BJDQuery *query)
 {
-  const BJDExpansion *expansion = driver->search.plan.expansion;
+  const BJDExpansion *expansion = BJDQuerySearch(query)->plan.expansion;
 
   if (!expansion) return "none";
-  return driver->policy.wholeSpace ? "dense"
-         : expansion->method       ? expansion->method
-                                   : expansion->name;
+  return BJDQuerySearch(query)->plan.dense ? "dense"
+         : expansion->method               ? expansion->method
+                                           : expansion->name;
 }
 
 PetscErrorCode BJDUpdateSummary(BJD bjd)
 {
-  const BJDDriver *driver = &bjd->driver;
-  const BJDProblem *problem = driver->problem;
-  const BJDPlan *plan = &driver->search.plan;
+  const BJDQuery *query = &bjd->query;
+  const BJDProblem *problem = query->resources.problem;
+  const BJDPlan *plan = &BJDQuerySearch(query)->plan;
+  const BJDCertificate *certificate = &query->outcome.certificate;
   const BJDOperator *A = problem->A;
   const BJDStorage *storage = &A->storage[A->prepared[1] && plan->single];
   BJDContext *context = bjd->context;
@@ -31,10 +32,12 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   PetscFunctionBegin;
   PetscCall(BJDAccountSettle(context));
   PetscCall(PetscStrncpy(bjd->pcName,
-                         driver->equipment.K.traits.name ? driver->equipment.K.traits.name : PCNONE,
+                         BJDQuerySearch(query)->expander.K->traits.name
+                             ? BJDQuerySearch(query)->expander.K->traits.name
+                             : PCNONE,
                          sizeof bjd->pcName));
-  for (PetscInt i = 0; i < driver->warnings.count; i++)
-    bjd->warningLines[i] = driver->warnings.lines[i];
+  for (PetscInt i = 0; i < query->resources.warnings.count; i++)
+    bjd->warningLines[i] = query->resources.warnings.lines[i];
   bjd->summary = (BJDSummary){
       .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
                                                                     : BJD_PROBLEM_GENERAL],
@@ -44,13 +47,15 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
                    : BJDWhichs[bjd->settings.which >= BJD_BOTH_ENDS ? bjd->settings.which
                                                                     : problem->asked],
       .conv = BJDConvs[problem->conv],
-      .reason = ReasonWord(bjd->driver.reason),
-      .completeness = driver->completeness ? driver->completeness : "unchecked",
-      .warningCount = driver->warnings.count,
+      .reason = ReasonWord(bjd->query.outcome.reason),
+      .completeness = !certificate->kind       ? "unchecked"
+                      : certificate->byInertia ? "proved"
+                                               : "probed",
+      .warningCount = query->resources.warnings.count,
       .warnings = bjd->warningLines,
-      .outerIterations = driver->search.ritz.iteration,
-      .resumedAt = driver->checkpoint.resumedAt,
-      .matvecs = BJDDriverProducts(driver),
+      .outerIterations = BJDQueryIterations(query),
+      .resumedAt = query->resources.checkpoint.resumedAt,
+      .matvecs = BJDQueryProducts(query),
       .inner = !plan->expansion      ? "none"
                : bjd->settings.inner ? BJDInners[bjd->settings.inner]
                                      : plan->expansion->name,
@@ -72,25 +77,27 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .haloRows = (PetscInt64)bjd->arrangement.haloRows,
       .haloExchanges = context->account.haloExchanges,
       .reductions = context->account.reductions,
-      .firstIndex = driver->sweep.firstIndex,
+      .firstIndex = query->slicing.firstIndex,
       .fixed = problem->aside.fixed,
-      .method = MethodWord(driver)};
+      .method = MethodWord(query),
+      .certificate = (const char *[]){BJD_CERTIFICATE_WORDS}[certificate->kind]};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
 {
   const BJDSummary *s = &bjd->summary;
-  const BJDNotes *choices = &bjd->driver.choices;
+  const BJDNotes *choices = &bjd->query.resources.choices;
 
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "problem: %s%s, %" PetscInt_FMT " rows, %" PetscInt_FMT " pairs, %s\n", s->problem,
-      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->driver.requested, s->which));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "extraction: %s\n",
-                                   bjd->driver.search.plan.extraction.ofA != 0 ? "harmonic"
-                                   : bjd->driver.search.plan.extraction.petrov ? "generalized Schur"
-                                                                               : "Rayleigh-Ritz"));
+      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->query.requested, s->which));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer, "extraction: %s\n",
+      BJDQuerySearch(&bjd->query)->plan.extraction.ofA != 0 ? "harmonic"
+      : BJDQuerySearch(&bjd->query)->plan.extraction.petrov ? "generalized Schur"
+                                                            : "Rayleigh-Ritz"));
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "method: %s in %s precision, block size %" PetscInt_FMT ", preconditioner %s\n",
       s->method, s->innerPrecision, s->blockSize, s->pc));
@@ -105,10 +112,14 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
       s->partition, s->reorder, 100 * s->imbalance, s->haloRows));
   for (PetscInt i = 0; i < choices->count; i++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "chosen: %s\n", choices->lines[i]));
+  if (bjd->query.outcome.certificate.kind)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "certificate: %s, by %s\n", s->certificate,
+                                     bjd->query.outcome.certificate.method));
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "ended: %s after %" PetscInt_FMT " iteration(s), completeness %s\n", s->reason,
       s->outerIterations, s->completeness));
-  if (bjd->driver.equipment.K.pc) PetscCall(PCView(bjd->driver.equipment.K.pc, viewer));
+  if (BJDQuerySearch(&bjd->query)->expander.K->pc)
+    PetscCall(PCView(BJDQuerySearch(&bjd->query)->expander.K->pc, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

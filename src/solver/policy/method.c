@@ -227,6 +227,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   const BJDPreconditionerTraits *K = &status->K;
   const PetscBool exact = K->quality == BJD_PC_EXACT;
 
+  plan->dense = policy->wholeSpace;
   plan->hasShift = status->hasShift;
   plan->shift = status->shift;
   plan->expansion = status->hasFilter ? &BJDFiltered : ChooseExpansion(policy, K);

@@ -1,5 +1,5 @@
 /* All automatic choices. Numbers that all ranks share go in; a plan comes out, and actions that the
-   driver carries out. What the user sets always wins. */
+ * solver carries out. What the user sets always wins. */
 #ifndef BJD_POLICY_H
 #define BJD_POLICY_H
 
@@ -51,6 +51,12 @@ typedef enum {
   BJD_USE_INCOMPLETE,
   BJD_USE_USER_PC
 } BJDAction;
+
+/* Whether the policy must be asked again after it. */
+static inline PetscBool BJDActionInforms(BJDAction action)
+{
+  return action == BJD_FORECAST || action == BJD_SURVEY || action == BJD_ANALYZE;
+}
 
 typedef struct {
   BJDAction action;

@@ -23,6 +23,8 @@ PetscErrorCode BJDSearchCreate(const BJDProblem *problem, const BJDPreconditione
 PetscErrorCode BJDSearchDestroy(BJDSearch *search);
 /* `afresh` says that the method has changed, not only its strictness, refining or purifying. */
 PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool afresh);
+/* For a goal with another order: the found pairs compete in it, and the Ritz pairs are void. */
+void BJDSearchReorder(BJDSearch *search);
 /* Makes the next extraction keep all the vectors that were given, which took so many iterations. */
 void BJDSearchResume(BJDSearch *search, PetscInt iteration);
 void BJDSearchDropActive(BJDSearch *search);

@@ -43,8 +43,6 @@ PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool 
   PetscFunctionBegin;
   if (!search->plan.expansion || (afresh && search->basis.size == found->deflated))
     search->ritz.pending = PetscMax(plan->goal.count, 1);
-  if (plan->goal.eitherEnd && plan->goal.order != search->plan.goal.order)
-    search->ritz.count = search->ritz.measured = 0;
   search->plan = *plan;
   if (!afresh) PetscFunctionReturn(PETSC_SUCCESS);
   search->expander.feedback = (BJDFeedback){.steps = plan->firstSteps};
@@ -56,6 +54,15 @@ PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool 
   SetKeys(&plan->goal, found->count, found->pairs);
   SetKeys(&plan->goal, search->ritz.count, search->ritz.pairs);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void BJDSearchReorder(BJDSearch *search)
+{
+  BJDFound *found = &search->basis.found;
+
+  for (PetscInt j = 0; j < found->count; j++)
+    found->pairs[j].key = BJDGoalFoundKey(&search->plan.goal, found->pairs[j].value);
+  search->ritz.count = search->ritz.measured = 0;
 }
 
 void BJDSearchResume(BJDSearch *search, PetscInt iteration)

@@ -1,0 +1,94 @@
+/* Is any wanted eigenvalue missing? All of this comes once the search has nothing pending. */
+#ifndef BJD_CERTIFY_H
+#define BJD_CERTIFY_H
+
+#include "block/definite.h"
+#include "solver/certificate.h"
+#include "solver/search/search.h"
+
+typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeStage;
+
+typedef struct {
+  BJDProbeStage stage;
+  PetscInt foundAtStart;      /* while it runs */
+  BJDCertificate certificate; /* once it has passed */
+  PetscBool stalled;          /* its search has not converged */
+  PetscBool local;            /* it has seen only the surroundings of the values found */
+  PetscBool refuted;          /* the inertia has shown that a bound missed a value */
+  PetscBool suspects; /* the power bound has failed, so only a tie or a better value will do */
+  PetscBool repeats;  /* it has given up once, and now spends more on bounds */
+  PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
+} BJDProbe;
+
+/* Whether the active columns stem from the probe's random vectors, and nothing better came up. */
+static inline PetscBool BJDProbeIsRunning(const BJDProbe *probe, const BJDSearch *search)
+{
+  return probe->stage == BJD_PROBE_RUNNING && search->basis.found.count == probe->foundAtStart;
+}
+
+/* The worst of the wanted pairs. */
+static inline PetscErrorCode BJDLastWanted(const BJDSearch *search, BJDPair *pair)
+{
+  const BJDFound *found = &search->basis.found;
+  const BJDGoal *goal = &search->plan.goal;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundLast(found, BJDFoundWanted(found, goal), pair));
+  /* Nothing is wanted in the gap between a region and the first value beyond it. */
+  const PetscReal edge = goal->reach + 4 * BJDResolution(pair);
+  if (!(edge < pair->key)) PetscFunctionReturn(PETSC_SUCCESS);
+  pair->key = edge;
+  pair->value = BJDGoalIsEnd(goal) ? -edge * BJDGoalOutward(goal, 0) : goal->target + edge;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* probe.c: advances the stage; *restarted says that the active space was replaced. */
+PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
+/* Passes it, though its search is stuck. */
+void BJDProbeGiveUp(BJDProbe *probe, const BJDSearch *search);
+/* NULL, or a sentence on why a passed probe has settled nothing. */
+const char *BJDProbeFailure(const BJDProbe *probe);
+/* Starts such a one again, if it is the first of a non-Hermitian problem. */
+PetscErrorCode BJDProbeRepeat(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
+/* The residual at which the leading pair is known to be unwanted. */
+PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
+
+typedef enum {
+  BJD_BOUND_UNFIT,   /* it has shown nothing, and left the search as it was */
+  BJD_BOUND_SEEDED,  /* what has not shrunk is now the active space */
+  BJD_BOUND_SUSPECT, /* the same, and only a tie would explain it */
+  BJD_BOUND_HOLDS
+} BJDBoundOutcome;
+
+/* Applies a function that is large on the wanted region to deflated random vectors, and bounds
+   their share of a missed eigenvector by what is left. It may lower probe->runnerUp. */
+typedef struct {
+  const char *name;
+  PetscBool (*applies)(const BJDProbe *probe, const BJDSearch *search);
+  PetscErrorCode (*run)(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome);
+} BJDBound;
+
+/* Each in the file of its name. */
+extern const BJDBound BJDChebyshevBound, BJDLanczosBound, BJDCGBound, BJDArnoldiBound,
+    BJDPowerBound, BJDRationalBound;
+
+/* Whether the Chebyshev bound deflates a guard too, which has converged or cannot hold much of a
+   missed vector. */
+PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last);
+
+/* samples.c. w^H z has a density of at most 1 / sqrt 2 for a unit w, so with two columns
+   |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */
+enum { BJD_SAMPLE_COLUMNS = 2 };
+#define BJD_SAMPLE_BOUND 8e-4
+/* One column is below this as rarely. */
+#define BJD_SINGLE_BOUND 7e-7
+/* Creates random vectors, with the found ones deflated. */
+PetscErrorCode BJDSamplesCreate(const BJDSearch *search, BJDBlock *z);
+/* Divides them by their Frobenius norm, and adds its logarithm. */
+PetscErrorCode BJDSamplesNormalize(BJDBlock z, PetscReal *logBound);
+/* Makes them the active space; Arnoldi steps go on from one. */
+PetscErrorCode BJDSamplesSeed(BJDSearch *search, BJDBlock z);
+/* The nominal seconds to spend on them, for a non-Hermitian problem; 0 if none should be. */
+double BJDSamplesBudget(const BJDProbe *probe, const BJDSearch *search);
+
+#endif

@@ -1,0 +1,149 @@
+/* The probe inside a Hermitian spectrum, for a search on T = inverse B. With the found pairs
+   deflated, a missed eigenvalue gives T one beyond a bar. The Lanczos polynomials of random vectors
+   bound their share of any such eigenvector, as in block/definite.c. */
+#include "solver/certify/certify.h"
+
+enum { COLUMNS = BJD_PROBE_COLUMNS };
+
+typedef struct {
+  const BJDProblem *problem;
+  const BJDPreconditioner *inverse;
+  BJDBlock Q, BQ;                 /* deflated */
+  BJDBlock v[2], image, solution; /* the Lanczos vectors have the lengths beta */
+  BJDRecurrences recurrences;
+} Test;
+
+/* Active vectors are deflated too, which widens the gap. One with the uncertainty e at the distance
+   d from the region holds at most e / d of a missed eigenvector. *overlap <- the sum of those
+   squares. One that has converged counts as found. */
+static PetscErrorCode TrustGuards(const BJDSearch *search, PetscReal radius, PetscInt *trusted,
+                                  PetscReal *overlap)
+{
+  const BJDBasis *basis = &search->basis;
+  const BJDBlock guards = BJDColumns(basis->V, basis->fixed, basis->fixed + search->ritz.count);
+  BJDPair *pairs;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&search->problem->context->arena, guards.width, &pairs));
+  PetscCall(BJDMeasureVectors(search->problem, guards, pairs));
+  *overlap = 0;
+  for (*trusted = 0; *trusted < guards.width; ++*trusted) {
+    const BJDPair *pair = &pairs[*trusted];
+    const PetscReal distance = BJDGoalKey(&search->plan.goal, pair->value) - radius;
+    if (pair->residual <= 10 * pair->tolerance && distance > -BJDResolution(pair)) continue;
+    const PetscReal sum = *overlap + PetscSqr(BJDUncertainty(pair) / distance);
+    if (!(distance > 0 && sum <= guardOverlap)) break;
+    *overlap = sum;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Deflates x, and sets its image and its lengths. */
+static PetscErrorCode Settle(Test *test, BJDBlock x, PetscReal lengths[])
+{
+  const BJDProblem *problem = test->problem;
+  BJDComplex squares[COLUMNS];
+
+  PetscFunctionBegin;
+  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
+  PetscCall(BJDBlockProjectOut(test->Q, test->BQ, x));
+  PetscCall(BJDOperatorApply(problem->B, x, test->image));
+  PetscCall(BJDBlockDots(1, &x, test->image, squares));
+  for (int j = 0; j < COLUMNS; j++) lengths[j] = sqrt(fmax(creal(squares[j]), DBL_MIN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An eigenvector u of the value theta has u^H B v = theta u^H z for these vectors v. */
+static PetscErrorCode Begin(Test *test)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDBlockRandom(test->image));
+  PetscCall(BJDBlockProjectOut(test->BQ, test->Q, test->image));
+  PetscCall(BJDPreconditionerApply(test->inverse, test->image, test->v[0]));
+  PetscCall(Settle(test, test->v[0], test->recurrences.beta[0]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Step(Test *test)
+{
+  BJDRecurrences *r = &test->recurrences;
+  const PetscInt k = r->steps++;
+  const BJDBlock present = test->v[k % 2], former = test->v[1 - k % 2];
+  BJDComplex dots[COLUMNS], factors[3][COLUMNS];
+
+  PetscFunctionBegin;
+  PetscCall(BJDPreconditionerApply(test->inverse, test->image, test->solution));
+  PetscCall(BJDBlockDots(1, &test->image, test->solution, dots));
+  for (int j = 0; j < COLUMNS; j++) {
+    r->alpha[k][j] = creal(dots[j]) / r->beta[k][j] / r->beta[k][j];
+    factors[0][j] = 1 / r->beta[k][j];
+    factors[1][j] = -r->alpha[k][j] / r->beta[k][j];
+    factors[2][j] = k ? -r->beta[k][j] / r->beta[k - 1][j] : 0;
+  }
+  const BJDBlockTerm terms[] = {
+      {test->solution, factors[0]}, {present, factors[1]}, {former, factors[2]}};
+  PetscCall(BJDBlockMix(k ? 3 : 2, terms, NULL, former, NULL));
+  PetscCall(Settle(test, former, r->beta[k + 1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For about as long as the solve has taken. An eigenvector with the mass 1 is at least
+   |B|^-1/2 long. */
+static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar,
+                              BJDBoundOutcome *outcome)
+{
+  const BJDProblem *problem = search->problem;
+  const PetscReal allowed = BJD_PROBE_BOUND * bar / sqrt(problem->B ? problem->B->profile.norm : 1);
+  const double *work = &problem->context->account.work, deadline = 2 * *work;
+  const BJDRecurrences *r = &test->recurrences;
+  PetscBool stopped = PETSC_FALSE;
+  PetscReal bound = DBL_MAX;
+
+  PetscFunctionBegin;
+  PetscCall(Begin(test));
+  while (bound > allowed && isfinite(bound) && !stopped && r->steps < FLOOR_STEPS &&
+         (r->steps < LEAST_DEFINITE_STEPS || *work < deadline)) {
+    PetscCall(Step(test));
+    bound = BJDRecurrenceBound(r, bar, -1);
+    if (!search->plan.expansion->filters) bound = fmax(bound, BJDRecurrenceBound(r, -bar, 1));
+    PetscCall(BJDIsStopped(search->expander.stop, &stopped));
+  }
+  if (bound <= allowed && !stopped) *outcome = BJD_BOUND_HOLDS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDPlan *plan = &search->plan;
+  const BJDFilter *filter = plan->expansion->filters ? search->expander.filter : NULL;
+  Test test = {.problem = search->problem,
+               .inverse = filter ? &filter->inverse : search->expander.K};
+  BJDBlock *const blocks[] = {&test.v[0], &test.v[1], &test.image, &test.solution};
+  PetscReal overlap = 0;
+  PetscInt trusted = 0;
+  BJDPair last;
+
+  PetscFunctionBegin;
+  (void)probe;
+  PetscCall(BJDLastWanted(search, &last));
+  const PetscReal radius = PetscMin(last.key, plan->goal.reach);
+  const PetscReal bar = filter ? BJDFilterLeast(filter, radius)
+                               : 1 / (radius + PetscAbsScalar(plan->goal.target - plan->shift));
+  if (filter && bar < faintestFilter) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TrustGuards(search, radius, &trusted, &overlap));
+  test.Q = BJDColumns(search->basis.V, 0, search->basis.fixed + trusted);
+  test.BQ = BJDColumns(search->basis.found.BQ, 0, test.Q.width);
+  for (int k = 0; k < 4; k++)
+    PetscCall(BJDBlockCreate(search->problem->space, COLUMNS, PETSC_FALSE, blocks[k]));
+  /* What is left of a missed eigenvector has a Rayleigh quotient beyond this. */
+  PetscCall(Iterate(search, &test, bar * (1 - 3 * overlap), outcome));
+  for (int k = 0; k < 4; k++) PetscCall(BJDBlockDestroy(blocks[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
+{
+  return !probe->refuted && search->plan.expansion->transforms && !BJDGoalIsEnd(&search->plan.goal);
+}
+
+const BJDBound BJDLanczosBound = {"lanczos", Applies, Run};

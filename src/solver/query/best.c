@@ -1,0 +1,55 @@
+/* The best pairs in one order. */
+#include "solver/query/query.h"
+
+PetscErrorCode BJDQueryFindCluster(BJDQuery *query)
+{
+  const BJDAside *aside = &query->resources.problem->aside;
+  const BJDFound *found = &BJDQuerySearch(query)->basis.found;
+  const PetscInt count = query->outcome.result.count - aside->returned;
+  PetscReal next = query->outcome.next;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  query->cutsCluster = aside->cutsCluster;
+  if (query->outcome.reason != BJD_CONVERGED_TOL || aside->cutsCluster || aside->suffice)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDFoundSort(found, &order));
+  const BJDPair *last = &found->pairs[order[count - 1]];
+  if (found->count > count) next = PetscMin(next, found->pairs[order[count]].key);
+  query->cutsCluster = next - last->key <= 10 * BJDResolution(last);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The largest moduli of a real spectrum. At the second end, better values displace the found ones.
+   If a repair there loses any, the first end follows again. */
+static PetscErrorCode SolveEitherEnd(BJDQuery *query, BJDRequest request)
+{
+  BJDOutcome *outcome = &query->outcome;
+
+  PetscFunctionBegin;
+  request.until = BJD_UNTIL_CERTIFIED;
+  PetscCall(BJDSolveGoal(query->solver, &request, outcome));
+  request.until = BJD_UNTIL_TESTED;
+  for (PetscBool again = PETSC_TRUE; again; again = outcome->lostPairs) {
+    const BJDCertificate certificate = outcome->certificate;
+    const PetscReal next = outcome->next;
+    if (outcome->reason < 0 && !(outcome->reason == BJD_DIVERGED_UNCHECKED && certificate.obstacle))
+      break;
+    request.goal.order =
+        request.goal.order == BJD_SMALLEST_REAL ? BJD_LARGEST_REAL : BJD_SMALLEST_REAL;
+    PetscCall(BJDSolveGoal(query->solver, &request, outcome));
+    outcome->certificate = BJDWeakerCertificate(certificate, outcome->certificate);
+    outcome->next = fmin(next, outcome->next);
+    if (certificate.obstacle && outcome->reason > 0) outcome->reason = BJD_DIVERGED_UNCHECKED;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDQueryBest(BJDQuery *query, BJDRequest request)
+{
+  PetscFunctionBegin;
+  PetscCall(request.goal.eitherEnd ? SolveEitherEnd(query, request)
+                                   : BJDSolveGoal(query->solver, &request, &query->outcome));
+  PetscCall(BJDQueryFindCluster(query));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,125 @@
+/* Which check for missed values decides: the probe, a dense solve, or the inertia. */
+#include "solver/certify/inertia.h"
+#include "solver/solve/state.h"
+
+/* Sends the search back to the probe if the inertia shows a missed eigenvalue. Unless the count is
+   `needed`, the probe stands where there is none. */
+static PetscErrorCode Count(BJDSolver *solver, PetscBool needed)
+{
+  const BJDFound *found = &solver->search.basis.found;
+  const BJDGoal *goal = &solver->policy.goal;
+  BJDOutcome *outcome = solver->outcome;
+  const char *obstacle = "nothing may be factored";
+  PetscInt missing = 0;
+
+  PetscFunctionBegin;
+  if (solver->settings->verify || !BJDNeverFactors(solver->settings) ||
+      (BJDGoalIsEnd(goal) && !BJDGoalIsRegion(goal)))
+    PetscCall(BJDInertiaMissing(solver->problem, goal, found, &missing, &obstacle));
+  solver->counted = !missing;
+  if (obstacle && !needed) PetscFunctionReturn(PETSC_SUCCESS);
+  outcome->certificate =
+      obstacle
+          ? (BJDCertificate){.obstacle = obstacle, .probeFailure = BJDProbeFailure(&solver->probe)}
+          : BJDCertificateOfInertia();
+  if (!missing) PetscFunctionReturn(PETSC_SUCCESS);
+  BJDSolverCheckAgain(solver);
+  solver->probe.refuted = PETSC_TRUE;
+  if (found->count == solver->foundAtCount && ++solver->fruitlessProbes >= MAX_FRUITLESS_PROBES) {
+    PetscCall(BJDNote(&solver->resources->warnings,
+                      "The inertia shows %" PetscInt_FMT " wanted eigenvalues that were not found.",
+                      missing));
+    outcome->reason = BJD_DIVERGED_UNCHECKED;
+  }
+  solver->foundAtCount = found->count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A repair unlocks pairs, and the search may not have found them all again. */
+static PetscErrorCode CompareWithCertified(BJDSolver *solver)
+{
+  const BJDFound *found = &solver->search.basis.found;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  for (PetscInt j = 0; j < PetscMin(found->count, solver->certifiedCount); j++) {
+    const BJDPair *pair = &found->pairs[order[j]];
+    if (pair->key <= solver->certifiedKeys[j] + 10 * BJDResolution(pair)) continue;
+    BJDSolverCheckAgain(solver);
+    solver->outcome->lostPairs = PETSC_TRUE;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RememberCertified(BJDSolver *solver)
+{
+  const BJDFound *found = &solver->search.basis.found;
+  PetscInt *order;
+
+  PetscFunctionBegin;
+  PetscCall(BJDFoundSort(found, &order));
+  solver->certifiedCount = PetscMin(found->count, solver->policy.goal.count);
+  PetscCall(PetscFree(solver->certifiedKeys));
+  PetscCall(PetscMalloc1(solver->certifiedCount, &solver->certifiedKeys));
+  for (PetscInt j = 0; j < solver->certifiedCount; j++)
+    solver->certifiedKeys[j] = found->pairs[order[j]].key;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Beside pairs of another goal, after a detour, or for a value known to be missing, the probe is
+   the search, and runs even if no check is asked for. */
+static PetscBool NeedsProbe(const BJDSolver *solver)
+{
+  return solver->settings->check != BJD_CHECK_NONE || solver->inheritsPairs ||
+         solver->policy.detours || solver->probe.refuted;
+}
+
+/* One that has settled nothing gives way to a dense solve, or else tries harder. */
+static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
+{
+  BJDProbe *probe = &solver->probe;
+  BJDOutcome *outcome = solver->outcome;
+
+  PetscFunctionBegin;
+  PetscCall(BJDProbeAdvance(probe, &solver->search, restarted));
+  if (probe->stage != BJD_PROBE_PASSED || !BJDProbeFailure(probe))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (isinf(solver->search.plan.denseSeconds))
+    PetscFunctionReturn(BJDProbeRepeat(probe, &solver->search, restarted));
+  BJDSolverCheckAgain(solver);
+  PetscCall(BJDAskLimits(solver->resources, &outcome->reason));
+  *restarted = !outcome->reason;
+  if (*restarted) PetscCall(BJDSolverTakeWholeSpace(solver));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
+{
+  BJDCertificate *certificate = &solver->outcome->certificate;
+  BJDProbe *probe = &solver->probe;
+  BJDPair last;
+
+  PetscFunctionBegin;
+  PetscCall(BJDLastWanted(&solver->search, &last));
+  if (solver->repairs && probe->stage == BJD_PROBE_PASSED) PetscCall(CompareWithCertified(solver));
+  if (!NeedsProbe(solver)) probe->stage = BJD_PROBE_PASSED;
+  if (solver->request->counted && last.key < solver->request->countedKey) {
+    *probe = (BJDProbe){.stage = BJD_PROBE_PASSED, .runnerUp = INFINITY};
+    *certificate = BJDCertificateOfInertia();
+    solver->counted = PETSC_TRUE;
+  }
+  PetscCall(Probe(solver, restarted));
+  if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+
+  const PetscBool needsCount = solver->settings->verify || BJDProbeFailure(probe);
+  const PetscBool unfair = probe->certificate.kind == BJD_CERTIFICATE_HEURISTIC &&
+                           BJDMassHidesLightParts(solver->problem);
+  if (solver->settings->check != BJD_CHECK_NONE && !certificate->kind && !needsCount)
+    *certificate = probe->certificate;
+  if ((needsCount || unfair) && !solver->counted) PetscCall(Count(solver, needsCount));
+  if (solver->outcome->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(probe->stage == BJD_PROBE_PASSED ? RememberCertified(solver)
+                                             : BJDProbeAdvance(probe, &solver->search, restarted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
