@@ -106,16 +106,14 @@ static const double coarsestLift = 1e-5; /* of the diagonal; single precision wo
 enum { NUMBERING_SAMPLES = 256, COARSEST_ROWS = 600, RADIUS_LANCZOS_STEPS = 12, ADAPTED_MODES = 6 };
 
 /* Lanczos steps with a factorization */
-static const double lanczosMargin = 0.5; /* trial: of the threshold, for an estimated residual */
-static const double lanczosRange = 1e5;  /* derived: of values; eps times it is below 1e-10 */
+static const double valueRange = 1e5; /* derived: of values; eps times it is below 1e-10 */
 static const double lanczosOrthogonality = 1e-13; /* derived: allows a condition of 20 in a pass */
 static const double nearlyLocked[] = {30, 1e3}; /* trial: of the threshold, of the rounding level */
 enum { LANCZOS_RESTARTS = 3, LANCZOS_BLOCKS = 16, MOST_LANCZOS_PAIRS = 200 }; /* trial */
 
 /* The Krylov-Schur method on a power or an inverse */
-static const double arnoldiMargin = 0.3; /* trial: of the threshold, for an estimated residual */
-static const double stepsOverSchur = 3;  /* trial: the time of the steps between two Schur forms */
-static const double arnoldiEffort = 2;   /* trial: of the solve's time, for its probe */
+static const double stepsOverSchur = 3; /* trial: the time of the steps between two Schur forms */
+static const double arnoldiEffort = 2;  /* trial: of the solve's time, for its probe */
 static const double probeKept =
     0.1; /* trial: of a vector, by one pass of Gram-Schmidt in the probe */
 static const double boxMargin = 0.05; /* trial: of the height of the eigenvalues' box */
@@ -141,7 +139,7 @@ static const double leastFilteredRows = 1000; /* derived: the shortest sequence 
 static const double windowBlocks = 4;      /* trial: values in a window, beside the wanted ones */
 static const double steepestFilter = 0.25; /* limit: of the rows, its degree */
 static const double filterColumns = 6;     /* trial: filtered for each value in the window */
-static const double filterResidual = 3;    /* derived: see expand/filtered.c */
+static const double filterResidual = 3;    /* derived: see transform/polynomial.c */
 static const double faintestFilter = 0.2;  /* derived: four times the side lobes */
 static const double filterWidening = 2.5;  /* trial: of a window that has shown too few values */
 static const double guardOverlap = 1e-3;   /* trial: of a missed vector, squared */

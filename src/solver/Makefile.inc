@@ -47,19 +47,19 @@ library_files += \
   src/solver/expand/davidson.c \
   src/solver/expand/expander.c \
   src/solver/expand/expander.h \
-  src/solver/expand/filtered.c \
   src/solver/expand/gmres.c \
-  src/solver/expand/krylov_schur.c \
-  src/solver/expand/krylov_schur.h \
-  src/solver/expand/lanczos.c \
   src/solver/expand/minres.c \
   src/solver/expand/olsen.c \
   src/solver/expand/random.c \
-  src/solver/expand/sequence.c \
-  src/solver/expand/sequence.h \
   src/solver/expand/table.h \
-  src/solver/expand/transformed_arnoldi.c \
   src/solver/goal.h \
+  src/solver/krylov/arnoldi.c \
+  src/solver/krylov/krylov_schur.c \
+  src/solver/krylov/krylov_schur.h \
+  src/solver/krylov/lanczos.c \
+  src/solver/krylov/on_filter.c \
+  src/solver/krylov/on_inverse.c \
+  src/solver/krylov/one_column.c \
   src/solver/notes.c \
   src/solver/notes.h \
   src/solver/pair.h \
@@ -143,4 +143,8 @@ library_files += \
   src/solver/spectrum/polynomial.c \
   src/solver/spectrum/polynomial.h \
   src/solver/spectrum/standard.c \
-  src/solver/spectrum/standard.h
+  src/solver/spectrum/standard.h \
+  src/solver/transform/polynomial.c \
+  src/solver/transform/power.c \
+  src/solver/transform/shift_invert.c \
+  src/solver/transform/transform.h

@@ -24,6 +24,8 @@ typedef struct {
   PetscBool restarts;      /* runs the Krylov-Schur method between extractions */
 } BJDExpansion;
 
+typedef enum { BJD_NO_TRANSFORM, BJD_POWER, BJD_SHIFT_INVERT, BJD_POLYNOMIAL } BJDTransformKind;
+
 /* What the last expansion has shown. */
 typedef struct {
   PetscInt steps;      /* the degree of its polynomial, or the limit on the next inner steps */
@@ -61,9 +63,8 @@ typedef struct {
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
   PetscInt sequenceWidth, sequenceLength; /* of an expansion that transforms; the latter at most */
   PetscInt sequenceSpare;                 /* Ritz vectors that it leaves beside the wanted ones */
-  /* Of A, or -1 for (A - shift B)^-1 B: the operator of the Krylov-Schur method, in an expansion
-     or a probe. 0 if there is none. */
-  PetscInt arnoldiPower;
+  BJDTransformKind transform; /* for the Krylov-Schur method, in an expansion or a probe */
+  PetscInt power;
   double denseSeconds; /* of a dense solve, if that may replace the search; else infinite */
   PetscBool purifies;  /* an inverse iteration on the Ritz vectors replaces the next expansion */
   BJDRestart restart;

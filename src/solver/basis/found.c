@@ -79,3 +79,9 @@ PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, PetscReal radius)
   return (PetscInt)PetscMax(
       1, PetscMin(log(powerGrowth) / log(PetscMax(largest / radius, 1.01)), UNDEFLATED_STEPS));
 }
+
+PetscErrorCode BJDFoundDeflate(const BJDFound *found, const BJDProblem *problem, BJDBlock x)
+{
+  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
+  return BJDBlockProjectOut(found->Q, found->inner, x);
+}

@@ -28,6 +28,8 @@ PetscErrorCode BJDFoundProject(const BJDFound *found, BJDOperator *A, BJDDense *
 PetscErrorCode BJDFoundProjector(const BJDFound *found, const BJDPreconditioner *K, PetscInt active,
                                  PetscBool single, BJDProjector *projector);
 
+/* Takes the found vectors out of x, and keeps it off the eliminated rows. */
+PetscErrorCode BJDFoundDeflate(const BJDFound *found, const BJDProblem *problem, BJDBlock x);
 /* The products with A / radius after which the found vectors, which come back from their own
    errors, must be deflated again. Constraints come back with each product. */
 PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, PetscReal radius);

@@ -3,7 +3,7 @@
    tau of T, has |w^H z| <= 1 / |p(tau)|. That holds for any departure from normality. If no zero of
    p is wanted, its least modulus among the wanted points lies on their boundary. */
 #include "solver/certify/certify.h"
-#include "solver/expand/krylov_schur.h"
+#include "solver/krylov/krylov_schur.h"
 
 /* A part of that boundary: a circle, or else a straight line from centre - radius to centre +
    radius. With an inverse its points are eigenvalues, and with a power values of T. */
@@ -25,7 +25,6 @@ static PetscReal LogModulus(const BJDKrylovSchur *k, BJDComplex tau, PetscReal d
 /* Whether p is large on the whole edge. Walks along it in steps that a bound covers. */
 static PetscBool IsLargeOn(const BJDKrylovSchur *k, Edge edge)
 {
-  const BJDPlan *plan = k->expander->plan;
   PetscReal step = 1;
 
   for (PetscReal from = -1; from < 1;) {
@@ -33,10 +32,10 @@ static PetscBool IsLargeOn(const BJDKrylovSchur *k, Edge edge)
     const PetscReal middle = from + step;
     BJDComplex tau = edge.centre + edge.radius * (edge.round ? cexp(I * M_PI * middle) : middle);
     PetscReal distance = cabs(edge.radius) * step * (edge.round ? M_PI : 1);
-    if (plan->arnoldiPower < 0) {
-      const PetscReal away = cabs(tau - plan->shift);
+    if (!k->T.power) {
+      const PetscReal away = cabs(tau - k->T.shift);
       distance = distance < away ? distance / (away * (away - distance)) : INFINITY;
-      tau = 1 / (tau - plan->shift);
+      tau = 1 / (tau - k->T.shift);
     }
     if (LogModulus(k, tau, distance) >= -log(BJD_SINGLE_BOUND)) from += 2 * step, step *= 2;
     else if (step > PETSC_MACHINE_EPSILON && LogModulus(k, tau, 0) > 1 - log(BJD_SINGLE_BOUND))
@@ -53,7 +52,7 @@ static PetscInt ListEdges(const BJDKrylovSchur *k, PetscReal key, BJDComplex las
   const BJDWhich order = plan->goal.order;
 
   if (order == BJD_LARGEST_MAGNITUDE)
-    edges[0] = (Edge){PETSC_TRUE, 0, pow(-key / k->unit, (double)plan->arnoldiPower)};
+    edges[0] = (Edge){PETSC_TRUE, 0, pow(-key / k->T.unit, (double)k->T.power)};
   if (order == BJD_TARGET_MAGNITUDE) edges[0] = (Edge){PETSC_TRUE, plan->goal.target, key};
   if (order == BJD_LARGEST_MAGNITUDE || order == BJD_TARGET_MAGNITUDE)
     return creal(edges[0].radius) > 0;
@@ -90,9 +89,10 @@ static PetscErrorCode Iterate(BJDSearch *search, BJDKrylovSchur *k, const BJDPai
   const PetscInt edgeCount = ListEdges(k, key, last->value, edges);
 
   PetscFunctionBegin;
-  while (edgeCount && !k->exhausted && !k->stopped && k->droppedCount + k->size < most &&
+  while (edgeCount && !k->brokeDown && !k->stopped && k->droppedCount + k->size < most &&
          (k->restarts < STALLED_RESTARTS || context->account.work < deadline)) {
-    PetscCall(BJDKrylovSchurAdvance(k, wanted));
+    k->wanted = wanted;
+    PetscCall(BJDKrylovSchurAdvance(k));
     if (CountBetter(k, k->droppedCount, k->dropped, key)) break;
     const PetscInt better = CountBetter(k, k->size, k->form.values, key);
     PetscBool undecided = better > 0;
@@ -101,14 +101,14 @@ static PetscErrorCode Iterate(BJDSearch *search, BJDKrylovSchur *k, const BJDPai
     if (!undecided) *outcome = BJD_BOUND_HOLDS;
     if (!undecided) break;
     /* Only as many as were asked for are sorted. */
-    const BJDKrylovProgress progress = BJDKrylovSchurJudge(k, wanted);
-    if (better && progress.converged == progress.wanted) {
+    BJDKrylovSchurJudge(k, wanted);
+    if (better && k->converged == k->wanted) {
       *outcome = BJD_BOUND_SUSPECT;
       BJDSearchDropActive(search);
-      PetscFunctionReturn(BJDKrylovSchurHandOver(k, progress.wanted));
+      PetscFunctionReturn(k->recurrence->handOver(k));
     }
     if (k->size < search->plan.sequenceLength)
-      wanted = PetscClipInterval(better, 1, BJDKrylovSchurBatch(&search->plan));
+      wanted = PetscClipInterval(better, 1, BJDArnoldiBatch(&search->plan));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -120,7 +120,8 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
-  PetscCall(BJDKrylovSchurCreate(&search->expander, 0, cabs(last.value), &k));
+  PetscCall(
+      BJDKrylovSchurCreate(&search->expander, &BJDArnoldiRecurrence, 0, cabs(last.value), &k));
   /* Its bound holds in any basis, and the outer loop makes what it hands over orthogonal. */
   k.leastKept = probeKept;
   const PetscErrorCode error = Iterate(search, &k, &last, outcome);
@@ -133,7 +134,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
-  return search->plan.arnoldiPower && !search->problem->hermitian && !probe->repeats;
+  return search->plan.transform && !search->problem->hermitian && !probe->repeats;
 }
 
 const BJDBound BJDArnoldiBound = {"arnoldi", Applies, Run};

@@ -84,8 +84,8 @@ enum { BJD_SAMPLE_COLUMNS = 2 };
 #define BJD_SINGLE_BOUND 7e-7
 /* Creates random vectors, with the found ones deflated. */
 PetscErrorCode BJDSamplesCreate(const BJDSearch *search, BJDBlock *z);
-/* Divides them by their Frobenius norm, and adds its logarithm. */
-PetscErrorCode BJDSamplesNormalize(BJDBlock z, PetscReal *logBound);
+/* z <- x over its Frobenius norm, whose logarithm is added. They may be the same. */
+PetscErrorCode BJDSamplesNormalize(BJDBlock x, BJDBlock z, PetscReal *logBound);
 /* Makes them the active space; Arnoldi steps go on from one. */
 PetscErrorCode BJDSamplesSeed(BJDSearch *search, BJDBlock z);
 /* The nominal seconds to spend on them, for a non-Hermitian problem; 0 if none should be. */

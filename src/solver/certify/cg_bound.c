@@ -63,11 +63,7 @@ static PetscErrorCode ChooseGuards(Test *test)
 
 static PetscErrorCode Project(const Test *test, BJDBlock x)
 {
-  const BJDProblem *problem = test->search->problem;
-  const BJDFound *found = &test->search->basis.found;
-
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
-  PetscCall(BJDBlockProjectOut(found->Q, found->inner, x));
+  PetscCall(BJDFoundDeflate(&test->search->basis.found, test->search->problem, x));
   return test->guards.width ? BJDBlockProjectOut(test->guards, test->dual, x) : PETSC_SUCCESS;
 }
 

@@ -7,7 +7,7 @@ enum { COLUMNS = BJD_PROBE_COLUMNS };
 
 typedef struct {
   const BJDProblem *problem;
-  const BJDPreconditioner *inverse;
+  BJDTransform T;
   BJDBlock Q, BQ;                 /* deflated */
   BJDBlock v[2], image, solution; /* the Lanczos vectors have the lengths beta */
   BJDRecurrences recurrences;
@@ -59,7 +59,7 @@ static PetscErrorCode Begin(Test *test)
   PetscFunctionBegin;
   PetscCall(BJDBlockRandom(test->image));
   PetscCall(BJDBlockProjectOut(test->BQ, test->Q, test->image));
-  PetscCall(BJDPreconditionerApply(test->inverse, test->image, test->v[0]));
+  PetscCall(test->T.type->apply(&test->T, (BJDBlock){0}, test->image, test->v[0]));
   PetscCall(Settle(test, test->v[0], test->recurrences.beta[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -72,7 +72,7 @@ static PetscErrorCode Step(Test *test)
   BJDComplex dots[COLUMNS], factors[3][COLUMNS];
 
   PetscFunctionBegin;
-  PetscCall(BJDPreconditionerApply(test->inverse, test->image, test->solution));
+  PetscCall(test->T.type->apply(&test->T, (BJDBlock){0}, test->image, test->solution));
   PetscCall(BJDBlockDots(1, &test->image, test->solution, dots));
   for (int j = 0; j < COLUMNS; j++) {
     r->alpha[k][j] = creal(dots[j]) / r->beta[k][j] / r->beta[k][j];
@@ -105,7 +105,7 @@ static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar
          (r->steps < LEAST_DEFINITE_STEPS || *work < deadline)) {
     PetscCall(Step(test));
     bound = BJDRecurrenceBound(r, bar, -1);
-    if (!search->plan.expansion->filters) bound = fmax(bound, BJDRecurrenceBound(r, -bar, 1));
+    if (test->T.eitherSign) bound = fmax(bound, BJDRecurrenceBound(r, -bar, 1));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
   }
   if (bound <= allowed && !stopped) *outcome = BJD_BOUND_HOLDS;
@@ -115,9 +115,7 @@ static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar
 static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
 {
   const BJDPlan *plan = &search->plan;
-  const BJDFilter *filter = plan->expansion->filters ? search->expander.filter : NULL;
-  Test test = {.problem = search->problem,
-               .inverse = filter ? &filter->inverse : search->expander.K};
+  Test test = {.problem = search->problem};
   BJDBlock *const blocks[] = {&test.v[0], &test.v[1], &test.image, &test.solution};
   PetscReal overlap = 0;
   PetscInt trusted = 0;
@@ -127,9 +125,9 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   (void)probe;
   PetscCall(BJDLastWanted(search, &last));
   const PetscReal radius = PetscMin(last.key, plan->goal.reach);
-  const PetscReal bar = filter ? BJDFilterLeast(filter, radius)
-                               : 1 / (radius + PetscAbsScalar(plan->goal.target - plan->shift));
-  if (filter && bar < faintestFilter) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDExpanderTransform(&search->expander, 0, &test.T));
+  const PetscReal bar = test.T.type->leastModulus(&test.T, radius);
+  if (bar == 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TrustGuards(search, radius, &trusted, &overlap));
   test.Q = BJDColumns(search->basis.V, 0, search->basis.fixed + trusted);
   test.BQ = BJDColumns(search->basis.found.BQ, 0, test.Q.width);

@@ -15,25 +15,6 @@ static PetscBool IsRound(const BJDRitz *ritz, BJDComplex last)
   return PETSC_FALSE;
 }
 
-/* z[0] <- the deflated (B^-1 A / radius)^steps z[0] with the norm 1; *logBound gains its growth. */
-static PetscErrorCode Apply(const BJDSearch *search, PetscReal radius, PetscInt steps,
-                            BJDBlock z[2], PetscReal *logBound)
-{
-  const BJDProblem *problem = search->problem;
-  const BJDComplex factors[] = {1 / radius, 1 / radius};
-
-  PetscFunctionBegin;
-  for (PetscInt step = 0; step < steps; step++) {
-    const BJDBlock next = z[1];
-    PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = z[0], .y = next, .ofProduct = factors}));
-    PetscCall(BJDPreconditionerApply(&problem->mass.inverse, next, next));
-    z[1] = z[0], z[0] = next;
-  }
-  PetscCall(BJDBlockProjectOut(search->basis.found.Q, search->basis.found.Q, z[0]));
-  PetscCall(BJDSamplesNormalize(z[0], logBound));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
 {
   const BJDProblem *problem = search->problem;
@@ -41,7 +22,8 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   const double budget = BJDSamplesBudget(probe, search), goal = log(BJD_SAMPLE_BOUND);
   PetscReal logBound = 0, least = 0, halfway[2] = {0, 0};
   PetscBool stopped;
-  BJDBlock z[2];
+  BJDTransform T = {.problem = problem, .found = &search->basis.found};
+  BJDBlock z, image;
   BJDPair last;
 
   PetscFunctionBegin;
@@ -51,15 +33,17 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   if (!problem->B && problem->A->aij && radius >= PetscMin(A->norm, PetscMax(A->upper, -A->lower)))
     *outcome = BJD_BOUND_HOLDS;
   /* The Ritz values of a power show no directions. */
-  const PetscBool round = search->plan.arnoldiPower > 0 || IsRound(&search->ritz, last.value);
+  const PetscBool round = search->plan.transform == BJD_POWER || IsRound(&search->ritz, last.value);
   if (*outcome == BJD_BOUND_HOLDS || problem->mass.singular ||
       (problem->B && !problem->mass.factor) || (!probe->repeats && !round))
     PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscInt steps = BJDFoundUndeflatedSteps(&search->basis.found, radius);
-  PetscCall(BJDSamplesCreate(search, &z[0]));
-  PetscCall(BJDBlockCreateLike(z[0], &z[1]));
+  PetscCall(BJDSamplesCreate(search, &z));
+  PetscCall(BJDBlockCreateLike(z, &image));
+  PetscCall(BJDTransformSetPower(&T, BJDFoundUndeflatedSteps(T.found, radius), radius, z));
   for (double check = budget / 2; logBound > goal && logBound < least + log(headroom[1]);) {
-    PetscCall(Apply(search, radius, steps, z, &logBound));
+    PetscCall(BJDTransformApply(&T, z, image));
+    if (T.power == 1) PetscCall(BJDFoundDeflate(T.found, problem, image));
+    PetscCall(BJDSamplesNormalize(image, z, &logBound));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
     if (stopped || *work > start + search->plan.denseSeconds) break;
     least = PetscMin(least, logBound);
@@ -73,9 +57,10 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
     halfway[0] = logBound, halfway[1] = spent, check = 2 * spent;
   }
   *outcome = logBound <= goal ? BJD_BOUND_HOLDS : BJD_BOUND_SUSPECT;
-  if (*outcome != BJD_BOUND_HOLDS) PetscCall(BJDSamplesSeed(search, z[0]));
-  PetscCall(BJDBlockDestroy(&z[0]));
-  PetscCall(BJDBlockDestroy(&z[1]));
+  if (*outcome != BJD_BOUND_HOLDS) PetscCall(BJDSamplesSeed(search, z));
+  PetscCall(BJDBlockDestroy(&z));
+  PetscCall(BJDBlockDestroy(&image));
+  PetscCall(BJDTransformReset(&T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

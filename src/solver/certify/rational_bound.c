@@ -8,7 +8,8 @@
 
 typedef struct {
   BJDSearch *search;
-  BJDProjector projector; /* applies (A - shift B)^-1 with the found vectors deflated */
+  BJDTransform T; /* (A - shift B)^-1 B */
+  BJDProjector projector;
   BJDBlock z, image;
   PetscReal logBound; /* of |R Z|, while z has the norm 1 */
   double budget;      /* nominal seconds */
@@ -17,15 +18,6 @@ typedef struct {
 static PetscBool IsClean(const Filter *filter)
 {
   return filter->logBound <= log(BJD_SAMPLE_BOUND);
-}
-
-/* y <- (A - shift B)^-1 B x */
-static PetscErrorCode ShiftInvert(Filter *filter, BJDBlock x, BJDBlock y)
-{
-  PetscFunctionBegin;
-  PetscCall(BJDOperatorApply(filter->search->problem->B, x, y));
-  PetscCall(BJDProjectorApply(&filter->projector, y, y));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Multiplies by (constant + residue / (value - shift))^steps, or less if that is enough. */
@@ -37,15 +29,16 @@ static PetscErrorCode Apply(Filter *filter, PetscReal constant, PetscReal residu
 
   PetscFunctionBegin;
   for (PetscInt step = 0; step < steps && !IsClean(filter); step++) {
-    PetscCall(ShiftInvert(filter, filter->z, filter->image));
+    PetscCall(BJDTransformApply(&filter->T, filter->z, filter->image));
     PetscCall(BJDBlockMix(2, terms, NULL, filter->z, NULL));
-    PetscCall(BJDSamplesNormalize(filter->z, &filter->logBound));
+    PetscCall(BJDSamplesNormalize(filter->z, filter->z, &filter->logBound));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Deflate(Filter *filter, const BJDPreconditioner *K)
+static PetscErrorCode SetInverse(Filter *filter, PetscScalar shift, const BJDPreconditioner *K)
 {
+  BJDTransformSetInverse(&filter->T, shift, K, &filter->projector);
   PetscCall(BJDProjectorReset(&filter->projector));
   return BJDFoundProjector(&filter->search->basis.found, K, 0, PETSC_FALSE, &filter->projector);
 }
@@ -63,7 +56,7 @@ static PetscErrorCode Seed(Filter *filter)
        !krylov && step < FILTER_SEED_STEPS && begin < basis->size; step++) {
     const PetscInt end = basis->size;
     PetscCall(BJDBasisReserve(basis, end - begin, &room));
-    PetscCall(ShiftInvert(filter, BJDColumns(basis->V, begin, end), room));
+    PetscCall(BJDTransformApply(&filter->T, BJDColumns(basis->V, begin, end), room));
     PetscCall(BJDBasisAppend(basis, room.width));
     begin = end;
   }
@@ -87,7 +80,7 @@ static PetscErrorCode FilterNearTarget(Filter *filter, const BJDPair *last,
       last->key + PetscAbsScalar(search->plan.shift - search->plan.goal.target);
 
   PetscFunctionBegin;
-  PetscCall(Deflate(filter, K));
+  PetscCall(SetInverse(filter, search->plan.shift, K));
   PetscCall(Apply(filter, 0, radius,
                   (PetscInt)PetscMin(filter->budget / 2 / StepSeconds(filter, K), FILTER_STEPS)));
   *outcome = IsClean(filter) ? BJD_BOUND_HOLDS : BJD_BOUND_SEEDED;
@@ -129,11 +122,11 @@ static PetscErrorCode ClimbDown(Filter *filter, const BJDPair *last, Ladder ladd
   for (PetscInt stage = 0; stage < ladder.stages && !IsClean(filter); stage++) {
     const PetscReal distance = ladder.widest / pow(ladder.ratio, (double)stage);
     const PetscReal w = distance * creal(BJDGoalOutward(&filter->search->plan.goal, last->value));
-    PetscCall(BJDShiftedFactor(
-        problem->shifted, factor,
-        BJDProblemShift(problem, problem->A->aij, BJDScalarFromComplex(last->value) + w, 1)));
+    const PetscScalar shift = BJDScalarFromComplex(last->value) + w;
+    PetscCall(BJDShiftedFactor(problem->shifted, factor,
+                               BJDProblemShift(problem, problem->A->aij, shift, 1)));
     if (!factor->sound) continue;
-    PetscCall(Deflate(filter, K));
+    PetscCall(SetInverse(filter, shift, K));
     /* The transforms would keep the infinite eigenvalues. */
     if (problem->mass.singular && !stage) PetscCall(Apply(filter, 0, 3 * w, 2));
     PetscCall(Apply(filter, 1, 2 * w, distance > 3 * ladder.height ? ladder.few : steps));
@@ -190,7 +183,10 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 {
   const BJDProblem *problem = search->problem;
   const PetscBool target = search->plan.goal.order == BJD_TARGET_MAGNITUDE;
-  Filter filter = {.search = search, .budget = BJDSamplesBudget(probe, search)};
+  Filter filter = {
+      .search = search,
+      .T = {.problem = problem, .found = &search->basis.found, .goal = &search->plan.goal},
+      .budget = BJDSamplesBudget(probe, search)};
   BJDPair last;
 
   PetscFunctionBegin;

@@ -8,19 +8,18 @@ PetscErrorCode BJDSamplesCreate(const BJDSearch *search, BJDBlock *z)
   PetscFunctionBegin;
   PetscCall(BJDBlockCreate(problem->space, BJD_SAMPLE_COLUMNS, PETSC_FALSE, z));
   PetscCall(BJDBlockRandom(*z));
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(*z, problem->aside.mask, *z));
-  PetscCall(BJDBlockProjectOut(search->basis.found.Q, search->basis.found.Q, *z));
+  PetscCall(BJDFoundDeflate(&search->basis.found, problem, *z));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSamplesNormalize(BJDBlock z, PetscReal *logBound)
+PetscErrorCode BJDSamplesNormalize(BJDBlock x, BJDBlock z, PetscReal *logBound)
 {
   PetscReal norms[BJD_SAMPLE_COLUMNS];
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockNorms(z, NULL, norms));
+  PetscCall(BJDBlockNorms(x, NULL, norms));
   const PetscReal norm = PetscMax(hypot(norms[0], norms[1]), DBL_MIN);
-  PetscCall(BJDBlockScale(z, (BJDComplex[]){1 / norm, 1 / norm}, z));
+  PetscCall(BJDBlockScale(x, (BJDComplex[]){1 / norm, 1 / norm}, z));
   *logBound += log(norm);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,7 +3,7 @@
 #define BJD_EXPANDER_H
 
 #include "solver/basis/basis.h"
-#include "solver/spectrum/filter.h"
+#include "solver/transform/transform.h"
 
 typedef struct BJDExpander {
   const BJDProblem *problem;
@@ -27,6 +27,9 @@ typedef struct BJDExpander {
 /* Updates the projector, for K and with `active` columns deflated beside the found ones. */
 PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner *K,
                                   PetscInt active, PetscBool single);
+/* The plan's, for single columns if it is a power. `size` is the modulus that the wanted values are
+   expected to have, or 0. */
+PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDTransform *T);
 /* Takes the infinite eigenvectors of a singular B out of new directions. */
 PetscErrorCode BJDExpanderKeepFinite(const BJDExpander *expander, BJDBlock x);
 /* Makes *r the owner of the residuals, in the plan's precision. */

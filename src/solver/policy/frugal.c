@@ -38,7 +38,8 @@ void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status)
                                                                          : &BJDDavidson;
   plan->blockSize = block;
   plan->guards = block - 1;
-  plan->arnoldiPower = lanczos;
+  plan->transform = lanczos ? BJD_POWER : BJD_NO_TRANSFORM;
+  plan->power = 1;
   plan->sequenceLength = lanczos ? PetscMin(2 * some + ARNOLDI_STEPS, most) : 0;
   plan->restart.limit = PetscMin(some + FRUGAL_SPARE + PetscMax(FRUGAL_STEPS, 4 * block), most);
   plan->restart.keep =

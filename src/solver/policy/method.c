@@ -32,25 +32,34 @@ static PetscInt ArnoldiLength(PetscInt count, PetscInt widest)
          ARNOLDI_STEPS;
 }
 
-/* A power has as many products as take the time of the passes over the basis. An odd one keeps a
-   value apart from its negative. Only a matrix bounds the eigenvalues, as an end needs with an
-   inverse. */
-static PetscInt ChooseArnoldiPower(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
+/* As many products as take the time of the passes over the basis. An odd power keeps a value apart
+   from its negative. */
+static PetscInt ChoosePower(const BJDPolicy *policy)
+{
+  const double length = (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK);
+  const double products = 2 * length / (1.5 * policy->facts.nonzeros / policy->facts.rows + 4);
+
+  return products < 3 ? 1 : ((PetscInt)fmin(products, HIGHEST_POWER) - 1) | 1;
+}
+
+/* For a non-Hermitian problem. Only a matrix bounds the eigenvalues, as an end needs with an
+ * inverse. */
+static BJDTransformKind ChooseTransform(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
 {
   const BJDFacts *facts = &policy->facts;
   const BJDWhich order = policy->goal.order;
-  const double length = (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK);
 
   if (facts->hermitian || !facts->assembled || facts->singularMass || facts->tinyMass ||
       facts->standIn || facts->expansion || facts->basisSize || facts->A.norm == 0 ||
-      facts->rows < 3 * length)
-    return 0;
-  if (K->quality == BJD_PC_EXACT && !K->relaxed)
-    return order == BJD_TARGET_MAGNITUDE || (order != BJD_LARGEST_MAGNITUDE && !facts->hasMass) ? -1
-                                                                                                : 0;
-  if (K->quality != BJD_PC_IDENTITY || order != BJD_LARGEST_MAGNITUDE || facts->hasMass) return 0;
-  const double products = 2 * length / (1.5 * facts->nonzeros / facts->rows + 4);
-  return products < 3 ? 0 : ((PetscInt)fmin(products, HIGHEST_POWER) - 1) | 1;
+      facts->rows < 3 * (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK))
+    return BJD_NO_TRANSFORM;
+  if (K->quality == BJD_PC_EXACT && !K->relaxed &&
+      (order == BJD_TARGET_MAGNITUDE || (order != BJD_LARGEST_MAGNITUDE && !facts->hasMass)))
+    return BJD_SHIFT_INVERT;
+  return K->quality == BJD_PC_IDENTITY && order == BJD_LARGEST_MAGNITUDE && !facts->hasMass &&
+                 ChoosePower(policy) > 1
+             ? BJD_POWER
+             : BJD_NO_TRANSFORM;
 }
 
 static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
@@ -69,9 +78,10 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
   if (plainEnd && !policy->userPCPending && !facts->hasMass && policy->nearlyHermitian &&
       !policy->noChebyshev)
     return &BJDChebyshev;
-  const PetscInt power = policy->noKrylovSchur ? 0 : ChooseArnoldiPower(policy, K);
-  if (arnoldi) return power ? &BJDPowerArnoldi : &BJDArnoldi;
-  if (power < 0) return &BJDInverseArnoldi;
+  const BJDTransformKind transform =
+      policy->noKrylovSchur ? BJD_NO_TRANSFORM : ChooseTransform(policy, K);
+  if (arnoldi) return transform ? &BJDPowerArnoldi : &BJDArnoldi;
+  if (transform == BJD_SHIFT_INVERT) return &BJDInverseArnoldi;
   if (SuitsLanczos(policy, K)) return &BJDLanczos;
   /* A cycle costs less than the dense work of an outer iteration, so a correction takes several. */
   if (IsCycle(K) && !policy->noMinres) return &BJDMinres;
@@ -152,7 +162,7 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   plan->guards =
       wide ? block - PetscMin(nev, PetscMax(3 * block / 4, 1)) : PetscMin(block - 1, GUARDS);
   *restart = (BJDRestart){0};
-  plan->sequenceLength = plan->arnoldiPower ? ArnoldiLength(nev, widest) : 0;
+  plan->sequenceLength = plan->transform ? ArnoldiLength(nev, widest) : 0;
 
   if (expansion->transforms) {
     ChooseSequence(policy, K, widest);
@@ -232,7 +242,11 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->shift = status->shift;
   plan->expansion = status->hasFilter ? &BJDFiltered : ChooseExpansion(policy, K);
   plan->single = ChooseSingle(policy, K);
-  plan->arnoldiPower = plan->expansion->polynomial ? 0 : ChooseArnoldiPower(policy, K);
+  plan->transform = plan->expansion->filters      ? BJD_POLYNOMIAL
+                    : plan->expansion->transforms ? BJD_SHIFT_INVERT
+                    : plan->expansion->polynomial ? BJD_NO_TRANSFORM
+                                                  : ChooseTransform(policy, K);
+  plan->power = ChoosePower(policy);
   FitMemory(policy, status);
   /* Lanczos steps on an inverse leave no vector that mixes values from both sides of the shift, so
      a large slice can do without the dear harmonic extraction. */

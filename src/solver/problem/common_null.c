@@ -72,11 +72,14 @@ static PetscErrorCode FindEmptyRows(const BJDProblem *problem, double mask[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether both products with z are as small as the errors in the entries allow. Where z lies on
+/* Whether both products with z are as small as the errors in the entries allow. Those also move z,
+   which is null only for one combination of the two, and so count several times. Where z lies on
    empty rows of one matrix, its errors meet the other rows. */
 static PetscErrorCode IsNull(const BJDProblem *problem, BJDBlock z, BJDBlock image, PetscBool *null)
 {
   BJDOperator *const ops[] = {problem->A, problem->B};
+  const PetscReal level =
+      BJDNullLevel(problem) * (fmax(problem->entryErrors[0], problem->entryErrors[1]) > 0 ? 5 : 1);
   PetscReal length, weighted, norm;
 
   PetscFunctionBegin;
@@ -87,7 +90,7 @@ static PetscErrorCode IsNull(const BJDProblem *problem, BJDBlock z, BJDBlock ima
     PetscCall(BJDBlockNorms(image, NULL, &norm));
     PetscCall(BJDBlockNorms(z, ops[k]->columnSums, &weighted));
     weighted = PetscMax(ops[k]->scale * weighted, ops[k]->profile.smallestSum * length);
-    if (!(norm <= BJDNullLevel(problem) * weighted)) *null = PETSC_FALSE;
+    if (!(norm <= level * weighted)) *null = PETSC_FALSE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -67,7 +67,9 @@ PetscErrorCode BJDCopyInUnits(const BJDOperator *op, const BJDUnits *units, Mat 
   PetscCall(op->aij ? BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy)
                     : Wrap(op, copy));
   PetscCall(BJDMatChangeUnits(*copy, units, 1));
-  if (!op->aij) PetscCall(MatSetOption(*copy, MAT_HERMITIAN, op->profile.hermitian));
+  /* Heavy rows may have hidden the asymmetry of the others from the survey. */
+  if (!op->aij && (!op->profile.hermitian || op->profile.marked || op->declaredHermitian))
+    PetscCall(MatSetOption(*copy, MAT_HERMITIAN, op->profile.hermitian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

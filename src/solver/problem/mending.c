@@ -111,7 +111,7 @@ static PetscErrorCode Orthonormalize(BJDPairList list, PetscInt parts, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A wide similarity or change of units makes the vectors of a multiple value nearly parallel.
+/* A wide similarity makes the vectors of a multiple value nearly parallel.
    Orthonormal ones replace them if they pass the test, as they do not for a defective value. */
 static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscInt count,
                                const PetscInt columns[], PetscBool *changed)

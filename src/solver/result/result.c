@@ -321,8 +321,6 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   converged = converged && result->converged;
   if (improvable < 0) improvable = result->improvable;
   if (first != root) PetscCall(TestOnAncestor(basis, first, root, &list, result));
-  if (result->converged && problem->units && !root->hermitian)
-    PetscCall(SeparateCopies(root, &basis->found, list, result));
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
   PetscCall(AllowForLongRows(root, result));

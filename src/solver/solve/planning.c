@@ -96,7 +96,7 @@ static PetscErrorCode CheckAgreement(const BJDSolver *solver, BJDAction action)
                                 p->guards,
                                 p->maxSteps,
                                 p->krylovSteps,
-                                p->arnoldiPower,
+                                p->transform,
                                 p->frugal,
                                 p->purifies,
                                 p->restart.keep,
@@ -247,12 +247,12 @@ PetscErrorCode BJDSolverWeighInterval(BJDSolver *solver, const PetscReal interva
 PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
 {
   BJDPolicy *policy = &solver->policy;
-  const PetscReal strictness = policy->plan.strictness;
+  const PetscReal tightened = policy->plan.strictness;
 
   PetscFunctionBegin;
   PetscCall(BJDSolverReleasePreconditioner(solver));
   PetscCall(Open(solver, goal));
-  if (solver->repairs) policy->plan.strictness = strictness;
+  if (solver->repairs) policy->plan.strictness = tightened;
   if (EndBeforeTarget(solver) != goal.order) PetscCall(TurnToEnd(solver, EndBeforeTarget(solver)));
   PetscCall(Replan(solver));
   if (policy->wholeSpace)

@@ -187,17 +187,23 @@ static PetscErrorCode LeastSingularValue(PetscInt rows, const Answer *answer, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Copies that are orthonormal as the problem was posed may be parallel in the plain units. */
+/* Copies are orthonormal in the solver's units, and may be nearly parallel in the plain ones. Those
+   are the posed units, or for shells, which have one scale for both sides, their geometric mean. */
 static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
 {
-  double plain = 0, posed = 0;
+  double plain = 0, own = 0, *units = NULL;
 
   PetscFunctionBegin;
+  if (problem->units[0]) PetscCall(PetscMalloc1(problem->n, &units));
+  for (PetscInt i = 0; units && i < problem->n; i++)
+    units[i] =
+        IsShell(problem) ? sqrt(problem->units[1][i] / problem->units[0][i]) : problem->units[1][i];
   PetscCall(LeastSingularValue(problem->n, answer, NULL, &plain));
-  PetscCall(LeastSingularValue(problem->n, answer, problem->units[1], &posed));
+  PetscCall(LeastSingularValue(problem->n, answer, units, &own));
+  PetscCall(PetscFree(units));
   /* The unknowns of a pencil are scaled by up to 30. */
-  Require(fmax(plain, posed) >= 1e-3 / problem->condition / (problem->hasMass ? 30 : 1), fault,
-          "the vectors are dependent, with a singular value of %.3g", fmax(plain, posed));
+  Require(fmax(plain, own) >= 1e-3 / problem->condition / (problem->hasMass ? 30 : 1), fault,
+          "the vectors are dependent, with a singular value of %.3g", fmax(plain, own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

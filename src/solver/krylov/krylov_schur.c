@@ -1,0 +1,176 @@
+#include "solver/krylov/krylov_schur.h"
+
+/* Whole blocks: the wanted vectors, and a third of the others. */
+static PetscInt Keep(const BJDKrylovSchur *k)
+{
+  return (k->wanted + (k->limit - k->wanted) / 3) / k->width * k->width;
+}
+
+PetscReal BJDKrylovSchurKey(const void *context, BJDComplex theta)
+{
+  const BJDKrylovSchur *k = context;
+  const BJDComplex value = k->T.type->value(&k->T, theta);
+
+  if (creal(value) < k->box.left || creal(value) > k->box.right ||
+      fabs(cimag(value)) > k->box.height)
+    return INFINITY;
+  return BJDGoalKey(&k->expander->plan->goal, value);
+}
+
+BJDDense BJDKrylovSchurLeading(const BJDKrylovSchur *k, PetscInt count)
+{
+  count = PetscMin(count, k->size);
+  return BJDDensePart(k->form.right, 0, 0, k->size, count + k->form.coupled[count - 1]);
+}
+
+static PetscErrorCode Restart(BJDKrylovSchur *k)
+{
+  const BJDDense Y = BJDKrylovSchurLeading(k, Keep(k));
+  const PetscInt keep = Y.columns, dropped = k->size - keep;
+  const BJDBlock next = BJDKrylovNext(k);
+  BJDDense S = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscRealloc((size_t)(k->droppedCount + dropped) * sizeof *k->dropped, &k->dropped));
+  PetscCall(PetscArraycpy(k->dropped + k->droppedCount, k->form.values + keep, dropped));
+  k->droppedCount += dropped;
+  PetscCall(BJDBlockCombine(BJDColumns(k->V, 0, k->size), Y, BJDColumns(k->V, 0, keep)));
+  if (!k->recurrence->diagonal)
+    PetscCall(BJDDenseProject(&k->expander->problem->context->arena, Y,
+                              BJDDensePart(k->H, 0, 0, k->size, k->size), Y, &S));
+  k->lanczos.purged = k->size = keep;
+  k->coupled = 0;
+  k->restarts++;
+  PetscCall(BJDBlockCopy(next, BJDKrylovNext(k)));
+  PetscCall(PetscArrayzero(k->H.data, (size_t)k->H.rows * (size_t)k->H.columns));
+  BJDDenseCopy(S, k->H);
+  for (PetscInt j = 0; j < keep && k->recurrence->diagonal; j++)
+    BJD_AT(k->H, j, j) = creal(k->form.values[j]);
+  BJDDenseCopy(BJDDensePart(k->tails, 0, 0, k->width, keep),
+               BJDDensePart(k->H, keep, 0, k->width, keep));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k)
+{
+  BJDContext *context = k->expander->problem->context;
+  BJDKrylovMark last = {.steps = k->steps, .work = context->account.work};
+
+  PetscFunctionBegin;
+  if (BJDKrylovIsFull(k)) PetscCall(Restart(k));
+  last.size = k->size;
+  do {
+    k->steps++;
+    PetscCall(k->recurrence->step(k));
+    PetscCall(BJDArenaRewind(&context->arena, k->mark));
+  } while (!BJDKrylovIsFull(k) && !k->brokeDown && !k->stopped && !k->recurrence->isDue(k, last));
+  PetscCall(k->recurrence->extract(k, BJDKrylovIsFull(k) ? Keep(k) : k->wanted + NEIGHBOURS));
+  const PetscInt columns = k->size - k->coupled;
+  PetscCall(BJDDenseMultiply(
+      &context->arena, BJDDensePart(k->H, k->size, k->coupled, k->width, columns), PETSC_FALSE,
+      BJDDensePart(k->form.right, k->coupled, 0, columns, k->size), &k->tails));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscReal BJDKrylovSchurShortfall(const BJDKrylovSchur *k, PetscInt j, PetscReal *level)
+{
+  const BJDProblem *problem = k->expander->problem;
+  const PetscInt partner = k->form.coupled[j] ? j + 1 : j && k->form.coupled[j - 1] ? j - 1 : j;
+  const BJDComplex theta = k->form.values[j];
+  BJDPair pair = k->model;
+  PetscReal tail = 0;
+
+  for (PetscInt i = 0; i < k->width; i++)
+    tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, i, j)));
+  if (!k->recurrence->diagonal) tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, 0, partner)));
+  pair.value = k->T.type->value(&k->T, theta);
+  BJDSetTolerance(problem, k->model.rounding / roundingFactor, &pair);
+  *level =
+      fmin(k->recurrence->diagonal ? INFINITY : *level, BJDPlanLevel(k->expander->plan, &pair));
+  return tail * k->T.type->residual(&k->T, theta, &pair) /
+         (k->recurrence->margin * fmax(*level, BJDRoundingFloor(problem->conv, &pair)));
+}
+
+/* Values far below the largest drown in its rounding errors, and wait until that one is locked. */
+void BJDKrylovSchurJudge(BJDKrylovSchur *k, PetscInt wanted)
+{
+  const BJDComplex *values = k->form.values;
+  const PetscBool diagonal = k->recurrence->diagonal;
+  PetscReal level = INFINITY;
+  PetscInt clear = 1;
+
+  k->wanted = k->brokeDown && !diagonal ? PetscMin(wanted, k->size) : wanted;
+  const PetscInt seen = PetscMin(k->wanted, k->size);
+  while (clear < seen && (k->T.power == 1 || valueRange * cabs(values[clear]) >= cabs(values[0])))
+    clear++;
+  k->converged = PetscMin(clear, seen);
+  k->digits = 0;
+  for (PetscInt j = k->converged - 1; j >= 0; j--) {
+    const PetscReal shortfall = BJDKrylovSchurShortfall(k, j, &level);
+    if (shortfall <= 1 && (diagonal || isfinite(BJDKrylovSchurKey(k, values[j])))) continue;
+    k->converged = j;
+    k->digits += shortfall > 1 ? fmin(log10(shortfall), unseenDigits) : unseenDigits;
+  }
+  if (clear < seen && (k->converged == clear || !diagonal)) k->wanted = clear;
+}
+
+PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const BJDKrylovSchur *k),
+                                      BJDKrylovLimits limits)
+{
+  const PetscInt wanted = k->wanted;
+  PetscReal markedDigits = INFINITY;
+  PetscInt markedAt = 0;
+
+  PetscFunctionBegin;
+  while (k->converged < k->wanted && !k->brokeDown && !k->stopped &&
+         k->restarts - markedAt <= limits.stalledRestarts) {
+    if (BJDKrylovIsFull(k) && (k->restarts == limits.restarts || (limits.atOnce && !k->converged)))
+      break;
+    if (!count) k->wanted = wanted;
+    PetscCall(BJDKrylovSchurAdvance(k));
+    if (k->recurrence->calibrate) PetscCall(k->recurrence->calibrate(k));
+    BJDKrylovSchurJudge(k, count ? count(k) : wanted);
+    if (k->digits < markedDigits - 1) markedDigits = k->digits, markedAt = k->restarts;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,
+                                    PetscInt active, PetscReal size, BJDKrylovSchur *k)
+{
+  const BJDBasis *basis = expander->basis;
+  const PetscInt width = recurrence->diagonal ? expander->plan->sequenceWidth : 1;
+  const PetscInt limit = expander->plan->sequenceLength;
+  BJDArena *arena = &expander->problem->context->arena;
+  BJDDense sums;
+
+  PetscFunctionBegin;
+  *k = (BJDKrylovSchur){.expander = expander,
+                        .recurrence = recurrence,
+                        .width = width,
+                        .limit = limit,
+                        .model.value = size,
+                        .box = {-INFINITY, INFINITY, INFINITY}};
+  PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &k->V));
+  PetscCall(BJDExpanderTransform(expander, size, &k->T));
+  PetscCall(BJDDenseCreate(arena, limit + width, limit + width, &k->H));
+  PetscCall(BJDDenseCreate(arena, active, width, &sums));
+  for (PetscInt i = 0; i < active; i++) BJD_AT(sums, i, i % width) = 1;
+  PetscCall(active ? BJDBlockCombine(BJDColumns(basis->V, basis->fixed, basis->fixed + active),
+                                     sums, k->V)
+                   : BJDBlockRandom(k->V));
+  PetscCall(recurrence->begin(k, active ? PetscMin(active, width) : width));
+  k->mark = *arena;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDKrylovSchurDestroy(BJDKrylovSchur *k)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDBlockDestroy(&k->V));
+  PetscCall(BJDBlockDestroy(&k->lanczos.images));
+  PetscCall(BJDBlockDestroy(&k->lanczos.work));
+  PetscCall(BJDTransformReset(&k->T));
+  PetscCall(PetscFree(k->dropped));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

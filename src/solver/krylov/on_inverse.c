@@ -1,0 +1,35 @@
+/* Lanczos steps on (A - shift B)^-1 B. */
+#include "solver/expand/table.h"
+#include "solver/krylov/krylov_schur.h"
+
+/* In a region: up to the last one there, and one more unless those are known to be all. */
+static PetscInt CountWanted(const BJDKrylovSchur *k)
+{
+  const BJDGoal *goal = k->T.goal;
+  const PetscInt pending = k->expander->ritz->pending, most = BJDLanczosBatch(k->expander->plan);
+  PetscInt inside = 0, wanted = 0;
+
+  if (!BJDGoalIsRegion(goal)) return PetscMin(pending, most);
+  for (PetscInt j = 0; j < k->size && !(BJDGoalIsEnd(goal) && creal(k->form.values[j]) <= 0); j++)
+    if (BJDKrylovSchurKey(k, k->form.values[j]) <= goal->reach) inside++, wanted = j + 1;
+  return PetscMin(wanted + (!goal->exact || inside < pending), most);
+}
+
+/* A pair that has nearly converged needs a correction, which keeps the other vectors too. */
+static PetscErrorCode Expand(BJDExpander *expander)
+{
+  const BJDPlan *plan = expander->plan;
+  const BJDPair *best = expander->ritz->pairs;
+  const PetscInt pending = expander->ritz->pending;
+  const PetscBool nearly = best->residual <= PetscMax(nearlyLocked[0] * best->threshold,
+                                                      nearlyLocked[1] * best->rounding);
+
+  if (!pending || !BJDLanczosFits(expander) ||
+      (nearly &&
+       (expander->basis->found.count < expander->promised || pending <= plan->sequenceWidth)))
+    return BJDDavidson.expand(expander);
+  return BJDLanczosRun(expander, CountWanted, LANCZOS_RESTARTS);
+}
+
+const BJDExpansion BJDLanczos = {
+    .name = "davidson", .method = "lanczos", .expand = Expand, .transforms = PETSC_TRUE};

@@ -1,0 +1,47 @@
+/* Arnoldi steps on a power of A, on (A - shift B)^-1 B, or on a Hermitian A itself. What they leave
+   undone goes to plain steps. */
+#include "solver/expand/table.h"
+#include "solver/krylov/krylov_schur.h"
+
+static PetscErrorCode Expand(BJDExpander *expander)
+{
+  const BJDPlan *plan = expander->plan;
+  const BJDRitz *ritz = expander->ritz;
+  const PetscInt wanted = PetscMin(ritz->pending, BJDArnoldiBatch(plan));
+  const BJDKrylovLimits limits = {.restarts = PETSC_MAX_INT,
+                                  .stalledRestarts =
+                                      plan->frugal ? FRUGAL_RESTARTS : STALLED_RESTARTS};
+  BJDBasis *basis = expander->basis;
+  BJDKrylovSchur k;
+
+  PetscFunctionBegin;
+  expander->feedback.brokeDown = !wanted || basis->found.count < expander->promised;
+  if (expander->feedback.brokeDown)
+    PetscFunctionReturn((plan->expansion->sequence ? BJDArnoldi : BJDDavidson).expand(expander));
+  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence,
+                                 PetscMin(wanted, basis->size - basis->fixed),
+                                 ritz->measured ? cabs(ritz->pairs->value) : 0, &k));
+  BJDBasisTruncate(basis, basis->fixed);
+  k.wanted = wanted;
+  PetscErrorCode error = BJDKrylovSchurConverge(&k, NULL, limits);
+  expander->promised = basis->found.count + k.wanted;
+  /* Plain Arnoldi steps need a space that one vector has made. */
+  const PetscBool anew = plan->expansion->sequence && k.converged < k.wanted && !k.stopped;
+  if (!error) error = anew ? BJDArnoldiHandOverSum(&k) : k.recurrence->handOver(&k);
+  PetscCall(BJDKrylovSchurDestroy(&k));
+  PetscCall(error);
+  if (!anew) PetscFunctionReturn(PETSC_SUCCESS);
+  expander->feedback.brokeDown = PETSC_TRUE;
+  PetscCall(BJDArnoldiContinue(expander, plan->restart.limit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const BJDExpansion BJDPowerArnoldi = {.name = "davidson",
+                                      .method = "arnoldi",
+                                      .expand = Expand,
+                                      .sequence = PETSC_TRUE,
+                                      .restarts = PETSC_TRUE};
+const BJDExpansion BJDPlainLanczos = {
+    .name = "davidson", .method = "lanczos", .expand = Expand, .restarts = PETSC_TRUE};
+const BJDExpansion BJDInverseArnoldi = {
+    .name = "davidson", .method = "arnoldi", .expand = Expand, .restarts = PETSC_TRUE};
