@@ -43,6 +43,9 @@ typedef enum { BJD_CHECK_PROBE, BJD_CHECK_NONE } BJDCheck;
 /* For rows that hold nothing but 1 on the diagonals of A and B, beside rows that are coupled. */
 typedef enum { BJD_FIXED_ASIDE, BJD_FIXED_KEEP, BJD_FIXED_AUTO } BJDFixed;
 
+/* JD is block Jacobi-Davidson alone; KRYLOV is Krylov-Schur, on an inverse or a polynomial. */
+typedef enum { BJD_METHOD_AUTO, BJD_METHOD_JD, BJD_METHOD_KRYLOV } BJDMethod;
+
 typedef enum {
   BJD_INNER_AUTO,
   BJD_INNER_MINRES,
@@ -180,6 +183,7 @@ BJD_EXTERN void BJDInterrupt(BJD bjd);
 
 /* The method; all of it is chosen automatically unless set. */
 BJD_EXTERN PetscErrorCode BJDSetBlockSize(BJD bjd, PetscInt blockSize);
+BJD_EXTERN PetscErrorCode BJDSetMethod(BJD bjd, BJDMethod method);
 BJD_EXTERN PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner);
 BJD_EXTERN PetscErrorCode BJDSetInnerPrecision(BJD bjd, BJDPrecision precision);
 BJD_EXTERN PetscErrorCode BJDSetDevice(BJD bjd, BJDDevice device);
@@ -237,8 +241,10 @@ BJD_EXTERN PetscErrorCode BJDGetSummary(BJD bjd, const BJDSummary **summary);
 BJD_EXTERN PetscErrorCode BJDMatCreateProjected(Mat A, PetscScalar shift, PetscInt count,
                                                 Vec vectors[], Mat *projected);
 
-/* Makes the Monte Carlo inverse known to PCSetType() and -pc_type. BJDCreate() calls it too. */
+/* Makes these known to PCSetType() and -pc_type; BJDCreate() calls it too. The Monte Carlo inverse
+   serves any KSP, and bjd's multigrid only bjd. */
 #define BJD_PCMCINVERSE "mcinverse"
+#define BJD_PCMULTIGRID "multigrid"
 BJD_EXTERN PetscErrorCode BJDRegisterPCs(void);
 
 /* A matrix from a Matrix Market or PETSc binary file, or a model such as "laplace3d:30". */

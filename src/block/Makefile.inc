@@ -15,6 +15,8 @@ library_files += \
   src/block/communities.h \
   src/block/context.c \
   src/block/context.h \
+  src/block/core_sharing.c \
+  src/block/core_sharing.h \
   src/block/definite.c \
   src/block/definite.h \
   src/block/dense.c \
@@ -33,8 +35,6 @@ library_files += \
   src/block/lanczos.h \
   src/block/lapack.c \
   src/block/lapack.h \
-  src/block/loan.c \
-  src/block/loan.h \
   src/block/memory.c \
   src/block/memory.h \
   src/block/moves.c \

@@ -1,6 +1,8 @@
 #include "block/bridge.h"
 #include "base/tuning.h"
 
+static const double sameProduct = 1e-10; /* trial: two ways to one product, beside its row */
+
 /* Between a block and column-major memory, which is the back end's if inBackend. */
 static PetscErrorCode Transfer(BJDBlock block, PetscBool toColumns, PetscBool inBackend,
                                PetscScalar *columns)

@@ -3,6 +3,8 @@
    eigenvalues by far less than the least s that counts. */
 #include "block/definite.h"
 
+static const double singleRange = 1e20; /* derived: of row sums, whose entries then fit a float */
+
 PetscReal BJDRecurrenceBound(const BJDRecurrences *r, PetscReal s, PetscReal side)
 {
   PetscReal all = 0;

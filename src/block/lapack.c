@@ -3,6 +3,8 @@
 
 #include <lapacke.h>
 
+enum { SCHUR_TRIES = 6 }; /* limit */
+
 #if defined(PETSC_USE_COMPLEX)
 #define LAPACK(real, complex) LAPACKE_##complex
 #else

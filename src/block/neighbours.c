@@ -3,6 +3,10 @@
 #include "base/tuning.h"
 #include "block/segment.h"
 
+/* trial: of the rows; it then costs more than a copy of all */
+static const double sharedHalo = 0.2;
+enum { LEAST_SHARED_HALO = 2000 }; /* trial: rows, that are worth setting up shared memory */
+
 static PetscErrorCode PlaceGhosts(const BJDSpace *from, const PetscInt ghosts[], BJDNeighbours *n)
 {
   const BJDContext *context = n->context;

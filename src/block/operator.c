@@ -3,6 +3,8 @@
 #include "block/host_rows.h"
 #include "block/segment.h"
 
+enum { STEPS_IN_PLACE = 128 }; /* nominal: products that pay for a copy in fresh memory */
+
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
 {
   PetscBool isAij, convertible;

@@ -2,6 +2,9 @@
 #include "base/tuning.h"
 #include "block/host_rows.h"
 
+enum { ROW_SAMPLES = 8 }; /* derived: one row in 1e6 seems six times too small */
+enum { DIGIT_SAMPLES = 64, FEWEST_PRINTED_DIGITS = 6 }; /* trial */
+
 PetscErrorCode BJDQuantile(BJDContext *context, PetscInt count, const double values[], double share,
                            double *quantile)
 {

@@ -4,6 +4,9 @@
 #include "block/symmetry.h"
 #include "kernels/entries.h"
 
+static const double settledNorm = 1.5; /* trial: a norm's growth in a power step */
+static const double unevenShell = 1e5; /* trial: of the entries of one product */
+
 enum { POWER_STEPS = 6 }; /* that estimate the norm of an operator without entries */
 
 /* Leaves the row sums in op->columnSums, and this rank's findings in survey. The asymmetry there

@@ -2,6 +2,10 @@
 #include "base/tuning.h"
 #include "block/rows.h"
 
+/* derived: of a mean row; eps over it is below printedAsymmetry */
+static const double cancelledRow = 1e-10;
+enum { SYMMETRY_SAMPLES = 4 }; /* derived: six pairs understate tenfold once in 2e5 times */
+
 /* A^H - A, and for this rank's rows the sums of moduli in it and in A^H. */
 typedef struct {
   Mat matrix;

@@ -5,6 +5,12 @@
 
 #include <omp.h>
 
+/* trial: of a factor's memory, for delays and alignment */
+static const double spareFactorShare = 0.03;
+static const double leastOffloadedFlops = 3e9; /* trial: of a front that a device helps with */
+enum { LEAST_OFFLOADED_DEPTH = 128 };          /* nominal: pivots that pay for the bus */
+static const double workBytesPerRow = 400;     /* derived: a panel, its spare rows, and orders */
+
 enum { STORED_SLICES = 4 }; /* in one piece of work */
 
 typedef struct {

@@ -4,6 +4,13 @@
 #include "base/host_memory.h"
 #include "direct/methods.h"
 
+static const double levelSeconds[] = {1e-6, 4e-8}; /* nominal: per vertex, per edge */
+static const double dissectionSaving = 0.6; /* trial: of the time of a factor by minimum degree */
+/* trial: of the time by a cheap order, that is always worth a better one */
+static const double leastSaving = 0.05;
+static const double hopelessEntries = 5; /* trial: of the memory; no order saves that much */
+static const double hubDegree = 20;      /* trial: of the mean */
+
 typedef struct {
   const BJDDirectGraph *graph;
   BJDDirectMachine machine;

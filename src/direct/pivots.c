@@ -7,6 +7,9 @@
 #include "base/tuning.h"
 #include "direct/front.h"
 
+static const double goodPivots = 0.1; /* trial: of its column; no better pivot is looked for */
+enum { PIVOT_TILE = 24, PIVOT_WINDOW = 144 }; /* trial: columns */
+
 /* A smaller pivot has no inverse that could be multiplied by anything. */
 static const double leastPivotSize = DBL_MIN / DBL_EPSILON;
 

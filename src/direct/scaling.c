@@ -3,6 +3,8 @@
 #include "direct/scaling.h"
 #include "base/tuning.h"
 
+enum { SCALING_SWEEPS = 16 }; /* derived: each halves exponents of 11 bits */
+
 enum { SETTLED_EXPONENT = 2, LEAST_SHARED_NONZEROS = 100000 };
 
 /* exponents <- those of the largest entries. Returns the furthest from 0, or INT_MAX. */

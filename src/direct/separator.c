@@ -6,6 +6,9 @@
 #include "base/tuning.h"
 #include "direct/scratch.h"
 
+enum { GROWN_SEPARATORS = 3, CONTRACTED_SEPARATORS = 4, BRANCHING_SHRINKAGE = 30 }; /* trial */
+enum { SEPARATOR_PASSES = 12, LEAST_UPHILL_MOVES = 10, MOST_UPHILL_MOVES = 200 };   /* trial */
+
 typedef struct {
   int32_t gain, vertex;
 } Candidate;
@@ -82,7 +85,7 @@ static bool Advance(const BJDWeightedGraph *g, Work *w, int near, char sides[], 
                     Split *best)
 {
   const int far = !near;
-  const int32_t patience = PetscMin(*count + LEAST_VAIN_MOVES, MOST_VAIN_MOVES);
+  const int32_t patience = PetscMin(*count + LEAST_UPHILL_MOVES, MOST_UPHILL_MOVES);
   int32_t listed = *count, moves = 0, kept = 0;
   Split now = *best;
 

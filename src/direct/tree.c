@@ -5,6 +5,10 @@
 #include "direct/order.h"
 #include "kernels/fronts.h"
 
+enum { CHAIN_COLUMNS = 32 }; /* nominal: that take as long as a step from a node to its parent */
+/* trial: zeros that cost as much as a front, as each row of its rest, and as their square */
+static const double mergedZeros[] = {16, 2, 0.01};
+
 /* A step of the elimination, with those that it has taken in. */
 typedef struct {
   int32_t columns, node;

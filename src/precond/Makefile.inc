@@ -16,8 +16,10 @@ library_files += \
   src/precond/forecast.c \
   src/precond/forecast.h \
   src/precond/inertia.c \
-  src/precond/mcinverse.c \
-  src/precond/montecarlo.h \
+  src/precond/montecarlo/mcinverse.c \
+  src/precond/montecarlo/montecarlo.h \
+  src/precond/montecarlo/transitions.c \
+  src/precond/montecarlo/walker.c \
   src/precond/multigrid/aggregate.c \
   src/precond/multigrid/aggregate.h \
   src/precond/multigrid/components.c \
@@ -45,6 +47,4 @@ library_files += \
   src/precond/substructure.h \
   src/precond/supernodal.c \
   src/precond/supernodal.h \
-  src/precond/traits.h \
-  src/precond/transitions.c \
-  src/precond/walker.c
+  src/precond/traits.h

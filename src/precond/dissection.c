@@ -5,6 +5,8 @@
 #include "base/tuning.h"
 #include "block/host_rows.h"
 
+enum { LEAST_SHARED_EDGES = 10000 }; /* trial: of a graph that two ranks order */
+
 typedef struct {
   int vertices, ends;
   int32_t *edges; /* the two ends of each in turn */

@@ -1,7 +1,11 @@
 #include "precond/dominant.h"
 #include "block/sizes.h"
 
-static PetscErrorCode ReadStandIn(Mat standIn, PetscReal scale, BJDDominant *d,
+static const double dominantSpread = 1.5; /* trial: of a diagonal, over the rest of a row */
+/* trial: of the rest of a row, in a definite preconditioner */
+static const double leastPivot = 0.3;
+
+static PetscErrorCode ReadStandIn(Mat hasPcMatrix, PetscReal scale, BJDDominant *d,
                                   PetscBool *isDiagonal)
 {
   PetscBool coupled = PETSC_FALSE;
@@ -10,7 +14,7 @@ static PetscErrorCode ReadStandIn(Mat standIn, PetscReal scale, BJDDominant *d,
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(d->space->rows, &entries, d->space->rows, &sums));
-  PetscCall(BJDMatGetRowData(standIn, entries, sums));
+  PetscCall(BJDMatGetRowData(hasPcMatrix, entries, sums));
   for (PetscInt i = 0; i < d->space->rows; i++) {
     d->a[i] = scale * PetscRealPart(entries[i]);
     if (sums[i] > PetscAbsScalar(entries[i])) coupled = PETSC_TRUE;
@@ -66,7 +70,7 @@ static PetscErrorCode ReadShell(BJDOperator *A, BJDDominant *d, PetscBool *known
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat standIn,
+PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat hasPcMatrix,
                                  PetscBool demanded, BJDDominant **dominant)
 {
   PetscReal spread = -1;
@@ -79,10 +83,10 @@ PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat stand
   d->space = A->space;
   PetscCall(PetscMalloc2(d->space->rows, &d->a, d->space->rows, &d->b));
   for (PetscInt i = 0; i < d->space->rows; i++) d->b[i] = 1;
-  PetscCall(standIn ? ReadStandIn(standIn, A->scale, d, &known) : ReadShell(A, d, &known));
+  PetscCall(hasPcMatrix ? ReadStandIn(hasPcMatrix, A->scale, d, &known) : ReadShell(A, d, &known));
   if (known && B) PetscCall(BJDOperatorGetDiagonal(B, d->b, &known));
   if (known) PetscCall(Measure(A, d, &spread));
-  if (spread < (standIn || demanded ? 0 : dominantSpread * d->coupling) || !known)
+  if (spread < (hasPcMatrix || demanded ? 0 : dominantSpread * d->coupling) || !known)
     PetscCall(BJDDominantDestroy(dominant));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

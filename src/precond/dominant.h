@@ -13,8 +13,9 @@ typedef struct {
 
 /* From the stand-in if that is diagonal, or else from the surveyed shell, which need not give it if
    its rows differ widely in size. *dominant is NULL without
-   either, and where the shell's tells little and is not `demanded`. B and standIn may be NULL. */
-PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat standIn,
+   either, and where the shell's tells little and is not `demanded`. B and hasPcMatrix may be NULL.
+ */
+PetscErrorCode BJDDominantCreate(BJDOperator *A, const BJDOperator *B, Mat hasPcMatrix,
                                  PetscBool demanded, BJDDominant **dominant);
 PetscErrorCode BJDDominantDestroy(BJDDominant **dominant);
 /* Takes the weights 1 / (a_i - value b_i), with no denominator nearer to 0 than `least`. */

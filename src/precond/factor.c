@@ -1,6 +1,12 @@
 #include "precond/factor.h"
 #include "direct/tree.h"
 
+static const double countRarity = 1e-5;  /* derived: see the test of a count below */
+enum { COUNT_STEPS = 24 };               /* limit: of that test */
+static const double stableSolve = 1e-9;  /* trial: the backward error of a solve */
+static const double relaxedSolve = 1e-3; /* trial: backward error that serves to precondition */
+enum { STRICT_REFINEMENTS = 2 };         /* limit */
+
 /* The first that accepts a matrix factors it. The last accepts any. */
 static const BJDFactorMethod *const methods[] = {&BJDFactorCholesky, &BJDFactorDirect,
 #if defined(BJD_HAVE_MUMPS)

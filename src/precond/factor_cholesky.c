@@ -3,6 +3,8 @@
 #include "precond/panels.h"
 #include "precond/substructure.h"
 
+static const double mostReplicatedNonzeros = 2e7; /* limit: of all ranks' copies together */
+
 enum { LOCAL, INTERFACE, STAGES };
 
 typedef struct {

@@ -1,16 +1,24 @@
-/* A factor by src/direct, on rank 0 and its device, and on the other ranks' cores if they can lend
+/* A factor by src/direct, on rank 0 and its device, and on the other ranks' cores if they can share
    them. A solve takes two messages for each other rank, where a shared one takes some for each node
    of its tree. */
+#include "block/core_sharing.h"
 #include "block/host_rows.h"
-#include "block/loan.h"
 #include "block/memory.h"
 #include "direct/cost.h"
 #include "direct/multifrontal.h"
 #include "direct/solver.h"
 #include "precond/panels.h"
 
+/* nominal: of a solve, per column on a path to the root */
+static const double deviceChainSeconds = 2e-7;
+static const double busSeconds = 1e-10; /* nominal: per byte */
+/* trial: of a device's free memory; vectors need the rest */
+static const double deviceFactorShare = 0.5;
+static const double leastSharedNonzeros = 3e4; /* trial: below them messages outweigh the work */
+static const double mostLightNonzeros = 2e6;   /* limit: of a matrix that is gathered on trial */
+
 typedef struct {
-  BJDLoan loan;
+  BJDCoreSharing sharing;
   BJDDirectFactors factors;
   BJDDirectSolver solver;
   BJDBackend *host; /* of the solver, unless that is on the device */
@@ -96,7 +104,7 @@ static double GatheredBytes(const BJDFactor *factor)
 
 typedef struct {
   BJDFactorCost cost;
-  PetscBool beatsMumps, paysLoan;
+  PetscBool beatsMumps, sharingPays;
 } Verdict;
 
 static Verdict Judge(const BJDFactor *factor, int threads, double deviceBytes)
@@ -127,12 +135,12 @@ static Verdict Judge(const BJDFactor *factor, int threads, double deviceBytes)
                      (double)context->totalThreads / context->ranks);
   const double own = cost.seconds + orderedColumns * cost.columnSeconds;
   const PetscBool beatsMumps = own < mumps.seconds + orderedColumns * mumps.columnSeconds;
-  const PetscBool paysLoan = BJD_PANEL_WIDTH / 2 * onHost > leastThreadedSeconds;
-  return (Verdict){cost, beatsMumps, paysLoan};
+  const PetscBool sharingPays = BJD_PANEL_WIDTH / 2 * onHost > leastThreadedSeconds;
+  return (Verdict){cost, beatsMumps, sharingPays};
 }
 
 /* A matrix that rank 0 cannot hold has an infinite cost. */
-static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
+static PetscErrorCode Analyze(BJDFactor *factor, BJDCoreSharing sharing, Verdict *verdict)
 {
   BJDContext *context = factor->space->context;
   BJDBudget budget = {.host = INFINITY};
@@ -152,30 +160,30 @@ static PetscErrorCode Analyze(BJDFactor *factor, BJDLoan loan, Verdict *verdict)
                  (factor->nonzeros < INT32_MAX / 4 &&
                   gatheredCopies * sizeof(PetscScalar) * factor->nonzeros <= budget.host))) {
     PetscCall(Gather(factor, &whole));
-    PetscCall(BJDLoanBegin(context, &loan));
+    PetscCall(BJDCoreSharingBegin(context, &sharing));
     if (!context->rank)
-      factor->tree = BJDDirectAnalyze(whole.rows, whole.rows.rows,
-                                      (BJDDirectMachine){loan.threads, context->kernels->onDevice},
-                                      context->stop);
-    PetscCall(BJDLoanEnd(context, &loan));
+      factor->tree = BJDDirectAnalyze(
+          whole.rows, whole.rows.rows,
+          (BJDDirectMachine){sharing.threads, context->kernels->onDevice}, context->stop);
+    PetscCall(BJDCoreSharingEnd(context, &sharing));
     PetscCall(Forget(&whole));
   }
-  *verdict = Judge(factor, loan.threads, budget.device);
-  if (loan.granted && !verdict->paysLoan)
-    *verdict = Judge(factor, 1, budget.device), verdict->paysLoan = PETSC_FALSE;
+  *verdict = Judge(factor, sharing.threads, budget.device);
+  if (sharing.granted && !verdict->sharingPays)
+    *verdict = Judge(factor, 1, budget.device), verdict->sharingPays = PETSC_FALSE;
   PetscCallMPI(MPI_Bcast(verdict, sizeof *verdict, MPI_BYTE, 0, context->comm));
   factor->cost = verdict->cost;
-  own->loan = verdict->paysLoan ? loan : (BJDLoan){.threads = context->threads};
+  own->sharing = verdict->sharingPays ? sharing : (BJDCoreSharing){.threads = context->threads};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode AnalyzeAny(BJDFactor *factor, PetscBool *accepted)
 {
-  BJDLoan loan;
+  BJDCoreSharing sharing;
 
   *accepted = PETSC_TRUE;
-  PetscCall(BJDLoanCreate(factor->space->context, &loan));
-  return Analyze(factor, loan, &(Verdict){0});
+  PetscCall(BJDCoreSharingCreate(factor->space->context, &sharing));
+  return Analyze(factor, sharing, &(Verdict){0});
 }
 
 /* On many ranks only a small matrix, or an L U with little fill, has a chance. */
@@ -183,15 +191,15 @@ static PetscErrorCode AnalyzeIfFaster(BJDFactor *factor, PetscBool *accepted)
 {
   const PetscMPIInt ranks = factor->space->context->ranks;
   Verdict verdict;
-  BJDLoan loan;
+  BJDCoreSharing sharing;
 
   PetscFunctionBegin;
-  PetscCall(BJDLoanCreate(factor->space->context, &loan));
-  const PetscBool sure = BJDGatheringWins(ranks, loan.granted ? loan.threads : 1) ||
+  PetscCall(BJDCoreSharingCreate(factor->space->context, &sharing));
+  const PetscBool sure = BJDGatheringWins(ranks, sharing.granted ? sharing.threads : 1) ||
                          factor->nonzeros < leastSharedNonzeros;
   *accepted = sure || (!factor->symmetric && factor->nonzeros <= mostLightNonzeros);
   if (!*accepted) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Analyze(factor, loan, &verdict));
+  PetscCall(Analyze(factor, sharing, &verdict));
   *accepted = ranks == 1 || ((sure || verdict.beatsMumps) &&
                              verdict.cost.bytes <= factorShare * factor->allowedBytes);
   /* After a stop no other method may begin. */
@@ -226,7 +234,7 @@ static PetscErrorCode CreateSolver(BJDFactor *factor, PetscBool *created)
   if (*created) BJDDirectFactorsDestroy(&own->factors);
   else
     *created = !BJDDirectSolverDestroy(&own->solver) &&
-               !cpu->create(&(BJDBackendSettings){.threads = own->loan.threads}, &own->host) &&
+               !cpu->create(&(BJDBackendSettings){.threads = own->sharing.threads}, &own->host) &&
                BJDDirectSolverCreate(&own->factors, cpu, own->host, &own->solver);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -246,7 +254,7 @@ static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome 
       .regularizes = factor->strict,
       .bytes = fmax(factor->allowedBytes, factor->cost.bytes) - GatheredBytes(factor),
       .kernels = BJDKernelsCpu(NULL),
-      .threads = own->loan.threads,
+      .threads = own->sharing.threads,
       .device = BJDDirectDeviceOf(factor->space->context->kernels, factor->space->context->backend),
       .stop = factor->space->context->stop};
 
@@ -283,9 +291,9 @@ static PetscErrorCode Compute(BJDFactor *factor, PetscBool *failed)
   PetscCall(Release(factor));
   if (isfinite(factor->cost.bytes)) {
     PetscCall(Gather(factor, &whole));
-    PetscCall(BJDLoanBegin(context, &own->loan));
+    PetscCall(BJDCoreSharingBegin(context, &own->sharing));
     if (!context->rank) PetscCall(FactorWhole(factor, whole.rows, &outcome));
-    PetscCall(BJDLoanEnd(context, &own->loan));
+    PetscCall(BJDCoreSharingEnd(context, &own->sharing));
     PetscCall(Forget(&whole));
   }
   PetscCallMPI(MPI_Bcast(&outcome, sizeof outcome, MPI_BYTE, 0, context->comm));
@@ -365,9 +373,9 @@ static PetscErrorCode SolveStaged(BJDFactor *factor, BJDPanel x, BJDPanel y)
   PetscFunctionBegin;
   PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, bytes, x.data, staged.data));
   PetscCall(MoveRows(factor, staged, PETSC_TRUE));
-  PetscCall(BJDLoanBegin(context, &own->loan));
+  PetscCall(BJDCoreSharingBegin(context, &own->sharing));
   if (!context->rank) PetscCall(SolveGathered(factor, staged));
-  PetscCall(BJDLoanEnd(context, &own->loan));
+  PetscCall(BJDCoreSharingEnd(context, &own->sharing));
   PetscCall(MoveRows(factor, staged, PETSC_FALSE));
   PetscCall(BJDKernel(context, copy, BJD_COPY_TO_BACKEND, bytes, staged.data, y.data));
   PetscFunctionReturn(PETSC_SUCCESS);

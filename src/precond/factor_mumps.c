@@ -10,6 +10,11 @@
 #ifdef BJD_HAVE_MUMPS
 #include <dmumps_c.h>
 
+static const double mostDissectedNonzeros = 3e8; /* limit: of a graph that rank 0 orders */
+enum { SMALLEST_FRONT = 12 }; /* trial: pivots, below which MUMPS merges a node with its parent */
+/* limit: the latter in percent, for delayed pivots */
+enum { WORKSPACE_TRIES = 5, FIRST_ROOM = 50 };
+
 /* As the manual numbers them. */
 #define ICNTL(k) own->mumps.icntl[(k)-1]
 #define CNTL(k) own->mumps.cntl[(k)-1]

@@ -1,10 +1,12 @@
 /* Nested dissection of a mesh whose separators have s rows takes some s^3 flops (George, SIAM J.
    Numer. Anal. 10, 1973). The levels of a breadth-first search are such separators. */
 #include "precond/forecast.h"
+#include "block/core_sharing.h"
 #include "block/graph.h"
 #include "block/host_rows.h"
-#include "block/loan.h"
 #include "precond/factor_method.h"
+
+static const double pivotingCost = 1.5; /* nominal: over Cholesky's method */
 
 static PetscErrorCode MeasureLevels(const BJDOperator *A, BJDLevels *levels)
 {
@@ -29,7 +31,7 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   BJDContext *context = A->space->context;
   const double rows = (double)A->space->globalRows, ranks = context->ranks;
   BJDLevels levels;
-  BJDLoan loan;
+  BJDCoreSharing sharing;
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
@@ -55,13 +57,13 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
                  BJDDissectionSeconds(rows / ranks, A->nonzeros / ranks, threads) / 4,
       .columnSeconds = BJDSweepSeconds(entries, rows / ranks, machine),
       .bytes = sizeof(double) * entries};
-  PetscCall(BJDLoanCreate(context, &loan));
+  PetscCall(BJDCoreSharingCreate(context, &sharing));
   /* MUMPS factors a complex matrix as a real one of twice the size. */
   forecast->pivoted =
-      BJDGatheringWins(context->ranks, loan.granted ? loan.threads : 1)
+      BJDGatheringWins(context->ranks, sharing.granted ? sharing.threads : 1)
           ? BJDDirectCost(1, BJD_PARTS * BJD_PARTS * ranks * ranks * ownFlops,
                           BJD_PARTS * ranks * ownEntries, rows,
-                          (BJDDirectMachine){loan.threads, machine.hasDevice})
+                          (BJDDirectMachine){sharing.threads, machine.hasDevice})
           : BJDPivotedCost(pivotingCost * pow(BJD_PARTS, 3) * flops / supernodalFlops,
                            BJD_PARTS * BJD_PARTS * entries, rows / ranks, 1, threads);
   PetscCall(BJDPhaseEnd(context));

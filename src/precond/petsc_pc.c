@@ -1,7 +1,10 @@
 /* Any PC of PETSc's as a preconditioner on blocks. */
 #include "base/process_state.h"
-#include "precond/montecarlo.h"
+#include "precond/montecarlo/montecarlo.h"
 #include "precond/preconditioner.h"
+
+/* nominal: rough, strong */
+static const double pcLatency = 2e-5, pcSecondsPerNonzero[] = {2e-9, 8e-9};
 
 typedef struct {
   PC pc;

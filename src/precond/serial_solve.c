@@ -4,6 +4,8 @@
 #include <lapacke.h>
 #include <petscksp.h>
 
+enum { BLOCK_GMRES_STEPS = 300, INVERSE_ITERATIONS = 8 }; /* limit */
+
 /* Calls add(context, i, j, entry) for the entries of the block, of which some may share a place. */
 typedef PetscErrorCode AddFn(void *context, PetscInt i, PetscInt j, BJDComplex entry);
 

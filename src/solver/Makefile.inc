@@ -10,6 +10,7 @@ library_files += \
   src/solver/api/option_table.c \
   src/solver/api/option_table.h \
   src/solver/api/options.c \
+  src/solver/api/preconditioners.c \
   src/solver/api/projected.c \
   src/solver/api/settings.c \
   src/solver/api/solve.c \
@@ -54,19 +55,22 @@ library_files += \
   src/solver/expand/table.h \
   src/solver/goal.h \
   src/solver/krylov/arnoldi.c \
+  src/solver/krylov/arnoldi_runs.c \
   src/solver/krylov/krylov_schur.c \
   src/solver/krylov/krylov_schur.h \
   src/solver/krylov/lanczos.c \
   src/solver/krylov/on_filter.c \
   src/solver/krylov/on_inverse.c \
-  src/solver/krylov/one_column.c \
   src/solver/notes.c \
   src/solver/notes.h \
   src/solver/pair.h \
   src/solver/plan.h \
-  src/solver/policy/frugal.c \
+  src/solver/policy/candidates.c \
+  src/solver/policy/candidates.h \
+  src/solver/policy/fallbacks.c \
   src/solver/policy/interior.c \
   src/solver/policy/method.c \
+  src/solver/policy/one_column.c \
   src/solver/policy/opening.c \
   src/solver/policy/policy.h \
   src/solver/policy/progress.c \
@@ -84,9 +88,9 @@ library_files += \
   src/solver/problem/fixed.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
-  src/solver/problem/mending.c \
   src/solver/problem/penalties.c \
   src/solver/problem/problem.h \
+  src/solver/problem/refine_vectors.c \
   src/solver/problem/similarity.c \
   src/solver/problem/singular.c \
   src/solver/problem/singular.h \

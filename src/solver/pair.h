@@ -17,10 +17,11 @@ typedef struct {
   PetscReal threshold; /* the residual at which it is locked */
   PetscReal tolerance; /* the residual that the user's test allows */
   PetscReal rounding;  /* the residual that rounding errors may leave */
-  PetscReal mass;      /* |Bx| */
-  /* Of a non-Hermitian problem: a distance at which the value would have no digits to speak of, and
-       the residual that could move it so far. 0 where that is not known. */
-  PetscReal leeway, fatalResidual;
+  PetscReal normBx;
+  /* Of a non-Hermitian problem: a distance d at which the value would have no digits to speak of,
+   * and sigma_min(A - z B) for |z - value| = d, which is the residual that could move it so far. 0
+   * where that is not known. */
+  PetscReal pseudoRadius, sigmaMin;
 } BJDPair;
 
 static inline PetscBool BJDPairPasses(const BJDPair *pair)
@@ -31,35 +32,36 @@ static inline PetscBool BJDPairPasses(const BJDPair *pair)
 /* How far the value may be from an eigenvalue, if the problem is well conditioned. */
 static inline PetscReal BJDUncertainty(const BJDPair *pair)
 {
-  return pair->residual / pair->mass;
+  return pair->residual / pair->normBx;
 }
 
 /* The distance within which the test cannot tell two values apart. */
 static inline PetscReal BJDResolution(const BJDPair *pair)
 {
-  return PetscMax(pair->tolerance, pair->rounding) / pair->mass;
+  return PetscMax(pair->tolerance, pair->rounding) / pair->normBx;
 }
 
 /* The distance within which a count by the inertia may have put the value on the other side. */
-static inline PetscReal BJDDoubt(const BJDPair *pair)
+static inline PetscReal BJDCountMargin(const BJDPair *pair)
 {
-  return (2 * pair->residual + pair->rounding) / pair->mass;
+  return (2 * pair->residual + pair->rounding) / pair->normBx;
 }
 
 /* The largest of those that reach the point, or 0. */
-static inline PetscReal BJDDoubtAt(PetscInt count, const BJDPair pairs[], PetscReal point)
+static inline PetscReal BJDCountMarginAt(PetscInt count, const BJDPair pairs[], PetscReal point)
 {
-  PetscReal doubt = 0;
+  PetscReal margin = 0;
 
   for (const BJDPair *pair = pairs; pair < pairs + count; pair++)
-    if (cabs(pair->value - point) <= BJDDoubt(pair)) doubt = fmax(doubt, BJDDoubt(pair));
-  return doubt;
+    if (cabs(pair->value - point) <= BJDCountMargin(pair))
+      margin = fmax(margin, BJDCountMargin(pair));
+  return margin;
 }
 
 /* The factor by which a residual moves the value, as far as that is known. */
 static inline PetscReal BJDCondition(const BJDPair *pair)
 {
-  return pair->leeway > 0 ? pair->leeway * pair->mass / pair->fatalResidual : 1;
+  return pair->pseudoRadius > 0 ? pair->pseudoRadius * pair->normBx / pair->sigmaMin : 1;
 }
 
 enum { BJD_SECTORS = 32 };

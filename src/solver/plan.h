@@ -18,10 +18,10 @@ typedef struct {
   PetscBool storesSteps;   /* a block for each of them */
   PetscBool needsDefinite; /* a Hermitian problem and a definite preconditioner */
   PetscBool polynomial;    /* damps an interval: an end, with neither B nor a preconditioner */
-  PetscBool sequence;      /* continues one Krylov sequence, a vector at a time */
-  PetscBool transforms;    /* runs block sequences between extractions, of an exact inverse */
+  PetscBool arnoldi;       /* continues one Krylov sequence, a vector at a time */
+  PetscBool lanczos;       /* runs block sequences between extractions, of an exact inverse */
   PetscBool filters;       /* or else of a polynomial */
-  PetscBool restarts;      /* runs the Krylov-Schur method between extractions */
+  PetscBool krylovSchur;   /* runs the Krylov-Schur method between extractions */
 } BJDExpansion;
 
 typedef enum { BJD_NO_TRANSFORM, BJD_POWER, BJD_SHIFT_INVERT, BJD_POLYNOMIAL } BJDTransformKind;
@@ -48,22 +48,22 @@ typedef struct {
 
 typedef struct {
   BJDGoal goal;
-  BJDWhich
-      heading; /* the order that the shifts of corrections lean to; the goal's but on a detour */
+  BJDWhich heading; /* the order that the shifts of corrections lean to; the goal's unless values
+                       near the shift go first */
   BJDExtraction extraction;
   PetscBool dense;      /* the basis is the whole space */
   PetscBool refines;    /* the extraction orders equal values by their residuals */
   PetscReal strictness; /* a pair is locked at this fraction of its tolerance */
 
   const BJDExpansion *expansion;
-  PetscBool frugal; /* only the number of products counts, so all goes one column at a time */
+  PetscBool oneColumn; /* only the number of products counts, so all goes one column at a time */
   PetscBool single;
   PetscInt blockSize, guards; /* the latter are corrected beyond those still wanted */
   PetscInt firstSteps, maxSteps;
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
-  PetscInt sequenceWidth, sequenceLength; /* of an expansion that transforms; the latter at most */
-  PetscInt sequenceSpare;                 /* Ritz vectors that it leaves beside the wanted ones */
-  BJDTransformKind transform; /* for the Krylov-Schur method, in an expansion or a probe */
+  PetscInt krylovWidth, krylovLength; /* of an expansion that transforms; the latter at most */
+  PetscInt krylovSpare;               /* Ritz vectors that it leaves beside the wanted ones */
+  BJDTransformKind transform;         /* for the Krylov-Schur method, in an expansion or a probe */
   PetscInt power;
   double denseSeconds; /* of a dense solve, if that may replace the search; else infinite */
   PetscBool purifies;  /* an inverse iteration on the Ritz vectors replaces the next expansion */
@@ -73,8 +73,8 @@ typedef struct {
   /* Random vectors pass a Chebyshev filter, and the preconditioner. */
   PetscBool filtersStart, smoothsStart;
   PetscBool
-      looksAround; /* the wanted values may lie far apart, where only Arnoldi steps find all */
-  PetscBool testsDefinite; /* the probe runs conjugate gradients with the preconditioner */
+      scansSpectrum; /* the wanted values may lie far apart, where only Arnoldi steps find all */
+  PetscBool cgBound; /* the probe runs conjugate gradients with the preconditioner */
   PetscBool hasShift;
   PetscScalar shift;    /* that of the preconditioner, or a point just beyond the wanted end */
   PetscReal offsets[2]; /* relative and absolute */
@@ -97,7 +97,7 @@ static inline PetscReal BJDPlanOffset(const BJDPlan *plan, BJDComplex value)
 static inline PetscReal BJDPlanLevel(const BJDPlan *plan, const BJDPair *pair)
 {
   const PetscReal level = plan->strictness * pair->tolerance;
-  return plan->goal.separation > 0 ? fmin(level, plan->goal.separation * pair->mass) : level;
+  return plan->goal.separation > 0 ? fmin(level, plan->goal.separation * pair->normBx) : level;
 }
 
 static inline PetscReal BJDPlanThreshold(const BJDPlan *plan, BJDConv conv, const BJDPair *pair)

@@ -26,13 +26,16 @@ typedef struct {
   BJDFixed fixed;
   PetscBool verify;
   PetscInt seed, blockSize;
+  BJDMethod method;
   BJDInner inner;
   BJDPrecision precision;
   BJDDevice device;
   BJDStorage storage;
   BJDArrangeSettings arrange;
   PC pc;
-  PCType pcType;    /* its type at the start of a solve; without one it does not count */
+  /* At the start of a solve: its type if PETSc is to apply it, or which of bjd's own it names. */
+  PCType pcType;
+  PetscBool wantsFactor, wantsMultigrid;
   char *checkpoint; /* NULL for none */
   PetscReal checkpointSeconds;
   Mat preconditionerMat;

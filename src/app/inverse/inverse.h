@@ -5,7 +5,7 @@
 #include "app/common/matrix_options.h"
 #include "app/common/options.h"
 #include "app/common/program.h"
-#include "precond/montecarlo.h"
+#include "precond/montecarlo/montecarlo.h"
 
 /* Taking the shift out and refining work on dense matrices. */
 enum { DENSE_ROW_LIMIT = 10000 };

@@ -2,6 +2,8 @@
 #include "base/tuning.h"
 #include "block/host_rows.h"
 
+static const double strongCoupling = 0.1; /* trial: of a node's strongest coupling */
+
 enum { FREE = -1, ALONE = -2 };
 
 typedef struct {

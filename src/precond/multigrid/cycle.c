@@ -3,6 +3,8 @@
 #include "precond/multigrid/cycle.h"
 #include "precond/multigrid/hierarchy.h"
 
+static const double secondVisitShare = 0.2; /* trial: of the next finer level's nonzeros */
+
 /* y <- ofProduct A x + ofX x + ofY y + ofB b, without the terms whose factors are 0. */
 static PetscErrorCode Step(BJDOperator *A, double ofProduct, double ofX, BJDBlock x, double ofY,
                            BJDBlock y, double ofB, BJDBlock b)

@@ -2,6 +2,12 @@
 #include "block/lanczos.h"
 #include "precond/multigrid/aggregate.h"
 
+static const double leastCoarsening = 1.5; /* trial: of the rows */
+static const double densestLevel = 4;      /* trial: of the finest level's nonzeros */
+/* trial: of the diagonal; single precision would drown in less */
+static const double coarsestLift = 1e-5;
+enum { COARSEST_ROWS = 600, RADIUS_LANCZOS_STEPS = 12 }; /* trial */
+
 /* matrix <- D matrix D with a unit diagonal, and modes <- D^-1 modes. D is 0 on an empty row. */
 static PetscErrorCode Equilibrate(Mat matrix, BJDModes *modes, Vec *D)
 {

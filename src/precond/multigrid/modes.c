@@ -4,6 +4,10 @@
 #include "block/rows.h"
 #include "precond/multigrid/components.h"
 
+/* trial: of a row's moduli; of the rows */
+static const double balancedRow = 1e-2, balancedShare = 0.4;
+enum { NUMBERING_SAMPLES = 256 }; /* trial */
+
 enum { MOST_COMPONENTS = 6 };
 
 static PetscInt ComponentOf(BJDNumbering numbering, PetscInt size, PetscInt row)

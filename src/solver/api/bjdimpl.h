@@ -66,6 +66,9 @@ PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors
 PetscErrorCode BJDDistribute(BJD bjd);
 PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd);
 
+/* preconditioners.c: sets what the settings say of the PC's type. */
+PetscErrorCode BJDInterpretPC(BJD bjd);
+
 /* imaginary.c */
 PetscBool BJDWantsImaginary(BJD bjd);
 /* -iA */

@@ -286,6 +286,11 @@ PetscErrorCode BJDSetBlockSize(BJD bjd, PetscInt blockSize)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDSetMethod(BJD bjd, BJDMethod method)
+{
+  return SetChoice(bjd, "BJDMethod", BJDMethods, (int)method, &bjd->settings.method);
+}
+
 PetscErrorCode BJDSetInner(BJD bjd, BJDInner inner)
 {
   return SetChoice(bjd, "BJDInner", BJDInners, (int)inner, &bjd->settings.inner);

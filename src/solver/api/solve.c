@@ -33,8 +33,7 @@ static PetscErrorCode Solve(BJD bjd)
   BJDSettings *settings = &bjd->settings;
 
   PetscFunctionBegin;
-  settings->pcType = NULL;
-  if (settings->pc) PetscCall(PCGetType(settings->pc, &settings->pcType));
+  PetscCall(BJDInterpretPC(bjd));
   bjd->context->seed = (uint32_t)settings->seed;
   bjd->context->stream = 0;
   BJDOperatorWant(bjd->operatorA, settings->storage);

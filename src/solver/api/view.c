@@ -78,7 +78,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .haloExchanges = context->account.haloExchanges,
       .reductions = context->account.reductions,
       .firstIndex = query->slicing.firstIndex,
-      .fixed = problem->aside.fixed,
+      .fixed = problem->eliminated.fixed,
       .method = MethodWord(query),
       .certificate = (const char *[]){BJD_CERTIFICATE_WORDS}[certificate->kind]};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -9,6 +9,7 @@ const char *const BJDWhichs[] = {BJD_WHICH_WORDS, NULL};
 const char *const BJDConvs[] = {"rel", "abs", "norm", NULL};
 const char *const BJDChecks[] = {"probe", "none", NULL};
 const char *const BJDFixeds[] = {"aside", "keep", "auto", NULL};
+const char *const BJDMethods[] = {"auto", "jd", "krylov", NULL};
 const char *const BJDInners[] = {"auto", BJD_EXPANSIONS(WORD) NULL};
 const char *const BJDPrecisions[] = {"auto", "single", "double", NULL};
 const char *const BJDDevices[] = {"auto", "cpu", "cuda", "hybrid", NULL};

@@ -10,6 +10,7 @@ extern const char *const BJDWhichs[];
 extern const char *const BJDConvs[];
 extern const char *const BJDChecks[];
 extern const char *const BJDFixeds[];
+extern const char *const BJDMethods[];
 extern const char *const BJDInners[];
 extern const char *const BJDPrecisions[];
 extern const char *const BJDDevices[];

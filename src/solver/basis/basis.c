@@ -75,7 +75,7 @@ PetscErrorCode BJDBasisAppend(BJDBasis *basis, PetscInt width)
   const BJDBlock given = BJDColumns(basis->V, old, old + width);
 
   PetscFunctionBegin;
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(given, problem->aside.mask, given));
+  if (problem->eliminated.rows) PetscCall(BJDBlockWeigh(given, problem->eliminated.mask, given));
   PetscCall(BJDBlockOrthonormalize(BJDColumns(basis->V, 0, old + width), old, problem->metric,
                                    &basis->orthogonality, &basis->size));
   /* The length of a vector with a tiny mass has few digits, and a projection gains only as many. */
@@ -247,7 +247,7 @@ PetscErrorCode BJDBasisRotate(BJDBasis *basis, const BJDDense *left, BJDDense ri
 
 /* While vectors with tiny masses were mixed, their inner products had few digits, and a projection
    gains only as many. */
-static PetscErrorCode MendTinyMasses(BJDBasis *basis, PetscInt begin, PetscInt end)
+static PetscErrorCode RefineTinyMasses(BJDBasis *basis, PetscInt begin, PetscInt end)
 {
   const BJDMass *mass = &basis->problem->mass;
   const PetscBool nearlyTiny = mass->weights && !mass->singular && mass->floor < leastFloor;
@@ -270,7 +270,7 @@ PetscErrorCode BJDBasisLock(BJDBasis *basis, PetscInt count, const BJDPair pairs
 
   PetscFunctionBegin;
   if (!count) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MendTinyMasses(basis, basis->fixed, basis->fixed + count));
+  PetscCall(RefineTinyMasses(basis, basis->fixed, basis->fixed + count));
   if (petrov) PetscCall(ExtendTestBasis(basis, basis->fixed, basis->fixed + count, 0, 1));
   basis->projected = petrov ? 0 : PetscMax(basis->projected - count, 0);
   if (basis->projected)
@@ -296,7 +296,7 @@ PetscErrorCode BJDBasisRotateFound(BJDBasis *basis, BJDDense rotation)
   PetscFunctionBegin;
   PetscCall(BJDBlockCombine(Q, rotation, Q));
   if (basis->problem->metric) PetscCall(BJDBlockCombine(MQ, rotation, MQ));
-  PetscCall(MendTinyMasses(basis, found->deflated, basis->fixed));
+  PetscCall(RefineTinyMasses(basis, found->deflated, basis->fixed));
   found->version++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -30,7 +30,7 @@ static inline BJDBlock BJDBasisActive(const BJDBasis *basis, BJDBlock block)
 /* How many more columns the basis could take. */
 static inline PetscInt BJDBasisRoom(const BJDBasis *basis)
 {
-  return basis->V.space->globalRows - basis->problem->aside.rows - basis->size;
+  return basis->V.space->globalRows - basis->problem->eliminated.rows - basis->size;
 }
 
 PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis);

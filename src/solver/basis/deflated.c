@@ -4,6 +4,9 @@
 #include "block/lapack.h"
 #include "solver/basis/found.h"
 
+/* trial: deflated vectors beyond it are constraints */
+static const double invariantResidual = 1e-4;
+
 /* S and T, and whether A Q lies in the span of B Q. */
 static PetscErrorCode Project(const BJDFound *found, const BJDProblem *problem, PetscInt count,
                               BJDDense *S, BJDDense *T, PetscBool *invariant)

@@ -1,5 +1,10 @@
 #include "solver/basis/eigenset.h"
 
+/* trial: of the count margins of the values beside the gap */
+static const double lockedRangeGap = 100;
+static const double lockAllSeconds = 0.3; /* trial: that any slice can spare */
+enum { LEAST_NEIGHBOURS = 16 };           /* trial */
+
 PetscInt BJDCountPairsIn(PetscInt count, const BJDPair pairs[], const PetscReal range[2])
 {
   PetscInt inside = 0;
@@ -131,7 +136,7 @@ static PetscErrorCode EndLockedRange(const BJDEigenset *set, PetscReal edge, Pet
     const BJDPair *in = &set->pairs[order[outward < 0 ? count - j : j - 1]];
     const BJDPair *out = &set->pairs[order[outward < 0 ? count - j - 1 : j]];
     if (2 * cabs(out->value - edge) > width &&
-        cabs(out->value - in->value) > lockedRangeGap * (BJDDoubt(in) + BJDDoubt(out)))
+        cabs(out->value - in->value) > lockedRangeGap * (BJDCountMargin(in) + BJDCountMargin(out)))
       *end = creal(in->value + out->value) / 2;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

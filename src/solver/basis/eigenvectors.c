@@ -27,7 +27,7 @@ static PetscErrorCode SchurForm(const BJDFound *found, const BJDProblem *problem
 typedef struct {
   BJDDense S, T, vectors;
   BJDComplex *values;
-  PetscBool *mended;
+  PetscBool *replaced;
 } Eigensystem;
 
 /* Gram-Schmidt with pivoting, on complex vectors that are held as their real and then their
@@ -101,13 +101,13 @@ static PetscErrorCode Replace(BJDContext *context, const Eigensystem *e, PetscIn
 
 /* Values that the tolerance cannot tell apart may have no end, so a cluster that fails is narrowed
    around its centre. Its other values get no try of their own, which would take too long. */
-static PetscErrorCode MendCluster(BJDContext *context, const Eigensystem *e, const BJDPair *scale,
-                                  PetscReal noise, PetscInt centre)
+static PetscErrorCode ReplaceCluster(BJDContext *context, const Eigensystem *e,
+                                     const BJDPair *scale, PetscReal noise, PetscInt centre)
 {
   const PetscReal tolerance =
       fmin(fmax(scale->tolerance, scale->rounding), sensitiveCondition * noise);
   const BJDComplex value = e->values[centre];
-  PetscReal radius = 10 * tolerance / scale->mass;
+  PetscReal radius = 10 * tolerance / scale->normBx;
   const PetscInt parts = BJD_PARTS == 1 && fabs(cimag(value)) > radius ? 2 : 1;
   const BJDComplex middle = parts == 2 ? value : BJDScalarFromComplex(value);
   PetscInt *members, count = 0;
@@ -116,8 +116,8 @@ static PetscErrorCode MendCluster(BJDContext *context, const Eigensystem *e, con
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(&context->arena, e->S.rows, &members));
   for (PetscInt j = 0; j < e->S.rows && !done; j++)
-    if (!e->mended[j] && cabs(e->values[j] - middle) <= radius) members[count++] = j;
-  for (PetscInt k = 0; k < count && count > 1; k++) e->mended[members[k]] = PETSC_TRUE;
+    if (!e->replaced[j] && cabs(e->values[j] - middle) <= radius) members[count++] = j;
+  for (PetscInt k = 0; k < count && count > 1; k++) e->replaced[members[k]] = PETSC_TRUE;
   for (PetscInt round = 0, former = 0; round < 3 && !done && count > 1; round++) {
     if (count != former) PetscCall(Replace(context, e, parts, count, members, tolerance, &done));
     former = count, count = 0, radius /= 10;
@@ -157,21 +157,21 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
   const PetscInt order = found->count;
   BJDDense S, T, all, chosen;
   BJDComplex *values;
-  PetscBool *mended, *taken;
+  PetscBool *replaced, *taken;
   PetscInt count = 0;
 
   PetscFunctionBegin;
   PetscCall(SchurForm(found, problem, &S, &T));
   PetscCall(BJDDenseEigenGeneral(context, S, T, &values, &all));
-  PetscCall(BJDArenaArray(&context->arena, order, &mended));
+  PetscCall(BJDArenaArray(&context->arena, order, &replaced));
   PetscCall(BJDArenaArray(&context->arena, order, &taken));
   PetscReal noise = 0; /* the Schur form is exact for a matrix so near */
   for (const BJDPair *pair = found->pairs; pair < found->pairs + order; pair++)
     noise = fmax(noise, pair->residual + 0.1 * pair->rounding);
   for (PetscInt j = 0; j < order; j++)
-    if (!mended[j])
-      PetscCall(MendCluster(context, &(Eigensystem){S, T, all, values, mended},
-                            NearestFound(found, values[j]), noise, j));
+    if (!replaced[j])
+      PetscCall(ReplaceCluster(context, &(Eigensystem){S, T, all, values, replaced},
+                               NearestFound(found, values[j]), noise, j));
 
   PetscCall(BJDArenaArray(&context->arena, order, &list->pairs));
   PetscCall(BJDDenseCreate(&context->arena, order, order, &chosen));
@@ -190,8 +190,8 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
                                        .part = width == 2 ? k + 1 : 0,
                                        .rounding = InheritedRounding(found, coefficients),
                                        .tolerance = nearest->tolerance,
-                                       .leeway = nearest->leeway,
-                                       .fatalResidual = nearest->fatalResidual};
+                                       .pseudoRadius = nearest->pseudoRadius,
+                                       .sigmaMin = nearest->sigmaMin};
     }
   }
   PetscCall(BJDMeasureSensitivity(problem, S, T, 0, count, list->pairs));

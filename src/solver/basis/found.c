@@ -1,5 +1,8 @@
 #include "solver/basis/found.h"
 
+static const double powerGrowth = 100; /* trial: of the found vectors between deflations */
+enum { UNDEFLATED_STEPS = 32 };        /* trial */
+
 PetscErrorCode BJDFoundSort(const BJDFound *found, PetscInt **order)
 {
   BJDArena *arena = &found->Q.space->context->arena;
@@ -82,6 +85,6 @@ PetscInt BJDFoundUndeflatedSteps(const BJDFound *found, PetscReal radius)
 
 PetscErrorCode BJDFoundDeflate(const BJDFound *found, const BJDProblem *problem, BJDBlock x)
 {
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
+  if (problem->eliminated.rows) PetscCall(BJDBlockWeigh(x, problem->eliminated.mask, x));
   return BJDBlockProjectOut(found->Q, found->inner, x);
 }

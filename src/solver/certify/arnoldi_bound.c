@@ -5,6 +5,12 @@
 #include "solver/certify/certify.h"
 #include "solver/krylov/krylov_schur.h"
 
+static const double arnoldiEffort = 2; /* trial: of the solve's time */
+/* trial: of a vector, by one pass of Gram-Schmidt in the probe */
+static const double probeKept = 0.1;
+static const double widestBox = 100; /* trial: of the distance from the shift to the last value */
+enum { MOST_PROBING_STEPS = 1500 };  /* limit: the test of their polynomial costs their square */
+
 /* A part of that boundary: a circle, or else a straight line from centre - radius to centre +
    radius. With an inverse its points are eigenvalues, and with a power values of T. */
 typedef struct {
@@ -107,7 +113,7 @@ static PetscErrorCode Iterate(BJDSearch *search, BJDKrylovSchur *k, const BJDPai
       BJDSearchDropActive(search);
       PetscFunctionReturn(k->recurrence->handOver(k));
     }
-    if (k->size < search->plan.sequenceLength)
+    if (k->size < search->plan.krylovLength)
       wanted = PetscClipInterval(better, 1, BJDArnoldiBatch(&search->plan));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -7,6 +7,9 @@
 #include "block/lapack.h"
 #include "solver/certify/certify.h"
 
+static const double oneColumnEffort = 4; /* trial: of the solve's time */
+enum { DEFLATED_GUARDS = 16 };           /* trial */
+
 typedef struct {
   const BJDSearch *search;
   const BJDPreconditioner *K;
@@ -91,7 +94,7 @@ enum { X, P, R, Z, IMAGE, BLOCKS };
 static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscBool *clean)
 {
   const double *work = &test->search->problem->context->account.work,
-               deadline = (test->search->plan.frugal ? 1 + frugalEffort : 2) * *work;
+               deadline = (test->search->plan.oneColumn ? 1 + oneColumnEffort : 2) * *work;
   const PetscInt width = b[X].width;
   BJDComplex rho[BJD_PROBE_COLUMNS], formerRho[BJD_PROBE_COLUMNS], factors[BJD_PROBE_COLUMNS];
   PetscReal norms[BJD_PROBE_COLUMNS], residual = INFINITY;
@@ -140,20 +143,20 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
   test.key = last.key - 2 * BJDResolution(&last); /* nearer values cannot be told from it */
-  test.resolution = BJDResolution(&last) * last.mass;
-  if (search->plan.frugal && search->problem->dominant) {
+  test.resolution = BJDResolution(&last) * last.normBx;
+  if (search->plan.oneColumn && search->problem->dominant) {
     PetscCall(
         BJDPreconditionerSetDominant(&diagonal, search->problem->dominant, test.side, test.key));
     test.K = &diagonal;
   }
   PetscCall(ChooseGuards(&test));
   for (int k = 0; k < BLOCKS; k++)
-    PetscCall(BJDBlockCreate(search->problem->space, search->plan.frugal ? 1 : BJD_PROBE_COLUMNS,
+    PetscCall(BJDBlockCreate(search->problem->space, search->plan.oneColumn ? 1 : BJD_PROBE_COLUMNS,
                              PETSC_FALSE, &blocks[k]));
   PetscCall(Iterate(&test, blocks, &clean));
   /* An indefinite preconditioner could let a missed vector shrink. */
   const PetscBool trusted =
-      !probe->refuted && (search->expander.K->traits.proven || search->plan.frugal);
+      !probe->refuted && (search->expander.K->traits.proven || search->plan.oneColumn);
   *outcome = !clean ? BJD_BOUND_SEEDED : trusted ? BJD_BOUND_HOLDS : BJD_BOUND_UNFIT;
   /* What has not shrunk leads to the missed vectors, as does a direction of negative curvature. */
   if (!clean) PetscCall(BJDSamplesSeed(search, blocks[X]));
@@ -167,7 +170,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
   (void)probe;
-  return search->plan.testsDefinite;
+  return search->plan.cgBound;
 }
 
 const BJDBound BJDCGBound = {"cg", Applies, Run};

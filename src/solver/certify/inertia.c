@@ -4,7 +4,8 @@
 PetscInt BJDInertiaValues(const BJDProblem *problem, PetscReal point, PetscReal side,
                           PetscInt pivots, PetscInt massless)
 {
-  const PetscInt eliminated = side * (problem->aside.value - point) < 0 ? problem->aside.finite : 0;
+  const PetscInt eliminated =
+      side * (problem->eliminated.value - point) < 0 ? problem->eliminated.finite : 0;
 
   if (pivots <= 0) return pivots;
   return massless < 0 ? -1 : PetscMax(pivots - massless - eliminated, -1);

@@ -3,6 +3,8 @@
    bound their share of any such eigenvector, as in block/definite.c. */
 #include "solver/certify/certify.h"
 
+static const double guardOverlap = 1e-3; /* trial: of a missed vector, squared */
+
 enum { COLUMNS = BJD_PROBE_COLUMNS };
 
 typedef struct {
@@ -45,7 +47,7 @@ static PetscErrorCode Settle(Test *test, BJDBlock x, PetscReal lengths[])
   BJDComplex squares[COLUMNS];
 
   PetscFunctionBegin;
-  if (problem->aside.rows) PetscCall(BJDBlockWeigh(x, problem->aside.mask, x));
+  if (problem->eliminated.rows) PetscCall(BJDBlockWeigh(x, problem->eliminated.mask, x));
   PetscCall(BJDBlockProjectOut(test->Q, test->BQ, x));
   PetscCall(BJDOperatorApply(problem->B, x, test->image));
   PetscCall(BJDBlockDots(1, &x, test->image, squares));
@@ -141,7 +143,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
-  return !probe->refuted && search->plan.expansion->transforms && !BJDGoalIsEnd(&search->plan.goal);
+  return !probe->refuted && search->plan.expansion->lanczos && !BJDGoalIsEnd(&search->plan.goal);
 }
 
 const BJDBound BJDLanczosBound = {"lanczos", Applies, Run};

@@ -3,6 +3,9 @@
    no such bound: on a spectrum near a circle, any may converge first. */
 #include "solver/certify/certify.h"
 
+/* trial: modulus and sine, of a round spectrum */
+static const double roundShare = 0.96, roundAngle = 0.35;
+
 /* Whether Ritz values nearly as large as the last wanted one lie in quite other directions. */
 static PetscBool IsRound(const BJDRitz *ritz, BJDComplex last)
 {

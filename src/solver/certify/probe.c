@@ -3,6 +3,9 @@
    and goes on until their best value is clearly no better than the last wanted one. */
 #include "solver/certify/certify.h"
 
+static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see Threshold() */
+enum { SCAN_LENGTH = 48, SCAN_KEEP = 20, SCAN_CYCLES = 4 };   /* trial */
+
 /* A missed eigenvector makes up at most uncertainty / distance of the best vector, though the
    iteration favours it. That needs it to be as rare in each of the random vectors. A value
    within the tolerance of the last is no miss, but its vector may hide one as any other. A light
@@ -17,15 +20,15 @@ static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, Petsc
   PetscCall(BJDLastWanted(search, &last));
   const PetscReal distance =
       PetscMin(best->key, BJDGoalKey(&search->plan.goal, best->value)) - last.key;
-  const PetscReal visible =
-      fmax(distance * best->mass, best->tolerance) / sqrt(fmax(search->problem->balance.spread, 1));
+  const PetscReal visible = fmax(distance * best->normBx, best->tolerance) /
+                            sqrt(fmax(search->problem->balance.spread, 1));
   *threshold = fmax(fraction * visible, best->rounding);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscInt Columns(const BJDSearch *search)
 {
-  return search->plan.expansion->sequence ? 1 : BJDSearchWidth(search, 1);
+  return search->plan.expansion->arnoldi ? 1 : BJDSearchWidth(search, 1);
 }
 
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold)
@@ -51,15 +54,14 @@ static PetscErrorCode IsResolved(BJDSearch *search, PetscInt columns, PetscBool 
 
 /* Corrections find what lies near their shifts. Where the wanted values may lie far apart, on a
    curve in the plane, Arnoldi looks all round the spectrum first. */
-static PetscErrorCode LookAround(BJDSearch *search, PetscBool *resolved)
+static PetscErrorCode ScanSpectrum(BJDSearch *search, PetscBool *resolved)
 {
-  const BJDRestart restart = {.keep = LOOK_AROUND_KEEP, .limit = LOOK_AROUND_LENGTH};
+  const BJDRestart restart = {.keep = SCAN_KEEP, .limit = SCAN_LENGTH};
   const double *work = &search->problem->context->account.work, deadline = 2 * *work;
 
   PetscFunctionBegin;
   PetscCall(BJDArnoldiSeed(&search->expander));
-  for (PetscInt cycle = 0; !*resolved && (cycle < LOOK_AROUND_CYCLES || *work < deadline);
-       cycle++) {
+  for (PetscInt cycle = 0; !*resolved && (cycle < SCAN_CYCLES || *work < deadline); cycle++) {
     PetscCall(BJDArnoldiExtend(&search->expander, restart.limit));
     PetscCall(BJDSearchExtract(search, &restart));
     PetscCall(BJDSearchMeasure(search));
@@ -79,11 +81,11 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
   probe->local = PETSC_FALSE;
   search->expander.probes = PETSC_TRUE;
   if (!seeded) BJDSearchDropActive(search);
-  if (plan->expansion->sequence)
+  if (plan->expansion->arnoldi)
     PetscFunctionReturn(seeded ? BJDArnoldiExtend(&search->expander, plan->restart.limit)
                                : BJDSearchExpand(search));
   if (seeded) PetscFunctionReturn(PETSC_SUCCESS);
-  if (plan->looksAround) PetscCall(LookAround(search, &resolved));
+  if (plan->scansSpectrum) PetscCall(ScanSpectrum(search, &resolved));
   probe->local = !resolved && !plan->expansion->polynomial && !search->problem->hermitian &&
                  BJDGoalIsEnd(&plan->goal);
   PetscCall(BJDExpandRandom(&search->expander, Columns(search)));

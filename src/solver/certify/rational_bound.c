@@ -6,6 +6,10 @@
  */
 #include "solver/certify/certify.h"
 
+static const double narrowSolveSeconds = 5e-7;  /* nominal: per row, of a solve of any width */
+enum { FILTER_SEED_STEPS = 12 };                /* trial */
+enum { FILTER_STAGES = 7, FILTER_STEPS = 600 }; /* limit */
+
 typedef struct {
   BJDSearch *search;
   BJDTransform T; /* (A - shift B)^-1 B */
@@ -47,7 +51,7 @@ static PetscErrorCode SetInverse(Filter *filter, PetscScalar shift, const BJDPre
 static PetscErrorCode Seed(Filter *filter)
 {
   BJDBasis *basis = &filter->search->basis;
-  const PetscBool krylov = filter->search->plan.expansion->sequence;
+  const PetscBool krylov = filter->search->plan.expansion->arnoldi;
   BJDBlock room;
 
   PetscFunctionBegin;
@@ -101,8 +105,8 @@ static Ladder ChooseLadder(const BJDSearch *search, const BJDPair *last)
   const BJDProblem *problem = search->problem;
   const BJDProfile *profile = &problem->A->profile;
   const PetscReal widest = 2 * (problem->B ? problem->mass.largestRatio : profile->norm);
-  const PetscReal gap =
-      PetscMin(widest, BJDSearchDistance(search, last->value, 1e3 * last->tolerance / last->mass));
+  const PetscReal gap = PetscMin(
+      widest, BJDSearchDistance(search, last->value, 1e3 * last->tolerance / last->normBx));
   const PetscReal range = PetscMax(widest / (3 * gap), 10);
   const PetscInt stages = (PetscInt)PetscMin(1 + ceil(log10(range)), FILTER_STAGES);
   const PetscReal ratio = pow(range, 1 / (double)(stages - 1));
@@ -162,7 +166,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDBoundO
   const Ladder ladder = ChooseLadder(search, last);
   const double budget = filter->budget;
   /* Arnoldi steps are a fair probe by themselves; corrections near a shift are not. */
-  const double affordable = (search->plan.expansion->sequence ? 1 : 8) * budget;
+  const double affordable = (search->plan.expansion->arnoldi ? 1 : 8) * budget;
   const BJDProblem *problem = search->problem;
   BJDFactor *factor;
 

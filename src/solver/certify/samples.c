@@ -28,7 +28,7 @@ PetscErrorCode BJDSamplesSeed(BJDSearch *search, BJDBlock z)
 {
   BJDSearchDropActive(search);
   return BJDBasisAppendCopy(&search->basis,
-                            BJDColumns(z, 0, search->plan.expansion->sequence ? 1 : z.width));
+                            BJDColumns(z, 0, search->plan.expansion->arnoldi ? 1 : z.width));
 }
 
 double BJDSamplesBudget(const BJDProbe *probe, const BJDSearch *search)
@@ -36,5 +36,5 @@ double BJDSamplesBudget(const BJDProbe *probe, const BJDSearch *search)
   if (search->problem->hermitian || (search->plan.expansion->polynomial && !probe->repeats))
     return 0;
   return (probe->repeats ? repeatedEffort : 1) *
-         PetscMax(search->problem->context->account.work, leastFilterSeconds);
+         PetscMax(search->problem->context->account.work, leastProbeSeconds);
 }

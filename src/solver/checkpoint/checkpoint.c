@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+static const double shortestCheckpointSeconds = 1, secondsPerSavingSecond = 20; /* trial */
+
 /* Between the vectors and the file's next columns, which `passed` counts and sums on all ranks. */
 static PetscErrorCode TransferVectors(const BJDProblem *problem, BJDFile *file, bool writing,
                                       BJDBlock vectors, BJDCheckpointHeader *passed)
@@ -262,9 +264,9 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, const BJDProblem *problem,
   if (!*fault) *fault = CompareQuestions(&checkpoint->header, &saved, text);
   if (*fault) PetscFunctionReturn(PETSC_SUCCESS);
 
-  const PetscBool sweeps = saved.which == BJD_CHECKPOINT_INTERVAL;
-  const PetscInt ofProbe = saved.probed && !sweeps ? (PetscInt)(saved.columns - saved.probed) : 0;
-  if (sweeps) checkpoint->settled = (PetscInt)saved.probed;
+  const PetscBool interval = saved.which == BJD_CHECKPOINT_INTERVAL;
+  const PetscInt ofProbe = saved.probed && !interval ? (PetscInt)(saved.columns - saved.probed) : 0;
+  if (interval) checkpoint->settled = (PetscInt)saved.probed;
   PetscCall(
       BJDBlockCreate(space, (PetscInt)saved.columns - ofProbe, PETSC_FALSE, &checkpoint->loaded));
   if (ofProbe) PetscCall(BJDBlockCreate(space, ofProbe, PETSC_FALSE, &checkpoint->ofProbe));

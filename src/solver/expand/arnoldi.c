@@ -70,4 +70,4 @@ static PetscErrorCode Expand(BJDExpander *expander)
 }
 
 const BJDExpansion BJDArnoldi = {
-    .name = "davidson", .method = "arnoldi", .expand = Expand, .sequence = PETSC_TRUE};
+    .name = "davidson", .method = "arnoldi", .expand = Expand, .arnoldi = PETSC_TRUE};

@@ -2,6 +2,11 @@
    (nearly) real spectrum (Zhou and Saad, SIAM J. Matrix Anal. Appl. 29, 2007). */
 #include "solver/expand/expander.h"
 
+/* trial: of one correction, in double and in single precision */
+static const double chebyshevGain[] = {1e7, 1e4};
+static const double startValues = 2; /* trial: for each column, that the first filter lets pass */
+enum { START_FILTER_DEGREE = 60 };   /* trial */
+
 BJDInterval BJDChebyshevInterval(const BJDExpander *expander, PetscReal cut)
 {
   const BJDGoal *goal = &expander->plan->goal;

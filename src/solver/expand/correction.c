@@ -1,5 +1,8 @@
 #include "solver/expand/correction.h"
 
+static const double innerReduction[] = {2e-2, 1e-2}; /* trial: inexact and exact preconditioner */
+static const double settledFraction = 0.05; /* trial: of the distance, for a value to be a shift */
+
 PetscErrorCode BJDCorrectionApply(const BJDCorrection *equation, BJDBlock x,
                                   const BJDComplex ofProduct[], const BJDComplex ofY[], BJDBlock y)
 {

@@ -4,6 +4,8 @@
 #include "solver/expand/expander.h"
 #include "solver/expand/table.h"
 
+static const double olsenPivot = 0.1; /* trial: of the residual */
+
 /* t <- (x^H M K^-1 M x) K^-1 r - (x^H M K^-1 r) K^-1 M x, to scale, for pair j. */
 static PetscErrorCode Correct(const BJDExpander *expander, PetscInt j, BJDBlock t)
 {

@@ -34,7 +34,7 @@ PetscErrorCode BJDExpandRandom(BJDExpander *expander, PetscInt width)
 
   PetscFunctionBegin;
   if (end <= basis->size) PetscFunctionReturn(PETSC_SUCCESS);
-  if (plan->expansion->sequence) PetscFunctionReturn(BJDArnoldiSeed(expander));
+  if (plan->expansion->arnoldi) PetscFunctionReturn(BJDArnoldiSeed(expander));
   if (plan->filtersStart) PetscCall(BJDChebyshevStart(expander, end - basis->size));
   if (basis->size == end) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBasisReserve(basis, end - basis->size, &room));

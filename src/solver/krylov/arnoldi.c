@@ -1,6 +1,10 @@
 /* Arnoldi's recurrence (Quart. Appl. Math. 9, 1951), a column at a time. */
 #include "solver/krylov/krylov_schur.h"
 
+static const double stepsOverSchur = 3; /* trial: the time of the steps between two Schur forms */
+static const double boxMargin = 0.05;   /* trial: of the height of the eigenvalues' box */
+enum { ONE_COLUMN_LOOKS = 16 }; /* trial: the steps so far, over those between extractions */
+
 static BJDBlock Column(const BJDKrylovSchur *k, PetscInt j)
 {
   return BJDColumns(k->V, j, j + 1);
@@ -65,7 +69,7 @@ static PetscErrorCode Step(BJDKrylovSchur *k)
 static PetscBool IsDue(const BJDKrylovSchur *k, BJDKrylovMark last)
 {
   if (k->size <= k->wanted) return PETSC_FALSE;
-  if (k->expander->plan->frugal) return k->steps > last.steps + last.steps / FRUGAL_LOOKS;
+  if (k->expander->plan->oneColumn) return k->steps > last.steps + last.steps / ONE_COLUMN_LOOKS;
   return k->expander->problem->context->account.work - last.work >=
          stepsOverSchur * BJDSchurSeconds((double)k->size, PETSC_FALSE);
 }
@@ -157,7 +161,7 @@ static PetscErrorCode Begin(BJDKrylovSchur *k, PetscInt given)
   }
   k->model = found->count               ? found->pairs[found->count - 1]
              : expander->ritz->measured ? *expander->ritz->pairs
-                                        : (BJDPair){.mass = 1, .rounding = INFINITY};
+                                        : (BJDPair){.normBx = 1, .rounding = INFINITY};
   k->leastKept = M_SQRT1_2;
   PetscCall(BJDFoundDeflate(found, expander->problem, k->V));
   PetscCall(BJDBlockNorms(k->V, NULL, &norm));

@@ -1,5 +1,7 @@
 #include "solver/krylov/krylov_schur.h"
 
+static const double valueRange = 1e5; /* derived: of values; eps times it is below 1e-10 */
+
 /* Whole blocks: the wanted vectors, and a third of the others. */
 static PetscInt Keep(const BJDKrylovSchur *k)
 {
@@ -139,8 +141,8 @@ PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *
                                     PetscInt active, PetscReal size, BJDKrylovSchur *k)
 {
   const BJDBasis *basis = expander->basis;
-  const PetscInt width = recurrence->diagonal ? expander->plan->sequenceWidth : 1;
-  const PetscInt limit = expander->plan->sequenceLength;
+  const PetscInt width = recurrence->diagonal ? expander->plan->krylovWidth : 1;
+  const PetscInt limit = expander->plan->krylovLength;
   BJDArena *arena = &expander->problem->context->arena;
   BJDDense sums;
 

@@ -120,12 +120,12 @@ PetscErrorCode BJDLanczosRun(BJDExpander *expander, PetscInt (*count)(const BJDK
 /* The most pairs that one run converges. */
 static inline PetscInt BJDLanczosBatch(const BJDPlan *plan)
 {
-  return plan->restart.keep - plan->sequenceSpare;
+  return plan->restart.keep - plan->krylovSpare;
 }
 
 static inline PetscBool BJDLanczosFits(const BJDExpander *expander)
 {
-  return BJDBasisRoom(expander->basis) >= 2 * expander->plan->sequenceLength;
+  return BJDBasisRoom(expander->basis) >= 2 * expander->plan->krylovLength;
 }
 
 /* arnoldi.c: extends the outer basis by the sum of the wanted vectors alone. */
@@ -133,7 +133,7 @@ PetscErrorCode BJDArnoldiHandOverSum(BJDKrylovSchur *k);
 
 static inline PetscInt BJDArnoldiBatch(const BJDPlan *plan)
 {
-  return (plan->sequenceLength - (plan->frugal ? 0 : ARNOLDI_STEPS)) / 2;
+  return (plan->krylovLength - (plan->oneColumn ? 0 : ARNOLDI_STEPS)) / 2;
 }
 
 #endif

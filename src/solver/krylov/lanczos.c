@@ -3,6 +3,10 @@
 #include "solver/krylov/krylov_schur.h"
 #include "solver/problem/singular.h"
 
+/* nominal: per cube of the order, of a large Hermitian eigenproblem */
+static const double ritzFlops = 4;
+static const double lanczosOrthogonality = 1e-13; /* derived: allows a condition of 20 in a pass */
+
 /* B next */
 static BJDBlock Image(const BJDKrylovSchur *k)
 {
@@ -148,7 +152,7 @@ static PetscErrorCode HandOver(BJDKrylovSchur *k)
 {
   BJDBasis *basis = k->expander->basis;
   BJDSpace *space = basis->V.space;
-  const BJDDense Y = BJDKrylovSchurLeading(k, k->wanted + k->expander->plan->sequenceSpare);
+  const BJDDense Y = BJDKrylovSchurLeading(k, k->wanted + k->expander->plan->krylovSpare);
   const PetscInt count = Y.columns;
   const PetscBool trims = k->V.stride != basis->V.stride;
   BJDDense coefficients;
@@ -210,7 +214,7 @@ PetscErrorCode BJDLanczosRun(BJDExpander *expander, PetscInt (*count)(const BJDK
   PetscFunctionBegin;
   PetscCall(BJDBlockDestroy(expander->R));
   PetscCall(BJDKrylovSchurCreate(
-      expander, &recurrence, PetscMin(ritz->count, PetscMax(wanted, plan->sequenceWidth)), 0, &k));
+      expander, &recurrence, PetscMin(ritz->count, PetscMax(wanted, plan->krylovWidth)), 0, &k));
   k.wanted = wanted;
   PetscErrorCode error = BJDKrylovSchurConverge(&k, count, limits);
   expander->feedback.brokeDown = k.brokeDown;

@@ -2,6 +2,9 @@
 #include "solver/expand/table.h"
 #include "solver/krylov/krylov_schur.h"
 
+enum { BLIND_BLOCKS = 12 };    /* trial */
+enum { FILTER_RESTARTS = 12 }; /* limit */
+
 static PetscInt CountAbove(PetscInt size, const BJDComplex values[], PetscReal bar)
 {
   PetscInt count = 0;
@@ -28,8 +31,7 @@ static PetscInt CountWanted(const BJDKrylovSchur *k)
   wanted = region ? above + 1 : PetscMax(wanted, above);
   /* Values in the side lobes could be anywhere. */
   const PetscInt visible = CountAbove(size, values, faintestFilter);
-  expander->feedback.blind =
-      visible < wanted && visible + BLIND_BLOCKS * plan->sequenceWidth <= size;
+  expander->feedback.blind = visible < wanted && visible + BLIND_BLOCKS * plan->krylovWidth <= size;
   return PetscMin(expander->feedback.blind ? visible : wanted, BJDLanczosBatch(plan));
 }
 
@@ -40,4 +42,4 @@ static PetscErrorCode Expand(BJDExpander *expander)
 }
 
 const BJDExpansion BJDFiltered = {
-    .name = "filter", .expand = Expand, .transforms = PETSC_TRUE, .filters = PETSC_TRUE};
+    .name = "filter", .expand = Expand, .lanczos = PETSC_TRUE, .filters = PETSC_TRUE};

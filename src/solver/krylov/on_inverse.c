@@ -2,6 +2,10 @@
 #include "solver/expand/table.h"
 #include "solver/krylov/krylov_schur.h"
 
+/* trial: times the threshold, a residual that one correction locks */
+static const double nearThreshold = 30;
+enum { LANCZOS_RESTARTS = 3 }; /* trial */
+
 /* In a region: up to the last one there, and one more unless those are known to be all. */
 static PetscInt CountWanted(const BJDKrylovSchur *k)
 {
@@ -21,15 +25,15 @@ static PetscErrorCode Expand(BJDExpander *expander)
   const BJDPlan *plan = expander->plan;
   const BJDPair *best = expander->ritz->pairs;
   const PetscInt pending = expander->ritz->pending;
-  const PetscBool nearly = best->residual <= PetscMax(nearlyLocked[0] * best->threshold,
-                                                      nearlyLocked[1] * best->rounding);
+  const PetscBool nearly =
+      best->residual <= PetscMax(nearThreshold * best->threshold, nearRounding * best->rounding);
 
   if (!pending || !BJDLanczosFits(expander) ||
       (nearly &&
-       (expander->basis->found.count < expander->promised || pending <= plan->sequenceWidth)))
+       (expander->basis->found.count < expander->promised || pending <= plan->krylovWidth)))
     return BJDDavidson.expand(expander);
   return BJDLanczosRun(expander, CountWanted, LANCZOS_RESTARTS);
 }
 
 const BJDExpansion BJDLanczos = {
-    .name = "davidson", .method = "lanczos", .expand = Expand, .transforms = PETSC_TRUE};
+    .name = "davidson", .method = "lanczos", .expand = Expand, .lanczos = PETSC_TRUE};

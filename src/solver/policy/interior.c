@@ -1,32 +1,33 @@
 /* Inside a Hermitian spectrum: a factorization or a polynomial filter, by their forecast times. An
    interval prefers the factorization, since its inertia proves the count. */
-#include "solver/policy/policy.h"
+#include "solver/policy/candidates.h"
+
+static const double leastFilteredRows = 1000; /* derived: the shortest Lanczos run must fit twice */
+static const double provenSeconds = 1;        /* trial: that any solve can spare for a factor */
+static const double weighingShare = 0.1;      /* trial: of a method's time, to weigh the other */
+static const double sparsestShare = 0.03; /* trial: of an even density, that a target may have */
+static const double sliceColumns = 12;    /* derived: long vectors for each value */
+enum { LEAST_SLICE_VALUES = 32 };         /* trial */
 
 PetscBool BJDPolicyIsFilterable(const BJDPolicy *policy)
 {
   const BJDFacts *facts = &policy->facts;
 
   return facts->standardizable && !facts->constrained && facts->rows >= leastFilteredRows &&
-         !facts->userPC && !facts->standIn && !facts->expansion && !facts->basisSize &&
-         !policy->noFilter;
+         !facts->userPC && !facts->hasPcMatrix && !facts->expansion && !facts->basisSize &&
+         !policy->ruledOut[BJD_MEANS_FILTER];
 }
 
 static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)
 {
   const PetscBool region = BJDGoalIsRegion(&policy->goal);
   const double pairs = region ? status->filter.values : (double)policy->goal.count;
-  const double factors = region ? 3 + 2 * floor(pairs / MOST_LANCZOS_PAIRS) : 1;
+  BJDCandidate factor = BJDFactorCandidate(
+      &policy->facts, status->analysed ? status->factor : status->forecast.pivoted);
 
-  const BJDFactorCost cost = status->analysed ? status->factor : status->forecast.pivoted;
-
-  return factors * cost.seconds +
-         lanczosWork[0] * (pairs + PROBE_AND_GUARD_COLUMNS) * cost.columnSeconds;
-}
-
-static BJDDecision Factor(const BJDStatus *status, const char *reason)
-{
-  return status->analysed ? (BJDDecision){BJD_USE_FACTOR, reason}
-                          : (BJDDecision){BJD_ANALYZE, NULL};
+  /* Two counts at the ends, and a shift and a cut for each slice. */
+  if (region) factor.setUp *= 3 + 2 * floor(pairs / MOST_LANCZOS_PAIRS);
+  return BJDCandidateSeconds(factor, pairs);
 }
 
 BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *status)
@@ -40,30 +41,31 @@ BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *sta
   const PetscBool mayFilter =
       BJDPolicyIsFilterable(policy) && (!policy->graded || !BJDPolicyMayPrecondition(policy));
 
-  if (mayFactor && policy->goal.exact) return Factor(status, "a slice of the interval lies there");
+  if (mayFactor && policy->goal.exact)
+    return BJDPolicyFactor(status, "a slice of the interval lies there");
   if (!mayFilter && !(mayFactor && (BJDGoalIsRegion(&policy->goal) || !facts->singularMass)))
     return (BJDDecision){0};
   if (!mayFactor)
     return filter->known ? (BJDDecision){BJD_USE_FILTER, "there is no factorization"}
-                         : (BJDDecision){BJD_SURVEY, NULL};
+                         : (BJDDecision){BJD_MEASURE_DENSITY, NULL};
   if (!status->analysed && !status->hasForecast)
     return (BJDDecision){analysis <= negligibleSeconds ? BJD_ANALYZE : BJD_FORECAST, NULL};
   const double factor = FactorSeconds(policy, status);
 
   if (!mayFilter)
-    return factor <= dearSeconds || (!status->analysed && analysis < surveyShare * dearSeconds)
-               ? Factor(status, "iterations are slow near a target")
+    return factor <= dearSeconds || (!status->analysed && analysis < weighingShare * dearSeconds)
+               ? BJDPolicyFactor(status, "iterations are slow near a target")
                : (BJDDecision){0};
 
-  if (factor > provenSeconds && !filter->known && filter->surveySeconds < surveyShare * factor &&
+  if (factor > provenSeconds && !filter->known && filter->densitySeconds < weighingShare * factor &&
       factor > sparsestShare * filter->seconds)
-    return (BJDDecision){BJD_SURVEY, NULL};
+    return (BJDDecision){BJD_MEASURE_DENSITY, NULL};
   const double margin = BJDGoalIsRegion(&policy->goal) ? forecastMargin : 1;
   /* A look at the graph may err severalfold, so a cheap analysis is worth having. */
   if (factor <= provenSeconds || !filter->known || factor <= margin * filter->seconds ||
-      (!status->analysed && analysis < surveyShare * filter->seconds &&
+      (!status->analysed && analysis < weighingShare * filter->seconds &&
        factor < forecastError * margin * filter->seconds))
-    return Factor(status, "iterations are slow near a target");
+    return BJDPolicyFactor(status, "iterations are slow near a target");
   return (BJDDecision){BJD_USE_FILTER, "it is forecast to be faster than a factorization"};
 }
 

@@ -3,9 +3,28 @@
 #include "solver/expand/table.h"
 #include "solver/policy/policy.h"
 
+enum { LANCZOS_BLOCKS = 16, HIGHEST_POWER = 7, FILTER_BLOCKS = 24 }; /* trial */
+enum { FILTER_SPARE_BLOCKS = 3 };                                    /* trial */
+static const double mostDenseSeconds = 22; /* limit: in one call, which no signal can stop */
+static const double denseCopies = 16;      /* derived: square arrays of a dense solve, on rank 0 */
+static const double harmonicDistance = 0.02; /* trial: of the mean spacing, from the target */
+/* trial: first and most; inexact and exact */
+static const int storedSteps[][2] = {{15, 100}, {6, 30}};
+enum { WIDEST_BLOCK = 64 }; /* trial */
+enum { GUARDS = 2 };        /* trial: where each column costs */
+/* trial: a restart keeps so many wanted vectors, and the spare ones */
+enum { MOST_KEPT_WANTED = 32 };
+enum { MINIMIZING_SPARE = 4, GENERAL_SPARE = 12, ARNOLDI_SPARE = 16 }; /* trial */
+enum { GENERAL_STEPS = 24 };                        /* trial: columns between restarts */
+enum { FIRST_INNER_STEPS = 30, FIRST_CYCLES = 10 }; /* trial */
+enum { MAX_KRYLOV_STEPS = 50 };                     /* limit */
+
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy)
 {
   const BJDFacts *facts = &policy->facts;
+  /* At an end of a general pencil an inverse would bring corrections. */
+  if (facts->method == BJD_METHOD_KRYLOV && facts->invertsMass && !facts->hermitian)
+    return PETSC_FALSE;
   return !facts->fixedPC && !facts->dominant && facts->factorable && !policy->wholeSpace &&
          !(facts->expansion && facts->expansion->polynomial);
 }
@@ -20,9 +39,10 @@ static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTr
 {
   const BJDFacts *facts = &policy->facts;
 
-  return facts->hermitian && K->quality == BJD_PC_EXACT && !K->relaxed && !facts->standIn &&
-         !policy->noLanczos && (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) &&
-         !facts->basisSize && !facts->constrained &&
+  return facts->hermitian && K->quality == BJD_PC_EXACT && !K->relaxed && !facts->hasPcMatrix &&
+         !policy->ruledOut[BJD_MEANS_LANCZOS] &&
+         (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) && !facts->basisSize &&
+         !facts->constrained &&
          (BJDGoalIsEnd(&policy->goal) ? K->definite && K->proven : !facts->singularMass);
 }
 
@@ -50,7 +70,7 @@ static BJDTransformKind ChooseTransform(const BJDPolicy *policy, const BJDPrecon
   const BJDWhich order = policy->goal.order;
 
   if (facts->hermitian || !facts->assembled || facts->singularMass || facts->tinyMass ||
-      facts->standIn || facts->expansion || facts->basisSize || facts->A.norm == 0 ||
+      facts->hasPcMatrix || facts->expansion || facts->basisSize || facts->A.norm == 0 ||
       facts->rows < 3 * (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK))
     return BJD_NO_TRANSFORM;
   if (K->quality == BJD_PC_EXACT && !K->relaxed &&
@@ -68,28 +88,30 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
   const BJDFacts *facts = &policy->facts;
   const BJDExpansion *given = facts->expansion;
   const PetscBool plainEnd = K->quality == BJD_PC_IDENTITY && BJDGoalIsEnd(&policy->goal);
-  const PetscBool arnoldi = plainEnd && !facts->hermitian && !policy->noArnoldi &&
+  const PetscBool arnoldi = plainEnd && !facts->hermitian && !policy->ruledOut[BJD_MEANS_ARNOLDI] &&
                             (!facts->hasMass || facts->invertsMass);
 
   if (given)
-    return arnoldi && (given == &BJDDavidson || (given->polynomial && policy->noChebyshev))
+    return arnoldi && (given == &BJDDavidson ||
+                       (given->polynomial && policy->ruledOut[BJD_MEANS_CHEBYSHEV]))
                ? &BJDArnoldi
                : given;
-  if (plainEnd && !policy->userPCPending && !facts->hasMass && policy->nearlyHermitian &&
-      !policy->noChebyshev)
+  if (plainEnd && !policy->pcPending && !facts->hasMass && policy->nearlyHermitian &&
+      !policy->ruledOut[BJD_MEANS_CHEBYSHEV])
     return &BJDChebyshev;
   const BJDTransformKind transform =
-      policy->noKrylovSchur ? BJD_NO_TRANSFORM : ChooseTransform(policy, K);
+      policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] ? BJD_NO_TRANSFORM : ChooseTransform(policy, K);
   if (arnoldi) return transform ? &BJDPowerArnoldi : &BJDArnoldi;
   if (transform == BJD_SHIFT_INVERT) return &BJDInverseArnoldi;
   if (SuitsLanczos(policy, K)) return &BJDLanczos;
   /* A cycle costs less than the dense work of an outer iteration, so a correction takes several. */
-  if (IsCycle(K) && !policy->noMinres) return &BJDMinres;
+  if (IsCycle(K) && !policy->ruledOut[BJD_MEANS_MINRES]) return &BJDMinres;
   if (policy->wholeSpace ||
       (K->quality >= BJD_PC_STRONG &&
-       (facts->hermitian || !BJDGoalIsEnd(&policy->goal) || policy->detourCount)))
+       (facts->hermitian || !BJDGoalIsEnd(&policy->goal) || policy->nearShiftCount)))
     return &BJDDavidson;
-  return facts->hermitian && K->definite && !policy->noMinres ? &BJDMinres : &BJDGmres;
+  return facts->hermitian && K->definite && !policy->ruledOut[BJD_MEANS_MINRES] ? &BJDMinres
+                                                                                : &BJDGmres;
 }
 
 /* The corrections are rough and start from the residual, so single precision costs nothing unless
@@ -100,13 +122,15 @@ static PetscBool ChooseSingle(const BJDPolicy *policy, const BJDPreconditionerTr
 
   if (!policy->plan.expansion->iterates) return PETSC_FALSE;
   if (facts->precision != BJD_PRECISION_AUTO) return facts->precision == BJD_PRECISION_SINGLE;
-  if (IsCycle(K)) return !policy->noSingle && facts->A.norm < stiffRatio * facts->A.smallestSum;
-  return !policy->noSingle && facts->assembled && !facts->hasMass && K->single && !policy->graded &&
-         facts->A.norm < stiffRatio * facts->A.smallestSum && BJDGoalIsEnd(&policy->goal);
+  if (IsCycle(K))
+    return !policy->ruledOut[BJD_MEANS_SINGLE] && facts->A.norm < stiffRatio * facts->A.smallestSum;
+  return !policy->ruledOut[BJD_MEANS_SINGLE] && facts->assembled && !facts->hasMass && K->single &&
+         !policy->graded && facts->A.norm < stiffRatio * facts->A.smallestSum &&
+         BJDGoalIsEnd(&policy->goal);
 }
 
 /* A solve costs the same for up to half a panel, but a wider sequence needs more columns. */
-static void ChooseSequence(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
+static void ChooseLanczosSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
 {
   BJDPlan *plan = &policy->plan;
   const BJDGoal *goal = &policy->goal;
@@ -124,17 +148,24 @@ static void ChooseSequence(BJDPolicy *policy, const BJDPreconditionerTraits *K, 
   PetscInt batch = PetscMin(expected, most * widest / WIDEST_BLOCK);
 
   if (filters) batch = (PetscInt)fmin((double)batch, policy->facts.rows / 8);
-  plan->sequenceWidth = width;
-  plan->sequenceSpare = filters ? FILTER_SPARE_BLOCKS * width : width;
-  plan->restart.keep = batch + plan->sequenceSpare;
+  plan->krylovWidth = width;
+  plan->krylovSpare = filters ? FILTER_SPARE_BLOCKS * width : width;
+  plan->restart.keep = batch + plan->krylovSpare;
   plan->restart.limit = plan->restart.keep + 3 * plan->blockSize;
-  plan->sequenceLength =
+  plan->krylovLength =
       (filters ? 3 : 2) * batch +
       PetscMax((filters ? FILTER_BLOCKS : LANCZOS_BLOCKS) * widest / WIDEST_BLOCK, 6) * width;
   if (filters)
-    plan->sequenceLength =
-        (PetscInt)fmax(fmin((double)plan->sequenceLength, policy->facts.rows / 3),
-                       (double)(plan->restart.keep + 3 * width));
+    plan->krylovLength = (PetscInt)fmax(fmin((double)plan->krylovLength, policy->facts.rows / 3),
+                                        (double)(plan->restart.keep + 3 * width));
+}
+
+/* By trial. */
+static PetscInt BlockSize(PetscInt count, PetscBool wide, PetscBool exact)
+{
+  if (wide) return count <= 4 ? 8 : count <= 12 ? 16 : 32;
+  if (count > 48) return 16;
+  return exact && count <= 6 ? 4 : 8;
 }
 
 static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, PetscInt widest)
@@ -149,11 +180,10 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
      beyond the wanted ones widen the gap. PETSc's preconditioners charge for every column. */
   const PetscBool wide =
       expansion->polynomial || IsCycle(K) || (K->columnSeconds == 0 && minimizing);
-  const int *sizes = blockSizes[wide ? 0 : exact ? 1 : 2];
-  PetscInt block = sizes[nev <= sizes[1] ? 0 : nev <= sizes[3] ? 2 : 4];
+  PetscInt block = BlockSize(nev, wide, exact);
 
-  if (expansion->sequence) block = PetscMin(nev + 1, ARNOLDI_SPARE);
-  if (expansion->transforms) block = nev <= (K->onKernels ? 8 : 64) && !expansion->filters ? 8 : 16;
+  if (expansion->arnoldi) block = PetscMin(nev + 1, ARNOLDI_SPARE);
+  if (expansion->lanczos) block = nev <= (K->onKernels ? 8 : 64) && !expansion->filters ? 8 : 16;
   if (expansion == &BJDLanczos && K->onKernels)
     block = PetscMin(block, BJD_PANEL_WIDTH / BJD_PARTS);
   if (IsCycle(K)) block = nev <= 4 ? 8 : 16;
@@ -162,11 +192,11 @@ static void ChooseSizes(BJDPolicy *policy, const BJDPreconditionerTraits *K, Pet
   plan->guards =
       wide ? block - PetscMin(nev, PetscMax(3 * block / 4, 1)) : PetscMin(block - 1, GUARDS);
   *restart = (BJDRestart){0};
-  plan->sequenceLength = plan->transform ? ArnoldiLength(nev, widest) : 0;
+  plan->krylovLength = plan->transform ? ArnoldiLength(nev, widest) : 0;
 
-  if (expansion->transforms) {
-    ChooseSequence(policy, K, widest);
-  } else if (expansion->sequence) {
+  if (expansion->lanczos) {
+    ChooseLanczosSizes(policy, K, widest);
+  } else if (expansion->arnoldi) {
     restart->keep = PetscMin(some + ARNOLDI_SPARE, 2 * widest) << policy->widenings;
     restart->limit = restart->keep + (PetscMin(ARNOLDI_STEPS, 2 * widest) << policy->widenings);
   } else if (wide && block >= 8 && expansion->iterates) {
@@ -204,8 +234,7 @@ static void FitMemory(BJDPolicy *policy, const BJDStatus *status)
     ChooseSizes(policy, &status->K, widest);
     const PetscInt active =
         PetscMax(restart->limit, restart->keep + restart->previous + plan->blockSize);
-    if (arrays * (double)active + (double)plan->sequenceLength + 4 * (double)plan->blockSize <=
-        spare)
+    if (arrays * (double)active + (double)plan->krylovLength + 4 * (double)plan->blockSize <= spare)
       break;
   }
   plan->roomy = !restart->limit && spare >= 12 * (double)plan->blockSize;
@@ -224,7 +253,8 @@ static double DenseSeconds(const BJDPolicy *policy, double memory)
   const BJDFacts *facts = &policy->facts;
 
   if (facts->hermitian || facts->rows > MOST_DENSE_ROWS || policy->graded || policy->wholeSpace ||
-      facts->singularMass || facts->expansion || facts->basisSize || facts->fixedPC ||
+      facts->singularMass || facts->method || facts->expansion || facts->basisSize ||
+      facts->fixedPC || facts->wantsFactor ||
       denseCopies * sizeof(PetscScalar) * facts->rows * facts->rows > memory)
     return INFINITY;
   const double seconds = BJDSchurSeconds(facts->rows, policy->plan.extraction.petrov);
@@ -243,7 +273,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->expansion = status->hasFilter ? &BJDFiltered : ChooseExpansion(policy, K);
   plan->single = ChooseSingle(policy, K);
   plan->transform = plan->expansion->filters      ? BJD_POLYNOMIAL
-                    : plan->expansion->transforms ? BJD_SHIFT_INVERT
+                    : plan->expansion->lanczos    ? BJD_SHIFT_INVERT
                     : plan->expansion->polynomial ? BJD_NO_TRANSFORM
                                                   : ChooseTransform(policy, K);
   plan->power = ChoosePower(policy);
@@ -252,23 +282,23 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
      a large slice can do without the dear harmonic extraction. */
   if (policy->goal.exact && !BJDGoalIsEnd(&policy->goal) && !policy->wholeSpace)
     plan->extraction.petrov =
-        plan->expansion != &BJDLanczos || policy->facts.rows < 3 * (double)plan->sequenceLength;
-  plan->filtersStart =
-      plan->expansion->polynomial || (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known &&
-                                      !policy->noChebyshev && K->quality < BJD_PC_STRONG);
+        plan->expansion != &BJDLanczos || policy->facts.rows < 3 * (double)plan->krylovLength;
+  plan->filtersStart = plan->expansion->polynomial ||
+                       (BJDPolicyAtHermitianEnd(policy) && policy->spectrum.known &&
+                        !policy->ruledOut[BJD_MEANS_CHEBYSHEV] && K->quality < BJD_PC_STRONG);
   /* Where B vanishes, A must be definite too, as only a strong preconditioner of it has shown. */
-  plan->testsDefinite =
+  plan->cgBound =
       BJDPolicyAtHermitianEnd(policy) && K->definite &&
       (policy->facts.singularMass ? K->quality >= BJD_PC_STRONG && K->proven
                                   : K->quality != BJD_PC_IDENTITY || policy->facts.hasMass);
   plan->smoothsStart = exact || K->onKernels || (policy->graded && K->quality != BJD_PC_IDENTITY);
-  plan->looksAround = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
-                      !plan->expansion->polynomial &&
-                      (!policy->facts.hasMass || policy->facts.invertsMass);
+  plan->scansSpectrum = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
+                        !plan->expansion->polynomial &&
+                        (!policy->facts.hasMass || policy->facts.invertsMass);
   plan->purifies = plan->purifies && exact;
   plan->denseSeconds = DenseSeconds(policy, status->memory);
-  plan->frugal = BJDPolicyIsFrugal(policy, K->quality != BJD_PC_IDENTITY);
-  if (plan->frugal) BJDPolicyPlanFrugally(policy, status);
+  plan->oneColumn = BJDPolicyTakesOneColumn(policy, K->quality != BJD_PC_IDENTITY);
+  if (plan->oneColumn) BJDPolicyPlanOneColumn(policy, status);
 
   /* In a long search of a small problem, the QZ iteration would take most of the time. */
   plan->krylovSteps = 0;
@@ -280,10 +310,10 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
 
   plan->goal = policy->goal;
   plan->heading = policy->goal.order;
-  if (policy->detourCount) {
+  if (policy->nearShiftCount) {
     plan->goal.order = BJD_TARGET_MAGNITUDE;
     plan->goal.target = plan->shift;
-    plan->goal.count = policy->detourCount;
+    plan->goal.count = policy->nearShiftCount;
   }
   /* Harmonic values are blind to an eigenvalue at their shift until its vector is accurate, so
      without a factorization, which makes it so at once, the shift stands well off the target. */

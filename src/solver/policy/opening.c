@@ -1,15 +1,49 @@
 /* The choices before the first iteration. */
 #include "solver/policy/policy.h"
 
+static const double denseRowsPerValue = 6; /* trial: up to which a dense solve is faster */
+static const double deepMargin = 0.05;     /* trial: of the spectrum's width, from its ends */
+/* derived: about eps^1/2; relative and absolute, in double and in single precision */
+static const double shiftOffsets[][2] = {{1e-7, 1e-11}, {1e-4, 1e-7}};
+/* trial: of the tolerance, as a value errs by its residual times a condition */
+static const double hermitianStrictness = 0.8, nearlyHermitianStrictness = 0.2,
+                    generalStrictness = 0.01;
+
+static PetscBool SuitsMultigrid(const BJDFacts *facts, const BJDGoal *goal)
+{
+  return BJD_PARTS == 1 && facts->hermitian && facts->assembled && facts->factorable &&
+         facts->A.smallestDiagonal > 0 && !goal->eitherEnd &&
+         (goal->order == BJD_SMALLEST_REAL ||
+          (goal->order == BJD_TARGET_MAGNITUDE && PetscRealPart(goal->target) <= 0));
+}
+
+static const char *RefuseKrylov(const BJDFacts *facts, const BJDGoal *goal)
+{
+  if (facts->expansion || facts->basisSize || facts->userPC || facts->wantsMultigrid)
+    return "-bjd_method krylov takes no correction solver, basis size or inexact preconditioner: "
+           "drop it, or -bjd_inner, -bjd_ncv and -bjd_pc_type";
+  const PetscBool inverts = facts->assembled && facts->factorable && !facts->fixedPC;
+  const PetscBool polynomial = BJDGoalIsEnd(goal)
+                                   ? !facts->hasMass || (!facts->hermitian && facts->factorable)
+                                   : facts->standardizable;
+  return inverts || polynomial ? NULL
+                               : "-bjd_method krylov needs a factorization for this question: give "
+                                 "matrices and no -bjd_pc_type none, or drop it";
+}
+
 const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal)
 {
+  if (facts->method == BJD_METHOD_KRYLOV) return RefuseKrylov(facts, goal);
+  if (facts->wantsMultigrid && !SuitsMultigrid(facts, goal))
+    return "-bjd_pc_type multigrid serves the lowest values of a real symmetric matrix with a "
+           "positive diagonal: drop it, or try gamg";
   if (facts->expansion && facts->expansion->needsDefinite && !facts->hermitian)
     return "MINRES needs a Hermitian problem: use -bjd_inner gmres, or drop -bjd_inner";
   if (!facts->expansion || !facts->expansion->polynomial) return NULL;
   if (facts->hasMass || !BJDGoalIsEnd(goal))
     return "Chebyshev corrections serve only the ends of the spectrum, without a mass matrix: use "
            "-bjd_inner minres or gmres, or drop -bjd_inner";
-  return facts->userPC
+  return facts->userPC || facts->wantsFactor || facts->wantsMultigrid
              ? "Chebyshev corrections take no preconditioner: drop -bjd_pc_type or -bjd_inner"
              : NULL;
 }
@@ -42,7 +76,7 @@ static PetscBool IsGraded(const BJDProfile *p, const BJDGoal *goal)
 PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count)
 {
   return facts->rows <= fmin(MOST_DENSE_ROWS, denseRowsPerValue * (double)count) &&
-         !facts->singularMass && !facts->tinyMass &&
+         !facts->method && !facts->singularMass && !facts->tinyMass &&
          facts->A.norm <= gradedRatio * facts->A.smallestSum;
 }
 
@@ -55,6 +89,10 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
   BJDPlan *plan = &policy->plan;
 
   *policy = (BJDPolicy){.facts = facts, .goal = goal, .notes = notes, .plan.refines = refines};
+  policy->ruledOut[BJD_MEANS_FILTER] = policy->ruledOut[BJD_MEANS_LANCZOS] =
+      policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] = policy->ruledOut[BJD_MEANS_ARNOLDI] =
+          facts.method == BJD_METHOD_JD;
+  policy->ruledOut[BJD_MEANS_CHEBYSHEV] = facts.method == BJD_METHOD_KRYLOV;
   policy->graded = (facts.assembled || facts.sampledRows) && IsGraded(A, &goal);
   policy->stiff = policy->graded && A->norm > stiffRatio * A->smallestSum;
   /* The errors of a dense solve are relative to the largest rows, unless Jacobi's method mends
@@ -68,13 +106,14 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
   policy->spectrum.bound[0] = PetscMax(A->lower, -1.5 * A->norm);
   policy->spectrum.bound[1] = PetscMin(A->upper, 1.5 * A->norm);
   plan->extraction.petrov = (facts.hasMass && !facts.hermitian) || (!atEnd && !policy->wholeSpace);
-  plan->strictness = strictness[facts.hermitian                             ? BJDGoalIsRegion(&goal)
-                                : policy->nearlyHermitian && !facts.hasMass ? 1
-                                                                            : 2];
+  plan->strictness = policy->nearlyHermitian && (facts.hermitian || !facts.hasMass)
+                         ? nearlyHermitianStrictness
+                         : generalStrictness;
+  if (facts.hermitian && !BJDGoalIsRegion(&goal)) plan->strictness = hermitianStrictness;
   plan->offsets[0] = shiftOffsets[single][0];
   plan->offsets[1] = shiftOffsets[single][1] * BJDPolicyScale(policy);
   return !facts.hasMass && policy->nearlyHermitian && !policy->graded && !policy->wholeSpace &&
-         (atEnd || !BJDGoalIsRegion(&goal)) && !BJDPolicyIsFrugal(policy, PETSC_FALSE);
+         (atEnd || !BJDGoalIsRegion(&goal)) && !BJDPolicyTakesOneColumn(policy, PETSC_FALSE);
 }
 
 /* Some problems are known to be hard. Returns what a factorization may cost for them, else 0. */
@@ -92,7 +131,34 @@ static double AffordableAtOnce(const BJDPolicy *policy)
   return deep || facts->singularMass ? dearSeconds : cheapSeconds;
 }
 
-BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
+BJDDecision BJDPolicyAskedPreconditioner(BJDPolicy *policy, const BJDStatus *status)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (facts->userPC) return (BJDDecision){BJD_USE_USER_PC, NULL};
+  if (facts->wantsFactor && facts->factorable && !status->noFactor)
+    return BJDPolicyFactor(status, "it was asked for");
+  if (!facts->wantsMultigrid || status->noMultigrid || policy->goal.order != BJD_SMALLEST_REAL)
+    return (BJDDecision){0};
+  if (!status->hasForecast) return (BJDDecision){BJD_FORECAST, NULL};
+  policy->multigrids++;
+  return (BJDDecision){BJD_USE_MULTIGRID, "it was asked for"};
+}
+
+BJDDecision BJDPolicyRestrict(const BJDPolicy *policy, const BJDStatus *status,
+                              BJDDecision decision)
+{
+  const BJDAction action = decision.action;
+
+  if (policy->facts.method != BJD_METHOD_KRYLOV ||
+      !(action == BJD_USE_DIAGONAL || action == BJD_USE_INCOMPLETE || action == BJD_USE_MULTIGRID ||
+        action == BJD_USE_MASS_FACTOR))
+    return decision;
+  if (!BJDPolicyMayPrecondition(policy) || status->noFactor) return (BJDDecision){0};
+  return BJDPolicyFactor(status, "the Krylov-Schur method needs an inverse");
+}
+
+static BJDDecision Open(BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFacts *facts = &policy->facts;
   const double affordable = AffordableAtOnce(policy);
@@ -100,11 +166,11 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
   if (status->K.quality != BJD_PC_IDENTITY || status->hasFilter || policy->wholeSpace)
     return (BJDDecision){0};
   /* A non-Hermitian spectrum is known too little to place a shift before the first iteration. */
-  policy->userPCPending = facts->userPC && !status->hasShift;
-  if (facts->userPC && status->hasShift) return (BJDDecision){BJD_USE_USER_PC, NULL};
+  policy->pcPending = (facts->userPC || facts->wantsFactor) && !status->hasShift;
   if (status->hasShift) {
-    const BJDDecision offer = BJDPolicyTakeOffer(policy, status);
-    if (offer.action) return offer;
+    BJDDecision given = BJDPolicyAskedPreconditioner(policy, status);
+    if (!given.action) given = BJDPolicyGivenPreconditioner(policy, status);
+    if (given.action) return given;
   }
   if (facts->hermitian && !BJDGoalIsEnd(&policy->goal)) {
     const BJDDecision interior = BJDPolicyWeighInterior(policy, status);
@@ -112,7 +178,7 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
   }
   if (!BJDPolicyMayPrecondition(policy)) return (BJDDecision){0};
   /* No shift is known to lie beyond the end, but B itself is a good one at infinity. */
-  if (facts->stiffMass && !status->noFactor && !facts->standIn)
+  if (facts->stiffMass && !status->noFactor && !facts->hasPcMatrix)
     return status->analysed ? (BJDDecision){BJD_USE_MASS_FACTOR, "B is a stiffness matrix"}
                             : (BJDDecision){BJD_ANALYZE, NULL};
   if ((facts->hasMass || policy->graded) && BJDPolicyLooksStiff(policy, status->ritz)) {
@@ -127,8 +193,14 @@ BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
                                                ? "B is singular"
                                                : "iterations are slow near a target"};
   }
-  if (policy->graded || (facts->hasMass && (facts->hermitian || !facts->invertsMass)))
+  if (policy->graded || (facts->method == BJD_METHOD_KRYLOV && !BJDGoalIsEnd(&policy->goal)) ||
+      (facts->hasMass && (facts->hermitian || !facts->invertsMass)))
     return (BJDDecision){BJD_USE_DIAGONAL, facts->hasMass ? "there is a mass matrix"
                                                           : "the rows differ widely in size"};
   return (BJDDecision){0};
+}
+
+BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status)
+{
+  return BJDPolicyRestrict(policy, status, Open(policy, status));
 }

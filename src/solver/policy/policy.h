@@ -12,9 +12,9 @@ typedef struct {
   BJDProfile A;
   double rows, nonzeros, ranks, threads, bandwidth; /* the last two of all ranks together */
   PetscBool hermitian, assembled,
-      factorable;        /* the last: A - shift B, or a stand-in, has entries */
+      factorable;        /* the last: A - shift B, or the matrix for preconditioners, has entries */
   PetscBool stiffMass;   /* B is a stiffness matrix, and known to be definite */
-  PetscBool standIn;     /* preconditioners come from another matrix than A */
+  PetscBool hasPcMatrix; /* preconditioners come from another matrix than A */
   PetscBool dominant;    /* a shell's diagonal can precondition it */
   PetscBool sampledRows; /* or the sizes of its rows, which differ widely */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
@@ -24,21 +24,23 @@ typedef struct {
   PetscBool constrained;
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
+  BJDMethod method;
   const BJDExpansion *expansion; /* the user's, or NULL */
   BJDPrecision precision;
   PetscInt blockSize, basisSize;
-  PetscBool fixedPC, userPC; /* a PC has a type; and that is not none */
+  PetscBool fixedPC, userPC; /* a PC has a type of PETSc's; and that is not none */
+  PetscBool wantsFactor, wantsMultigrid;
 } BJDFacts;
 
 typedef enum {
   BJD_KEEP,
   BJD_GIVE_UP,
   BJD_REPLAN,
-  BJD_DETOUR,      /* the same, and the probe starts afresh */
-  BJD_WHOLE_SPACE, /* becomes the basis */
-  BJD_FORECAST,    /* look at the graph, and ask again */
-  BJD_SURVEY,      /* measure the density of the spectrum, and ask again */
-  BJD_ANALYZE,     /* a factorization, and ask again */
+  BJD_NEAR_SHIFT,      /* the same, and the probe starts afresh */
+  BJD_WHOLE_SPACE,     /* becomes the basis */
+  BJD_FORECAST,        /* look at the graph, and ask again */
+  BJD_MEASURE_DENSITY, /* measure the density of the spectrum, and ask again */
+  BJD_ANALYZE,         /* a factorization, and ask again */
   /* The rest replace the preconditioner and the filter. */
   BJD_USE_FILTER,
   BJD_USE_FACTOR,
@@ -55,13 +57,26 @@ typedef enum {
 /* Whether the policy must be asked again after it. */
 static inline PetscBool BJDActionInforms(BJDAction action)
 {
-  return action == BJD_FORECAST || action == BJD_SURVEY || action == BJD_ANALYZE;
+  return action == BJD_FORECAST || action == BJD_MEASURE_DENSITY || action == BJD_ANALYZE;
 }
 
 typedef struct {
   BJDAction action;
   const char *reason; /* for a note on the new preconditioner, or NULL */
 } BJDDecision;
+
+/* What a search may give up when it fails. */
+typedef enum {
+  BJD_MEANS_FILTER,
+  BJD_MEANS_SINGLE,
+  BJD_MEANS_CHEBYSHEV,
+  BJD_MEANS_LANCZOS,
+  BJD_MEANS_KRYLOV_SCHUR,
+  BJD_MEANS_ONE_COLUMN,
+  BJD_MEANS_MINRES,
+  BJD_MEANS_ARNOLDI,
+  BJD_MEANS_COUNT
+} BJDMeans;
 
 typedef struct {
   BJDFacts facts;
@@ -78,12 +93,11 @@ typedef struct {
   PetscBool wholeSpace, nearlyHermitian;
 
   /* What has been tried, and ruled out. */
-  PetscBool userPCPending, triedStandIn, triedDiagonal, triedIncomplete;
-  PetscBool noChebyshev, noArnoldi, noKrylovSchur, noLanczos, noMinres, noSingle, noFilter,
-      noThrift;
-  PetscInt multigrids, filters, widenings, shiftMoves, detours, purifiedAt;
-  PetscInt detourCount;   /* of the values nearest to the shift that go first, or 0 */
-  double formerRemaining; /* the forecast that an unproven preconditioner has to beat, or 0 */
+  PetscBool pcPending, triedPcMatrix, triedDiagonal, triedIncomplete;
+  PetscBool ruledOut[BJD_MEANS_COUNT];
+  PetscInt multigrids, filters, widenings, shiftMoves, nearShiftPhases, purifiedAt;
+  PetscInt nearShiftCount; /* of the values nearest to the shift that go first, or 0 */
+  double formerRemaining;  /* the forecast that an unproven preconditioner has to beat, or 0 */
 } BJDPolicy;
 
 static inline PetscBool BJDPolicyAtHermitianEnd(const BJDPolicy *policy)
@@ -96,6 +110,13 @@ static inline PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
 {
   const BJDExpansion *expansion = policy->facts.expansion;
   return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
+}
+
+/* An analysis comes first. */
+static inline BJDDecision BJDPolicyFactor(const BJDStatus *status, const char *reason)
+{
+  return status->analysed ? (BJDDecision){BJD_USE_FACTOR, reason}
+                          : (BJDDecision){BJD_ANALYZE, NULL};
 }
 
 /* The size of the ordinary eigenvalues. Rows far above the smallest have no say in it. */
@@ -116,6 +137,17 @@ PetscBool BJDPolicyBegin(BJDPolicy *policy, BJDFacts facts, BJDGoal goal, BJDNot
 /* The first preconditioner; to be asked until the answer is BJD_KEEP. */
 BJDDecision BJDPolicyOpen(BJDPolicy *policy, const BJDStatus *status);
 
+/* The one that the user has named, or BJD_KEEP. It needs a shift. */
+BJDDecision BJDPolicyAskedPreconditioner(BJDPolicy *policy, const BJDStatus *status);
+/* Under -bjd_method krylov, a factorization or nothing in place of an inexact preconditioner. */
+BJDDecision BJDPolicyRestrict(const BJDPolicy *policy, const BJDStatus *status,
+                              BJDDecision decision);
+
+/* fallbacks.c: rules out the first means of the plan that has failed, if any. */
+BJDAction BJDPolicyFallBack(BJDPolicy *policy, const BJDStatus *status, const char **note);
+/* Whether a slow search may have a larger basis. */
+PetscBool BJDPolicyMayWiden(const BJDPolicy *policy);
+
 /* review.c: after each outer iteration and BJDProgressRecord(). */
 PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDecision *decision);
 
@@ -123,12 +155,13 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status);
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy);
 
-/* frugal.c: whether the products of a shell should be spared, given the kind of preconditioner. */
-PetscBool BJDPolicyIsFrugal(const BJDPolicy *policy, PetscBool preconditioned);
+/* one_column.c: whether the products of a shell should be spared, given the kind of preconditioner.
+ */
+PetscBool BJDPolicyTakesOneColumn(const BJDPolicy *policy, PetscBool preconditioned);
 /* The expansion and the sizes of such a plan. */
-void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status);
+void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status);
 /* The preconditioner that a shell's diagonal or the user's matrix offers, once. */
-BJDDecision BJDPolicyTakeOffer(BJDPolicy *policy, const BJDStatus *status);
+BJDDecision BJDPolicyGivenPreconditioner(BJDPolicy *policy, const BJDStatus *status);
 
 /* stiffness.c: whether the goal seems to be the low end of a real semidefinite problem; and if so,
    a stronger preconditioner that would pay. */

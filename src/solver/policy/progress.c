@@ -1,5 +1,8 @@
 #include "solver/policy/progress.h"
 
+static const double headwayDigits = 0.3, leastGain = 0.02; /* trial */
+enum { STALL_AT_LIMIT = 12, STALL = 60 };                  /* trial: iterations without headway */
+
 void BJDProgressRestart(BJDProgress *progress, const BJDStatus *status)
 {
   *progress = (BJDProgress){.startWork = status->work,
@@ -45,7 +48,7 @@ void BJDProgressRecord(BJDProgress *progress, const BJDStatus *status, PetscBool
   /* A Rayleigh quotient may fall for long before its residual does. */
   const PetscBool descending =
       first && minimizing &&
-      first->key < progress->markedKey - 0.01 * fabs(first->key) - first->rounding / first->mass;
+      first->key < progress->markedKey - 0.01 * fabs(first->key) - first->rounding / first->normBx;
   const PetscBool locked = status->found > progress->markedFound;
   /* A probe that nears a copy of the last value sees its threshold fall with its residual. */
   const PetscBool closing = first && !status->ritz->pending &&

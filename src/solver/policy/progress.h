@@ -9,7 +9,7 @@
    that of an even density. */
 typedef struct {
   PetscBool known;
-  double surveySeconds, seconds;
+  double densitySeconds, seconds;
   double values; /* that are wanted, as far as that is known */
 } BJDFilterForecast;
 

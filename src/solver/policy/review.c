@@ -1,7 +1,19 @@
 /* Start cheap, watch the rate of convergence, and step up when that promises to save time. A step
    is also put off until a part of its cost has been spent without it, which bounds the loss from a
    wrong forecast. */
-#include "solver/policy/policy.h"
+#include "solver/policy/candidates.h"
+
+enum { MAX_FILTERS = 6 };               /* limit */
+static const double diagonalRatio = 30; /* trial: from which the diagonal is worth a try */
+/* trial: of the spectrum's width, which one shift serves */
+static const double clusterShare = 0.15;
+static const double nearerShift = 0.3;   /* trial: of the distance, to be worth a factorization */
+static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding level */
+/* trial: iterations since the last */
+enum { PURIFY_AFTER_BREAKDOWN = 2, PURIFY_AFTER_STALL = 4, PURIFY_IF_INDEFINITE = 8 };
+enum { SHIFT_ITERATIONS = 4, TRIAL_ITERATIONS = 8, LONG_SEARCH = 40 };                /* trial */
+enum { MULTIGRID_ITERATIONS = 3, STALL_FOR_NEAR_SHIFT = 8, STALL_FOR_WIDENING = 25 }; /* trial */
+enum { MAX_NEAR_SHIFT_PHASES = 4, SHIFT_MOVES = 10 };                                 /* limit */
 
 typedef struct {
   BJDPolicy *policy;
@@ -25,10 +37,10 @@ static PetscBool IsExact(const BJDStatus *status)
 static void ConsiderPurifying(BJDPolicy *policy, const BJDStatus *status)
 {
   const PetscInt age = status->ritz->iteration - policy->purifiedAt;
-  const PetscBool due = status->feedback.impure ||
-                        (age > purifyingAges[0] && status->feedback.brokeDown) ||
-                        (age > purifyingAges[1] && policy->progress.stalled >= 2) ||
-                        (age > purifyingAges[2] && policy->facts.hermitian && !status->K.definite);
+  const PetscBool due =
+      status->feedback.impure || (age > PURIFY_AFTER_BREAKDOWN && status->feedback.brokeDown) ||
+      (age > PURIFY_AFTER_STALL && policy->progress.stalled >= 2) ||
+      (age > PURIFY_IF_INDEFINITE && policy->facts.hermitian && !status->K.definite);
 
   policy->plan.purifies =
       due && policy->facts.singularMass && IsExact(status) && status->ritz->count;
@@ -37,24 +49,20 @@ static void ConsiderPurifying(BJDPolicy *policy, const BJDStatus *status)
 
 static void ConsiderUserPC(Review *review)
 {
-  if (review->policy->userPCPending) review->decision.action = BJD_USE_USER_PC;
-  else review->decision = BJDPolicyTakeOffer(review->policy, review->status);
-  review->policy->userPCPending = PETSC_FALSE;
+  BJDPolicy *policy = review->policy;
+
+  review->decision = (policy->pcPending ? BJDPolicyAskedPreconditioner
+                                        : BJDPolicyGivenPreconditioner)(policy, review->status);
+  if (!BJDActionInforms(review->decision.action)) policy->pcPending = PETSC_FALSE;
 }
 
-static void ConsiderFilter(Review *review)
+static void ConsiderWiderFilter(Review *review)
 {
   BJDPolicy *policy = review->policy;
-  const BJDFeedback *feedback = &review->status->feedback;
 
-  if (!policy->plan.expansion->filters) return;
-  if (feedback->blind && ++policy->filters < MAX_FILTERS) {
+  if (policy->plan.expansion->filters && review->status->feedback.blind &&
+      ++policy->filters < MAX_FILTERS)
     review->decision = (BJDDecision){BJD_USE_FILTER, "the last window held too few values"};
-  } else if (feedback->blind || feedback->brokeDown ||
-             policy->progress.stalled >= STALL_FOR_NO_LANCZOS) {
-    policy->noFilter = PETSC_TRUE;
-    Decide(review, BJD_USE_NONE, "no filter, since Lanczos steps on it have stalled");
-  }
 }
 
 /* An inexact preconditioner is on trial, and goes if the forecast with it is no better. */
@@ -81,7 +89,7 @@ static void ConsiderNewShift(Review *review)
   const BJDComplex value = status->ritz->pairs->value;
 
   if (!IsExact(status) || !BJDGoalIsEnd(&policy->goal) ||
-      progress->count < (policy->plan.expansion->transforms ? 2 : SHIFT_ITERATIONS) ||
+      progress->count < (policy->plan.expansion->lanczos ? 2 : SHIFT_ITERATIONS) ||
       cabs(BJDPolicyShift(policy, status->ritz) - value) >
           nearerShift * cabs(status->shift - value))
     return;
@@ -90,7 +98,7 @@ static void ConsiderNewShift(Review *review)
   const double iteration = (status->work - progress->startWork) / (double)progress->count;
   if (!progress->stagnated &&
       progress->remaining < forecastMargin * status->factor.seconds +
-                                (policy->plan.expansion->transforms ? 1 : 10) * iteration)
+                                (policy->plan.expansion->lanczos ? 1 : 10) * iteration)
     return;
   if (policy->shiftMoves++ <= SHIFT_MOVES + 2 * (status->deflated + status->found))
     review->decision =
@@ -142,11 +150,9 @@ static void ConsiderPreconditioner(Review *review)
   BJDPolicy *policy = review->policy;
   const BJDFacts *facts = &policy->facts;
   const BJDStatus *status = review->status;
-  const double columns = (double)(status->ritz->pending + 4);
-  const double incomplete =
-      facts->nonzeros * (incompleteSeconds[0] + incompleteSeconds[1] * columns) / facts->ranks;
-  const double direct =
-      status->factor.seconds + solvesPerPair * columns * status->factor.columnSeconds;
+  const double pairs = (double)status->ritz->pending;
+  const double incomplete = BJDCandidateSeconds(BJDIncompleteCandidate(facts), pairs);
+  const double direct = BJDCandidateSeconds(BJDFactorCandidate(facts, status->factor), pairs);
   const PetscBool directIsClose =
       status->analysed &&
       (direct < directPreference * incomplete + cheapSeconds || policy->triedIncomplete);
@@ -186,7 +192,7 @@ static void ConsiderPreconditioner(Review *review)
 /* Rough Ritz values of a non-normal matrix lie far beyond its spectrum, and always lead the search.
    Harmonic ones near the shift are reliable. So some of those are found first, and the probe tells
    whether they are the wanted ones. */
-static void ConsiderDetour(Review *review)
+static void ConsiderNearShift(Review *review)
 {
   BJDPolicy *policy = review->policy;
   const BJDStatus *status = review->status;
@@ -194,76 +200,23 @@ static void ConsiderDetour(Review *review)
   const PetscInt found = status->found, nev = policy->goal.count;
 
   if (policy->facts.hermitian || !BJDGoalIsEnd(&policy->plan.goal) || !IsExact(status) ||
-      policy->progress.stalled < STALL_FOR_DETOUR || policy->detours == MAX_DETOURS ||
+      policy->progress.stalled < STALL_FOR_NEAR_SHIFT ||
+      policy->nearShiftPhases == MAX_NEAR_SHIFT_PHASES ||
       BJDUncertainty(first) < 1e-3 * cabs(first->value - status->shift))
     return;
-  policy->detours++;
-  policy->detourCount =
+  policy->nearShiftPhases++;
+  policy->nearShiftCount =
       PetscMax(PetscMin(PetscMax(found, nev) + 2 + found / 2, found + status->room), nev);
   policy->plan.extraction.petrov = PETSC_TRUE;
-  Decide(review, BJD_DETOUR, "the values near the shift first, since the Ritz values stray");
+  Decide(review, BJD_NEAR_SHIFT, "the values near the shift first, since the Ritz values stray");
 }
 
-/* A Chebyshev polynomial for a real interval cannot sort values that lie off the axis. */
-static PetscBool RitzValuesAreComplex(const BJDRitz *ritz)
+static void ConsiderFallback(Review *review)
 {
-  const PetscReal gap = ritz->pairs[ritz->measured - 1].key - ritz->pairs->key;
+  const char *note;
+  const BJDAction action = BJDPolicyFallBack(review->policy, review->status, &note);
 
-  for (PetscInt j = 0; j < ritz->measured; j++)
-    if (fabs(cimag(ritz->pairs[j].value)) > 0.5 * gap + ritz->pairs[j].residual) return PETSC_TRUE;
-  return PETSC_FALSE;
-}
-
-/* A strong preconditioner reaches values that rounding the matrix to single precision would move.
- */
-static PetscBool DrownsInSingle(const BJDStatus *status)
-{
-  const BJDPair *last = &status->ritz->pairs[status->ritz->measured - 1];
-
-  return status->K.quality == BJD_PC_STRONG &&
-         FLT_EPSILON * last->rounding / roundingFactor > cabs(last->value) * last->mass;
-}
-
-static void ConsiderExpansion(Review *review)
-{
-  BJDPolicy *policy = review->policy;
-  const BJDStatus *status = review->status;
-  const BJDPlan *plan = &policy->plan;
-  const PetscBool automatic = !policy->facts.expansion;
-  const PetscBool brokeDown = status->feedback.brokeDown && !plan->purifies;
-  const PetscInt stalled = policy->progress.stalled;
-
-  if (plan->single && policy->facts.precision == BJD_PRECISION_AUTO &&
-      (stalled >= STALL_FOR_DOUBLE || DrownsInSingle(status) ||
-       status->feedback.steps > SINGLE_STEPS)) {
-    policy->noSingle = PETSC_TRUE;
-    Decide(review, BJD_REPLAN, "double precision, since the corrections are long or stall");
-  } else if ((automatic || !policy->facts.hermitian) && plan->expansion->polynomial &&
-             (brokeDown || stalled >= STALL_FOR_NO_POLYNOMIAL ||
-              ((automatic || 2 * stalled >= STALL_FOR_NO_POLYNOMIAL) &&
-               RitzValuesAreComplex(status->ritz)))) {
-    policy->noChebyshev = PETSC_TRUE;
-    Decide(review, BJD_REPLAN,
-           automatic ? "no Chebyshev corrections, since one interval does not fit the spectrum"
-                     : "degree 1, or Arnoldi steps, since no interval fits the spectrum");
-  } else if (plan->expansion->transforms && status->ritz->pending &&
-             (status->feedback.brokeDown || stalled >= STALL_FOR_NO_LANCZOS)) {
-    policy->noLanczos = PETSC_TRUE;
-    Decide(review, BJD_REPLAN, "Davidson steps, since Lanczos steps have stalled");
-  } else if (plan->expansion->restarts && (brokeDown || stalled >= STALL_FOR_NO_LANCZOS)) {
-    policy->noKrylovSchur = PETSC_TRUE;
-    Decide(review, BJD_REPLAN,
-           "steps on the problem itself, since those on a function of it fell short");
-  } else if (plan->frugal && (stalled >= STALL_FOR_NO_THRIFT || policy->progress.stagnated)) {
-    policy->noThrift = PETSC_TRUE;
-    Decide(review, BJD_REPLAN, "blocks, since single columns have stalled");
-  } else if (plan->expansion->needsDefinite && brokeDown && automatic) {
-    policy->noMinres = PETSC_TRUE;
-    Decide(review, BJD_REPLAN, "GMRES, since the preconditioner is indefinite");
-  } else if (plan->expansion->needsDefinite && brokeDown && status->K.columnSeconds > 0) {
-    Decide(review, BJD_ABANDON_FACTOR,
-           "diagonal preconditioner, since MINRES needs a definite one");
-  }
+  if (action) Decide(review, action, note);
 }
 
 /* Restarts lose most where no minimum principle holds. */
@@ -271,28 +224,22 @@ static void ConsiderWidening(Review *review)
 {
   BJDPolicy *policy = review->policy;
   const BJDProgress *progress = &policy->progress;
-  const PetscBool sequence = policy->plan.expansion->sequence;
   const PetscBool slow = progress->stagnated || progress->stalled >= STALL_FOR_WIDENING ||
-                         ((sequence || IsExact(review->status)) && progress->count >= LONG_SEARCH);
+                         ((policy->plan.expansion->arnoldi || IsExact(review->status)) &&
+                          progress->count >= LONG_SEARCH);
 
-  if (!slow || policy->wholeSpace || (policy->facts.hermitian && !policy->plan.extraction.petrov))
-    return;
-  if (policy->widenings < MAX_WIDENINGS && !policy->facts.basisSize && policy->plan.restart.limit) {
-    policy->widenings++;
-    Decide(review, BJD_REPLAN, "a larger basis, since convergence is slow");
-  } else if (progress->stagnated && sequence && !policy->facts.expansion) {
-    policy->noArnoldi = PETSC_TRUE;
-    Decide(review, BJD_REPLAN, "GMRES, since Arnoldi steps stalled");
-  }
+  if (!slow || !BJDPolicyMayWiden(policy)) return;
+  policy->widenings++;
+  Decide(review, BJD_REPLAN, "a larger basis, since convergence is slow");
 }
 
 PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDecision *decision)
 {
   /* The first that decides anything has its way. */
   static void (*const rules[])(Review *) = {
-      ConsiderUserPC,    ConsiderWholeSpace,    ConsiderFilter,         JudgeTrial,
-      ConsiderNewShift,  ConsiderStrengthening, ConsiderPreconditioner, ConsiderDetour,
-      ConsiderExpansion, ConsiderWidening};
+      ConsiderUserPC,   ConsiderWholeSpace,    ConsiderWiderFilter,    JudgeTrial,
+      ConsiderNewShift, ConsiderStrengthening, ConsiderPreconditioner, ConsiderNearShift,
+      ConsiderFallback, ConsiderWidening};
   const BJDRitz *ritz = status->ritz;
   Review review = {.policy = policy, .status = status};
 
@@ -306,11 +253,13 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
                                            ? roundingFactor * policy->facts.A.norm
                                            : 0))
     policy->plan.refines = PETSC_TRUE;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(rules) && !review.decision.action; i++)
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(rules) && !review.decision.action; i++) {
     if (ritz->measured && status->room > 0) rules[i](&review);
+    review.decision = BJDPolicyRestrict(policy, status, review.decision);
+  }
   if (!review.decision.action && policy->progress.stagnated) {
-    review.decision.action = policy->detourCount ? BJD_REPLAN : BJD_GIVE_UP;
-    policy->detourCount = 0;
+    review.decision.action = policy->nearShiftCount ? BJD_REPLAN : BJD_GIVE_UP;
+    policy->nearShiftCount = 0;
   }
   if (*review.note)
     PetscCall(

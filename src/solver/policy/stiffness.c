@@ -1,6 +1,10 @@
 /* The low end of a real stiffness matrix: a Cholesky factor, multigrid, or neither. Each way is
    priced from a look at the graph, and an analysis is paid for only if the factor may win. */
-#include "solver/policy/policy.h"
+#include "solver/policy/candidates.h"
+
+/* trial: by which a factor may be dearer than multigrid */
+static const double factorPreference = 1.3;
+enum { MAX_MULTIGRIDS = 2 }; /* limit */
 
 PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz)
 {
@@ -23,39 +27,25 @@ PetscBool BJDPolicyAimsBelow(const BJDPolicy *policy)
          !(policy->spectrum.known && policy->spectrum.ritz[0] < 0);
 }
 
-static double Columns(const BJDPolicy *policy, const BJDStatus *status)
+static double Seconds(const BJDPolicy *policy, const BJDStatus *status, BJDCandidate candidate)
 {
-  return (double)(PetscMax(policy->goal.count - status->found, 0) + PROBE_AND_GUARD_COLUMNS);
-}
-
-/* Of so many products with a column of a full panel in single precision, and so many bytes a row.
- */
-static double StreamSeconds(const BJDFacts *facts, double products, double rowBytes)
-{
-  return (products * (facts->nonzeros / 2 + 16 * facts->rows) + rowBytes * facts->rows) /
-         facts->bandwidth;
+  return BJDCandidateSeconds(candidate, (double)PetscMax(policy->goal.count - status->found, 0));
 }
 
 static double MultigridSeconds(const BJDPolicy *policy, const BJDStatus *status)
 {
-  const BJDFacts *facts = &policy->facts;
-
   if (policy->multigrids >=
           (status->forecast.knowsModes || status->noFactor ? MAX_MULTIGRIDS : 0) ||
       status->noMultigrid)
     return INFINITY;
-  return multigridLatency + coarseningSeconds * facts->nonzeros / facts->threads +
-         Columns(policy, status) * StreamSeconds(facts, multigridWork[0], multigridWork[1]);
+  return Seconds(policy, status, BJDMultigridCandidate(&policy->facts));
 }
 
 static double FactorSeconds(const BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFactorCost cost = status->analysed ? status->factor : status->forecast.factor;
-
-  if (status->noFactor) return INFINITY;
-  return cost.seconds +
-         Columns(policy, status) * (lanczosWork[0] * cost.columnSeconds +
-                                    StreamSeconds(&policy->facts, 0, lanczosWork[1]));
+  return status->noFactor ? INFINITY
+                          : Seconds(policy, status, BJDCholeskyCandidate(&policy->facts, cost));
 }
 
 /* Rows that cancel mark a stiffness matrix that has not been shifted already. */
@@ -64,20 +54,12 @@ PetscBool BJDPolicyGuessesLowEnd(const BJDPolicy *policy, const BJDStatus *statu
   const BJDFacts *facts = &policy->facts;
 
   if (!BJDPolicyAimsBelow(policy)) return PETSC_FALSE;
-  return facts->userPC ||
+  return facts->userPC || facts->wantsMultigrid ||
          (BJD_PARTS == 1 && facts->hasMass && !facts->singularMass && !policy->goal.exact &&
+          !facts->wantsFactor && facts->method != BJD_METHOD_KRYLOV &&
           BJDPolicyMayPrecondition(policy) && status->K.quality == BJD_PC_IDENTITY &&
           status->hasForecast && status->forecast.knowsModes &&
           FactorSeconds(policy, status) > factorPreference * MultigridSeconds(policy, status));
-}
-
-/* With the diagonal alone, the steps are as many as the graph is deep, or far more if it is graded.
- */
-static double PlainSeconds(const BJDPolicy *policy, const BJDStatus *status)
-{
-  const double steps = diagonalWork[0] * (status->forecast.depth + diagonalWork[3]) *
-                       (policy->graded ? diagonalWork[2] : 1);
-  return Columns(policy, status) * steps * StreamSeconds(&policy->facts, 2, diagonalWork[1]);
 }
 
 BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status)
@@ -88,9 +70,10 @@ BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status)
   if (!status->hasForecast) return (BJDDecision){BJD_FORECAST, NULL};
   const double factor = FactorSeconds(policy, status), multigrid = MultigridSeconds(policy, status);
   const double best = fmin(factor, multigrid);
-  const double present = opening               ? PlainSeconds(policy, status)
-                         : progress->stagnated ? DBL_MAX
-                                               : progress->remaining / forecastMargin;
+  const double present =
+      opening ? Seconds(policy, status, BJDDiagonalCandidate(policy, &status->forecast))
+      : progress->stagnated ? DBL_MAX
+                            : progress->remaining / forecastMargin;
   const char *reason = opening               ? "it is forecast to be fastest"
                        : progress->stagnated ? "the iteration stalled"
                        : cycles              ? "multigrid converges slowly"
@@ -100,8 +83,7 @@ BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status)
     return (BJDDecision){0};
   /* The forecast for multigrid is that of a body which suits it. */
   if (factor <= (cycles ? forecastMargin : factorPreference) * multigrid)
-    return status->analysed ? (BJDDecision){BJD_USE_FACTOR, reason}
-                            : (BJDDecision){BJD_ANALYZE, NULL};
+    return BJDPolicyFactor(status, reason);
   policy->multigrids++;
   return (BJDDecision){cycles ? BJD_ADAPT_MULTIGRID : BJD_USE_MULTIGRID,
                        cycles ? "Ritz vectors may improve its coarse levels" : reason};

@@ -99,7 +99,7 @@ static PetscBool Pays(const BJDProblem *problem, const BJDSettings *settings)
 
 PetscErrorCode BJDProblemAssemble(BJDProblem **problem, const BJDSettings *settings)
 {
-  static const BJDMap map = {.lendsBounds = PETSC_TRUE};
+  static const BJDMap map = {.boundsHold = PETSC_TRUE};
   const BJDProblem *parent = *problem;
   Mat A = NULL, B = NULL;
 

@@ -44,7 +44,7 @@ PetscErrorCode BJDBucklingCount(const BJDProblem *problem, BJDPositiveValues *po
   BJDCombination sum = BJDProblemShift(problem, problem->A->aij, positive->least, -1);
   sum.lift = zeroStiffness;
   PetscCall(BJDShiftedCountNegative(problem->shifted, sum, &positive->count, NULL));
-  if (positive->count > 0 && problem->aside.value > positive->least)
-    positive->count -= problem->aside.finite;
+  if (positive->count > 0 && problem->eliminated.value > positive->least)
+    positive->count -= problem->eliminated.finite;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,7 +9,7 @@ PetscErrorCode BJDProblemExtend(BJDProblem **problem, const BJDMap *map, void *d
   PetscCall(PetscNew(problem));
   **problem = (BJDProblem){.context = parent->context,
                            .space = parent->space,
-                           .aside = parent->aside,
+                           .eliminated = parent->eliminated,
                            .entryErrors = {parent->entryErrors[0], parent->entryErrors[1]},
                            .assembled = parent->assembled,
                            .units = parent->units,
@@ -28,8 +28,8 @@ PetscErrorCode BJDProblemRetract(BJDProblem **problem)
   PetscFunctionBegin;
   BJDSpaceReturn(link->space, &link->mass.weights);
   BJDSpaceReturn(link->space, &link->mass.mask);
-  if (!link->parent || link->aside.mask != link->parent->aside.mask)
-    BJDSpaceReturn(link->space, &link->aside.mask);
+  if (!link->parent || link->eliminated.mask != link->parent->eliminated.mask)
+    BJDSpaceReturn(link->space, &link->eliminated.mask);
   if (!link->parent || link->balance.weights != link->parent->balance.weights)
     BJDSpaceReturn(link->space, &link->balance.weights);
   PetscCall(BJDShiftedReturn(link->shifted, &link->mass.factor));

@@ -4,6 +4,8 @@
 #include "block/symmetry.h"
 #include "solver/problem/problem.h"
 
+enum { END_LANCZOS_STEPS = 10 }; /* trial */
+
 static PetscErrorCode StartAtLargerEnd(BJDProblem *problem)
 {
   BJDSpectrum spectrum = {.ritz = {problem->mass.ratios[0], problem->mass.ratios[1]}};
@@ -104,7 +106,8 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
   if (!isnan(problem->interval[0])) return 1;
   if (settings->nev) return settings->nev;
   return PetscMax(
-      PetscMin(BJD_DEFAULT_NEV, problem->space->globalRows - problem->aside.fixed - deflated), 1);
+      PetscMin(BJD_DEFAULT_NEV, problem->space->globalRows - problem->eliminated.fixed - deflated),
+      1);
 }
 
 /* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
@@ -194,16 +197,16 @@ static PetscErrorCode Survey(BJDProblem *problem, const BJDSettings *settings)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakeEntries(BJDProblem *problem, Mat standIn)
+static PetscErrorCode TakeEntries(BJDProblem *problem, Mat hasPcMatrix)
 {
   Mat given;
 
   PetscFunctionBegin;
-  if (!standIn) {
+  if (!hasPcMatrix) {
     problem->entries = problem->A->aij;
     PetscFunctionReturn(PetscObjectReference((PetscObject)problem->entries));
   }
-  PetscCall(BJDMatGetAij(standIn, &problem->entries));
+  PetscCall(BJDMatGetAij(hasPcMatrix, &problem->entries));
   if (!(given = problem->entries) || !problem->units) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDCombinationAssemble((BJDCombination){.A = given, .ofA = 1}, &problem->entries));
   PetscCall(MatDestroy(&given));

@@ -1,10 +1,12 @@
 /* If A z = B z = 0, then z satisfies A z = value B z for every value, and any multiple of it may be
    added to an eigenvector. So one unknown with z_i != 0 can be fixed at 0. Its row follows from the
-   others and is cut loose, which leaves a regular pencil with the true eigenvalues. An empty row is
-   the case z = e_i. */
+   others and is eliminated, which leaves a regular pencil with the true eigenvalues. An empty row
+   is the case z = e_i. */
 #include "block/definite.h"
 #include "block/sizes.h"
 #include "solver/problem/problem.h"
+
+enum { NULL_STEPS = 20 }; /* limit */
 
 /* Null vectors, and the unit vectors of the unknowns that they fix: E^H Z = I. */
 typedef struct {
@@ -18,7 +20,7 @@ static PetscErrorCode Enter(const BJDProblem *link, BJDBlock x)
   return null->Z.width ? BJDBlockProjectOut(null->Z, null->E, x) : PETSC_SUCCESS;
 }
 
-/* A row that was cut loose follows from the others only as far as Z is null. */
+/* A row that was eliminated follows from the others only as far as Z is null. */
 static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
 {
   const NullSpace *null = link->mapData;
@@ -214,8 +216,8 @@ static PetscErrorCode FindNullVectors(const BJDProblem *problem, NullSpace *null
 
 /* The rows where the mask is 0 join those that are aside already. They get an ordinary mass, so
    that B may become regular, and the mean eigenvalue. */
-static PetscErrorCode CutLoose(BJDProblem *link, const BJDSettings *settings, double mask[],
-                               PetscInt count)
+static PetscErrorCode Eliminate(BJDProblem *link, const BJDSettings *settings, double mask[],
+                                PetscInt count)
 {
   const BJDProblem *parent = link->parent;
   const PetscInt n = link->space->rows;
@@ -233,16 +235,16 @@ static PetscErrorCode CutLoose(BJDProblem *link, const BJDSettings *settings, do
   }
   PetscCall(BJDReduce(link->context, moments, 2, MPI_SUM));
   PetscCall(PetscFree3(a, b, sums));
-  PetscCall(BJDLinkCutLoose(link, settings, mask, count,
-                            moments[1] > 0 ? moments[0] / moments[1] : 0,
-                            parent->B->profile.smallestSum));
+  PetscCall(BJDLinkEliminateRows(link, settings, mask, count,
+                                 moments[1] > 0 ? moments[0] / moments[1] : 0,
+                                 parent->B->profile.smallestSum));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode SetAside(BJDProblem **problem, const BJDSettings *settings, PetscBool empty)
 {
   static const BJDMap map = {
-      .enter = Enter, .complete = Complete, .destroy = Destroy, .lendsBounds = PETSC_TRUE};
+      .enter = Enter, .complete = Complete, .destroy = Destroy, .boundsHold = PETSC_TRUE};
   BJDSpace *space = (*problem)->space;
   double *mask, count = 0;
   NullSpace *null;
@@ -258,7 +260,7 @@ static PetscErrorCode SetAside(BJDProblem **problem, const BJDSettings *settings
   for (PetscInt i = 0; i < space->rows; i++) count += mask[i] == 0;
   PetscCall(BJDReduce(space->context, &count, 1, MPI_SUM));
   PetscCall(count > 0 ? BJDProblemExtend(problem, &map, null) : FreeNullSpace(null));
-  if (count > 0) PetscCall(CutLoose(*problem, settings, mask, (PetscInt)count));
+  if (count > 0) PetscCall(Eliminate(*problem, settings, mask, (PetscInt)count));
   PetscCall(PetscFree(mask));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,6 +3,9 @@
 #include "block/sizes.h"
 #include "solver/problem/problem.h"
 
+/* derived: of the norm, the rounding level times a condition */
+static const double zeroShare = 1e-12;
+
 static PetscReal PencilNorm(const BJDProblem *problem, BJDComplex value)
 {
   return problem->A->profile.norm + cabs(value) * (problem->B ? problem->B->profile.norm : 1);
@@ -31,7 +34,7 @@ void BJDSetTolerance(const BJDProblem *problem, PetscReal weighted, BJDPair *pai
   pair->rounding = fmin(roundingFactor * weighted, HighestLevel(problem, pair->value));
   if (problem->conv == BJD_CONV_ABS) pair->tolerance = problem->tol * problem->A->scale;
   else if (problem->conv == BJD_CONV_NORM) pair->tolerance = problem->tol * norm;
-  else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->mass, pair->rounding);
+  else pair->tolerance = PetscMax(problem->tol * cabs(pair->value) * pair->normBx, pair->rounding);
 }
 
 /* Entries with few digits may leave more than rounding would. */
@@ -48,7 +51,7 @@ PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
                             PetscBool *atRoundingLevel)
 {
   const PetscBool relative = problem->conv == BJD_CONV_REL;
-  const PetscReal size = cabs(pair->value) * pair->mass;
+  const PetscReal size = cabs(pair->value) * pair->normBx;
 
   *atRoundingLevel =
       relative && pair->residual > problem->tol * size && pair->residual <= pair->tolerance;
@@ -59,11 +62,11 @@ PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
 
 enum { LEEWAY_POINTS = 3 };
 
-/* Points all round a value at its leeway, mirrored in a conjugate pair. */
+/* Points all round a value at its pseudospectral radius, mirrored in a conjugate pair. */
 static BJDComplex LeewayPoint(const BJDPair *pair, PetscInt k)
 {
   const PetscReal angle = 0.3 + 2 * M_PI * (double)k / LEEWAY_POINTS;
-  return pair->value + pair->leeway * cexp(I * (pair->part == 2 ? -angle : angle));
+  return pair->value + pair->pseudoRadius * cexp(I * (pair->part == 2 ? -angle : angle));
 }
 
 /* A point is an eigenvalue of a pencil within sigma_min(A - point B) of the given one (Trefethen
@@ -89,17 +92,17 @@ PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDD
   PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &points));
   PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &distances));
   for (PetscInt j = 0; j < count; j++) {
-    if (pairs[j].leeway == 0) {
-      pairs[j].leeway = PetscMax(noDigits * PetscMax(cabs(pairs[j].value), 0.1 * size), least);
-      pairs[j].fatalResidual = INFINITY;
+    if (pairs[j].pseudoRadius == 0) {
+      pairs[j].pseudoRadius =
+          PetscMax(noDigits * PetscMax(cabs(pairs[j].value), 0.1 * size), least);
+      pairs[j].sigmaMin = INFINITY;
     }
     for (PetscInt k = 0; k < LEEWAY_POINTS; k++)
       points[LEEWAY_POINTS * j + k] = LeewayPoint(&pairs[j], k);
   }
   PetscCall(BJDDenseDistances(problem->context, S, T, LEEWAY_POINTS * count, points, distances));
   for (PetscInt k = 0; k < LEEWAY_POINTS * count; k++)
-    pairs[k / LEEWAY_POINTS].fatalResidual =
-        PetscMin(pairs[k / LEEWAY_POINTS].fatalResidual, distances[k]);
+    pairs[k / LEEWAY_POINTS].sigmaMin = PetscMin(pairs[k / LEEWAY_POINTS].sigmaMin, distances[k]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -168,9 +171,9 @@ PetscErrorCode BJDFindBlurredValue(const BJDProblem *problem, PetscInt count, co
   for (PetscInt j = 0; j < count; j++) next = PetscMax(next, cabs(pairs[j].value));
   for (PetscInt j = 0; j < count && !*cause; j++) {
     const BJDPair *pair = &pairs[j];
-    const PetscReal size = cabs(pair->value), error = 0.1 * pair->rounding / pair->mass;
+    const PetscReal size = cabs(pair->value), error = 0.1 * pair->rounding / pair->normBx;
     const PetscReal ofB = size * (B ? B->profile.norm : 1);
-    if (problem->hermitian && B && pair->mass <= roundingFactor * B->profile.smallestSum &&
+    if (problem->hermitian && B && pair->normBx <= roundingFactor * B->profile.smallestSum &&
         error > 0.1 * size)
       *cause = "An eigenvector has no mass but for rounding errors, so its value is 0/0. Fix an "
                "unknown of each null vector that the two matrices share.";
@@ -237,7 +240,7 @@ PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock
   if (problem->B) PetscCall(BJDJointNorms(Bx, pairs, masses));
   for (PetscInt j = 0; j < x.width; j++) {
     if (unit) lengths[j] = 1;
-    pairs[j].mass = problem->B ? PetscMax(masses[j] / lengths[j], 1e-150) : 1;
+    pairs[j].normBx = problem->B ? PetscMax(masses[j] / lengths[j], 1e-150) : 1;
     BJDSetTolerance(problem, INFINITY, &pairs[j]);
     if (pairs[j].rounding > 1e-3 * pairs[j].tolerance) roundingMatters = PETSC_TRUE;
   }

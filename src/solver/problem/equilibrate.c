@@ -10,6 +10,9 @@
 #include "solver/problem/problem.h"
 #include "solver/problem/weak_rows.h"
 
+static const double widestUnits = 1e60; /* derived: a product of four does not overflow */
+enum { EQUILIBRATING_SWEEPS = 30 };     /* limit */
+
 enum { ROWS, COLUMNS };
 
 /* Of the moduli in this rank's rows or columns of a scaled operator. */
@@ -312,7 +315,7 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings, 
                              .leave = Leave,
                              .complete = Complete,
                              .destroy = Destroy,
-                             .lendsBounds = PETSC_TRUE};
+                             .boundsHold = PETSC_TRUE};
   const BJDProblem *parent = *problem;
   Equilibration *own;
   Mat A, B;

@@ -29,7 +29,7 @@ static PetscBool MayHoldOne(const BJDOperator *op)
    is no penalty and lies within the spectrum. */
 PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *settings)
 {
-  static const BJDMap map = {.lendsBounds = PETSC_TRUE};
+  static const BJDMap map = {.boundsHold = PETSC_TRUE};
   const BJDOperator *A = (*problem)->A, *B = (*problem)->B;
   BJDContext *context = (*problem)->context;
   const PetscInt n = (*problem)->space->rows;
@@ -65,9 +65,9 @@ PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *
     PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &least, 1, MPI_DOUBLE_INT, MPI_MINLOC, context->comm));
     PetscCallMPI(MPI_Bcast(model, 2, MPI_DOUBLE, least.rank, context->comm));
     PetscCall(BJDProblemExtend(problem, &map, NULL));
-    (*problem)->aside.fixed = (PetscInt)counts[FIXED];
-    PetscCall(
-        BJDLinkCutLoose(*problem, settings, mask, (PetscInt)counts[FIXED], model[0], model[1]));
+    (*problem)->eliminated.fixed = (PetscInt)counts[FIXED];
+    PetscCall(BJDLinkEliminateRows(*problem, settings, mask, (PetscInt)counts[FIXED], model[0],
+                                   model[1]));
   }
   PetscCall(PetscFree4(a, b, coupled, mask));
   PetscFunctionReturn(PETSC_SUCCESS);

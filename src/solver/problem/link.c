@@ -21,7 +21,7 @@ PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings
   if (settings->problem == BJD_PROBLEM_HERMITIAN && !(link->A->aij && (!link->B || link->B->aij)))
     same.problem = BJD_PROBLEM_HERMITIAN;
   PetscCall(BJDProblemClassify(link, &same));
-  link->aside.value *= parent->unit / link->unit;
+  link->eliminated.value *= parent->unit / link->unit;
   for (; parent && !link->hermitian; parent = parent->parent) parent->hermitian = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -97,29 +97,30 @@ PetscErrorCode BJDLinkMaskRows(BJDProblem *link, const double mask[])
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(rows, &both));
-  if (link->aside.mask && rows)
+  if (link->eliminated.mask && rows)
     PetscCall(BJDKernel(context, copy, BJD_COPY_TO_HOST, (size_t)rows * sizeof *both,
-                        link->aside.mask, both));
-  for (PetscInt i = 0; i < rows; i++) both[i] = link->aside.mask ? both[i] * mask[i] : mask[i];
-  PetscCall(BJDSpaceTakeWeights(link->space, both, &link->aside.mask));
+                        link->eliminated.mask, both));
+  for (PetscInt i = 0; i < rows; i++) both[i] = link->eliminated.mask ? both[i] * mask[i] : mask[i];
+  PetscCall(BJDSpaceTakeWeights(link->space, both, &link->eliminated.mask));
   PetscCall(PetscFree(both));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, const double mask[],
-                               PetscInt count, PetscReal value, PetscReal mass)
+PetscErrorCode BJDLinkEliminateRows(BJDProblem *link, const BJDSettings *settings,
+                                    const double mask[], PetscInt count, PetscReal value,
+                                    PetscReal mass)
 {
   const PetscInt rows = link->space->rows;
   PetscScalar *a, *b;
   Mat A, B;
 
   PetscFunctionBegin;
-  if (!link->aside.finite) link->aside.value = value;
-  link->aside.rows += count;
-  link->aside.finite += count;
+  if (!link->eliminated.finite) link->eliminated.value = value;
+  link->eliminated.rows += count;
+  link->eliminated.finite += count;
   PetscCall(BJDLinkMaskRows(link, mask));
   PetscCall(PetscMalloc2(rows, &a, rows, &b));
-  for (PetscInt i = 0; i < rows; i++) a[i] = link->aside.value * mass, b[i] = mass;
+  for (PetscInt i = 0; i < rows; i++) a[i] = link->eliminated.value * mass, b[i] = mass;
   PetscCall(BJDScaledCopy(link->parent->A, mask, a, &A));
   PetscCall(BJDScaledCopy(link->parent->B, mask, b, &B));
   PetscCall(PetscFree2(a, b));

@@ -3,6 +3,9 @@
 #include "block/lanczos.h"
 #include "solver/problem/problem.h"
 
+/* trial: of the values that count as infinite, between them and the finite ones */
+static const double distantShiftShare = 1e-2;
+
 /* Sets the ratios, and the weights that give B a unit diagonal. *plausible says whether
    the diagonal is that of a semidefinite matrix. */
 static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible)

@@ -1,8 +1,10 @@
 /* Finite-element codes fix a degree of freedom by a diagonal entry such as 1e30. Any share of such
    a row in a basis vector, even a rounding error, drowns the other eigenvalues. So the search runs
-   on a copy of the problem in which these rows are cut loose and have an ordinary size, and keeps
+   on a copy of the problem in which these rows are eliminated and have an ordinary size, and keeps
    out of them. The result is then completed and tested on the user's problem. */
 #include "solver/problem/problem.h"
+
+static const double penaltyGap = 1e14; /* derived: what is cut is below the rounding level */
 
 /* The eigenpair of a penalty row, in the units of the parent. */
 typedef struct {
@@ -56,9 +58,9 @@ static PetscReal KeyOfRow(const BJDProblem *problem, const Rows *rows, PetscInt 
   return rows->b[i] != 0 ? BJDGoalFoundKey(&problem->goal, rows->a[i] / rows->b[i]) : INFINITY;
 }
 
-/* Leaves aside->rows at 0 if the large rows must stay in the search. */
+/* Leaves eliminated->rows at 0 if the large rows must stay in the search. */
 static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscInt nev,
-                            PetscInt deflated, BJDAside *aside, PetscInt *leading)
+                            PetscInt deflated, BJDEliminated *eliminated, PetscInt *leading)
 {
   enum { COUNT, FINITE, LEADING, UNFIT, COUPLED, OTHERS, PRODUCT, SQUARE, SUMS };
   double sums[SUMS] = {0}, largest[2] = {PetscAbsScalar(problem->goal.target), -INFINITY};
@@ -86,25 +88,25 @@ static PetscErrorCode Count(const BJDProblem *problem, const Rows *rows, PetscIn
   PetscCall(BJDReduce(problem->context, largest, 2, MPI_MAX));
   *leading = PetscMin((PetscInt)sums[LEADING], nev);
   const PetscInt returned =
-      PetscMax(*leading, nev + deflated + problem->aside.rows - (PetscInt)sums[OTHERS]);
+      PetscMax(*leading, nev + deflated + problem->eliminated.rows - (PetscInt)sums[OTHERS]);
   /* A penalty's eigenvector is a unit vector unless B couples its row. */
   if (sums[UNFIT] > 0 || -largest[1] < penaltyGap * largest[0] || sums[SQUARE] == 0 ||
       returned > (PetscInt)sums[FINITE] || (returned && (deflated || sums[COUPLED] > 0)))
     PetscFunctionReturn(PETSC_SUCCESS);
-  *aside = (BJDAside){.rows = (PetscInt)sums[COUNT],
-                      .finite = (PetscInt)sums[FINITE],
-                      .returned = returned,
-                      .suffice = returned == nev,
-                      .value = sums[PRODUCT] / sums[SQUARE]};
+  *eliminated = (BJDEliminated){.rows = (PetscInt)sums[COUNT],
+                                .finite = (PetscInt)sums[FINITE],
+                                .returned = returned,
+                                .suffice = returned == nev,
+                                .value = sums[PRODUCT] / sums[SQUARE]};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Lists the eigenpairs of the best rows: those that are returned, and the next. */
-static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDAside *aside,
+static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDEliminated *eliminated,
                                 Penalties *penalties)
 {
   const BJDSpace *space = problem->space;
-  const PetscInt count = PetscMin(aside->returned + 1, aside->finite);
+  const PetscInt count = PetscMin(eliminated->returned + 1, eliminated->finite);
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(count, &penalties->pairs));
@@ -128,10 +130,10 @@ static PetscErrorCode ListPairs(const BJDProblem *problem, Rows *rows, BJDAside 
     if (best.owner == space->context->rank) rows->sumsA[pair->row] = 0;
     else pair->row = -1;
   }
-  if (aside->returned && count > aside->returned) {
+  if (eliminated->returned && count > eliminated->returned) {
     const BJDComplex last = penalties->pairs[count - 2].value,
                      next = penalties->pairs[count - 1].value;
-    aside->cutsCluster = cabs(next - last) <= 10 * problem->tol * cabs(last);
+    eliminated->cutsCluster = cabs(next - last) <= 10 * problem->tol * cabs(last);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -166,13 +168,15 @@ static PetscErrorCode SatisfyRows(const BJDProblem *link, const BJDPair pairs[],
 static PetscErrorCode Complete(const BJDProblem *link, BJDPairList *list)
 {
   const Penalties *penalties = link->mapData;
-  const PetscInt count = link->aside.suffice ? 0 : list->vectors.width, first = penalties->leading;
+  const PetscInt count = link->eliminated.suffice ? 0 : list->vectors.width,
+                 first = penalties->leading;
   BJDPairList all;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&link->context->arena, count + link->aside.returned, &all.pairs));
-  PetscCall(BJDBlockCreate(link->space, count + link->aside.returned, PETSC_FALSE, &all.vectors));
-  for (PetscInt i = 0; i < link->aside.returned; i++) {
+  PetscCall(BJDArenaArray(&link->context->arena, count + link->eliminated.returned, &all.pairs));
+  PetscCall(
+      BJDBlockCreate(link->space, count + link->eliminated.returned, PETSC_FALSE, &all.vectors));
+  for (PetscInt i = 0; i < link->eliminated.returned; i++) {
     const PetscInt j = i < first ? i : i + count;
     all.pairs[j].value = penalties->pairs[i].value;
     PetscCall(SetUnitVector(&penalties->pairs[i], BJDColumns(all.vectors, j, j + 1)));
@@ -197,7 +201,8 @@ static PetscErrorCode Destroy(BJDProblem *link)
   return PetscFree(penalties);
 }
 
-static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, BJDAside own, Rows *rows)
+static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, BJDEliminated own,
+                            Rows *rows)
 {
   BJDProblem *parent = link->parent;
   Penalties *penalties = link->mapData;
@@ -205,13 +210,14 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, BJDAs
 
   PetscFunctionBegin;
   PetscCall(ListPairs(parent, rows, &own, penalties));
-  if (link->aside.finite) own.value = link->aside.value;
-  own.rows += link->aside.rows, own.finite += link->aside.finite;
-  own.fixed = link->aside.fixed, own.mask = link->aside.mask;
-  link->aside = own;
+  if (link->eliminated.finite) own.value = link->eliminated.value;
+  own.rows += link->eliminated.rows, own.finite += link->eliminated.finite;
+  own.fixed = link->eliminated.fixed, own.mask = link->eliminated.mask;
+  link->eliminated = own;
   for (PetscInt i = 0; i < link->space->rows; i++) {
     rows->sumsA[i] = rows->mask[i] > 0 ? 0 : -1 / PetscRealPart(rows->a[i]);
-    rows->a[i] = rows->b[i] != 0 ? link->aside.value * rows->b[i] : parent->A->profile.smallestSum;
+    rows->a[i] =
+        rows->b[i] != 0 ? link->eliminated.value * rows->b[i] : parent->A->profile.smallestSum;
   }
   PetscCall(BJDLinkMaskRows(link, rows->mask));
   PetscCall(BJDSpaceTakeWeights(link->space, rows->sumsA, &penalties->response));
@@ -227,7 +233,7 @@ PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettin
 {
   static const BJDMap map = {.complete = Complete, .destroy = Destroy};
   const BJDOperator *A = (*problem)->A, *B = (*problem)->B;
-  BJDAside aside = {0};
+  BJDEliminated aside = {0};
   Penalties *penalties;
   PetscInt leading = 0;
   Rows rows;

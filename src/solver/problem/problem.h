@@ -26,13 +26,13 @@ typedef struct {
   /* Completes eigenpairs that have left and are in the parent's units, and adds its own. */
   PetscErrorCode (*complete)(const BJDProblem *link, BJDPairList *list);
   PetscErrorCode (*destroy)(BJDProblem *link);
-  PetscBool lendsBounds; /* the link's error bounds hold for the parent, whose own are poor */
+  PetscBool boundsHold; /* the link's error bounds hold for the parent, whose own are poor */
   /* It keeps the eigenvalues but not the inner product, so its link may be Hermitian though the
        parent is not. `complete` then does what `leave` would, in a wider range of numbers. */
   PetscBool similar;
 } BJDMap;
 
-/* Rows that a map has cut loose, and that the search keeps out of. */
+/* Rows that a map has eliminated, and that the search keeps out of. */
 typedef struct {
   PetscInt rows;
   double *mask;    /* 0 there and else 1 */
@@ -42,7 +42,7 @@ typedef struct {
   PetscInt returned; /* wanted pairs that the map adds on the way back */
   PetscBool suffice; /* they fill the request, and the one pair that is searched for is dropped */
   PetscBool cutsCluster; /* the map's next pair is as good as its last */
-} BJDAside;
+} BJDEliminated;
 
 typedef struct {
   PetscBool indefinite; /* shown to be so, unlike a B that is merely not known to be semidefinite */
@@ -82,7 +82,7 @@ struct BJDProblem {
   BJDOperator *metric; /* the inner product: B if that is so and there is one; NULL is x^H y */
   PetscReal tol;
   BJDConv conv;
-  BJDAside aside;
+  BJDEliminated eliminated;
 
   BJDWhich asked;        /* never BJD_WHICH_AUTO */
   PetscBool presumed;    /* it is the default for a semidefinite B, which B is not known to be */
@@ -94,7 +94,7 @@ struct BJDProblem {
   PetscBool assembled;      /* the entries come from a shell's products, and have their errors */
   const BJDUnits *units;    /* NULL unless this link or one before it has equilibrated */
   BJDBalance balance;
-  Mat entries;           /* of A or its stand-in, for preconditioners; NULL if there are none */
+  Mat entries;           /* of A or the user's matrix for preconditioners; NULL if there are none */
   BJDDominant *dominant; /* or NULL */
   BJDShifted *shifted;
 
@@ -109,7 +109,7 @@ static inline const BJDProblem *BJDProblemRoot(const BJDProblem *problem)
   return problem;
 }
 
-/* Whether A - shift B, or its stand-in, can be assembled. */
+/* Whether A - shift B, or the same with the user's matrix for A, can be assembled. */
 static inline PetscBool BJDProblemHasEntries(const BJDProblem *problem)
 {
   return problem->entries && (!problem->B || problem->B->aij);
@@ -134,7 +134,7 @@ static inline PetscReal BJDNullLevel(const BJDProblem *problem)
   return level;
 }
 
-/* side (entries - shift B), for the entries of A or of its stand-in. */
+/* side (entries - shift B), for the entries of A or of the user's matrix for preconditioners. */
 static inline BJDCombination BJDProblemShift(const BJDProblem *problem, Mat entries,
                                              PetscScalar shift, PetscReal side)
 {
@@ -171,12 +171,13 @@ PetscErrorCode BJDProblemRestore(const BJDProblem *problem, const BJDProblem *an
 
 /* link.c. Takes the matrices over, of which *B may be NULL, and classifies the link. */
 PetscErrorCode BJDLinkTakeMatrices(BJDProblem *link, const BJDSettings *settings, Mat *A, Mat *B);
-/* Sets link->aside.mask, given the one of the link's own rows on the host. */
+/* Sets link->eliminated.mask, given the one of the link's own rows on the host. */
 PetscErrorCode BJDLinkMaskRows(BJDProblem *link, const double mask[]);
 /* Makes the link from its parent, with so many more rows aside, where the mask is 0. They get this
    mass and, unless rows that are aside have one, this eigenvalue; both scaled. */
-PetscErrorCode BJDLinkCutLoose(BJDProblem *link, const BJDSettings *settings, const double mask[],
-                               PetscInt count, PetscReal value, PetscReal mass);
+PetscErrorCode BJDLinkEliminateRows(BJDProblem *link, const BJDSettings *settings,
+                                    const double mask[], PetscInt count, PetscReal value,
+                                    PetscReal mass);
 /* D M D for D = diag(weights). A row of weight 0 gets the given diagonal entry, in scaled units. */
 PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
                              const PetscScalar diagonal[], Mat *copy);
@@ -194,8 +195,8 @@ PetscBool BJDProblemMayChangeBasis(const BJDProblem *problem, const BJDSettings 
    problem nearer to a normal one. */
 PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *settings);
 
-/* mending.c, for tested pairs of the root: inverse iteration for those that have failed, if a
-   factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
+/* refine_vectors.c, for tested pairs of the root: inverse iteration for those that have failed, if
+   a factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list);
 /* Makes nearly parallel vectors of one value orthonormal, if it has so many. */
 PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, PetscBool *changed);
@@ -224,7 +225,7 @@ PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *se
 PetscErrorCode BJDProblemSetPenaltiesAside(BJDProblem **problem, const BJDSettings *settings,
                                            PetscInt deflated);
 
-/* mass.c: fills in problem->mass but for its inverse. */
+/* mass.c: fills in problem->normBx but for its inverse. */
 PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite);
 /* The same for the stiffness matrix of a buckling problem, and refuses one that is not definite. */
 PetscErrorCode BJDMassClassifyStiffness(BJDProblem *problem);
@@ -253,8 +254,8 @@ PetscErrorCode BJDMeasureColumns(const BJDProblem *problem, BJDBlock x, BJDBlock
                                  BJDPair pairs[], PetscReal lengths[]);
 /* The Rayleigh quotients of any columns of a Hermitian problem, with their residuals and levels. */
 PetscErrorCode BJDMeasureVectors(const BJDProblem *problem, BJDBlock x, BJDPair pairs[]);
-/* Sets the leeway of values of the Schur form (S, T) unless they have one, and lowers their fatal
-   residuals to what that form shows. `size` is that of the values around them. */
+/* Sets the pseudospectral radius of values of the Schur form (S, T) unless they have one, and
+ * lowers their sigmaMin to what that form shows. `size` is that of the values around them. */
 PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDDense T,
                                      PetscReal size, PetscInt count, BJDPair pairs[]);
 /* The size of the small rows, but for a few outliers; scaled. */

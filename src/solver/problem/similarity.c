@@ -5,6 +5,14 @@
 #include "solver/problem/problem.h"
 #include "solver/problem/structure.h"
 
+static const double widestWeights = 1e130; /* derived: sums of their squares do not overflow */
+/* derived: of S, which bounds the condition that it removes */
+static const double similarityRange = 1e3;
+/* trial: of an eigenvector, above the noise in a component */
+static const double ownerShare = 1e-3;
+static const int harmlessDepth[] = {2, 8}; /* trial: components on a path; for a target, an end */
+enum { INFLOW_STEPS = 3 };                 /* trial */
+
 typedef struct {
   BJDSerial pencil; /* the parent's */
   BJDStructure structure;

@@ -1,5 +1,7 @@
 #include "solver/problem/singular.h"
 
+static const double impureGrowth = 1e5; /* trial: of a vector's 2-norm beside its B-norm */
+
 /* The inverse is that of B - A / s, with s far beyond the finite eigenvalues, so (B - A / s)^-1 B
    keeps their eigenvectors and wipes out the others. It comes after a projection on the basis,
    which would otherwise magnify what is left of those. */

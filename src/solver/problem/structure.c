@@ -1,6 +1,10 @@
 /* Strong components (Tarjan, SIAM J. Comput. 1, 1972) and balancing (Osborne, J. ACM 7, 1960). */
 #include "solver/problem/structure.h"
 
+/* derived: rounding errors along the cycles of a graph */
+static const double similarityError = 1e-11;
+enum { BALANCING_SWEEPS = 100 }; /* limit */
+
 static PetscReal Weight(const BJDSerial *pencil, PetscInt k)
 {
   return PetscAbsScalar(pencil->values[0][k]) +

@@ -6,6 +6,9 @@
 #include "block/sizes.h"
 #include "solver/problem/problem.h"
 
+enum { TIE_SAMPLES = 256 };                                /* trial */
+enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000 }; /* limit */
+
 /* A tied row of T = I + N without its own 1, unless it leads: sum of weight x_leader. */
 typedef struct {
   PetscInt count, *leaders;
@@ -328,7 +331,7 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
                              .leave = Leave,
                              .complete = Complete,
                              .destroy = Destroy,
-                             .lendsBounds = PETSC_TRUE};
+                             .boundsHold = PETSC_TRUE};
   const BJDOperator *parentB = (*problem)->B;
   BJDSpace *space = (*problem)->space;
   const BJDCombination identity = {.A = hostA, .ofB = 1};

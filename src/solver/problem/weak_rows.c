@@ -1,5 +1,10 @@
 #include "solver/problem/weak_rows.h"
 
+static const double weakCoupling = 1e-3; /* derived: Jacobi's steps then reach the rounding level */
+/* derived: of a weak row's entry; its square is an overlap */
+static const double largestPolish = 1e-5;
+enum { PENALTY_STEPS = 4 }; /* trial */
+
 /* *op's diagonal and the rest of its rows, in the units of `given`. */
 static PetscErrorCode ReadRows(const BJDOperator *op, const BJDOperator *given,
                                const BJDUnits *units, PetscScalar diagonal[], double rest[])

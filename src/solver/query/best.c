@@ -3,15 +3,15 @@
 
 PetscErrorCode BJDQueryFindCluster(BJDQuery *query)
 {
-  const BJDAside *aside = &query->resources.problem->aside;
+  const BJDEliminated *eliminated = &query->resources.problem->eliminated;
   const BJDFound *found = &BJDQuerySearch(query)->basis.found;
-  const PetscInt count = query->outcome.result.count - aside->returned;
+  const PetscInt count = query->outcome.result.count - eliminated->returned;
   PetscReal next = query->outcome.next;
   PetscInt *order;
 
   PetscFunctionBegin;
-  query->cutsCluster = aside->cutsCluster;
-  if (query->outcome.reason != BJD_CONVERGED_TOL || aside->cutsCluster || aside->suffice)
+  query->cutsCluster = eliminated->cutsCluster;
+  if (query->outcome.reason != BJD_CONVERGED_TOL || eliminated->cutsCluster || eliminated->suffice)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDFoundSort(found, &order));
   const BJDPair *last = &found->pairs[order[count - 1]];

@@ -1,6 +1,8 @@
 /* Both ends of a real spectrum: two solves, whose vectors are then made orthogonal. */
 #include "solver/query/query.h"
 
+static const double negligibleOverlap = 1e-11; /* trial: of the vectors of two solves */
+
 static BJDBlock VectorOf(const BJDQuery *query, PetscInt i)
 {
   const PetscInt column = query->outcome.result.pairs[i].column;

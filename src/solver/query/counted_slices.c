@@ -2,11 +2,14 @@
    Appl. 15, 1994). The interval is done when as many values are found between any two
    marks as these say, and none so near a mark that it may have been counted on the other side. */
 #include "solver/certify/inertia.h"
+#include "solver/policy/candidates.h"
 #include "solver/query/query.h"
+
+static const double sliceSeparation = 1e-4; /* trial: of the mean spacing, a value's uncertainty */
 
 static PetscInt FiniteRows(const BJDProblem *problem)
 {
-  return problem->space->globalRows - problem->aside.rows;
+  return problem->space->globalRows - problem->eliminated.rows;
 }
 
 static PetscReal Offset(const BJDQuery *query, PetscReal point)
@@ -109,7 +112,7 @@ static PetscErrorCode GiveUp(BJDQuery *query, const char *cause)
 }
 
 /* Moves the first mark that a found value leaves in doubt. */
-static PetscErrorCode ClearDoubt(BJDQuery *query, PetscBool *changed)
+static PetscErrorCode MoveUnsafeMark(BJDQuery *query, PetscBool *changed)
 {
   const BJDEigenset *set = &query->slicing.pairs;
   BJDCounts *counts = &query->slicing.counts;
@@ -118,13 +121,13 @@ static PetscErrorCode ClearDoubt(BJDQuery *query, PetscBool *changed)
   *changed = PETSC_FALSE;
   for (PetscInt i = 0; i < counts->count && !*changed; i++) {
     const PetscReal point = counts->marks[i].point;
-    const PetscReal doubt = BJDDoubtAt(set->vectors.width, set->pairs, point);
+    const PetscReal margin = BJDCountMarginAt(set->vectors.width, set->pairs, point);
     const PetscReal outward = i ? 1 : -1,
-                    moved = point + outward * (Offset(query, point) + 4 * doubt);
+                    moved = point + outward * (Offset(query, point) + 4 * margin);
     const PetscBool outer = !i || i + 1 == counts->count;
     const PetscReal limit = outer ? outward * INFINITY : counts->marks[i + 1].point;
     PetscBool marked = PETSC_FALSE;
-    if (doubt == 0) continue;
+    if (margin == 0) continue;
     *changed = PETSC_TRUE;
     counts->count--;
     PetscCall(PetscArraymove(counts->marks + i, counts->marks + i + 1, counts->count - i));
@@ -165,14 +168,17 @@ static PetscReal CutWideRange(const BJDQuery *query, BJDMark left, BJDMark right
   return copysign(fmin(4 * inner * (inner / size), sqrt(inner) * sqrt(outer)), l + r);
 }
 
-/* A cut that leaves one side empty brings the shift nearer to the values, but never parts a
-   cluster. So such cuts may take only a share of what the search would. Inside the spectrum,
-   where a far shift is worst, they also get what any solve can spare. */
+/* A cut that leaves one side empty brings the shift nearer to the values, but on a cluster such
+   cuts never end. So their factorizations together may cost spentShare times the solves for the
+   missing values, plus negligibleSeconds inside the spectrum, where a far shift slows Lanczos most.
+ */
 static PetscBool MayWaste(const BJDSlicing *slicing, PetscInt missing, PetscBool inside)
 {
   const BJDFactorCost cost = slicing->forecast.cost;
   const double search =
-      lanczosWork[0] * (double)(missing + PROBE_AND_GUARD_COLUMNS) * cost.columnSeconds;
+      BJDCandidateSeconds(BJDFactorCandidate(&slicing->forecast.policy.facts, cost),
+                          (double)missing) -
+      cost.seconds;
 
   return slicing->counts.wasted + cost.seconds <=
          spentShare * search + (inside ? negligibleSeconds : 0);
@@ -224,7 +230,7 @@ PetscErrorCode BJDCountsNextSlice(BJDQuery *query, BJDGoal *goal)
 
   PetscFunctionBegin;
   for (PetscBool changed = PETSC_TRUE; changed;) {
-    PetscCall(ClearDoubt(query, &changed));
+    PetscCall(MoveUnsafeMark(query, &changed));
     if (query->outcome.reason) PetscFunctionReturn(PETSC_SUCCESS);
     if (changed) continue;
     for (i = 0; i + 1 < counts->count; i++)
@@ -232,7 +238,7 @@ PetscErrorCode BJDCountsNextSlice(BJDQuery *query, BJDGoal *goal)
     slicing->front = fmax(slicing->front, counts->marks[i].point);
     if (!missing) query->outcome.reason = BJD_CONVERGED_TOL;
     else PetscCall(BJDQueryAskLimits(query));
-    if (missing < 0 || (missing && slicing->slice.failures > MAX_VAIN_SLICES))
+    if (missing < 0 || (missing && slicing->slice.failures > MAX_FAILED_SLICES))
       PetscCall(GiveUp(query, "The eigenvalues that were found are not as many as the inertia "
                               "counts. The count may have suffered from rounding errors."));
     if (query->outcome.reason) PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,6 +3,8 @@
    the window |sqrt(value) - w| <= d, where d is the distance of the last wanted root. */
 #include "solver/query/query.h"
 
+enum { MAX_WINDOW_VALUES = 100 }; /* limit: sought beyond the wanted ones */
+
 static PetscReal RootDistance(BJDComplex value, PetscReal root)
 {
   return cabs(csqrt(value) - root);
@@ -64,7 +66,7 @@ static PetscErrorCode CoverPlane(const BJDSearch *search, Window *window, BJDGoa
 {
   const BJDProblem *problem = search->problem;
   const PetscInt all =
-      problem->space->globalRows - search->basis.found.deflated - problem->aside.rows;
+      problem->space->globalRows - search->basis.found.deflated - problem->eliminated.rows;
   const PetscInt most = PetscMin(all, 2 * window->wanted + MAX_WINDOW_VALUES);
   PetscReal d;
   BJDPair last;

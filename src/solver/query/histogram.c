@@ -3,6 +3,9 @@
 #include "solver/certify/inertia.h"
 #include "solver/query/query.h"
 
+static const double binResolution = 4; /* trial: of a bin, over what a density resolves */
+enum { USUAL_DENSITY_DEGREE = 20000 }; /* limit */
+
 static void SetEdges(BJDHistogram *histogram, PetscReal low, PetscReal high)
 {
   for (PetscInt i = 0; i <= histogram->bins; i++) {
@@ -17,7 +20,7 @@ static PetscInt Degree(const BJDQuery *query)
 {
   const BJDHistogram *histogram = &query->histogram;
   const BJDInterval range = query->resources.standard.range;
-  double degree = SURVEY_DEGREE;
+  double degree = FIRST_DENSITY_DEGREE;
 
   for (const PetscReal *edge = histogram->edges; edge < histogram->edges + histogram->bins; edge++)
     if (fabs(edge[0] + edge[1] - 2 * range.centre) < 2 * range.radius)
@@ -29,16 +32,17 @@ static PetscInt Degree(const BJDQuery *query)
 
 static PetscErrorCode Estimate(BJDQuery *query)
 {
-  const BJDAside *aside = &query->resources.problem->aside;
+  const BJDEliminated *eliminated = &query->resources.problem->eliminated;
   BJDHistogram *histogram = &query->histogram;
 
   PetscFunctionBegin;
   PetscCall(BJDResourcesMeasureDensity(&query->resources, Degree(query)));
   for (PetscInt i = 0; i < histogram->bins; i++) {
     const PetscReal low = histogram->edges[i], high = histogram->edges[i + 1];
-    const PetscInt cutLoose = low <= aside->value && aside->value < high ? aside->finite : 0;
+    const PetscInt unseen =
+        low <= eliminated->value && eliminated->value < high ? eliminated->finite : 0;
     histogram->counts[i] =
-        fmax(BJDDensityCount(&query->resources.density, low, high) - (double)cutLoose, 0);
+        fmax(BJDDensityCount(&query->resources.density, low, high) - (double)unseen, 0);
     histogram->errors[i] = BJDDensityError(&query->resources.density, low, high);
   }
   PetscFunctionReturn(PETSC_SUCCESS);

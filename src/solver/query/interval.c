@@ -1,6 +1,9 @@
 /* All eigenvalues in an interval: how it is cut into slices, and what comes of them. */
 #include "solver/query/query.h"
 
+/* trial: of a band's top; below it a solid has as many modes again */
+static const double lowBand = 0.7;
+
 static const PetscReal everywhere[2] = {-INFINITY, INFINITY};
 
 static PetscBool HasDensity(const BJDQuery *query)
@@ -44,7 +47,7 @@ static PetscErrorCode CountOrEstimate(BJDQuery *query)
   slicing->fromZero = StartsLow(query);
   if (!slicing->fromZero && !HasDensity(query) &&
       BJDPolicyIsFilterable(&query->slicing.forecast.policy))
-    PetscCall(BJDResourcesMeasureDensity(&query->resources, SURVEY_DEGREE));
+    PetscCall(BJDResourcesMeasureDensity(&query->resources, FIRST_DENSITY_DEGREE));
   query->requested =
       HasDensity(query) && !slicing->fromZero
           ? (PetscInt)round(BJDDensityCount(&query->resources.density, asked[0], asked[1]))
@@ -182,11 +185,11 @@ static PetscBool IsAtEnd(const BJDQuery *query, const BJDPair *pair)
 {
   const PetscReal *ends = query->resources.problem->interval;
   /* Entries with few digits move a rigid-body mode to either side of 0. */
-  const PetscBool zero = cabs(pair->value) * pair->mass * roundingFactor <=
+  const PetscBool zero = cabs(pair->value) * pair->normBx * roundingFactor <=
                          query->resources.problem->entryErrors[0] * pair->rounding;
 
   return pair->residual <= fmax(pair->tolerance, pair->rounding) &&
-         (BJDDoubtAt(1, pair, ends[0]) > 0 || BJDDoubtAt(1, pair, ends[1]) > 0 ||
+         (BJDCountMarginAt(1, pair, ends[0]) > 0 || BJDCountMarginAt(1, pair, ends[1]) > 0 ||
           (zero && (ends[0] == 0 || ends[1] == 0)));
 }
 
@@ -240,7 +243,7 @@ static PetscErrorCode Conclude(BJDQuery *query)
   PetscCall(BJDResultOfPairs(&BJDQuerySearch(query)->basis, &around, &set->vectors, set->pairs,
                              count, order, &query->outcome.result));
   PetscCall(BJDResultFindBlur(&query->outcome.result, problem, count, set->pairs, order, 0, &blur));
-  if (!blur) blur = query->outcome.result.doubt;
+  if (!blur) blur = query->outcome.result.rejection;
   below += DropOutsiders(problem, &query->outcome.result, &atEnds);
   if (query->outcome.reason > 0 && blur) {
     query->outcome.reason = BJD_DIVERGED_ACCURACY;

@@ -39,7 +39,7 @@ PetscErrorCode BJDQueryOneSide(BJDQuery *query, BJDTask task, BJDSettings *setti
     settings->nev = atEnd ? k : count;
     PetscCall(BJDQueryAnswerOnChain(query, &task));
     const PetscInt found = result->count, available = task.A->space->globalRows -
-                                                      query->resources.problem->aside.fixed -
+                                                      query->resources.problem->eliminated.fixed -
                                                       BJDQuerySearch(query)->basis.found.deflated;
     const PetscReal radius = found ? cabs(result->pairs[found - 1].value - target) : 0;
     KeepSide(result, point, sign);

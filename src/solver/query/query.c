@@ -1,12 +1,14 @@
 /* A question on one chain of problems, from its preparation to its warnings. */
 #include "solver/query/query.h"
 
+static const double secondsBeforeStops = 0.4; /* limit */
+
 static PetscErrorCode FindPairs(BJDQuery *query, BJDVectorList initial)
 {
   const BJDSettings *settings = query->resources.settings;
   const BJDProblem *problem = query->resources.problem;
   const PetscInt deflated = BJDQuerySearch(query)->basis.size,
-                 available = problem->space->globalRows - problem->aside.fixed - deflated;
+                 available = problem->space->globalRows - problem->eliminated.fixed - deflated;
   BJDRequest request = {.goal = problem->goal, .initial = initial};
 
   PetscFunctionBegin;
@@ -15,10 +17,10 @@ static PetscErrorCode FindPairs(BJDQuery *query, BJDVectorList initial)
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues%s",
              query->requested, available,
-             deflated               ? " after deflation"
-             : problem->aside.fixed ? " beside its fixed unknowns"
-                                    : "");
-  request.goal.count = PetscMax(query->requested - problem->aside.returned, 1);
+             deflated                    ? " after deflation"
+             : problem->eliminated.fixed ? " beside its fixed unknowns"
+                                         : "");
+  request.goal.count = PetscMax(query->requested - problem->eliminated.returned, 1);
   if (settings->buckling) PetscCall(BJDQueryBuckling(query, request));
   else if (settings->byFrequency && problem->asked == BJD_TARGET_MAGNITUDE)
     PetscCall(BJDQueryFrequency(query, request));

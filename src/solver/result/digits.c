@@ -1,5 +1,10 @@
 #include "solver/result/digits.h"
 
+static const double usualEntryError = 1e-13; /* derived: 14 digits, and a sum of such entries */
+static const double firstDigit = 0.1; /* derived: an error of this share of a value leaves one */
+static const double noiseMargin = 2;  /* trial: over the largest of the samples */
+enum { NOISE_SAMPLES = 4 };           /* trial */
+
 /* An eigenvalue, in the user's units. */
 typedef struct {
   PetscReal modulus, error;
@@ -32,9 +37,9 @@ static PetscReal EntryShare(const BJDProblem *problem)
 static Value ValueOfPair(const BJDProblem *problem, const BJDPair *pair)
 {
   return (Value){problem->unit * cabs(pair->value),
-                 problem->unit * (pair->residual + 0.1 * pair->rounding) / pair->mass,
+                 problem->unit * (pair->residual + 0.1 * pair->rounding) / pair->normBx,
                  problem->unit * EntryShare(problem) * pair->rounding / roundingFactor /
-                     pair->mass};
+                     pair->normBx};
 }
 
 static PetscBool MayBeZero(const Judge *judge, Value value)
@@ -53,7 +58,7 @@ static PetscErrorCode WeighEntryErrors(Judge *judge)
 
   PetscFunctionBegin;
   for (BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++) {
-    PetscReal size = pair->rounding / roundingFactor / pair->mass;
+    PetscReal size = pair->rounding / roundingFactor / pair->normBx;
     if (problem->hermitian && problem->A->aij &&
         cabs(pair->value) <= fmax(EntryShare(problem), usualEntryError) * size) {
       const BJDBlock x = BJDColumns(judge->vectors, pair->column, pair->column + 1);
@@ -128,8 +133,9 @@ static PetscErrorCode FindGap(const Judge *judge, PetscReal *largestZero, PetscB
     if (own.modulus <= own.error) blur = fmax(blur, own.error);
   }
   /* A search beside a shell's penalty rows may see their values, and none of the ordinary rows'. */
-  const PetscReal ceiling =
-      !A->aij && A->columnSums ? A->profile.smallestSum / A->scale / judge->pairs->mass : INFINITY;
+  const PetscReal ceiling = !A->aij && A->columnSums
+                                ? A->profile.smallestSum / A->scale / judge->pairs->normBx
+                                : INFINITY;
   *largestZero = -1;
   for (; j < count && MayBeZero(judge, values[j]); j++)
     if (j + 1 < count &&
@@ -152,7 +158,7 @@ static PetscErrorCode FindZerosWithoutGap(const Judge *judge, PetscReal *largest
   for (const BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++) {
     const PetscReal share = fmax(1 / stiffGap, inexactLevel * problem->A->productError);
     if (!MayBeZero(judge, ValueOfResult(pair)) ||
-        pair->uncertainty * pair->mass * problem->A->scale > share * ordinary + DBL_MIN)
+        pair->uncertainty * pair->normBx * problem->A->scale > share * ordinary + DBL_MIN)
       PetscFunctionReturn(PETSC_SUCCESS);
     largest = fmax(largest, cabs(pair->value));
   }
@@ -296,7 +302,7 @@ static PetscErrorCode SharpenByNewFactor(Judge *judge, BJDDigits *digits)
          (hadInverse || !IsInDoubt(judge, digits, pair)))
     pair++;
   if (pair == end) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscReal distance = pair->rounding / pair->mass + cabs(pair->value) / M_E;
+  const PetscReal distance = pair->rounding / pair->normBx + cabs(pair->value) / M_E;
   const PetscScalar shift = BJDScalarFromComplex(pair->value - distance) / problem->unit;
   const BJDCombination sum = BJDProblemShift(problem, problem->A->aij, shift, 1);
   PetscCall(BJDShiftedAnalyze(problem->shifted, sum, problem->hermitian, &factor));

@@ -8,7 +8,7 @@
 typedef struct {
   BJDComplex value;
   PetscReal residual, rounding;
-  PetscReal mass;        /* |Bx| / |x| */
+  PetscReal normBx;      /* |Bx| / |x| */
   PetscReal errorBound;  /* negative if there is none */
   PetscReal uncertainty; /* of the value, if the problem is well conditioned */
   PetscReal entryError;  /* how far the rounding of the entries may have moved it */
@@ -26,7 +26,7 @@ static inline PetscBool BJDEigenpairsTie(const BJDEigenpair *a, const BJDEigenpa
                                          const BJDSettings *settings)
 {
   const PetscReal resolution =
-      settings->conv == BJD_CONV_ABS ? settings->tol / a->mass : settings->tol * cabs(a->value);
+      settings->conv == BJD_CONV_ABS ? settings->tol / a->normBx : settings->tol * cabs(a->value);
   return cabs(a->value - b->value) <= 10 * fmax(resolution, a->uncertainty + b->uncertainty);
 }
 

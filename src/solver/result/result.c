@@ -59,7 +59,7 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
     out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
                             .residual = pair->residual / problem->A->scale,
                             .rounding = pair->rounding / problem->A->scale,
-                            .mass = pair->mass / (problem->B ? problem->B->scale : 1),
+                            .normBx = pair->normBx / (problem->B ? problem->B->scale : 1),
                             .errorBound = -1,
                             .converged = BJDPairPasses(pair),
                             .column = x.first + j - (pair->part == 2),
@@ -67,7 +67,7 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
                             .factor = problem->hermitian && problem->B ? sqrt(problem->B->scale)
                                                                        : 1 / lengths[j]};
     /* An eigenvalue lies within |r|_(B^-1) / |x|_B, plus the error in r itself. */
-    const PetscReal noise = 0.1 * pair->rounding / pair->mass;
+    const PetscReal noise = 0.1 * pair->rounding / pair->normBx;
     out[j].uncertainty = (BJDUncertainty(pair) + noise) * problem->unit;
     out[j].tested = BJDTestedResidual(problem, pair, &out[j].atRoundingLevel);
     if (problem->hermitian && !problem->B)
@@ -146,12 +146,26 @@ static PetscErrorCode Recover(const BJDProblem *root, const BJDFound *found, BJD
   }
   result->improvable = -1;
   if (!result->converged && result->shortfall > 100)
-    result->doubt = found->deflated
-                        ? "The deflated vectors are too far from eigenvectors for the new "
-                          "eigenvectors to converge. Compute them with a smaller -bjd_tol."
-                        : "The eigenvalues have converged, but not their eigenvectors, whose "
-                          "entries differ too "
-                          "widely in size. A factorization might mend them: allow more memory.";
+    result->rejection = found->deflated
+                            ? "The deflated vectors are too far from eigenvectors for the new "
+                              "eigenvectors to converge. Compute them with a smaller -bjd_tol."
+                            : "The eigenvalues have converged, but not their eigenvectors, whose "
+                              "entries differ too "
+                              "widely in size. A factorization might mend them: allow more memory.";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SeparateCopies(const BJDProblem *problem, const BJDFound *found,
+                                     BJDPairList list, BJDResult *result)
+{
+  PetscBool spread = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  PetscCall(BJDSeparateCopies(problem, list, &spread));
+  for (PetscInt j = 0; j + 1 < result->count; j++)
+    PetscCall(
+        BJDSpreadCopies(problem, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
+  if (spread) PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -168,6 +182,8 @@ static PetscErrorCode TestGeneral(const BJDBasis *basis, const BJDGoal *goal, BJ
   PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &result->schurPairs));
   PetscCall(PetscArraycpy(result->schurPairs, list.pairs, result->schurCount = result->count));
+  if (result->converged && problem->units && !problem->map->similar)
+    PetscCall(SeparateCopies(problem, found, list, result));
   if (!found->deflated) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscBool converged = result->converged;
   PetscCall(BJDFoundUndeflate(found, problem, &list, &result->undeflated));
@@ -240,21 +256,7 @@ static PetscErrorCode AllowForLongRows(const BJDProblem *problem, BJDResult *res
   const PetscReal share = fmax(terms * DBL_EPSILON / 2 - 0.1 * roundingFactor, 0);
   for (BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++)
     if (pair->errorBound >= 0 && !pair->sharpened)
-      pair->errorBound += share * pair->rounding / roundingFactor / pair->mass;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SeparateCopies(const BJDProblem *problem, const BJDFound *found,
-                                     BJDPairList list, BJDResult *result)
-{
-  PetscBool spread = PETSC_FALSE;
-
-  PetscFunctionBegin;
-  PetscCall(BJDSeparateCopies(problem, list, &spread));
-  for (PetscInt j = 0; j + 1 < result->count; j++)
-    PetscCall(
-        BJDSpreadCopies(problem, list.pairs + j, BJDColumns(list.vectors, j, j + 2), &spread));
-  if (spread) PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+      pair->errorBound += share * pair->rounding / roundingFactor / pair->normBx;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -283,15 +285,15 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
 {
   const BJDProblem *problem = basis->problem;
   const BJDBlock columns = result->vectors.panels ? result->vectors : basis->V;
-  PetscBool converged = result->converged || problem->aside.suffice;
+  PetscBool converged = result->converged || problem->eliminated.suffice;
   PetscInt improvable = result->improvable;
-  PetscBool lends = PETSC_FALSE;
+  PetscBool inherits = PETSC_FALSE;
   BJDEigenpair *tested;
   BJDPairList list;
 
   PetscFunctionBegin;
   const BJDProblem *root = problem;
-  do lends = lends || root->map->lendsBounds;
+  do inherits = inherits || root->map->boundsHold;
   while ((root = root->parent)->parent);
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &tested));
   PetscCall(PetscArraycpy(tested, result->pairs, result->count));
@@ -311,7 +313,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   /* In odd units the test would overlook what the similarity has done to the light rows. */
   const BJDProblem *first = problem->map->similar && problem->units ? problem->parent : root;
   PetscCall(TestOnAncestor(basis, problem, first, &list, result));
-  if (converged && !result->converged && !root->hermitian && !result->doubt &&
+  if (converged && !result->converged && !root->hermitian && !result->rejection &&
       !result->constrained &&
       !(mayImprove &&
         (result->shortfall < repairableShortfall || (problem->units && !first->units))))
@@ -324,8 +326,8 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
   result->converged = result->converged && converged;
   if (improvable >= 0) result->improvable = improvable;
   PetscCall(AllowForLongRows(root, result));
-  for (PetscInt i = 0; i < result->count && !problem->aside.returned; i++) {
-    if (!lends && !tested[i].sharpened) continue;
+  for (PetscInt i = 0; i < result->count && !problem->eliminated.returned; i++) {
+    if (!inherits && !tested[i].sharpened) continue;
     if (tested[i].errorBound >= 0 && root->hermitian)
       result->pairs[i].errorBound = tested[i].errorBound;
     result->pairs[i].sharpened = tested[i].sharpened;
@@ -343,7 +345,7 @@ static PetscErrorCode Conclude(const BJDBasis *basis, const BJDSurroundings *aro
   BJDDigits digits = {.largestZero = -1};
 
   PetscFunctionBegin;
-  if (!problem->aside.suffice)
+  if (!problem->eliminated.suffice)
     PetscCall(BJDJudgeDigits(problem, around, result->vectors.panels ? result->vectors : basis->V,
                              result->count, result->pairs, &digits));
   PetscCall(AllowForLongRows(problem, result));
@@ -353,9 +355,10 @@ static PetscErrorCode Conclude(const BJDBasis *basis, const BJDSurroundings *aro
     result->improvable =
         problem->hermitian && !basis->extraction.petrov ? digits.improvable : basis->found.deflated;
   } else if (result->converged && digits.lacking && rejects) {
-    result->doubt = "A value has no digit by its error bound, and is no zero that stands clear of "
-                    "the next one: rounding errors drown it. Coarsen the mesh, or lower the "
-                    "largest entries.";
+    result->rejection =
+        "A value has no digit by its error bound, and is no zero that stands clear of "
+        "the next one: rounding errors drown it. Coarsen the mesh, or lower the "
+        "largest entries.";
   }
   if (problem->parent) PetscCall(TestOnRoot(basis, mayImprove, result));
   for (BJDEigenpair *pair = result->pairs; pair < result->pairs + result->count; pair++)
@@ -404,9 +407,9 @@ PetscErrorCode BJDResultFindBlur(const BJDResult *result, const BJDProblem *prob
   PetscCall(BJDArenaArray(&problem->context->arena, count, &pairs));
   for (PetscInt j = 0; j < count; j++) {
     pairs[j] = all[order[j]];
-    if (count == result->count && !problem->aside.returned && result->pairs[j].sharpened)
-      pairs[j].rounding =
-          fmin(pairs[j].rounding, 10 * result->pairs[j].errorBound / problem->unit * pairs[j].mass);
+    if (count == result->count && !problem->eliminated.returned && result->pairs[j].sharpened)
+      pairs[j].rounding = fmin(pairs[j].rounding,
+                               10 * result->pairs[j].errorBound / problem->unit * pairs[j].normBx);
   }
   PetscCall(BJDFindBlurredValue(problem, count, pairs, next, cause));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -17,7 +17,7 @@ typedef struct {
   PetscBool constrained; /* the deflated vectors exert forces on the eigenvectors */
   PetscBool undeflated;  /* the eigenvectors have their share of the deflated ones */
   PetscReal shortfall;   /* the largest ratio of a residual to its tolerance */
-  const char *doubt;     /* NULL, or why small residuals do not make it right */
+  const char *rejection; /* NULL, or why small residuals do not make it right */
   /* Of a non-Hermitian search: its own pairs before any map, in the arena. */
   PetscInt schurCount;
   BJDPair *schurPairs;

@@ -3,6 +3,8 @@
 #include "block/lapack.h"
 #include "solver/search/search.h"
 
+enum { ONE_COLUMN_REFRESHES = 10, ROTATIONS_BETWEEN_REFRESHES = 40 }; /* trial */
+
 static PetscErrorCode OrderHermitian(const BJDBasis *basis, const BJDGoal *goal,
                                      BJDSchurForm *solution)
 {
@@ -97,7 +99,7 @@ static PetscErrorCode RecordValues(BJDSearch *search, const BJDSchurForm *soluti
   for (PetscInt j = 0; j < count; j++) {
     const PetscBool second = j && solution->coupled[j - 1];
     BJDPair *pair = &ritz->pairs[j];
-    *pair = (BJDPair){.value = solution->values[j], .residual = INFINITY, .mass = 1};
+    *pair = (BJDPair){.value = solution->values[j], .residual = INFINITY, .normBx = 1};
     pair->key = BJDGoalKey(&search->plan.goal, pair->value);
     /* Complex harmonic values of a Hermitian problem are artefacts. */
     if (search->problem->hermitian) pair->value = creal(pair->value);
@@ -133,7 +135,8 @@ static PetscBool NeedsRefresh(const BJDSearch *search)
   const BJDProblem *problem = search->problem;
   const BJDPair *best = search->ritz.pairs;
 
-  const PetscInt age = search->basis.rotations / (search->plan.frugal ? FRUGAL_REFRESHES : 1);
+  const PetscInt age =
+      search->basis.rotations / (search->plan.oneColumn ? ONE_COLUMN_REFRESHES : 1);
 
   if (age >= ROTATIONS_BETWEEN_REFRESHES) return PETSC_TRUE;
   if (!age || !search->ritz.measured) return PETSC_FALSE;
@@ -151,7 +154,7 @@ static PetscInt RitzVectorsToKeep(const BJDSearch *search, const BJDRestart *seq
   PetscInt keep = restart->keep;
 
   if (search->keepAll || BJDBasisRoom(basis) <= 0 ||
-      active + (sequence || plan->expansion->sequence ? 1 : plan->blockSize) <= restart->limit)
+      active + (sequence || plan->expansion->arnoldi ? 1 : plan->blockSize) <= restart->limit)
     return active;
   /* As pairs lock, a lean basis shrinks with them, and the next block starts a fresh panel. */
   if (keep == plan->blockSize && keep >= panel) {

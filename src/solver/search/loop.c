@@ -33,11 +33,11 @@ PetscErrorCode BJDSearchExpand(BJDSearch *search)
   if (search->plan.purifies) PetscFunctionReturn(Purify(search));
   if (BJDBasisRoom(basis) <= 0)
     PetscFunctionReturn(BJDSearchRefresh(search, basis->fixed, basis->size));
-  if (expansion->sequence || search->ritz.measured) PetscCall(expansion->expand(&search->expander));
+  if (expansion->arnoldi || search->ritz.measured) PetscCall(expansion->expand(&search->expander));
   /* Nothing new, or too few vectors to fill a block: the space was (nearly) invariant. */
   const PetscInt lacking =
       BJDSearchWidth(search, search->ritz.pending) - (basis->size - basis->fixed);
-  if (basis->size == before || (lacking > 0 && !expansion->sequence))
+  if (basis->size == before || (lacking > 0 && !expansion->arnoldi))
     PetscCall(BJDExpandRandom(&search->expander, PetscMax(lacking, 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,6 +2,9 @@
 #include "block/lapack.h"
 #include "solver/search/search.h"
 
+/* trial: of the tolerance, for a sensitive value's error */
+static const double sensitiveSlack = 10;
+
 static BJDBlock Measured(const BJDSearch *search, BJDBlock block)
 {
   return BJDColumns(BJDBasisActive(&search->basis, block), 0, search->ritz.measured);
@@ -117,7 +120,7 @@ static void SetThresholds(BJDSearch *search)
     if (BJDCondition(&pairs[j]) > sensitiveCondition)
       level =
           PetscMin(level, PetscMin(sensitiveSlack * pairs[j].tolerance / BJDCondition(&pairs[j]),
-                                   0.1 * pairs[j].fatalResidual / fatalMargins[0]));
+                                   0.1 * pairs[j].sigmaMin / sigmaMinMargins[0]));
     tightest = PetscMin(tightest, level);
     pairs[j].threshold = PetscMax(tightest, BJDRoundingFloor(problem->conv, &pairs[j]));
   }

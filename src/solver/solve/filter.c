@@ -1,6 +1,11 @@
 /* Sizes a polynomial filter by the density of the spectrum. */
 #include "solver/solve/state.h"
 
+static const double windowBlocks = 4;      /* trial: values in a window, beside the wanted ones */
+static const double steepestFilter = 0.25; /* limit: a filter's degree over the rows */
+static const double filterColumns = 6;     /* trial: filtered for each value in the window */
+static const double filterWidening = 2.5;  /* trial: of a window that has shown too few values */
+
 /* The window holds the goal's region, and enough values to keep a block busy. A value with very
    many copies would shrink it without end, though it counts only once for Lanczos steps. */
 static PetscReal HalfWidth(const BJDSolver *solver, const BJDGoal *goal)
@@ -26,7 +31,7 @@ BJDFilterForecast BJDSolverForecastFilter(const BJDSolver *solver)
 
   if (!solver->policy.facts.standardizable || BJDGoalIsEnd(&goal)) return (BJDFilterForecast){0};
   const double step = BJDResourcesStepSeconds(solver->resources);
-  forecast.surveySeconds = 2 * SURVEY_DEGREE * step;
+  forecast.densitySeconds = 2 * FIRST_DENSITY_DEGREE * step;
   forecast.seconds =
       filterColumns * (double)solver->problem->space->globalRows / BJD_DENSITY_COLUMNS * step;
   if (!forecast.known || solver->search.ritz.measured) return forecast;

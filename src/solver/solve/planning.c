@@ -3,6 +3,9 @@
 #include "solver/expand/table.h"
 #include "solver/solve/state.h"
 
+static const double repairTightening = 5; /* trial: of the strictness */
+enum { BOUND_LANCZOS_STEPS = 20 };        /* trial */
+
 BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
 {
   return (BJDFacts){.A = problem->A->profile,
@@ -12,7 +15,7 @@ BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
                     .threads = problem->context->totalThreads,
                     .bandwidth = problem->context->bandwidth,
                     .stiffMass = settings->buckling,
-                    .standIn = settings->preconditionerMat != NULL,
+                    .hasPcMatrix = settings->preconditionerMat != NULL,
                     .dominant = problem->dominant != NULL,
                     .hermitian = problem->hermitian,
                     .assembled = problem->A->aij != NULL,
@@ -26,7 +29,10 @@ BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
                     .massNorm = problem->B ? problem->B->profile.norm : 1,
                     .ratios = {problem->mass.ratios[0], problem->mass.ratios[1]},
                     .expansion = BJDExpansionOf(settings->inner),
+                    .method = settings->method,
                     .precision = settings->precision,
+                    .wantsFactor = settings->wantsFactor,
+                    .wantsMultigrid = settings->wantsMultigrid,
                     .blockSize = settings->blockSize,
                     .basisSize = settings->mpd ? settings->mpd : settings->ncv,
                     .fixedPC = settings->pcType != NULL,
@@ -68,7 +74,7 @@ static BJDStatus Status(const BJDSolver *solver)
       .hasFilter = pc->filter.degree > 0,
       .noMultigrid = pc->noMultigrid,
       .analysed = pc->factor != NULL,
-      .noFactor = pc->noFactor,
+      .noFactor = pc->noFactor || (solver->settings->wantsMultigrid && !pc->noMultigrid),
       .factor = pc->factor ? pc->factor->cost : (BJDFactorCost){0}};
 }
 
@@ -97,7 +103,7 @@ static PetscErrorCode CheckAgreement(const BJDSolver *solver, BJDAction action)
                                 p->maxSteps,
                                 p->krylovSteps,
                                 p->transform,
-                                p->frugal,
+                                p->oneColumn,
                                 p->purifies,
                                 p->restart.keep,
                                 p->restart.previous,
@@ -161,7 +167,7 @@ static BJDWhich EndBeforeTarget(BJDSolver *solver)
                               ? (PetscRealPart(goal->target) - range.centre) / range.radius
                               : 0;
   const PetscInt below = factor && solver->pc.K.traits.quality == BJD_PC_EXACT &&
-                                 !factor->relaxed && !solver->policy.facts.standIn
+                                 !factor->relaxed && !solver->policy.facts.hasPcMatrix
                              ? factor->negatives
                              : -1;
 
@@ -225,8 +231,9 @@ PetscErrorCode BJDSolverWeighInterval(BJDSolver *solver, const PetscReal interva
   PetscFunctionBegin;
   /* A count does not depend on how the slices are searched. */
   facts.fixedPC = BJDNeverFactors(solver->settings);
-  facts.standardizable = facts.standardizable && !facts.expansion;
+  facts.standardizable = facts.standardizable && !facts.expansion && facts.method != BJD_METHOD_JD;
   facts.expansion = NULL;
+  facts.method = BJD_METHOD_AUTO;
   (void)BJDPolicyBegin(policy, facts,
                        (BJDGoal){.order = BJD_TARGET_MAGNITUDE,
                                  .target = (low + high) / 2,
@@ -262,10 +269,10 @@ PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
   if (policy->plan.expansion->polynomial && !policy->facts.expansion)
     PetscCall(BJDNote(&solver->resources->choices,
                       "Chebyshev corrections, the cheapest at an end of a real spectrum"));
-  if (policy->plan.expansion->sequence)
+  if (policy->plan.expansion->arnoldi)
     PetscCall(BJDNote(&solver->resources->choices,
                       "Arnoldi steps%s, which see all round a complex spectrum",
-                      policy->plan.expansion->restarts ? " on a power of A" : ""));
+                      policy->plan.expansion->krylovSchur ? " on a power of A" : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -311,7 +318,7 @@ PetscErrorCode BJDSolverTakeWholeSpace(BJDSolver *solver)
                     "iteration %" PetscInt_FMT ": the whole space, since a dense solve is faster",
                     search->ritz.iteration));
   solver->policy.wholeSpace = PETSC_TRUE;
-  solver->policy.detourCount = 0;
+  solver->policy.nearShiftCount = 0;
   solver->probe = (BJDProbe){.runnerUp = INFINITY};
   BJDSolverCheckAgain(solver);
   BJDSearchDropActive(search);
@@ -338,9 +345,9 @@ PetscErrorCode BJDSolverReview(BJDSolver *solver, PetscBool *stagnated)
     PetscCall(CheckAgreement(solver, decision.action));
     PetscCall(BJDSolverPrecondition(solver, decision, &status));
   } while (BJDActionInforms(decision.action));
-  if (decision.action == BJD_DETOUR) solver->probe.stage = BJD_PROBE_WAITING;
+  if (decision.action == BJD_NEAR_SHIFT) solver->probe.stage = BJD_PROBE_WAITING;
   if (decision.action == BJD_WHOLE_SPACE) PetscFunctionReturn(BJDSolverTakeWholeSpace(solver));
-  if (policy->plan.frugal && policy->noThrift && !policy->facts.hasMass)
+  if (policy->plan.oneColumn && policy->ruledOut[BJD_MEANS_ONE_COLUMN] && !policy->facts.hasMass)
     PetscCall(EstimateSpectrum(solver));
   *stagnated = decision.action == BJD_GIVE_UP;
   PetscCall(decision.action >= BJD_REPLAN ? Replan(solver)
@@ -348,10 +355,10 @@ PetscErrorCode BJDSolverReview(BJDSolver *solver, PetscBool *stagnated)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSolverEndDetour(BJDSolver *solver)
+PetscErrorCode BJDSolverEndNearShift(BJDSolver *solver)
 {
-  if (!solver->policy.detourCount) return PETSC_SUCCESS;
-  solver->policy.detourCount = 0;
+  if (!solver->policy.nearShiftCount) return PETSC_SUCCESS;
+  solver->policy.nearShiftCount = 0;
   return Replan(solver);
 }
 

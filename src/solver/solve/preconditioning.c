@@ -2,6 +2,9 @@
 #include "solver/problem/singular.h"
 #include "solver/solve/state.h"
 
+enum { ADAPTED_MODES = 6 };                        /* trial */
+enum { CHOLESKY_RETRIES = 2, OUTWARD_MOVES = 30 }; /* limit */
+
 static PetscReal Side(const BJDSolver *solver)
 {
   return BJDGoalSide(&solver->policy.goal, solver->problem->hermitian);
@@ -317,8 +320,8 @@ static PetscErrorCode CarryOut(BJDSolver *solver, BJDAction action, const BJDRit
   switch (action) {
   case BJD_FORECAST:
     return BJDSolverForecast(solver);
-  case BJD_SURVEY:
-    return BJDResourcesMeasureDensity(solver->resources, SURVEY_DEGREE);
+  case BJD_MEASURE_DENSITY:
+    return BJDResourcesMeasureDensity(solver->resources, FIRST_DENSITY_DEGREE);
   case BJD_ANALYZE:
     return Analyze(solver, BJDPolicyShift(&solver->policy, ritz), ExpectsDefinite(solver));
   case BJD_USE_FILTER:

@@ -1,5 +1,8 @@
 #include "solver/solve/resources.h"
 
+static const double massAccuracy = 1e-3; /* trial: of the tolerance, for B^-1 */
+enum { USUAL_MASS_DEGREE = 50 };         /* trial */
+
 static PetscErrorCode IsStopped(void *resources, PetscBool *stopped)
 {
   BJDConvergedReason reason = BJD_CONVERGED_ITERATING;

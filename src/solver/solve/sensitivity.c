@@ -1,17 +1,20 @@
-/* A non-Hermitian value that its residual could move by its leeway has not converged. */
+/* A non-Hermitian value that its residual could move by its pseudospectral radius has not
+ * converged. */
 #include "precond/forecast.h"
 #include "precond/serial.h"
 #include "solver/solve/state.h"
+
+static const double suspectCondition = 1e5; /* trial: from which a dear factorization is worth it */
 
 static PetscReal Noise(const BJDPair *pair)
 {
   return PetscMax(pair->residual, 0.01 * pair->rounding);
 }
 
-/* *fatal <- the residual that makes an eigenvalue of the point at the pair's leeway, on the side of
+/* *sigmaMin <- that of A - z B, for the point z at the pair's pseudospectral radius on the side of
    the unwanted values; or -1 if that takes longer to find out. */
 static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pair, double seconds,
-                                     PetscReal *fatal)
+                                     PetscReal *sigmaMin)
 {
   const BJDProblem *problem = solver->problem;
   const BJDGoal *goal = &solver->policy.goal;
@@ -23,7 +26,7 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   BJDSerial pencil;
 
   PetscFunctionBegin;
-  *fatal = -1;
+  *sigmaMin = -1;
   if (!BJDSerialFits(problem->shifted, problem->A, problem->B) ||
       BJDAnalysisSeconds(problem->A->nonzeros) > seconds)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -35,10 +38,10 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   PetscCall(BJDSerialGather(problem->shifted, problem->A, problem->B, &pencil));
   /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */
   if (pencil.rows)
-    PetscCall(
-        BJDSerialDistance(&pencil, pair->value + M_LOG2E * pair->leeway * inward, seconds, fatal));
+    PetscCall(BJDSerialDistance(&pencil, pair->value + M_LOG2E * pair->pseudoRadius * inward,
+                                seconds, sigmaMin));
   PetscCall(BJDSerialDestroy(&pencil));
-  PetscCall(BJDReduce(problem->context, fatal, 1, MPI_MAX));
+  PetscCall(BJDReduce(problem->context, sigmaMin, 1, MPI_MAX));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,27 +52,27 @@ PetscErrorCode BJDSolverJudgeSensitivity(BJDSolver *solver)
 {
   BJDResult *result = &solver->outcome->result;
   const double work = solver->problem->context->account.work;
-  PetscReal risk = 0, fatal = -1;
+  PetscReal risk = 0, sigmaMin = -1;
 
   PetscFunctionBegin;
   if (!result->schurCount || !result->converged) PetscFunctionReturn(PETSC_SUCCESS);
   const BJDPair *worst = &result->schurPairs[result->schurCount - 1];
   for (const BJDPair *pair = result->schurPairs; pair < result->schurPairs + result->schurCount;
        pair++)
-    if (BJDCondition(pair) > sensitiveCondition && Noise(pair) / pair->fatalResidual > risk)
-      worst = pair, risk = Noise(pair) / pair->fatalResidual;
+    if (BJDCondition(pair) > sensitiveCondition && Noise(pair) / pair->sigmaMin > risk)
+      worst = pair, risk = Noise(pair) / pair->sigmaMin;
   const PetscReal condition = BJDCondition(worst);
-  const double seconds = condition > suspectCondition ? PetscMax(work, massSeconds)
-                         : condition > sensitiveCondition
-                             ? PetscMax(work, leastFilterSeconds)
-                             : 0.1 * PetscMax(work, leastFilterSeconds);
-  PetscCall(MeasureOnWhole(solver, worst, seconds, &fatal));
+  const double seconds = condition > suspectCondition     ? PetscMax(work, massSeconds)
+                         : condition > sensitiveCondition ? PetscMax(work, leastProbeSeconds)
+                                                          : 0.1 * PetscMax(work, leastProbeSeconds);
+  PetscCall(MeasureOnWhole(solver, worst, seconds, &sigmaMin));
 
   /* Where the residual itself is that large, the tolerance has asked for no more. */
-  const PetscBool confirmed = fatal * sensitiveCondition < worst->leeway * worst->mass &&
-                              Noise(worst) * fatalMargins[1] > fatal;
-  if (fatal < 0 ? risk * fatalMargins[0] > 1 : risk > 1 || confirmed)
-    result->doubt = "The matrix is so far from normal that errors as small as these residuals move "
-                    "the eigenvalues far. Scale or reformulate the problem.";
+  const PetscBool confirmed = sigmaMin * sensitiveCondition < worst->pseudoRadius * worst->normBx &&
+                              Noise(worst) * sigmaMinMargins[1] > sigmaMin;
+  if (sigmaMin < 0 ? risk * sigmaMinMargins[0] > 1 : risk > 1 || confirmed)
+    result->rejection =
+        "The matrix is so far from normal that errors as small as these residuals move "
+        "the eigenvalues far. Scale or reformulate the problem.";
   PetscFunctionReturn(PETSC_SUCCESS);
 }

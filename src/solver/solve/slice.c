@@ -71,10 +71,10 @@ static PetscBool IsSlow(const BJDSolver *solver)
   const BJDSearch *search = &solver->search;
   const BJDPair *best = search->ritz.pairs;
 
-  return search->plan.expansion->transforms && !BJDGoalIsEnd(&search->plan.goal) &&
+  return search->plan.expansion->lanczos && !BJDGoalIsEnd(&search->plan.goal) &&
          search->ritz.iteration >= solver->slice.gainedAt + 2 && search->ritz.measured &&
-         best->residual > nearlyLocked[1] * best->threshold &&
-         solver->request->slice.failures < MAX_VAIN_SLICES / 2;
+         best->residual > nearRounding * best->threshold &&
+         solver->request->slice.failures < MAX_FAILED_SLICES / 2;
 }
 
 PetscErrorCode BJDSliceWatch(BJDSolver *solver, PetscBool *ready, PetscBool *restarted)
@@ -97,8 +97,8 @@ PetscErrorCode BJDSliceWatch(BJDSolver *solver, PetscBool *ready, PetscBool *res
            (goal->exact || found->count > slice->given || ritz->iteration > slice->firstIteration);
   if (*ready || !goal->exact) PetscFunctionReturn(PETSC_SUCCESS);
   *ready = IsSlow(solver) || slice->freshStarts > MAX_FRUITLESS_PROBES ||
-           BJDDoubtAt(found->count, found->pairs, edges[0]) > 0 ||
-           BJDDoubtAt(found->count, found->pairs, edges[1]) > 0;
+           BJDCountMarginAt(found->count, found->pairs, edges[0]) > 0 ||
+           BJDCountMarginAt(found->count, found->pairs, edges[1]) > 0;
   if (*ready || !passedOver || (ritz->count && ritz->pairs->key <= goal->reach))
     PetscFunctionReturn(PETSC_SUCCESS);
   /* A value beyond has converged first, so the search space is blind to the missing copies. */

@@ -1,6 +1,8 @@
 /* The course of a solve: what follows each outer iteration, and how it ends. */
 #include "solver/solve/state.h"
 
+enum { MAX_REPAIRS = 4 }; /* limit */
+
 static BJDSurroundings Surroundings(const BJDSolver *solver)
 {
   const BJDBasis *basis = &solver->search.basis;
@@ -35,9 +37,9 @@ static PetscErrorCode TestPairs(BJDSolver *solver, PetscBool *restarted)
   if (BJDGoalIsRegion(&goal)) goal.count = solver->search.basis.found.count;
   PetscCall(BJDResultCompute(&solver->search.basis, &goal, &around, solver->repairs < 2, result));
   PetscCall(BJDSolverJudgeSensitivity(solver));
-  if (result->doubt) {
+  if (result->rejection) {
     outcome->reason = BJD_DIVERGED_ACCURACY;
-    PetscCall(BJDResultReject(result, result->doubt, &solver->resources->warnings));
+    PetscCall(BJDResultReject(result, result->rejection, &solver->resources->warnings));
   } else if (result->converged) {
     outcome->reason = Success(outcome);
   } else if (result->improvable < 0 || solver->repairs++ == MAX_REPAIRS) {
@@ -75,8 +77,8 @@ static PetscErrorCode TryToEnd(BJDSolver *solver, PetscBool *restarted)
     PetscFunctionReturn(outcome->reason ? PETSC_SUCCESS : TestPairs(solver, restarted));
   }
   /* No probe follows in the whole space, so its values must be extracted in the true order. */
-  *restarted = solver->policy.detourCount && BJDBasisRoom(&solver->search.basis) <= 0;
-  PetscCall(BJDSolverEndDetour(solver));
+  *restarted = solver->policy.nearShiftCount && BJDBasisRoom(&solver->search.basis) <= 0;
+  PetscCall(BJDSolverEndNearShift(solver));
   if (solver->turnedToLowEnd && HasValueBelowTarget(solver))
     PetscCall(BJDSolverRedirect(solver, request->goal, restarted));
   if (*restarted) PetscFunctionReturn(PETSC_SUCCESS);
@@ -96,7 +98,7 @@ static PetscErrorCode TryToEnd(BJDSolver *solver, PetscBool *restarted)
    a counted slice may yet be cut anew. */
 static PetscErrorCode GiveUp(BJDSolver *solver, PetscBool *restarted)
 {
-  if (solver->request->goal.exact && solver->request->slice.failures < MAX_VAIN_SLICES / 4)
+  if (solver->request->goal.exact && solver->request->slice.failures < MAX_FAILED_SLICES / 4)
     return TryToEnd(solver, restarted);
   if (solver->search.ritz.pending) {
     solver->outcome->reason = BJD_DIVERGED_STAGNATION;
@@ -176,7 +178,7 @@ static PetscErrorCode Search(BJDSolver *solver)
   if (outcome->result.count || outcome->reason > 0) PetscFunctionReturn(PETSC_SUCCESS);
   /* After an early end the best Ritz pairs stand in for the rest. */
   PetscCall(BJDSearchLockBest(&solver->search));
-  PetscCall(BJDSolverEndDetour(solver));
+  PetscCall(BJDSolverEndNearShift(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -190,7 +192,7 @@ static PetscErrorCode RejectBlurredValues(BJDSolver *solver)
 
   PetscFunctionBegin;
   if ((outcome->reason != BJD_CONVERGED_TOL && outcome->reason != BJD_DIVERGED_STAGNATION) ||
-      solver->problem->aside.suffice)
+      solver->problem->eliminated.suffice)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDFoundSort(found, &order));
   PetscCall(BJDResultFindBlur(&outcome->result, solver->problem,

@@ -1,6 +1,8 @@
 /* A solver, and its basis before the first iteration. */
 #include "solver/solve/state.h"
 
+enum { FIRST_SCAN_LENGTH = 30 }; /* trial */
+
 PetscErrorCode BJDEnterVector(const BJDProblem *problem, Vec vector, BJDBlock x)
 {
   PetscReal norm;
@@ -103,11 +105,11 @@ PetscErrorCode BJDSolverFillBasis(BJDSolver *solver)
   const PetscInt given = basis->size - basis->fixed;
   if (plan->expansion->start && !given) PetscCall(plan->expansion->start(&search->expander));
   if (basis->size - basis->fixed > given) PetscFunctionReturn(PETSC_SUCCESS);
-  if (plan->expansion->sequence && !given) PetscFunctionReturn(BJDSearchExpand(search));
+  if (plan->expansion->arnoldi && !given) PetscFunctionReturn(BJDSearchExpand(search));
   /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */
-  if (!given && plan->looksAround && !solver->policy.graded) {
+  if (!given && plan->scansSpectrum && !solver->policy.graded) {
     PetscCall(BJDArnoldiSeed(&search->expander));
-    PetscCall(BJDArnoldiExtend(&search->expander, PetscMax(plan->restart.keep, FIRST_LOOK_LENGTH)));
+    PetscCall(BJDArnoldiExtend(&search->expander, PetscMax(plan->restart.keep, FIRST_SCAN_LENGTH)));
   }
   PetscCall(
       BJDExpandRandom(&search->expander, BJDSearchWidth(search, search->ritz.pending) - given));

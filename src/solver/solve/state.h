@@ -76,7 +76,7 @@ PetscErrorCode BJDSolverTakeWholeSpace(BJDSolver *solver);
 /* *stagnated says that the search is stuck and nothing is left to try. */
 PetscErrorCode BJDSolverReview(BJDSolver *solver, PetscBool *stagnated);
 /* Goes back to the goal's order, if the values near the shift went first. */
-PetscErrorCode BJDSolverEndDetour(BJDSolver *solver);
+PetscErrorCode BJDSolverEndNearShift(BJDSolver *solver);
 /* Unlocks the columns from `first` on, and holds them to a tighter test. */
 PetscErrorCode BJDSolverRepair(BJDSolver *solver, PetscInt first);
 
@@ -107,7 +107,7 @@ PetscErrorCode BJDSliceEnd(BJDSolver *solver);
    probe has passed, and the outcome has its certificate. */
 PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted);
 
-/* sensitivity.c: sets the doubt of a result that has just been computed. */
+/* sensitivity.c: may reject a result that has just been computed. */
 PetscErrorCode BJDSolverJudgeSensitivity(BJDSolver *solver);
 
 #endif

@@ -1,5 +1,8 @@
 #include "solver/spectrum/filter.h"
 
+enum { POLISH_DEGREE = 32 };                  /* trial */
+enum { WIDEST_COMB = 32, COMB_DAMPING = 10 }; /* trial; derived: twice the main lobe's 5.2 */
+
 enum { SAMPLES = BJD_FILTER_SAMPLES };
 
 /* The main lobe ends at 3.3 half-widths, or somewhat further on one side. */

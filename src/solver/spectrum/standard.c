@@ -5,6 +5,9 @@
 #include "block/lanczos.h"
 #include "precond/combination.h"
 
+static const double rangeMargin = 1e-12; /* derived: of the spectrum's size; some rounding levels */
+enum { RANGE_LANCZOS_STEPS = 120 };      /* derived: see below */
+
 static BJDInterval Between(PetscReal low, PetscReal high)
 {
   return (BJDInterval){(low + high) / 2, (high - low) / 2, 1};

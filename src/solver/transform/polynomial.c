@@ -2,6 +2,8 @@
    2012). It maps values on both sides to one, and the outer loop's extraction parts them again. */
 #include "solver/transform/transform.h"
 
+static const double filterResidual = 3; /* derived: see Residual() */
+
 static PetscErrorCode Apply(const BJDTransform *T, BJDBlock x, BJDBlock Bx, BJDBlock y)
 {
   if (!Bx.width) PetscCall(BJDOperatorApply(T->problem->B, x, Bx = y));
@@ -20,7 +22,7 @@ static BJDComplex Value(const BJDTransform *T, BJDComplex theta)
 /* An error at the distance d is multiplied by d p / (theta - p), and p falls faster than 1 / d. */
 static PetscReal Residual(const BJDTransform *T, BJDComplex theta, const BJDPair *pair)
 {
-  return pair->mass * filterResidual * T->filter->halfWidth / fmax(creal(theta), DBL_MIN);
+  return pair->normBx * filterResidual * T->filter->halfWidth / fmax(creal(theta), DBL_MIN);
 }
 
 /* 0 where the side lobes could pass for it. */

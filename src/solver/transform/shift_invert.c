@@ -3,13 +3,13 @@
 
 static PetscErrorCode Apply(const BJDTransform *T, BJDBlock x, BJDBlock Bx, BJDBlock y)
 {
-  const BJDAside *aside = &T->problem->aside;
+  const BJDEliminated *eliminated = &T->problem->eliminated;
 
   PetscFunctionBegin;
   if (!Bx.width) PetscCall(BJDOperatorApply(T->problem->B, x, Bx = y));
   if (!T->projector) PetscFunctionReturn(BJDPreconditionerApply(T->inverse, Bx, y));
   PetscCall(BJDProjectorApply(T->projector, Bx, y));
-  if (aside->rows) PetscCall(BJDBlockWeigh(y, aside->mask, y));
+  if (eliminated->rows) PetscCall(BJDBlockWeigh(y, eliminated->mask, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -22,7 +22,7 @@ static BJDComplex Value(const BJDTransform *T, BJDComplex theta)
 static PetscReal Residual(const BJDTransform *T, BJDComplex theta, const BJDPair *pair)
 {
   (void)T;
-  return pair->mass / cabs(theta) / cabs(theta);
+  return pair->normBx / cabs(theta) / cabs(theta);
 }
 
 static PetscReal LeastModulus(const BJDTransform *T, PetscReal radius)

@@ -164,19 +164,22 @@ PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of the vectors with the length 1, in the plain units or in others. */
-static PetscErrorCode LeastSingularValue(PetscInt rows, const Answer *answer, const double units[],
-                                         double *least)
+/* Of the vectors with the length 1, in the plain units or in others; with `value`, only of those
+   that belong to it. */
+static PetscErrorCode LeastSingularValue(PetscInt rows, const Answer *answer, const Complex *value,
+                                         const double units[], double *least)
 {
-  const int n = (int)rows, count = (int)answer->count;
+  const int n = (int)rows;
   double *singular;
   Complex *copy;
+  int count = 0;
 
   PetscFunctionBegin;
-  PetscCall(PetscCalloc2(n * count, &copy, count, &singular));
-  PetscCall(PetscArraycpy(copy, answer->vectors, n * count));
-  for (Complex *x = copy; units && x < copy + n * count; x += n) {
-    for (int i = 0; i < n; i++) x[i] /= units[i];
+  PetscCall(PetscCalloc2(n * answer->count, &copy, answer->count, &singular));
+  for (PetscInt j = 0; j < answer->count; j++) {
+    if (value && cabs(answer->values[j] - *value) > 1e-6 * cabs(*value)) continue;
+    Complex *x = copy + (size_t)n * count++;
+    for (int i = 0; i < n; i++) x[i] = answer->vectors[j * n + i] / (units ? units[i] : 1);
     const double length = Norm(n, x);
     for (int i = 0; i < n; i++) x[i] /= length;
   }
@@ -187,23 +190,22 @@ static PetscErrorCode LeastSingularValue(PetscInt rows, const Answer *answer, co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Copies are orthonormal in the solver's units, and may be nearly parallel in the plain ones. Those
-   are the posed units, or for shells, which have one scale for both sides, their geometric mean. */
+/* In other units, the copies of a value may be independent only as posed, and the vectors of
+   different values only in the plain units. So each value is then judged by itself. */
 static PetscErrorCode CheckIndependence(const Problem *problem, const Answer *answer, char *fault)
 {
-  double plain = 0, own = 0, *units = NULL;
+  const double *units = problem->units[1];
 
   PetscFunctionBegin;
-  if (problem->units[0]) PetscCall(PetscMalloc1(problem->n, &units));
-  for (PetscInt i = 0; units && i < problem->n; i++)
-    units[i] =
-        IsShell(problem) ? sqrt(problem->units[1][i] / problem->units[0][i]) : problem->units[1][i];
-  PetscCall(LeastSingularValue(problem->n, answer, NULL, &plain));
-  PetscCall(LeastSingularValue(problem->n, answer, units, &own));
-  PetscCall(PetscFree(units));
-  /* The unknowns of a pencil are scaled by up to 30. */
-  Require(fmax(plain, own) >= 1e-3 / problem->condition / (problem->hasMass ? 30 : 1), fault,
-          "the vectors are dependent, with a singular value of %.3g", fmax(plain, own));
+  for (PetscInt j = 0; j < (units ? answer->count : 1); j++) {
+    const Complex *value = units ? &answer->values[j] : NULL;
+    double plain = 0, posed = 0;
+    PetscCall(LeastSingularValue(problem->n, answer, value, NULL, &plain));
+    if (units) PetscCall(LeastSingularValue(problem->n, answer, value, units, &posed));
+    /* The unknowns of a pencil are scaled by up to 30. */
+    Require(fmax(plain, posed) >= 1e-3 / problem->condition / (problem->hasMass ? 30 : 1), fault,
+            "the vectors are dependent, with a singular value of %.3g", fmax(plain, posed));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

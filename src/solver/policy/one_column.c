@@ -4,32 +4,38 @@
 #include "solver/expand/table.h"
 #include "solver/policy/policy.h"
 
-PetscBool BJDPolicyIsFrugal(const BJDPolicy *policy, PetscBool preconditioned)
+/* trial: columns */
+enum { ONE_COLUMN_SPARE = 12, ONE_COLUMN_STEPS = 28, LEAST_ONE_COLUMN_BASIS = 8 };
+
+PetscBool BJDPolicyTakesOneColumn(const BJDPolicy *policy, PetscBool preconditioned)
 {
   const BJDFacts *facts = &policy->facts;
 
-  return !facts->assembled && BJDPolicyAtHermitianEnd(policy) && !policy->wholeSpace &&
-         !policy->noThrift && !facts->singularMass && !facts->tinyMass &&
+  return (!facts->assembled || (facts->method == BJD_METHOD_KRYLOV && !preconditioned)) &&
+         BJDPolicyAtHermitianEnd(policy) && !policy->wholeSpace &&
+         !policy->ruledOut[BJD_MEANS_ONE_COLUMN] && !facts->singularMass && !facts->tinyMass &&
          (preconditioned || !facts->hasMass) && facts->A.norm > 0 &&
          (!facts->expansion || facts->expansion == &BJDDavidson) &&
          facts->precision != BJD_PRECISION_SINGLE &&
          (!facts->basisSize ||
-          facts->basisSize >= PetscMax(LEAST_FRUGAL_BASIS, 4 * facts->blockSize));
+          facts->basisSize >= PetscMax(LEAST_ONE_COLUMN_BASIS, 4 * facts->blockSize));
 }
 
-void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status)
+void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFacts *facts = &policy->facts;
   const BJDPreconditionerTraits *K = &status->K;
   const PetscInt count = policy->goal.count, block = PetscMax(facts->blockSize, 1);
   const PetscBool plain = K->quality == BJD_PC_IDENTITY;
-  const PetscBool lanczos = plain && !facts->expansion && block == 1 && !policy->noKrylovSchur;
+  const PetscBool lanczos =
+      plain && !facts->expansion && block == 1 && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR];
   const double column = (double)sizeof(PetscScalar) * facts->rows / facts->ranks;
   const double fitting =
       fmin(status->memory / column / (2 + facts->hasMass) - (double)count - 8, facts->rows / 2);
   const PetscInt most =
-      facts->basisSize ? facts->basisSize
-                       : (PetscInt)fmax(fitting, (double)PetscMax(LEAST_FRUGAL_BASIS, 4 * block));
+      facts->basisSize
+          ? facts->basisSize
+          : (PetscInt)fmax(fitting, (double)PetscMax(LEAST_ONE_COLUMN_BASIS, 4 * block));
   const PetscInt some = PetscMin(count, MOST_ARNOLDI_PAIRS);
   BJDPlan *plan = &policy->plan;
 
@@ -40,34 +46,35 @@ void BJDPolicyPlanFrugally(BJDPolicy *policy, const BJDStatus *status)
   plan->guards = block - 1;
   plan->transform = lanczos ? BJD_POWER : BJD_NO_TRANSFORM;
   plan->power = 1;
-  plan->sequenceLength = lanczos ? PetscMin(2 * some + ARNOLDI_STEPS, most) : 0;
-  plan->restart.limit = PetscMin(some + FRUGAL_SPARE + PetscMax(FRUGAL_STEPS, 4 * block), most);
+  plan->krylovLength = lanczos ? PetscMin(2 * some + ARNOLDI_STEPS, most) : 0;
+  plan->restart.limit =
+      PetscMin(some + ONE_COLUMN_SPARE + PetscMax(ONE_COLUMN_STEPS, 4 * block), most);
   plan->restart.keep =
-      PetscMin(some + FRUGAL_SPARE, PetscMax(2 * plan->restart.limit / 3 - block, block));
+      PetscMin(some + ONE_COLUMN_SPARE, PetscMax(2 * plan->restart.limit / 3 - block, block));
   plan->restart.previous = block;
   plan->single = plan->roomy = plan->filtersStart = PETSC_FALSE;
   plan->smoothsStart = !plain;
   /* The probe takes the diagonal if there is one, and an indefinite K could hide a missed value. */
-  plan->testsDefinite = plain || facts->dominant || K->proven;
+  plan->cgBound = plain || facts->dominant || K->proven;
 }
 
-BJDDecision BJDPolicyTakeOffer(BJDPolicy *policy, const BJDStatus *status)
+BJDDecision BJDPolicyGivenPreconditioner(BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFacts *facts = &policy->facts;
-  const PetscBool graded = facts->sampledRows && policy->graded && !facts->standIn;
+  const PetscBool graded = facts->sampledRows && policy->graded && !facts->hasPcMatrix;
 
-  if (policy->triedStandIn || status->K.quality != BJD_PC_IDENTITY || facts->fixedPC ||
+  if (policy->triedPcMatrix || status->K.quality != BJD_PC_IDENTITY || facts->fixedPC ||
       policy->wholeSpace || (facts->expansion && facts->expansion->polynomial) ||
-      !(facts->dominant || graded || (facts->standIn && facts->factorable)))
+      !(facts->dominant || graded || (facts->hasPcMatrix && facts->factorable)))
     return (BJDDecision){0};
   const PetscBool factors =
       !facts->dominant && !graded && BJDPolicyMayUseFactors(policy) && !status->noFactor;
   if (factors && !status->analysed) return (BJDDecision){BJD_ANALYZE, NULL};
-  policy->triedStandIn = PETSC_TRUE;
+  policy->triedPcMatrix = PETSC_TRUE;
   if (graded) return (BJDDecision){BJD_USE_DIAGONAL, "the rows differ widely in size"};
   if (facts->dominant)
-    return (BJDDecision){BJD_USE_DIAGONAL,
-                         facts->standIn ? "that is the given matrix" : "the diagonal dominates"};
+    return (BJDDecision){BJD_USE_DIAGONAL, facts->hasPcMatrix ? "that is the given matrix"
+                                                              : "the diagonal dominates"};
   if (factors && status->factor.seconds <= massSeconds)
     return (BJDDecision){BJD_USE_FACTOR, "a matrix is given for it"};
   policy->triedIncomplete = PETSC_TRUE;

@@ -76,4 +76,7 @@ PetscErrorCode BJDWalkerDestroy(BJDWalker *walker);
    host AIJ matrix, from walks on the space's devices. */
 PetscErrorCode BJDMcInverseBuild(PC pc, BJDSpace *space, Mat matrix, Mat *inverse);
 
+/* mcinverse.c: for PCRegister(). */
+PetscErrorCode BJDPCCreateMonteCarlo(PC pc);
+
 #endif

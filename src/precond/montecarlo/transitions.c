@@ -1,5 +1,5 @@
 /* From the rows of a matrix to the moves of a random walk. */
-#include "precond/montecarlo.h"
+#include "precond/montecarlo/montecarlo.h"
 
 PetscErrorCode BJDMatFetchRows(Mat aij, IS rows, Mat *fetched)
 {

@@ -1,5 +1,5 @@
 /* Runs the random walks of one rank on its device, in batches of rows. */
-#include "precond/montecarlo.h"
+#include "precond/montecarlo/montecarlo.h"
 
 /* Bytes of one batch. */
 static const double gpuTableBytes = 1e9, gpuResultBytes = 6e7, cpuResultBytes = 1e7;

@@ -3,6 +3,8 @@
 #include "solver/expand/table.h"
 #include "solver/krylov/krylov_schur.h"
 
+enum { ONE_COLUMN_RESTARTS = 40 }; /* trial */
+
 static PetscErrorCode Expand(BJDExpander *expander)
 {
   const BJDPlan *plan = expander->plan;
@@ -10,14 +12,14 @@ static PetscErrorCode Expand(BJDExpander *expander)
   const PetscInt wanted = PetscMin(ritz->pending, BJDArnoldiBatch(plan));
   const BJDKrylovLimits limits = {.restarts = PETSC_MAX_INT,
                                   .stalledRestarts =
-                                      plan->frugal ? FRUGAL_RESTARTS : STALLED_RESTARTS};
+                                      plan->oneColumn ? ONE_COLUMN_RESTARTS : STALLED_RESTARTS};
   BJDBasis *basis = expander->basis;
   BJDKrylovSchur k;
 
   PetscFunctionBegin;
   expander->feedback.brokeDown = !wanted || basis->found.count < expander->promised;
   if (expander->feedback.brokeDown)
-    PetscFunctionReturn((plan->expansion->sequence ? BJDArnoldi : BJDDavidson).expand(expander));
+    PetscFunctionReturn((plan->expansion->arnoldi ? BJDArnoldi : BJDDavidson).expand(expander));
   PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence,
                                  PetscMin(wanted, basis->size - basis->fixed),
                                  ritz->measured ? cabs(ritz->pairs->value) : 0, &k));
@@ -26,7 +28,7 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscErrorCode error = BJDKrylovSchurConverge(&k, NULL, limits);
   expander->promised = basis->found.count + k.wanted;
   /* Plain Arnoldi steps need a space that one vector has made. */
-  const PetscBool anew = plan->expansion->sequence && k.converged < k.wanted && !k.stopped;
+  const PetscBool anew = plan->expansion->arnoldi && k.converged < k.wanted && !k.stopped;
   if (!error) error = anew ? BJDArnoldiHandOverSum(&k) : k.recurrence->handOver(&k);
   PetscCall(BJDKrylovSchurDestroy(&k));
   PetscCall(error);
@@ -39,9 +41,9 @@ static PetscErrorCode Expand(BJDExpander *expander)
 const BJDExpansion BJDPowerArnoldi = {.name = "davidson",
                                       .method = "arnoldi",
                                       .expand = Expand,
-                                      .sequence = PETSC_TRUE,
-                                      .restarts = PETSC_TRUE};
+                                      .arnoldi = PETSC_TRUE,
+                                      .krylovSchur = PETSC_TRUE};
 const BJDExpansion BJDPlainLanczos = {
-    .name = "davidson", .method = "lanczos", .expand = Expand, .restarts = PETSC_TRUE};
+    .name = "davidson", .method = "lanczos", .expand = Expand, .krylovSchur = PETSC_TRUE};
 const BJDExpansion BJDInverseArnoldi = {
-    .name = "davidson", .method = "arnoldi", .expand = Expand, .restarts = PETSC_TRUE};
+    .name = "davidson", .method = "arnoldi", .expand = Expand, .krylovSchur = PETSC_TRUE};

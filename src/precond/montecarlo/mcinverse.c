@@ -1,7 +1,7 @@
 /* The PETSc preconditioner mcinverse: a product with a sparse Monte Carlo inverse. */
 #include "base/option.h"
 #include "block/operator.h"
-#include "precond/montecarlo.h"
+#include "precond/montecarlo/montecarlo.h"
 
 #include <petsc/private/pcimpl.h>
 
@@ -253,7 +253,7 @@ static PetscErrorCode Destroy(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(PC pc)
+PetscErrorCode BJDPCCreateMonteCarlo(PC pc)
 {
   McInverse *mc;
 
@@ -269,9 +269,4 @@ static PetscErrorCode Create(PC pc)
   pc->ops->reset = Reset;
   pc->ops->destroy = Destroy;
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode BJDRegisterPCs(void)
-{
-  return PCRegister(BJD_PCMCINVERSE, Create);
 }

@@ -1,10 +1,13 @@
-#include "block/loan.h"
+#include "block/core_sharing.h"
 #include "base/address_space.h"
 #include "base/tuning.h"
 
 #include <errno.h>
 #include <omp.h>
 #include <time.h>
+
+enum { MOST_SHARING_RANKS = 16 };    /* limit: beyond them rank 0's serial steps would prevail */
+static const double napShare = 0.02; /* trial: of a wait, that it may end too late */
 
 enum { WAKING_TAG = 1 };
 
@@ -18,43 +21,43 @@ static PetscErrorCode RunOn(const cpu_set_t *cores)
 
 /* A control group may keep rank 0 from the others' cores. Threads that OpenMP binds would all stay
    on its own, and under a cap on addresses they might not start. */
-static PetscErrorCode CountCores(BJDLoan *loan, int *cores)
+static PetscErrorCode CountCores(BJDCoreSharing *sharing, int *cores)
 {
   cpu_set_t allowed;
 
   PetscFunctionBegin;
   *cores = 1;
   if (omp_get_proc_bind() != omp_proc_bind_false || BJDAddressesAreCapped() ||
-      !CPU_COUNT(&loan->own) || sched_setaffinity(0, sizeof loan->all, &loan->all))
+      !CPU_COUNT(&sharing->own) || sched_setaffinity(0, sizeof sharing->all, &sharing->all))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!sched_getaffinity(0, sizeof allowed, &allowed)) *cores = CPU_COUNT(&allowed);
-  PetscCall(RunOn(&loan->own));
+  PetscCall(RunOn(&sharing->own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDLoanCreate(const BJDContext *context, BJDLoan *loan)
+PetscErrorCode BJDCoreSharingCreate(const BJDContext *context, BJDCoreSharing *sharing)
 {
   int answer[] = {context->threads, 1}; /* rank 0's threads, and the cores that it can have */
 
   PetscFunctionBegin;
-  *loan = (BJDLoan){0};
-  if (context->ranks > 1 && context->ranks <= MOST_LENDING_RANKS &&
+  *sharing = (BJDCoreSharing){0};
+  if (context->ranks > 1 && context->ranks <= MOST_SHARING_RANKS &&
       context->ranksOnNode == context->ranks && context->totalThreads == context->ranks) {
-    if (sched_getaffinity(0, sizeof loan->own, &loan->own)) CPU_ZERO(&loan->own);
-    PetscCallMPI(
-        MPI_Reduce(&loan->own, &loan->all, sizeof loan->own, MPI_BYTE, MPI_BOR, 0, context->comm));
-    if (!context->rank) PetscCall(CountCores(loan, &answer[1]));
+    if (sched_getaffinity(0, sizeof sharing->own, &sharing->own)) CPU_ZERO(&sharing->own);
+    PetscCallMPI(MPI_Reduce(&sharing->own, &sharing->all, sizeof sharing->own, MPI_BYTE, MPI_BOR, 0,
+                            context->comm));
+    if (!context->rank) PetscCall(CountCores(sharing, &answer[1]));
   }
   PetscCallMPI(MPI_Bcast(answer, 2, MPI_INT, 0, context->comm));
-  loan->granted = answer[1] > 1;
-  loan->threads = loan->granted ? PetscMin(answer[1], context->ranks) : answer[0];
+  sharing->granted = answer[1] > 1;
+  sharing->threads = sharing->granted ? PetscMin(answer[1], context->ranks) : answer[0];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* New threads take the cores of the one that starts them. */
-PetscErrorCode BJDLoanBegin(const BJDContext *context, const BJDLoan *loan)
+PetscErrorCode BJDCoreSharingBegin(const BJDContext *context, const BJDCoreSharing *sharing)
 {
-  return loan->granted && !context->rank ? RunOn(&loan->all) : PETSC_SUCCESS;
+  return sharing->granted && !context->rank ? RunOn(&sharing->all) : PETSC_SUCCESS;
 }
 
 /* MPI's own waits keep the core busy. Each nap is a small share of the time so far. */
@@ -74,15 +77,15 @@ static PetscErrorCode Sleep(const BJDContext *context)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDLoanEnd(const BJDContext *context, const BJDLoan *loan)
+PetscErrorCode BJDCoreSharingEnd(const BJDContext *context, const BJDCoreSharing *sharing)
 {
   PetscFunctionBegin;
-  if (!loan->granted) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!sharing->granted) PetscFunctionReturn(PETSC_SUCCESS);
   if (context->rank) PetscFunctionReturn(Sleep(context));
   /* Idle threads would spin on the cores for milliseconds. If they cannot be paused, they do. */
   (void)omp_pause_resource_all(omp_pause_soft);
   for (PetscMPIInt rank = 1; rank < context->ranks; rank++)
     PetscCallMPI(MPI_Send(NULL, 0, MPI_BYTE, rank, WAKING_TAG, context->comm));
-  PetscCall(RunOn(&loan->own));
+  PetscCall(RunOn(&sharing->own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

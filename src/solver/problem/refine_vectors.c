@@ -1,7 +1,9 @@
-/* Mends eigenvectors of a non-Hermitian problem that a map has brought back. */
+/* Refines eigenvectors of a non-Hermitian problem that a map has brought back. */
 #include "block/lapack.h"
 #include "precond/serial.h"
 #include "solver/problem/problem.h"
+
+static const double spoiltShortfall = 1e5; /* trial: of a residual, for a vector to be mere noise */
 
 static PetscBool HasCopy(BJDPairList list, PetscInt j)
 {
@@ -111,7 +113,25 @@ static PetscErrorCode Orthonormalize(BJDPairList list, PetscInt parts, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A wide similarity makes the vectors of a multiple value nearly parallel.
+/* As the user sees them. They come back with the length 1 in the link's units. */
+static PetscErrorCode OrthonormalizeAsGiven(const BJDProblem *link, BJDPairList list,
+                                            PetscInt parts, PetscReal *angle)
+{
+  PetscFunctionBegin;
+  if (link->units) PetscCall(BJDProblemLeave(link, list.vectors));
+  PetscCall(Orthonormalize(list, parts, angle));
+  if (!link->units) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDProblemEnter(link, list.vectors));
+  for (PetscInt j = 0; j < list.vectors.width; j += parts) {
+    const BJDBlock x = BJDColumns(list.vectors, j, j + parts);
+    PetscReal norms[2];
+    PetscCall(BJDJointNorms(x, &list.pairs[j], norms));
+    PetscCall(BJDBlockScale(x, (BJDComplex[]){1 / norms[0], 1 / norms[0]}, x));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A wide similarity or change of units makes the vectors of a multiple value nearly parallel.
    Orthonormal ones replace them if they pass the test, as they do not for a defective value. */
 static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscInt count,
                                const PetscInt columns[], PetscBool *changed)
@@ -129,14 +149,14 @@ static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscIn
     PetscCall(BJDBlockCopy(BJDColumns(list.vectors, columns[k], columns[k] + 1),
                            BJDColumns(trial.vectors, k, k + 1)));
   }
-  PetscCall(Orthonormalize(trial, parts, &angle));
+  PetscCall(OrthonormalizeAsGiven(root, trial, parts, &angle));
   const PetscBool parallel = angle <= 2 * parallelAngle;
   if (parallel) PetscCall(TestCopies(root, trial, parts, &passed));
   /* The vectors that pass are kept, so a further round has fewer to find. */
   for (int round = 0;
        round < 3 && parallel && !passed && root->space->globalRows <= MOST_DENSE_ROWS; round++) {
     PetscCall(BJDRecomputeVectors(root, PETSC_TRUE, trial));
-    PetscCall(Orthonormalize(trial, parts, &angle));
+    PetscCall(OrthonormalizeAsGiven(root, trial, parts, &angle));
     PetscCall(TestCopies(root, trial, parts, &passed));
   }
   for (PetscInt k = 0; k < count && passed; k++)
@@ -187,7 +207,7 @@ PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBloc
 
   PetscFunctionBegin;
   if (pairs[0].part == 2 || pairs[1].part == 1 ||
-      cabs(pairs[0].value - pairs[1].value) * pairs[0].mass > 0.2 * tolerance)
+      cabs(pairs[0].value - pairs[1].value) * pairs[0].normBx > 0.2 * tolerance)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MeasureAngle(x, &angle, &rotation));
   if (angle > parallelAngle) PetscFunctionReturn(PETSC_SUCCESS);
