@@ -7,7 +7,7 @@ library_tests += tests/library/test_blocks.c tests/library/test_endings.c
 library_tests += tests/library/test_generated.c tests/library/test_object.c
 library_tests += tests/library/test_operators.c tests/library/test_solver.c
 library_tests += tests/library/test_search.c tests/library/test_stiffness.c
-library_tests += tests/library/test_direct.c tests/library/test_factors.c
+library_tests += tests/library/test_direct.c tests/library/test_factors.c tests/library/test_certificates.c
 library_tests += tests/library/test_interior.c tests/library/test_judge.c tests/library/test_steps.c
 
 library_test_support = tests/library/trial.c tests/library/trial.h \

@@ -46,13 +46,31 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    at the second end; inexact shells; common null vectors that look like ties, or are rounded; the
    zero of a free damped system; 130 copies in an interval of a shell; penalties' own values beside
    weak rows; graded general shells; copies of a complex pair; values below an absolute tolerance; a
-   repair that loses the pairs of another slice; massless rows that look like ties; tiny negative
-   masses in rotated rows; copies that are parallel in the given units; a shell whose heavy rows
-   hide its asymmetry; a rounded common null vector; close values beside heavy rows. */
-static const PetscInt disguisedSeeds[] = {900036,   900267,   940080,  940766, 940780,   900174,
-                                          10920214, 10940455, 3700156, 642561, 660504,   662093,
-                                          667625,   660424,   9665426, 700907, 9701163,  9701943,
-                                          9001829,  9001981,  707381,  726052, 10721067, 728004};
+   repair that loses the pairs of another slice; massless rows that look like ties; copies that are
+   parallel in the given units; a shell whose heavy rows hide its asymmetry; a rounded common null
+   vector; close values beside heavy rows; tiny negative masses in rotated rows. */
+static const PetscInt disguisedSeeds[] = {900036,
+                                          900267,
+                                          940080,
+                                          940766,
+                                          940780,
+                                          900174,
+                                          10920214,
+                                          10940455,
+                                          3700156,
+                                          642561,
+                                          660504,
+                                          662093,
+                                          667625,
+                                          660424,
+                                          9665426,
+                                          700907,
+                                          707381,
+                                          726052,
+                                          10721067,
+                                          728004,
+                                          PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
+                                          PetscDefined(USE_COMPLEX) ? 9701943 : 9001981};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;

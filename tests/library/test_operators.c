@@ -253,9 +253,11 @@ static PetscErrorCode Preconditioners(void)
   PetscFunctionBegin;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++)
     for (int k = 0; k < 3; k++) {
-      const PetscBool needsPackage = (PetscBool)(!strcmp(types[i], "lu") && PetscGlobalSize > 1);
-      if (needsPackage && !PetscDefined(HAVE_MUMPS)) continue;
-      PetscCall(PetscSNPrintf(options, sizeof options, "-bjd_pc_type %s", types[i]));
+      const PetscBool factors = !strcmp(types[i], "lu");
+      if (factors && PetscGlobalSize > 1 && !PetscDefined(HAVE_MUMPS)) continue;
+      /* The second option asks for PETSc's own. */
+      PetscCall(PetscSNPrintf(options, sizeof options, "-bjd_pc_type %s%s", types[i],
+                              factors ? " -bjd_pc_factor_fill 3" : ""));
       PetscCall(TrialBegin(kinds[k], 6, options, &t));
       PetscCall(TrialAsk(&t, 4, BJD_SMALLEST_MAGNITUDE, 0));
       PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));

@@ -25,7 +25,7 @@ SOUND = {
     "matrix/m.c": include("base/a.h") + function("M", "A"),
     "solver/shared.h": "",
     "solver/policy/p.h": include("block/dense.h") + include("solver/shared.h"),
-    "solver/drive/d.h": include("solver/policy/p.h") + include("block/space.h"),
+    "solver/solve/d.h": include("solver/policy/p.h") + include("block/space.h"),
 }
 
 
@@ -40,6 +40,7 @@ SOUND = {
         ({"block/b.c": function("B", "M")}, "against the layers: src/block/b.c uses M"),
         ({"solver/basis/b.h": include("solver/policy/p.h")}, "against the layers"),
         ({"solver/shared.h": include("block/space.h")}, "hidden from the policy"),
+        ({"solver/solve/state.h": "", "solver/api/a.h": include("solver/solve/state.h")}, "private"),
         ({"solver/attic/x.h": ""}, "in no layer"),
     ],
 )

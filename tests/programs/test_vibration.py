@@ -122,7 +122,7 @@ LOPSIDED = [*np.linspace(1, 3.9, 30), 9, *[15.5] * 9, 15.8, *np.linspace(17, 40,
 @pytest.mark.parametrize(
     ("options", "completeness"),
     [
-        ((), "probed"),
+        ((), "proved"),
         (("-bjd_verify",), "proved"),
         (("-bjd_block_size", 1), "probed"),
         (("-bjd_pc_type", "none"), "probed"),

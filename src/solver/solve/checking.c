@@ -94,6 +94,19 @@ static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* In place of a heuristic: where random vectors are unfair to light parts, or a factorization has
+   proved affordable. */
+static PetscBool WantsCount(const BJDSolver *solver)
+{
+  const BJDProblem *problem = solver->problem;
+
+  return solver->probe.certificate.kind == BJD_CERTIFICATE_HEURISTIC && problem->hermitian &&
+         (BJDMassHidesLightParts(problem) ||
+          (solver->settings->check != BJD_CHECK_NONE && solver->pc.factor &&
+           solver->pc.factor->computed &&
+           solver->pc.factor->cost.seconds <= problem->context->account.work));
+}
+
 PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
 {
   BJDCertificate *certificate = &solver->outcome->certificate;
@@ -113,11 +126,9 @@ PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
   if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
 
   const PetscBool needsCount = solver->settings->verify || BJDProbeFailure(probe);
-  const PetscBool unfair = probe->certificate.kind == BJD_CERTIFICATE_HEURISTIC &&
-                           BJDMassHidesLightParts(solver->problem);
   if (solver->settings->check != BJD_CHECK_NONE && !certificate->kind && !needsCount)
     *certificate = probe->certificate;
-  if ((needsCount || unfair) && !solver->counted) PetscCall(Count(solver, needsCount));
+  if ((needsCount || WantsCount(solver)) && !solver->counted) PetscCall(Count(solver, needsCount));
   if (solver->outcome->reason) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(probe->stage == BJD_PROBE_PASSED ? RememberCertified(solver)
                                              : BJDProbeAdvance(probe, &solver->search, restarted));

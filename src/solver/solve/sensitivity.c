@@ -33,7 +33,7 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   /* The analysis of a graph without small separators would be in vain, and take long. */
   if (BJDCondition(pair) <= sensitiveCondition) PetscCall(BJDForecastFactor(problem->A, &forecast));
   if (forecast.pivoted.seconds > forecastError * seconds) PetscFunctionReturn(PETSC_SUCCESS);
-  /* Either answer ends the search, so the new factor may take the memory of the old. */
+  /* Either answer ends this solve, so the new factor may take the memory of the old. */
   PetscCall(BJDShiftedRelease(problem->shifted, solver->pc.factor));
   PetscCall(BJDSerialGather(problem->shifted, problem->A, problem->B, &pencil));
   /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */

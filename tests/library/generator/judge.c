@@ -17,8 +17,9 @@ static double Norm(PetscInt n, const Complex x[])
   return LAPACKE_zlange_work(LAPACK_COL_MAJOR, 'F', (int)n, 1, x, (int)n, NULL);
 }
 
-/* The rounding level of x, as docs/method.md defines it. A non-Hermitian eigenvector inherits those
-   of Schur vectors that the judge does not see, which may lie anywhere but on the penalties. */
+/* The rounding level of x, as docs/accuracy.md defines it. A non-Hermitian eigenvector inherits
+   those of Schur vectors that the judge does not see, which may lie anywhere but on the penalties.
+ */
 static PetscErrorCode RoundingLevel(const Problem *problem, const Answer *answer, PetscInt i,
                                     double *level)
 {
