@@ -99,6 +99,7 @@ library_files += \
   src/solver/problem/ties.c \
   src/solver/problem/weak_rows.c \
   src/solver/problem/weak_rows.h \
+  src/solver/query/answer.c \
   src/solver/query/best.c \
   src/solver/query/both_ends.c \
   src/solver/query/buckling.c \
@@ -107,12 +108,11 @@ library_files += \
   src/solver/query/frequency.c \
   src/solver/query/histogram.c \
   src/solver/query/interval.c \
-  src/solver/query/interval.h \
   src/solver/query/interval_vectors.c \
   src/solver/query/one_side.c \
-  src/solver/query/query.c \
   src/solver/query/query.h \
   src/solver/query/questions.c \
+  src/solver/query/slicing.h \
   src/solver/query/warnings.c \
   src/solver/result/digits.c \
   src/solver/result/digits.h \
@@ -136,8 +136,8 @@ library_files += \
   src/solver/solve/resources.h \
   src/solver/solve/sensitivity.c \
   src/solver/solve/slice.c \
-  src/solver/solve/solve.c \
   src/solver/solve/solve.h \
+  src/solver/solve/solve_goal.c \
   src/solver/solve/start.c \
   src/solver/solve/state.h \
   src/solver/spectrum/density.c \

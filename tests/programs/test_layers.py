@@ -17,6 +17,7 @@ def function(name, callee):
     return f"void {callee}(void); void {name}(void) {{ {callee}(); }}\n"
 
 
+STATE = "solver/solve/state.h"
 SOUND = {
     "base/a.h": "",
     "base/a.c": include("base/a.h") + function("A", "Outside"),
@@ -40,7 +41,7 @@ SOUND = {
         ({"block/b.c": function("B", "M")}, "against the layers: src/block/b.c uses M"),
         ({"solver/basis/b.h": include("solver/policy/p.h")}, "against the layers"),
         ({"solver/shared.h": include("block/space.h")}, "hidden from the policy"),
-        ({"solver/solve/state.h": "", "solver/api/a.h": include("solver/solve/state.h")}, "private"),
+        ({STATE: "", "solver/api/a.h": include(STATE)}, "private"),
         ({"solver/attic/x.h": ""}, "in no layer"),
     ],
 )

@@ -29,8 +29,8 @@ QUESTIONS = {
 
 def solve(bjd, write_matrix, name, *options):
     matrix, mass, question, key = QUESTIONS[name]
-    files = [write_matrix(matrix), *([] if mass is None else ["-mass", write_matrix(mass, "b.mtx")])]
-    result = bjd.solve(*files, "-bjd_nev", 4, *question, *options)
+    beside = [] if mass is None else ["-mass", write_matrix(mass, "b.mtx")]
+    result = bjd.solve(write_matrix(matrix), *beside, "-bjd_nev", 4, *question, *options)
     spectrum = scipy.linalg.eigvals(matrix.toarray(), None if mass is None else mass.toarray())
     np.testing.assert_allclose(key(result.values), np.sort(key(spectrum))[:4], atol=1e-7)
     return result.report
@@ -58,7 +58,7 @@ def test_own_preconditioners(bjd, write_matrix, name, given, used, method):
 
 
 def test_an_option_of_its_factor_asks_for_petsc(bjd):
-    words = "-model laplace3d:7 -bjd_nev 1 -bjd_pc_type cholesky -bjd_view".split()
+    words = ["-model", "laplace3d:7", "-bjd_nev", 1, "-bjd_pc_type", "cholesky", "-bjd_view"]
     assert "PC Object" not in bjd.solve(*words).stdout
     assert "PC Object" in bjd.solve(*words, "-bjd_pc_factor_mat_ordering_type", "nd").stdout
 

@@ -2,7 +2,7 @@
 #ifndef BJD_QUERY_H
 #define BJD_QUERY_H
 
-#include "solver/query/interval.h"
+#include "solver/query/slicing.h"
 
 /* What the caller hands over. All is borrowed. */
 typedef struct {
@@ -75,7 +75,7 @@ static inline BJDBlock BJDQueryVectors(const BJDQuery *query)
 /* questions.c. The query must be all zero, and keeps the result until it is reset. */
 PetscErrorCode BJDQueryAnswer(BJDQuery *query, const BJDTask *task);
 
-/* query.c: the same for a question that one chain of problems serves. It takes the place of a
+/* answer.c: the same for a question that one chain of problems serves. It takes the place of a
    former answer, whose work it adds to its own. */
 PetscErrorCode BJDQueryAnswerOnChain(BJDQuery *query, const BJDTask *task);
 PetscErrorCode BJDQueryReset(BJDQuery *query);

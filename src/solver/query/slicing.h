@@ -1,7 +1,7 @@
 /* The state of the question for an interval, which is searched slice by slice from below. Values
    are in the units of the last link. */
-#ifndef BJD_INTERVAL_H
-#define BJD_INTERVAL_H
+#ifndef BJD_SLICING_H
+#define BJD_SLICING_H
 
 #include "solver/solve/solve.h"
 
