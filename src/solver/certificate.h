@@ -31,7 +31,7 @@ static inline BJDCertificate BJDCertificateOfInertia(void)
 /* What holds for a result that rests on both. */
 static inline BJDCertificate BJDWeakerCertificate(BJDCertificate a, BJDCertificate b)
 {
-  return a.kind < b.kind || a.obstacle || (a.kind == b.kind && !a.byInertia && !b.obstacle) ? a : b;
+  return a.kind < b.kind || a.obstacle || (a.kind == b.kind && b.byInertia) ? a : b;
 }
 
 #endif

@@ -90,3 +90,29 @@ def test_contradictions(bjd, options, words):
 def test_certificate(bjd, options, certificate, completeness):
     report = bjd.solve("-model", *options.split()).report
     assert (report["certificate"], report["completeness"]) == (certificate, completeness)
+
+
+def test_a_method_that_cannot_serve_is_warned_of(bjd):
+    words = ["-model", "laplace3d:8", "-bjd_nev", 1, "-bjd_target", 0.5, "-bjd_method", "krylov"]
+    assert not bjd.solve(*words).report["warnings"]
+    (warning,) = bjd.solve(*words, "-bjd_pc_type", "none").report["warnings"]
+    assert "minres steps have taken its place" in warning
+
+
+def test_multigrid_leaves_an_interval_its_count(bjd):
+    words = ["-model", "laplace3d:10", "-bjd_interval", "2,2.3", "-bjd_pc_type", "multigrid"]
+    report = bjd.solve(*words).report
+    assert report["completeness"] == "proved"
+    assert any("not with the one that was asked for" in text for text in report["warnings"])
+
+
+def test_one_end_does_not_vouch_for_both(bjd):
+    words = ["-model", "laplace3d:8", "-bjd_which", "both_ends", "-bjd_conv", "abs"]
+    assert bjd.solve(*words, "-bjd_tol", 1e-18, status=2).report["certificate"] == "none"
+
+
+def test_a_resumed_interval_claims_no_more_than_its_checkpoint_shows(bjd):
+    words = ["-model", "laplace3d:11", "-bjd_interval", "1,1.5", "-bjd_pc_type", "none"]
+    first, second = (bjd.solve(*words, "-bjd_checkpoint", "saved") for _ in range(2))
+    np.testing.assert_allclose(second.values, first.values)
+    assert (first.report["certificate"], second.report["certificate"]) == ("bound", "heuristic")

@@ -125,6 +125,7 @@ static PetscErrorCode Gather(BJDQuery *query, BJDTask task, BJDSettings *setting
   settings->which = BJD_LARGEST_REAL;
   settings->nev = high;
   PetscCall(BJDQueryAnswerOnChain(query, &task));
+  if (outcome->reason != BJD_CONVERGED_TOL && low) outcome->certificate.kind = BJD_CERTIFICATE_NONE;
   if (outcome->reason != BJD_CONVERGED_TOL || !low) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscBool cutsCluster = query->cutsCluster;
   const BJDCertificate certificate = outcome->certificate;

@@ -56,8 +56,9 @@ PetscErrorCode BJDQueryPrepare(BJDQuery *query, const BJDTask *task)
   PetscBool invariant;
 
   PetscFunctionBegin;
+  query->settings = *task->settings;
   *resources = (BJDResources){
-      .settings = task->settings, .callbacks = task->callbacks, .userA = task->userA};
+      .settings = &query->settings, .callbacks = task->callbacks, .userA = task->userA};
   PetscCall(BuildChain(task, PETSC_TRUE, &resources->problem));
   PetscCall(BJDSolverCreate(resources, task->deflation, &invariant, &query->solver));
   if (invariant || resources->problem->hermitian) PetscFunctionReturn(PETSC_SUCCESS);

@@ -160,6 +160,21 @@ static PetscErrorCode SearchSlice(BJDQuery *query, BJDGoal goal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* What holds before any slice is searched, which can only weaken it. A checkpoint does not tell on
+   what its settled pairs rest. */
+static BJDCertificate FirstCertificate(const BJDQuery *query)
+{
+  const BJDSettings *settings = query->resources.settings;
+  const BJDSlicing *slicing = &query->slicing;
+
+  if (slicing->counted) return BJDCertificateOfInertia();
+  if (settings->check == BJD_CHECK_NONE && !settings->verify) return (BJDCertificate){0};
+  if (slicing->front > slicing->ends[0])
+    return (BJDCertificate){.kind = BJD_CERTIFICATE_HEURISTIC, .method = "checkpoint"};
+  return settings->verify ? BJDCertificateOfInertia()
+                          : (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = "spectrum"};
+}
+
 static PetscErrorCode SearchSlices(BJDQuery *query)
 {
   BJDSlicing *slicing = &query->slicing;
@@ -167,11 +182,7 @@ static PetscErrorCode SearchSlices(BJDQuery *query)
   PetscFunctionBegin;
   slicing->slice = (BJDSlice){
       .pairs = &slicing->pairs, .starts = &slicing->starts, .save = SaveIfDue, .context = query};
-  /* What holds for an interval beyond the bounds of the spectrum, and at most for its slices. */
-  slicing->certificate = slicing->counted ? BJDCertificateOfInertia()
-                                          : (BJDCertificate){.kind = BJD_CERTIFICATE_COUNT,
-                                                             .method = "bounds",
-                                                             .byInertia = PETSC_TRUE};
+  slicing->certificate = FirstCertificate(query);
   for (BJDGoal goal; !query->outcome.reason;) {
     PetscCall(BJDArenaRewind(&query->resources.problem->context->arena, NULL));
     if (slicing->counted) PetscCall(BJDCountsNextSlice(query, &goal));

@@ -21,6 +21,7 @@ typedef struct {
 } BJDHistogram;
 
 typedef struct {
+  BJDSettings settings; /* of the present chain */
   BJDResources resources;
   BJDSolver *solver;
   PetscInt requested; /* pairs to return */

@@ -32,6 +32,32 @@ static PetscErrorCode ExplainFailure(BJDQuery *query)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WarnOfUnusedChoices(BJDQuery *query)
+{
+  const BJDSettings *settings = query->resources.settings;
+  const BJDSearch *search = BJDQuerySearch(query);
+  const BJDExpansion *expansion = search->plan.expansion;
+  const BJDPreconditionerTraits *K = &search->expander.K->traits;
+  const char *pc = K->name ? K->name : PCNONE;
+  BJDNotes *warnings = &query->resources.warnings;
+
+  PetscFunctionBegin;
+  if (!expansion || search->plan.dense) PetscFunctionReturn(PETSC_SUCCESS);
+  if (settings->method == BJD_METHOD_KRYLOV && !expansion->arnoldi && !expansion->lanczos &&
+      !expansion->krylovSchur)
+    PetscCall(BJDNote(
+        warnings,
+        "The Krylov-Schur method does not suit this problem, so %s steps have taken its place.",
+        expansion->name));
+  if ((settings->wantsFactor && K->quality != BJD_PC_EXACT) ||
+      (settings->wantsMultigrid && strcmp(pc, BJD_PCMULTIGRID) != 0))
+    PetscCall(BJDNote(warnings,
+                      "The search has ended with the preconditioner %s, and not with the one that "
+                      "was asked for; -bjd_view tells how.",
+                      pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDQueryWarn(BJDQuery *query)
 {
   const PetscBool presumed = BJDProblemRoot(query->resources.problem)->presumed;
@@ -48,6 +74,7 @@ PetscErrorCode BJDQueryWarn(BJDQuery *query)
     PetscCall(BJDNote(
         warnings, "The deflated vectors are not orthogonal to the eigenvectors of the problem: "
                   "pairs and residuals are those of the problem restricted to their complement."));
+  PetscCall(WarnOfUnusedChoices(query));
   PetscCall(ExplainFailure(query));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -74,7 +74,8 @@ static BJDStatus Status(const BJDSolver *solver)
       .hasFilter = pc->filter.degree > 0,
       .noMultigrid = pc->noMultigrid,
       .analysed = pc->factor != NULL,
-      .noFactor = pc->noFactor || (solver->settings->wantsMultigrid && !pc->noMultigrid),
+      .noFactor = pc->noFactor || (solver->settings->wantsMultigrid && !pc->noMultigrid &&
+                                   solver->policy.goal.order == BJD_SMALLEST_REAL),
       .factor = pc->factor ? pc->factor->cost : (BJDFactorCost){0}};
 }
 

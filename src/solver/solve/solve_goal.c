@@ -233,13 +233,13 @@ static PetscErrorCode Conclude(BJDSolver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDSolveGoal(BJDSolver *solver, const BJDRequest *request, BJDOutcome *outcome)
+static PetscErrorCode Solve(BJDSolver *solver)
 {
+  const BJDRequest *request = solver->request;
+  BJDOutcome *outcome = solver->outcome;
   const BJDPreconditioning *pc = &solver->pc;
 
   PetscFunctionBegin;
-  solver->request = request;
-  solver->outcome = outcome;
   PetscCall(BJDResultReset(&outcome->result));
   outcome->reason = BJD_CONVERGED_ITERATING;
   outcome->lostPairs = PETSC_FALSE;
@@ -254,4 +254,14 @@ PetscErrorCode BJDSolveGoal(BJDSolver *solver, const BJDRequest *request, BJDOut
   PetscCall(Search(solver));
   PetscCall(request->slice.pairs ? BJDSliceEnd(solver) : Conclude(solver));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSolveGoal(BJDSolver *solver, const BJDRequest *request, BJDOutcome *outcome)
+{
+  solver->request = request;
+  solver->outcome = outcome;
+  const PetscErrorCode error = Solve(solver);
+  solver->request = NULL;
+  solver->outcome = NULL;
+  return error;
 }
