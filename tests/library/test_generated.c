@@ -48,7 +48,8 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    weak rows; graded general shells; copies of a complex pair; values below an absolute tolerance; a
    repair that loses the pairs of another slice; massless rows that look like ties; copies that are
    parallel in the given units; a shell whose heavy rows hide its asymmetry; a rounded common null
-   vector; close values beside heavy rows; tiny negative masses in rotated rows. */
+   vector; close values beside heavy rows; sensitive copies in odd units; tiny negative masses in
+   rotated rows. */
 static const PetscInt disguisedSeeds[] = {900036,
                                           900267,
                                           940080,
@@ -69,6 +70,7 @@ static const PetscInt disguisedSeeds[] = {900036,
                                           726052,
                                           10721067,
                                           728004,
+                                          720044,
                                           PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
                                           PetscDefined(USE_COMPLEX) ? 9701943 : 9001981};
 

@@ -14,7 +14,14 @@ static PetscBool HasCopy(BJDPairList list, PetscInt j)
 }
 
 /* At a multiple value itself, the rounding errors of a factorization would turn all its vectors
-   into one. A little beside it, the inverse treats them alike. */
+   into one. A little beside it, the inverse treats them alike. But where the value is sensitive,
+   the offset remains as the residual. */
+static PetscReal OffsetOfCopies(const BJDProblem *root, const BJDPair *pair)
+{
+  return fmin(nearbyShare * (cabs(pair->value) + root->A->profile.smallestSum),
+              fmax(0.1 * pair->tolerance, 100 * pair->rounding) / pair->normBx);
+}
+
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list)
 {
   BJDSerial pencil;
@@ -28,8 +35,7 @@ PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJD
     const BJDPair *pair = &list.pairs[j];
     end = j + 1 + (pair->part == 1);
     if (pair->residual <= pair->tolerance || (copies && !HasCopy(list, j))) continue;
-    const PetscReal offset =
-        copies * nearbyShare * (cabs(pair->value) + root->A->profile.smallestSum);
+    const PetscReal offset = copies ? OffsetOfCopies(root, pair) : 0;
     const PetscBool spoilt = pair->residual > spoiltShortfall * pair->tolerance;
     PetscCall(BJDSerialFetch(BJDColumns(list.vectors, j, end), z));
     if (pencil.rows)
