@@ -215,6 +215,7 @@ static PetscErrorCode Assess(Judge *judge, BJDDigits *digits)
     if (pair->residual <= pair->rounding) continue;
     const Value value = ValueOfResult(pair);
     digits->shortfall = fmax(digits->shortfall, value.error / (firstDigit * value.modulus));
+    digits->slack = fmax(digits->slack, judge->problem->tol / pair->tested);
     if (digits->improvable < 0 || pair->column < digits->improvable)
       digits->improvable = pair->column;
   }

@@ -23,6 +23,7 @@ typedef struct {
   PetscInt lacking;      /* the pairs without a digit, which are marked as not converged */
   PetscInt improvable;   /* the first column among them whose residual can still fall, or -1 */
   PetscReal shortfall;   /* by which factor it should */
+  PetscReal slack; /* the tolerance over the least residual of a pair that lacks digits, or 0 */
 } BJDDigits;
 
 /* For tested pairs of this problem, whose columns are those of `vectors`. It may lower their error

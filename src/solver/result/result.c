@@ -352,6 +352,7 @@ static PetscErrorCode Conclude(const BJDBasis *basis, const BJDSurroundings *aro
   if (result->converged && digits.lacking && digits.improvable >= 0) {
     result->converged = PETSC_FALSE;
     result->shortfall = digits.shortfall;
+    result->slack = digits.slack;
     result->improvable =
         problem->hermitian && !basis->extraction.petrov ? digits.improvable : basis->found.deflated;
   } else if (result->converged && digits.lacking && rejects) {

@@ -17,6 +17,7 @@ typedef struct {
   PetscBool constrained; /* the deflated vectors exert forces on the eigenvectors */
   PetscBool undeflated;  /* the eigenvectors have their share of the deflated ones */
   PetscReal shortfall;   /* the largest ratio of a residual to its tolerance */
+  PetscReal slack; /* the tolerance over the least residual of a pair that lacks digits, or 0 */
   const char *rejection; /* NULL, or why small residuals do not make it right */
   /* Of a non-Hermitian search: its own pairs before any map, in the arena. */
   PetscInt schurCount;

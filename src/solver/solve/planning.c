@@ -369,6 +369,9 @@ PetscErrorCode BJDSolverRepair(BJDSolver *solver, PetscInt first)
   const PetscReal shortfall = solver->outcome->result.shortfall;
 
   PetscFunctionBegin;
+  /* A pair that lacks digits may have been locked far below its threshold. */
+  solver->policy.plan.strictness =
+      fmin(solver->policy.plan.strictness, 1 / fmax(1, solver->outcome->result.slack));
   /* A few heavy rows hold an erratic share of the residual, and may magnify it by any factor. */
   solver->policy.plan.strictness /=
       fmax(repairTightening,
