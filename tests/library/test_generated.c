@@ -48,8 +48,8 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    weak rows; graded general shells; copies of a complex pair; values below an absolute tolerance; a
    repair that loses the pairs of another slice; massless rows that look like ties; copies that are
    parallel in the given units; a shell whose heavy rows hide its asymmetry; a rounded common null
-   vector; close values beside heavy rows; sensitive copies in odd units; tiny negative masses in
-   rotated rows. */
+   vector; close values beside heavy rows; sensitive copies in odd units; heavy rows with other
+   units than their columns; tiny negative masses in rotated rows. */
 static const PetscInt disguisedSeeds[] = {900036,
                                           900267,
                                           940080,
@@ -71,8 +71,12 @@ static const PetscInt disguisedSeeds[] = {900036,
                                           10721067,
                                           728004,
                                           720044,
+                                          720080,
                                           PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
-                                          PetscDefined(USE_COMPLEX) ? 9701943 : 9001981};
+                                          9001981};
+/* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
+   digits in double precision, so the solver may give up, but must not overlook it. */
+static const PetscInt borderlineSeed = 9701943;
 
 typedef struct {
   PetscInt family, first, count, lapackRows;
@@ -276,6 +280,8 @@ int main(int argc, char **argv)
   options.disguise = options.disguise || plain;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(disguisedSeeds); i++)
     PetscCall(TryAndCount(disguisedSeeds[i], &options, tally, &total));
+  Outcome borderline = RIGHT;
+  if (plain) PetscCall(Try(borderlineSeed, &options, &borderline));
   options.disguise = PETSC_FALSE;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
     PetscCall(FindFamily(defaultFamilies[i], &options.family));
@@ -288,5 +294,5 @@ int main(int argc, char **argv)
                         total, tally[RIGHT], tally[STAGNATED], tally[STOPPED], tally[WRONG],
                         tally[FAILED], tally[UNPROVED], tally[UNCHECKED]));
   PetscCall(PetscFinalize());
-  return tally[RIGHT] != total;
+  return tally[RIGHT] != total || (borderline != RIGHT && borderline != STAGNATED);
 }

@@ -10,8 +10,9 @@
 #include "solver/problem/problem.h"
 #include "solver/problem/weak_rows.h"
 
-static const double widestUnits = 1e60; /* derived: a product of four does not overflow */
-enum { EQUILIBRATING_SWEEPS = 30 };     /* limit */
+static const double widestUnits = 1e60;  /* derived: a product of four does not overflow */
+static const double settledSpread = 1.3; /* derived: a row that holds two columns has sqrt(2) */
+enum { EQUILIBRATING_SWEEPS = 30, SETTLING_SWEEPS = 70 }; /* limit */
 
 enum { ROWS, COLUMNS };
 
@@ -195,14 +196,21 @@ static PetscErrorCode StartFromDiagonals(Scaling *s)
 /* *spread <- the largest L_i R_j over the smallest. */
 static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
 {
-  double extremes[2][2] = {{0}}, change = INFINITY;
+  double extremes[2][2] = {{0}}, change = INFINITY, widest = 1;
 
   PetscFunctionBegin;
   for (int side = 0; side < s->sides; side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
   if (withA && s->sides == 1 && s->problem->A->aij && s->problem->B->aij)
     PetscCall(StartFromDiagonals(s));
-  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++)
+  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++) {
+    PetscCall(Sweep(s, withA, &change));
+    widest = fmax(widest, change);
+  }
+  /* A heavy row has shrunk the columns that it meets, and now holds up several of them. That shows
+     only as a small excess of its sum, and takes many sweeps to undo. */
+  const PetscBool settles = withA && s->sides == 2 && widest > unevenUnits;
+  for (int sweep = 0; settles && sweep < SETTLING_SWEEPS && change > settledSpread; sweep++)
     PetscCall(Sweep(s, withA, &change));
   for (int side = 0; side < 2; side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) {
