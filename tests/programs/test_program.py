@@ -6,6 +6,7 @@ import pty
 import resource
 import signal
 import stat
+import subprocess
 
 import numpy as np
 import pytest
@@ -198,6 +199,15 @@ def test_progress_on_a_terminal_then_a_signal(bjd, tmp_path, number, ranks):
     os.close(screen)
     assert result.status == 3
     assert json.loads((tmp_path / "r.json").read_text())["reason"] == "interrupted"
+
+
+def test_a_signal_after_an_error_changes_nothing(bjd):
+    """mpirun sends one to the ranks that are still in MPI_Finalize() when the first has ended."""
+    source = "#include <signal.h>\nint MPI_Finalize(void) { return raise(SIGTERM); }\n"
+    library = bjd.folder / "late_signal.so"
+    compiler = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    assert "cannot open" in bjd.refusal("absent.mtx", env={"LD_PRELOAD": str(library)})
 
 
 def test_table_does_not_follow_the_progress_on_its_line(bjd):

@@ -1,5 +1,6 @@
 #include "app/common/failure.h"
 #include "app/common/progress.h"
+#include "app/common/signals.h"
 #include "app/common/status.h"
 #include <stdbool.h>
 #include <time.h>
@@ -109,6 +110,8 @@ void FailureExitIfAny(MPI_Comm comm, const char *program, PetscErrorCode error)
   if (!error || size == 1) (void)MPI_Wait(&request, MPI_STATUS_IGNORE);
   else if (!CompletesSoon(&request)) ExitWithoutTheOthers(comm, rank, size, program, error);
   if (first == size) return;
+  /* mpirun signals the other ranks as soon as one has ended, which is no news to report. */
+  SignalsDefer(NULL, NULL);
   if (first == rank) PrintMessage(program, error);
   /* PETSc's objects may be half built, so nothing of PETSc is finalized. */
   (void)MPI_Finalize();
