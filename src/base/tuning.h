@@ -9,10 +9,10 @@
 #include <float.h>
 
 /* Costs, in seconds or per second; all nominal. */
-static const double analysisLatency = 5e-3, analysisSecondsPerNonzero = 3e-7;
-static const double supernodalFlops = 2e10; /* of the BLAS, as in MUMPS */
-static const double factorScaling = 0.7;    /* the power of the threads that it gains */
-static const double blasScaling = 0.25;     /* the same where only the BLAS has threads */
+static const double analysisSeconds[] = {5e-3, 2e-8, 2e-6}; /* fixed, per nonzero, per row */
+static const double supernodalFlops = 2e10;                 /* of the BLAS, as in MUMPS */
+static const double factorScaling = 0.7; /* the power of the threads that it gains */
+static const double blasScaling = 0.25;  /* the same where only the BLAS has threads */
 static const double factorSeconds[] = {2e-3, 2e-8, 1e-6}; /* fixed, per entry, per row */
 static const double solveSeconds[] = {5e-5, 1e-9, 1e-7};  /* the same, for one column */
 static const double frontalFlops = 5e10; /* of src/direct, and the rest of its time: */

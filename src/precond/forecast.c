@@ -53,10 +53,11 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   const double flops = share * share * ownFlops + 2 * halo * halo * halo;
   forecast->depth = largest[0] * cbrt(ranks);
   forecast->factor = (BJDFactorCost){
-      .seconds = BJDFrontalSeconds(flops, entries, rows / ranks, machine) +
+      .seconds = BJDFrontalSeconds(BJD_PARTS * BJD_PARTS * flops, BJD_PARTS * entries, rows / ranks,
+                                   machine) +
                  BJDDissectionSeconds(rows / ranks, A->nonzeros / ranks, threads) / 4,
-      .columnSeconds = BJDSweepSeconds(entries, rows / ranks, machine),
-      .bytes = sizeof(double) * entries};
+      .columnSeconds = BJD_PARTS * BJDSweepSeconds(BJD_PARTS * entries, rows / ranks, machine),
+      .bytes = sizeof(PetscScalar) * entries};
   PetscCall(BJDCoreSharingCreate(context, &sharing));
   /* MUMPS factors a complex matrix as a real one of twice the size. */
   forecast->pivoted =

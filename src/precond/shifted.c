@@ -117,7 +117,9 @@ static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactor
   else
     PetscCall(BJDFactorAnalyze(shifted->space, matrix, kind, shifted->budget.host,
                                FindLike(shifted, pattern), &slot->factor));
-  if (!paid) context->account.work += BJDAnalysisSeconds(slot->factor->nonzeros);
+  if (!paid)
+    context->account.work +=
+        BJDAnalysisSeconds((double)shifted->space->globalRows, slot->factor->nonzeros);
   /* One that has failed or was stopped serves no other matrix. */
   *slot = (BJDFactorSlot){slot->factor, isfinite(slot->factor->cost.bytes) ? pattern : ~pattern,
                           PETSC_TRUE, PETSC_TRUE};

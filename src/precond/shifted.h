@@ -23,6 +23,11 @@ typedef struct {
   BJDFactorSlot slots[BJD_MAX_FACTORS];
 } BJDShifted;
 
+static inline double BJDOperatorAnalysisSeconds(const BJDOperator *op)
+{
+  return BJDAnalysisSeconds((double)op->space->globalRows, op->nonzeros);
+}
+
 /* Before each solve. gigabytes is the user's limit, or 0. */
 PetscErrorCode BJDShiftedBegin(BJDShifted *shifted, BJDSpace *space, double gigabytes);
 PetscErrorCode BJDShiftedReset(BJDShifted *shifted);

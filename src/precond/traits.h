@@ -13,6 +13,7 @@ typedef struct {
   BJDQuality quality;
   PetscBool definite;   /* taken for Hermitian positive definite */
   PetscBool proven;     /* and known to be */
+  PetscBool outside;    /* its inertia shows no finite eigenvalue beyond its shift */
   PetscBool single;     /* corrections lose nothing in single precision with it */
   PetscBool relaxed;    /* exact but for small pivots, which leave a few digits */
   PetscBool onKernels;  /* a panel costs little more than a column */
@@ -26,7 +27,7 @@ typedef struct {
   double seconds, columnSeconds, bytes, deviceBytes;
 } BJDFactorCost;
 
-/* What a look at the graph of a real symmetric matrix foretells. */
+/* What a look at the graph of a Hermitian matrix foretells. */
 typedef struct {
   BJDFactorCost factor;  /* by Cholesky's method, with its analysis */
   BJDFactorCost pivoted; /* inside the spectrum */
@@ -34,9 +35,9 @@ typedef struct {
   PetscBool knowsModes;  /* some vectors that the matrix nearly annihilates, as multigrid needs */
 } BJDForecast;
 
-static inline double BJDAnalysisSeconds(double nonzeros)
+static inline double BJDAnalysisSeconds(double rows, double nonzeros)
 {
-  return analysisLatency + analysisSecondsPerNonzero * nonzeros;
+  return analysisSeconds[0] + analysisSeconds[1] * nonzeros + analysisSeconds[2] * rows;
 }
 
 #endif

@@ -14,6 +14,7 @@
 typedef struct {
   BJDWhich order; /* by the real part, by the largest magnitude, or by the distance to the target */
   PetscScalar target;
+  PetscReal side; /* 1 or -1 if only the values above or below the target count; else 0 */
   /* The order names one end of a real spectrum, but found values compete by their moduli. */
   PetscBool eitherEnd;
   PetscReal radius; /* values of a larger modulus count as infinite */
@@ -43,7 +44,8 @@ static inline PetscReal BJDGoalKey(const void *context, BJDComplex value)
   if (!isfinite(cabs(value)) || cabs(value) > goal->radius) return INFINITY;
   if (goal->order == BJD_SMALLEST_REAL) return creal(value);
   if (goal->order == BJD_LARGEST_REAL) return -creal(value);
-  return goal->order == BJD_LARGEST_MAGNITUDE ? -cabs(value) : cabs(value - goal->target);
+  if (goal->order == BJD_LARGEST_MAGNITUDE) return -cabs(value);
+  return goal->side * creal(value - goal->target) < 0 ? INFINITY : cabs(value - goal->target);
 }
 
 /* The same for a found value, which may come from either end. */

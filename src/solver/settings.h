@@ -13,6 +13,7 @@ typedef struct {
   PetscBool hasTarget;
   PetscBool byFrequency; /* nearness to the target is measured between square roots */
   BJDWhich partOf;       /* the order that this solve is a step of, if that needs a real spectrum */
+  PetscReal side;        /* of the target, that this step should keep to if it can; or 0 */
   PetscBool buckling;
   PetscBool hasInterval;
   PetscReal interval[2];

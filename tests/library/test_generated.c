@@ -49,7 +49,9 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    repair that loses the pairs of another slice; massless rows that look like ties; copies that are
    parallel in the given units; a shell whose heavy rows hide its asymmetry; a rounded common null
    vector; close values beside heavy rows; sensitive copies in odd units; heavy rows with other
-   units than their columns; tiny negative masses in rotated rows. */
+   units than their columns; tiny negative masses in rotated rows; masses just above none; a Schur
+   vector on heavier rows than its eigenvector; fixed rows that hide a similarity's harm; copies
+   that few digits split. */
 static const PetscInt disguisedSeeds[] = {900036,
                                           900267,
                                           940080,
@@ -73,7 +75,9 @@ static const PetscInt disguisedSeeds[] = {900036,
                                           720044,
                                           720080,
                                           PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
-                                          9001981};
+                                          9001981,
+                                          PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
+                                          PetscDefined(USE_COMPLEX) ? 761590 : 9729802};
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
    digits in double precision, so the solver may give up, but must not overlook it. */
 static const PetscInt borderlineSeed = 9701943;

@@ -17,6 +17,7 @@ typedef struct {
   PetscBool refuted;          /* the inertia has shown that a bound missed a value */
   PetscBool suspects; /* the power bound has failed, so only a tie or a better value will do */
   PetscBool repeats;  /* it has given up once, and now spends more on bounds */
+  PetscBool mayDefer; /* to a count, where no bound suits. It then passes without a certificate. */
   PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
 } BJDProbe;
 

@@ -23,8 +23,9 @@ PetscErrorCode BJDInertiaCount(const BJDProblem *problem, PetscReal point, Petsc
 
 PetscErrorCode BJDInertiaMassless(const BJDProblem *problem, PetscReal side, PetscInt *massless)
 {
-  *massless = 0;
-  if (!problem->mass.singular) return PETSC_SUCCESS;
+  /* A saddle point with a definite block has a negative pivot for each constraint. */
+  *massless = problem->mass.multipliers;
+  if (!problem->mass.singular || *massless) return PETSC_SUCCESS;
   return BJDShiftedCountNegative(problem->shifted,
                                  BJDSingularBeyond(problem, problem->A->aij, side), massless, NULL);
 }
@@ -42,8 +43,8 @@ static PetscErrorCode CountBetter(const BJDProblem *problem, const BJDGoal *goal
     PetscCall(BJDInertiaCount(problem, side * key, side, 0, count));
     if (*count > 0) PetscCall(BJDInertiaMassless(problem, side, &unwanted));
   } else if (key > 0) {
-    PetscCall(BJDInertiaCount(problem, target + key, 1, 0, count));
-    PetscCall(BJDInertiaCount(problem, target - key, 1, 0, &unwanted));
+    PetscCall(BJDInertiaCount(problem, target + (goal->side < 0 ? 0 : key), 1, 0, count));
+    PetscCall(BJDInertiaCount(problem, target - (goal->side > 0 ? 0 : key), 1, 0, &unwanted));
   }
   *count = *count < 0 || unwanted < 0 ? -1 : *count - unwanted;
   PetscFunctionReturn(PETSC_SUCCESS);

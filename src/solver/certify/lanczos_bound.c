@@ -1,6 +1,7 @@
-/* The probe inside a Hermitian spectrum, for a search on T = inverse B. With the found pairs
-   deflated, a missed eigenvalue gives T one beyond a bar. The Lanczos polynomials of random vectors
-   bound their share of any such eigenvector, as in block/definite.c. */
+/* The probe of a Hermitian problem without a definite preconditioner, for a search on T = inverse
+   B. With the found pairs deflated, a missed eigenvalue gives T one beyond a bar. The Lanczos
+   polynomials of random vectors bound their share of any such eigenvector, as in block/definite.c.
+ */
 #include "solver/certify/certify.h"
 
 static const double guardOverlap = 1e-3; /* trial: of a missed vector, squared */
@@ -17,7 +18,8 @@ typedef struct {
 
 /* Active vectors are deflated too, which widens the gap. One with the uncertainty e at the distance
    d from the region holds at most e / d of a missed eigenvector. *overlap <- the sum of those
-   squares. One that has converged counts as found. */
+   squares. One that has converged counts as found. On one side of a target only those serve,
+   since the values of T on the other have no limit. */
 static PetscErrorCode TrustGuards(const BJDSearch *search, PetscReal radius, PetscInt *trusted,
                                   PetscReal *overlap)
 {
@@ -34,7 +36,7 @@ static PetscErrorCode TrustGuards(const BJDSearch *search, PetscReal radius, Pet
     const PetscReal distance = BJDGoalKey(&search->plan.goal, pair->value) - radius;
     if (pair->residual <= 10 * pair->tolerance && distance > -BJDResolution(pair)) continue;
     const PetscReal sum = *overlap + PetscSqr(BJDUncertainty(pair) / distance);
-    if (!(distance > 0 && sum <= guardOverlap)) break;
+    if (search->plan.goal.side != 0 || !(distance > 0 && sum <= guardOverlap)) break;
     *overlap = sum;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -48,6 +50,7 @@ static PetscErrorCode Settle(Test *test, BJDBlock x, PetscReal lengths[])
 
   PetscFunctionBegin;
   if (problem->eliminated.rows) PetscCall(BJDBlockWeigh(x, problem->eliminated.mask, x));
+  if (problem->mass.mask) PetscCall(BJDBlockWeigh(x, problem->mass.mask, x));
   PetscCall(BJDBlockProjectOut(test->Q, test->BQ, x));
   PetscCall(BJDOperatorApply(problem->B, x, test->image));
   PetscCall(BJDBlockDots(1, &x, test->image, squares));
@@ -106,8 +109,8 @@ static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar
   while (bound > allowed && isfinite(bound) && !stopped && r->steps < FLOOR_STEPS &&
          (r->steps < LEAST_DEFINITE_STEPS || *work < deadline)) {
     PetscCall(Step(test));
-    bound = BJDRecurrenceBound(r, bar, -1);
-    if (test->T.eitherSign) bound = fmax(bound, BJDRecurrenceBound(r, -bar, 1));
+    bound = test->T.negative ? 0 : BJDRecurrenceBound(r, bar, -1);
+    if (test->T.eitherSign || test->T.negative) bound = fmax(bound, BJDRecurrenceBound(r, -bar, 1));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
   }
   if (bound <= allowed && !stopped) *outcome = BJD_BOUND_HOLDS;
@@ -129,7 +132,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   const PetscReal radius = PetscMin(last.key, plan->goal.reach);
   PetscCall(BJDExpanderTransform(&search->expander, 0, &test.T));
   const PetscReal bar = test.T.type->leastModulus(&test.T, radius);
-  if (bar == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!(bar > 0 && isfinite(bar))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TrustGuards(search, radius, &trusted, &overlap));
   test.Q = BJDColumns(search->basis.V, 0, search->basis.fixed + trusted);
   test.BQ = BJDColumns(search->basis.found.BQ, 0, test.Q.width);
@@ -143,7 +146,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
-  return !probe->refuted && search->plan.expansion->lanczos && !BJDGoalIsEnd(&search->plan.goal);
+  return !probe->refuted && search->plan.expansion->lanczos && !search->plan.cgBound;
 }
 
 const BJDBound BJDLanczosBound = {"lanczos", Applies, Run};

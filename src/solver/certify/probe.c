@@ -22,7 +22,7 @@ static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, Petsc
       PetscMin(best->key, BJDGoalKey(&search->plan.goal, best->value)) - last.key;
   const PetscReal visible = fmax(distance * best->normBx, best->tolerance) /
                             sqrt(fmax(search->problem->balance.spread, 1));
-  *threshold = fmax(fraction * visible, best->rounding);
+  *threshold = fmax(isfinite(visible) ? fraction * visible : 0, best->rounding);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -46,7 +46,7 @@ static PetscErrorCode IsResolved(BJDSearch *search, PetscInt columns, PetscBool 
   *resolved = PETSC_FALSE;
   if (!search->ritz.measured) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Threshold(search, columns, &threshold));
-  *resolved = best->residual <= threshold;
+  *resolved = best->residual <= threshold && isfinite(best->key);
   for (BJDPair *pair = best; pair < best + search->ritz.measured; pair++)
     pair->threshold = fmin(pair->threshold, threshold);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -154,6 +154,10 @@ static PetscErrorCode Begin(BJDProbe *probe, BJDSearch *search, PetscBool *resta
   if (bound) PetscCall(BJDIsStopped(search->expander.stop, &stopped));
   probe->stage = BJD_PROBE_WAITING;
   if (stopped) PetscFunctionReturn(PETSC_SUCCESS);
+  if (outcome == BJD_BOUND_UNFIT && probe->mayDefer && !probe->refuted) {
+    Pass(probe, search, BJD_CERTIFICATE_NONE, NULL);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   probe->suspects = outcome == BJD_BOUND_SUSPECT;
   PetscCall(Restart(probe, search, outcome != BJD_BOUND_UNFIT));
   *restarted = search->basis.size > search->basis.fixed;

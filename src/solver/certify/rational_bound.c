@@ -171,7 +171,7 @@ static PetscErrorCode FilterAtEnd(Filter *filter, const BJDPair *last, BJDBoundO
   BJDFactor *factor;
 
   PetscFunctionBegin;
-  if (4 * BJDAnalysisSeconds(search->problem->A->nonzeros) > affordable)
+  if (4 * BJDOperatorAnalysisSeconds(search->problem->A) > affordable)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDShiftedAnalyze(problem->shifted,
                               BJDProblemShift(problem, problem->A->aij, ladder.widest, 1),

@@ -118,7 +118,8 @@ static PetscErrorCode Extract(BJDKrylovSchur *k, PetscInt sorted)
   PetscCall(BJDArenaArray(&context->arena, size, &form->coupled));
   PetscCall(BJDDenseCreate(&context->arena, size, size, &form->right));
   for (PetscInt j = 0, low = 0, high = size - 1; j < size; j++) {
-    const PetscInt from = k->T.eitherSign && -ascending[low] > ascending[high] ? low++ : high--;
+    const PetscBool lowest = k->T.eitherSign ? -ascending[low] > ascending[high] : k->T.negative;
+    const PetscInt from = lowest ? low++ : high--;
     form->values[j] = ascending[from];
     BJDDenseCopy(BJDDensePart(vectors, 0, from, size, 1), BJDDensePart(form->right, 0, j, size, 1));
   }

@@ -34,7 +34,7 @@ BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *sta
 {
   const BJDFacts *facts = &policy->facts;
   const BJDFilterForecast *filter = &status->filter;
-  const double analysis = BJDAnalysisSeconds(facts->nonzeros);
+  const double analysis = BJDPolicyAnalysisSeconds(policy);
   const PetscBool mayFactor =
       BJDPolicyMayPrecondition(policy) && BJDPolicyMayUseFactors(policy) && !status->noFactor;
   /* The rows of a graded matrix stretch its spectrum, which a diagonal preconditioner undoes. */
@@ -57,14 +57,15 @@ BJDDecision BJDPolicyWeighInterior(const BJDPolicy *policy, const BJDStatus *sta
                ? BJDPolicyFactor(status, "iterations are slow near a target")
                : (BJDDecision){0};
 
-  if (factor > provenSeconds && !filter->known && filter->densitySeconds < weighingShare * factor &&
+  /* A look at the graph may err severalfold. */
+  const double least = status->analysed ? factor : factor / forecastError;
+  if (least > provenSeconds && !filter->known && filter->densitySeconds < weighingShare * factor &&
       factor > sparsestShare * filter->seconds)
     return (BJDDecision){BJD_MEASURE_DENSITY, NULL};
   const double margin = BJDGoalIsRegion(&policy->goal) ? forecastMargin : 1;
-  /* A look at the graph may err severalfold, so a cheap analysis is worth having. */
   if (factor <= provenSeconds || !filter->known || factor <= margin * filter->seconds ||
       (!status->analysed && analysis < weighingShare * filter->seconds &&
-       factor < forecastError * margin * filter->seconds))
+       least < margin * filter->seconds))
     return BJDPolicyFactor(status, "iterations are slow near a target");
   return (BJDDecision){BJD_USE_FILTER, "it is forecast to be faster than a factorization"};
 }

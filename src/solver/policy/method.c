@@ -34,7 +34,8 @@ static PetscBool IsCycle(const BJDPreconditionerTraits *K)
   return K->quality == BJD_PC_STRONG && K->onKernels && K->single;
 }
 
-/* Only a minimum principle keeps the null space of a singular B in check. */
+/* Only a minimum principle keeps the null space of a singular B in check, unless that is its empty
+ * rows. */
 static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTraits *K)
 {
   const BJDFacts *facts = &policy->facts;
@@ -43,7 +44,9 @@ static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTr
          !policy->ruledOut[BJD_MEANS_LANCZOS] &&
          (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) && !facts->basisSize &&
          !facts->constrained &&
-         (BJDGoalIsEnd(&policy->goal) ? K->definite && K->proven : !facts->singularMass);
+         (BJDGoalIsEnd(&policy->goal)
+              ? (K->definite && K->proven) || (K->outside && facts->onlyEmptyRows)
+              : !facts->singularMass || facts->onlyEmptyRows);
 }
 
 static PetscInt ArnoldiLength(PetscInt count, PetscInt widest)
@@ -69,8 +72,8 @@ static BJDTransformKind ChooseTransform(const BJDPolicy *policy, const BJDPrecon
   const BJDFacts *facts = &policy->facts;
   const BJDWhich order = policy->goal.order;
 
-  if (facts->hermitian || !facts->assembled || facts->singularMass || facts->tinyMass ||
-      facts->hasPcMatrix || facts->expansion || facts->basisSize || facts->A.norm == 0 ||
+  if (facts->hermitian || !facts->assembled || facts->hasPcMatrix || facts->expansion ||
+      facts->basisSize || facts->A.norm == 0 ||
       facts->rows < 3 * (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK))
     return BJD_NO_TRANSFORM;
   if (K->quality == BJD_PC_EXACT && !K->relaxed &&

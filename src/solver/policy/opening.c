@@ -186,7 +186,7 @@ static BJDDecision Open(BJDPolicy *policy, const BJDStatus *status)
     if (stronger.action) return stronger;
   }
   if (BJDPolicyMayUseFactors(policy) && !status->noFactor &&
-      BJDAnalysisSeconds(facts->nonzeros) <= affordable) {
+      BJDPolicyAnalysisSeconds(policy) <= affordable) {
     if (!status->analysed) return (BJDDecision){BJD_ANALYZE, NULL};
     if (status->factor.seconds <= affordable)
       return (BJDDecision){BJD_USE_FACTOR, BJDGoalIsEnd(&policy->goal)

@@ -18,6 +18,7 @@ typedef struct {
   PetscBool dominant;    /* a shell's diagonal can precondition it */
   PetscBool sampledRows; /* or the sizes of its rows, which differ widely */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
+  PetscBool onlyEmptyRows;  /* make B singular */
   PetscBool standardizable; /* Hermitian, and products give the inverse of any B */
   /* A function of the problem restricted by constraints is not that function restricted, which
      Lanczos steps on an inverse or a filter would take for it. */
@@ -112,6 +113,11 @@ static inline PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
   return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
 }
 
+static inline double BJDPolicyAnalysisSeconds(const BJDPolicy *policy)
+{
+  return BJDAnalysisSeconds(policy->facts.rows, policy->facts.nonzeros);
+}
+
 /* An analysis comes first. */
 static inline BJDDecision BJDPolicyFactor(const BJDStatus *status, const char *reason)
 {
@@ -163,7 +169,7 @@ void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status);
 /* The preconditioner that a shell's diagonal or the user's matrix offers, once. */
 BJDDecision BJDPolicyGivenPreconditioner(BJDPolicy *policy, const BJDStatus *status);
 
-/* stiffness.c: whether the goal seems to be the low end of a real semidefinite problem; and if so,
+/* stiffness.c: whether the goal seems to be the low end of a semidefinite problem; and if so,
    a stronger preconditioner that would pay. */
 PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz);
 BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status);

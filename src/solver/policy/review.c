@@ -141,7 +141,7 @@ static void ConsiderStrengthening(Review *review)
 
   if (!IsExact(status) && BJDPolicyLooksStiff(policy, status->ritz) &&
       policy->progress.count >= (status->K.quality == BJD_PC_STRONG ? MULTIGRID_ITERATIONS : 2) &&
-      Pays(review, earlyShare * BJDAnalysisSeconds(policy->facts.nonzeros)))
+      Pays(review, earlyShare * BJDPolicyAnalysisSeconds(policy)))
     review->decision = BJDPolicyStrengthen(policy, status);
 }
 
@@ -162,11 +162,11 @@ static void ConsiderPreconditioner(Review *review)
       policy->progress.count <= 1 ||
       !(policy->progress.stagnated || WantedValuesCluster(policy, status->ritz)) ||
       (status->K.quality == BJD_PC_STRONG && !policy->progress.stagnated &&
-       policy->progress.count < LONG_SEARCH))
+       policy->progress.count < (facts->stiffMass ? TRIAL_ITERATIONS : LONG_SEARCH)))
     return;
   const PetscBool factors = !BJDPolicyLooksStiff(policy, status->ritz);
   if (factors && BJDPolicyMayUseFactors(policy) && !status->noFactor && !status->analysed &&
-      Pays(review, 2 * BJDAnalysisSeconds(facts->nonzeros))) {
+      Pays(review, 2 * BJDPolicyAnalysisSeconds(policy))) {
     decision->action = BJD_ANALYZE;
     return;
   }

@@ -53,7 +53,7 @@ PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz)
   if (goal->order == BJD_TARGET_MAGNITUDE && BJDGoalIsRegion(goal))
     return goal->target - offCentre * goal->reach;
   if (goal->order == BJD_TARGET_MAGNITUDE)
-    return goal->target - BJDPlanOffset(&policy->plan, goal->target);
+    return goal->target - copysign(BJDPlanOffset(&policy->plan, goal->target), goal->side);
   if (ritz->measured) return FromRitzValues(policy, ritz);
   if (goal->order != BJD_LARGEST_MAGNITUDE)
     return FromEstimates(policy, goal->order == BJD_LARGEST_REAL);

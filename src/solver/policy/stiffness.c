@@ -1,4 +1,4 @@
-/* The low end of a real stiffness matrix: a Cholesky factor, multigrid, or neither. Each way is
+/* The low end of a stiffness matrix: a Cholesky factor, multigrid, or neither. Each way is
    priced from a look at the graph, and an analysis is paid for only if the factor may win. */
 #include "solver/policy/candidates.h"
 
@@ -12,9 +12,9 @@ PetscBool BJDPolicyLooksStiff(const BJDPolicy *policy, const BJDRitz *ritz)
   const PetscReal lowest =
       fmin(ritz->extremes[0], policy->spectrum.known ? policy->spectrum.ritz[0] : 0);
 
-  return facts->hermitian && facts->assembled && BJD_PARTS == 1 &&
-         policy->goal.order == BJD_SMALLEST_REAL && facts->A.smallestDiagonal > 0 &&
-         lowest > -BJDPlanOffset(&policy->plan, 0) && BJDPolicyMayPrecondition(policy);
+  return facts->hermitian && facts->assembled && policy->goal.order == BJD_SMALLEST_REAL &&
+         facts->A.smallestDiagonal > 0 && lowest > -BJDPlanOffset(&policy->plan, 0) &&
+         BJDPolicyMayPrecondition(policy);
 }
 
 PetscBool BJDPolicyAimsBelow(const BJDPolicy *policy)
@@ -36,7 +36,7 @@ static double MultigridSeconds(const BJDPolicy *policy, const BJDStatus *status)
 {
   if (policy->multigrids >=
           (status->forecast.knowsModes || status->noFactor ? MAX_MULTIGRIDS : 0) ||
-      status->noMultigrid)
+      status->noMultigrid || BJD_PARTS == 2)
     return INFINITY;
   return Seconds(policy, status, BJDMultigridCandidate(&policy->facts));
 }
@@ -55,11 +55,23 @@ PetscBool BJDPolicyGuessesLowEnd(const BJDPolicy *policy, const BJDStatus *statu
 
   if (!BJDPolicyAimsBelow(policy)) return PETSC_FALSE;
   return facts->userPC || facts->wantsMultigrid ||
-         (BJD_PARTS == 1 && facts->hasMass && !facts->singularMass && !policy->goal.exact &&
-          !facts->wantsFactor && facts->method != BJD_METHOD_KRYLOV &&
-          BJDPolicyMayPrecondition(policy) && status->K.quality == BJD_PC_IDENTITY &&
-          status->hasForecast && status->forecast.knowsModes &&
+         (facts->hasMass && !facts->singularMass && !policy->goal.exact && !facts->wantsFactor &&
+          facts->method != BJD_METHOD_KRYLOV && BJDPolicyMayPrecondition(policy) &&
+          status->K.quality == BJD_PC_IDENTITY && status->hasForecast &&
+          status->forecast.knowsModes &&
           FactorSeconds(policy, status) > factorPreference * MultigridSeconds(policy, status));
+}
+
+/* The look at the graph overrates the factor of a slender or holed body severalfold. An analysis is
+   due if the factor may yet beat a rival of so many seconds, or if multigrid falls behind its
+   forecast. */
+static PetscBool NeedsAnalysis(const BJDPolicy *policy, const BJDStatus *status, double rival)
+{
+  if (status->analysed || status->noFactor || BJDPolicyAnalysisSeconds(policy) > spentShare * rival)
+    return PETSC_FALSE;
+  if (status->K.quality == BJD_PC_STRONG)
+    return rival > Seconds(policy, status, BJDMultigridCandidate(&policy->facts));
+  return !status->ritz->measured && FactorSeconds(policy, status) < forecastError * rival;
 }
 
 BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status)
@@ -78,11 +90,14 @@ BJDDecision BJDPolicyStrengthen(BJDPolicy *policy, const BJDStatus *status)
                        : progress->stagnated ? "the iteration stalled"
                        : cycles              ? "multigrid converges slowly"
                                              : "it is forecast to be faster";
+  if (NeedsAnalysis(policy, status,
+                    opening ? fmin(present, factorPreference * multigrid) : present))
+    return (BJDDecision){BJD_ANALYZE, NULL};
   if (!(best < present) ||
       (!opening && !cycles && !progress->stagnated && status->work < earlyShare * best))
     return (BJDDecision){0};
   /* The forecast for multigrid is that of a body which suits it. */
-  if (factor <= (cycles ? forecastMargin : factorPreference) * multigrid)
+  if (factor <= (cycles ? forecastError : factorPreference) * multigrid)
     return BJDPolicyFactor(status, reason);
   policy->multigrids++;
   return (BJDDecision){cycles ? BJD_ADAPT_MULTIGRID : BJD_USE_MULTIGRID,

@@ -12,7 +12,7 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
 {
   BJDSpace *space = problem->space;
   const PetscReal toScaled = problem->A->scale / problem->B->scale;
-  double *sumsA, *sumsB, largest[4] = {-INFINITY, -INFINITY, 0, 0};
+  double *sumsA, *sumsB, largest[4] = {-INFINITY, -INFINITY, 0, 0}, empty = 0;
   PetscScalar *a, *b;
 
   PetscFunctionBegin;
@@ -32,9 +32,12 @@ static PetscErrorCode CompareDiagonals(BJDProblem *problem, PetscBool *plausible
       largest[3] = 1;
     }
     sumsA[i] = sumsB[i] > 0;
+    empty += sumsB[i] == 0;
     sumsB[i] = mass > 0 ? 1 / sqrt(mass * problem->B->scale) : 0;
   }
   PetscCall(BJDReduce(space->context, largest, 4, MPI_MAX));
+  PetscCall(BJDReduce(space->context, &empty, 1, MPI_SUM));
+  problem->mass.emptyRows = (PetscInt)empty;
   PetscCall(BJDSpaceTakeWeights(space, sumsB, &problem->mass.weights));
   if (problem->B->profile.hasEmptyRows)
     PetscCall(BJDSpaceTakeWeights(space, sumsA, &problem->mass.mask));
@@ -93,11 +96,10 @@ static PetscErrorCode IsCheapToFactor(const BJDProblem *problem, PetscBool *chea
   BJDFactor *factor;
 
   PetscFunctionBegin;
-  *cheap = BJDAnalysisSeconds(problem->B->nonzeros) <= cheapSeconds;
+  *cheap = BJDOperatorAnalysisSeconds(problem->B) <= cheapSeconds;
   if (!*cheap) PetscFunctionReturn(PETSC_SUCCESS);
   const BJDCombination sum = {.B = problem->B->aij, .ofB = 1};
-  PetscCall(BJD_PARTS == 1 ? BJDShiftedAnalyzeDefinite(problem->shifted, sum, &factor)
-                           : BJDShiftedAnalyze(problem->shifted, sum, PETSC_TRUE, &factor));
+  PetscCall(BJDShiftedAnalyzeDefinite(problem->shifted, sum, &factor));
   *cheap = factor->cost.seconds <= cheapSeconds;
   PetscCall(BJDShiftedReturn(problem->shifted, &factor));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -154,6 +156,34 @@ static PetscErrorCode ExamineRows(BJDProblem *problem, PetscBool *semidefinite)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* x <- its part on the empty rows of B */
+static PetscErrorCode KeepEmptyRows(const BJDProblem *problem, BJDBlock x, BJDBlock scratch,
+                                    PetscReal *norm)
+{
+  PetscCall(BJDBlockWeigh(x, problem->mass.mask, scratch));
+  return BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {scratch, &(BJDComplex){-1}}}, NULL, x, norm);
+}
+
+/* Whether A has entries in an empty row of B; with `among`, in the columns of such rows. */
+static PetscErrorCode LoadsEmptyRows(const BJDProblem *problem, PetscBool among, PetscBool *loads)
+{
+  PetscReal norm;
+  BJDBlock z, image;
+
+  PetscFunctionBegin;
+  *loads = PETSC_FALSE;
+  if (!problem->mass.mask) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreateSamples(problem->space, 1, &z));
+  PetscCall(BJDBlockCreateLike(z, &image));
+  if (among) PetscCall(KeepEmptyRows(problem, z, image, NULL));
+  PetscCall(BJDOperatorApply(problem->A, z, image));
+  PetscCall(KeepEmptyRows(problem, image, z, &norm));
+  PetscCall(BJDBlockDestroy(&z));
+  PetscCall(BJDBlockDestroy(&image));
+  *loads = norm > 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
 {
   PetscFunctionBegin;
@@ -162,28 +192,10 @@ PetscErrorCode BJDMassClassify(BJDProblem *problem, PetscBool *semidefinite)
   PetscCall(ExamineRows(problem, semidefinite));
   *semidefinite = *semidefinite && problem->B->profile.hermitian;
   if (*semidefinite) PetscCall(ExamineSpectrum(problem, semidefinite));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Whether A has entries in an empty row of B. A row that is empty in both is a fixed unknown. */
-static PetscErrorCode LoadsEmptyRows(const BJDProblem *problem, PetscBool *loads)
-{
-  PetscReal norm;
-  BJDBlock z, image;
-
-  PetscFunctionBegin;
-  *loads = PETSC_FALSE;
-  if (!problem->mass.mask) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDBlockCreate(problem->space, 1, PETSC_FALSE, &z));
-  PetscCall(BJDBlockCreateLike(z, &image));
-  PetscCall(BJDBlockRandom(z));
-  PetscCall(BJDOperatorApply(problem->A, z, image));
-  PetscCall(BJDBlockWeigh(image, problem->mass.mask, z));
-  PetscCall(
-      BJDBlockMix(2, (BJDBlockTerm[]){{image, NULL}, {z, &(BJDComplex){-1}}}, NULL, z, &norm));
-  PetscCall(BJDBlockDestroy(&z));
-  PetscCall(BJDBlockDestroy(&image));
-  *loads = norm > 0;
+  if (!problem->mass.onlyEmptyRows || !problem->A->aij) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscBool coupled;
+  PetscCall(LoadsEmptyRows(problem, PETSC_TRUE, &coupled));
+  if (!coupled) problem->mass.multipliers = problem->mass.emptyRows;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -195,10 +207,16 @@ static PetscErrorCode FindWeakness(BJDProblem *problem, PetscBool *singular)
   BJDOperator *B = problem->B;
   BJDMass *mass = &problem->mass;
   BJDSpectrum spectrum;
-  PetscInt weak, negative;
+  PetscInt weak, negative, steps = MASS_LANCZOS_STEPS;
 
   PetscFunctionBegin;
-  PetscCall(BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, MASS_LANCZOS_STEPS, &spectrum));
+  /* m steps resolve about 1 / m^2 of the spectrum. A long run is in vain if a short one is still
+   * descending. */
+  if (B->aij && steps * BJDOperatorSeconds(B, 1, PETSC_FALSE) > negligibleSeconds) steps /= 8;
+  PetscCall(BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, steps, &spectrum));
+  if (steps < MASS_LANCZOS_STEPS && spectrum.ritz[0] > spectrum.residual[0])
+    PetscCall(
+        BJDEstimateScaledSpectrum(B, mass->weights, mass->mask, MASS_LANCZOS_STEPS, &spectrum));
   const PetscReal lowest = spectrum.ritz[0], scale = fabs(spectrum.ritz[1]);
   mass->indefinite = lowest < -zeroMass * scale;
   if (lowest - 10 * spectrum.residual[0] > scale / infiniteRatio)
@@ -222,7 +240,8 @@ PetscErrorCode BJDMassClassifyStiffness(BJDProblem *problem)
   PetscCheck(problem->B->profile.norm > 0, comm, PETSC_ERR_ARG_WRONG,
              "The stiffness matrix is zero");
   PetscCall(ExamineRows(problem, &plausible));
-  PetscCall(LoadsEmptyRows(problem, &singular));
+  /* A row that is empty in both is a fixed unknown. */
+  PetscCall(LoadsEmptyRows(problem, PETSC_FALSE, &singular));
   if (plausible && !singular) PetscCall(FindWeakness(problem, &singular));
   PetscCheck(
       !problem->mass.indefinite, comm, PETSC_ERR_ARG_INCOMP,
@@ -252,7 +271,8 @@ static PetscErrorCode IsRegular(const BJDProblem *problem, PetscBool *regular)
                           &norms[step]));
   }
   PetscCall(BJDBlockDestroy(&x));
-  *regular = zeroMass * norms[1] < norms[0];
+  const PetscBool rounded = problem->entryErrors[1] > 0;
+  *regular = (rounded ? BJDNullLevel(problem) : roundingFactor) * norms[1] < norms[0];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -49,14 +49,16 @@ typedef struct {
   PetscBool tiny;       /* some masses are far smaller than their rows, but not 0 */
   PetscBool regular;    /* the inertia shows no zero among those */
   PetscBool singular;
+  PetscInt emptyRows;
   PetscBool onlyEmptyRows; /* make it so */
-  PetscReal infinite;      /* if so, larger values are taken for infinite */
-  PetscReal largestRatio;  /* of a row sum of A to that of B, or to a tiny negative mass */
-  PetscReal ratios[2];     /* the smallest and largest a_ii / b_ii */
-  double *weights;         /* diag(B)^-1/2 */
-  PetscReal floor;         /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
-  double *mask;            /* 0 on the empty rows of B and else 1, if it has any */
-  BJDFactor *factor;       /* of B or of a regular matrix near it, or NULL */
+  PetscInt multipliers; /* their number if A has no entry among them, as for constraints; else 0 */
+  PetscReal infinite;   /* if it is singular, larger values are taken for infinite */
+  PetscReal largestRatio; /* of a row sum of A to that of B, or to a tiny negative mass */
+  PetscReal ratios[2];    /* the smallest and largest a_ii / b_ii */
+  double *weights;        /* diag(B)^-1/2 */
+  PetscReal floor;        /* the smallest eigenvalue of B scaled by those on both sides, or 0 */
+  double *mask;           /* 0 on the empty rows of B and else 1, if it has any */
+  BJDFactor *factor;      /* of B or of a regular matrix near it, or NULL */
   BJDPreconditioner inverse;
 } BJDMass;
 
@@ -198,6 +200,9 @@ PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *setti
 /* refine_vectors.c, for tested pairs of the root: inverse iteration for those that have failed, if
    a factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list);
+/* Inverse iteration and a new value for each simple pair that owes its pass to an inherited level
+   far above its own. */
+PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, PetscBool *changed);
 /* Makes nearly parallel vectors of one value orthonormal, if it has so many. */
 PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, PetscBool *changed);
 /* Sets *changed if it has made the two vectors of a defective value less parallel. */

@@ -41,8 +41,39 @@ PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJD
     if (pencil.rows)
       PetscCall(BJDSerialEigenvector(&pencil, pair->value + offset, spoilt ? j + 1 : 0, z));
     PetscCall(BJDSerialStore(z, BJDColumns(list.vectors, j, end)));
+    PetscCall(BJDBlockWeigh(BJDColumns(list.vectors, j, end), root->eliminated.mask,
+                            BJDColumns(list.vectors, j, end)));
   }
   PetscCall(BJDSerialDestroy(&pencil));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Schur vector is orthogonal to those before it, so it may lie on far heavier rows than its
+   eigenvector, whose value then has only the Schur vector's digits. */
+PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, PetscBool *changed)
+{
+  BJDBlock images[2];
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < list.vectors.width && problem->B; j++) {
+    const BJDBlock x = BJDColumns(list.vectors, j, j + 1);
+    BJDPair *pair = &list.pairs[j], own = *pair;
+    BJDComplex dots[2];
+    if (pair->part || pair->tolerance > pair->rounding || HasCopy(list, j)) continue;
+    for (int k = 0; k < 2; k++) PetscCall(BJDBlockCreateLike(x, &images[k]));
+    PetscCall(BJDOperatorApply(problem->B, x, images[1]));
+    PetscCall(BJDMeasureColumns(problem, x, images[1], PETSC_FALSE, &own, &(PetscReal){0}));
+    if (own.residual > repairableShortfall * own.tolerance) {
+      PetscCall(BJDRecomputeVectors(problem, PETSC_FALSE, (BJDPairList){&own, x}));
+      for (int k = 0; k < 2; k++)
+        PetscCall(BJDOperatorApply(k ? problem->B : problem->A, x, images[k]));
+      PetscCall(BJDBlockDots(2, images, images[1], dots));
+      const BJDComplex quotient = conj(dots[0]) / dots[1];
+      if (cabs(quotient - pair->value) <= BJDResolution(pair)) pair->value = quotient;
+      *changed = PETSC_TRUE;
+    }
+    for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&images[k]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,6 +183,12 @@ static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscIn
   PetscCall(BJDBlockCreate(root->space, count, PETSC_FALSE, &trial.vectors));
   for (PetscInt k = 0; k < count; k++) {
     trial.pairs[k] = list.pairs[columns[k]];
+    /* Entries with few digits split a multiple value by more than rounding would. */
+    BJDInheritRounding(root,
+                       trial.pairs[k].rounding * (BJDNullLevel(root) > zeroMass
+                                                      ? BJDNullLevel(root) / roundingFactor
+                                                      : 1),
+                       &trial.pairs[k]);
     PetscCall(BJDBlockCopy(BJDColumns(list.vectors, columns[k], columns[k] + 1),
                            BJDColumns(trial.vectors, k, k + 1)));
   }
@@ -165,9 +202,11 @@ static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscIn
     PetscCall(OrthonormalizeAsGiven(root, trial, parts, &angle));
     PetscCall(TestCopies(root, trial, parts, &passed));
   }
-  for (PetscInt k = 0; k < count && passed; k++)
+  for (PetscInt k = 0; k < count && passed; k++) {
     PetscCall(BJDBlockCopy(BJDColumns(trial.vectors, k, k + 1),
                            BJDColumns(list.vectors, columns[k], columns[k] + 1)));
+    list.pairs[columns[k]].rounding = trial.pairs[k].rounding;
+  }
   if (passed) *changed = PETSC_TRUE;
   PetscCall(BJDBlockDestroy(&trial.vectors));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -66,6 +66,7 @@ PetscErrorCode BJDSingularPurify(const BJDProblem *problem, const BJDPlan *plan,
 void BJDSingularGuardFactor(const BJDProblem *problem, PetscReal side, PetscInt massless,
                             const BJDFactor *factor, BJDPreconditioner *K)
 {
+  K->traits.outside = massless > 0 && factor->negatives == massless;
   /* Without an inertia, go by the rule that A is positive where B vanishes. */
   if (massless > 0 || (problem->mass.singular && factor->negatives < 0 && side < 0))
     K->traits.definite = PETSC_FALSE;

@@ -419,7 +419,7 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
   large.all = A->profile.norm <= stiffGap * ordinary;
   /* Where it costs little, the clusters tell whether the faintest entries are rounding errors. */
   if (large.all)
-    PetscCall(BJDHiddenEntries(A, TIE_SAMPLES, BJDAnalysisSeconds(A->nonzeros) <= negligibleSeconds,
+    PetscCall(BJDHiddenEntries(A, TIE_SAMPLES, BJDOperatorAnalysisSeconds(A) <= negligibleSeconds,
                                &ordinary));
   if (ordinary == 0) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscReal stiff = stiffGap * ordinary / A->scale;

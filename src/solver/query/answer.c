@@ -21,6 +21,7 @@ static PetscErrorCode FindPairs(BJDQuery *query, BJDVectorList initial)
              : problem->eliminated.fixed ? " beside its fixed unknowns"
                                          : "");
   request.goal.count = PetscMax(query->requested - problem->eliminated.returned, 1);
+  request.goal.side = settings->side;
   if (settings->buckling) PetscCall(BJDQueryBuckling(query, request));
   else if (settings->byFrequency && problem->asked == BJD_TARGET_MAGNITUDE)
     PetscCall(BJDQueryFrequency(query, request));

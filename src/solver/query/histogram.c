@@ -82,7 +82,7 @@ static PetscErrorCode MayCount(BJDQuery *query, double estimating, PetscBool *co
   PetscFunctionBegin;
   *counts = problem->A->aij && BJDProblemHasEntries(problem) &&
             !BJDNeverFactors(query->resources.settings) &&
-            estimating > cheapSeconds + directPreference * BJDAnalysisSeconds(problem->A->nonzeros);
+            estimating > cheapSeconds + directPreference * BJDOperatorAnalysisSeconds(problem->A);
   if (!*counts) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDShiftedAnalyze(problem->shifted, BJDProblemShift(problem, problem->A->aij, 0, 1),
                               PETSC_TRUE, &factor));

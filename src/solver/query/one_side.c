@@ -1,6 +1,7 @@
-/* The values on one side of a point. Those nearest to a target fill a disc, and the target moves
-   until that disc reaches back to the point and holds enough values beyond it. So the certificate
-   of the last solve holds for the result. */
+/* The values on one side of a point. A solve with a factorization keeps to that side. Any other
+   finds those nearest to its target, which fill a disc, and the target moves until that disc
+   reaches back to the point and holds enough values beyond it. So the certificate of the last solve
+   holds for the result. */
 #include "solver/query/query.h"
 
 enum { MOST_TARGETS = 64, TARGETS_BEFORE_END = 5 }; /* limit; trial */
@@ -36,6 +37,7 @@ PetscErrorCode BJDQueryOneSide(BJDQuery *query, BJDTask task, BJDSettings *setti
                       : sign > 0 ? BJD_LARGEST_REAL
                                  : BJD_SMALLEST_REAL;
     settings->target = target;
+    settings->side = tries ? 0 : sign;
     settings->nev = atEnd ? k : count;
     PetscCall(BJDQueryAnswerOnChain(query, &task));
     const PetscInt found = result->count, available = task.A->space->globalRows -

@@ -54,8 +54,8 @@ static PetscErrorCode TestColumns(const BJDProblem *problem, const BJDFound *fou
   for (PetscInt j = 0; j < x.width; j++) {
     BJDPair *pair = &pairs[j];
     const PetscInt other = pair->part == 1 ? j + 1 : j - 1;
-    BJDInheritRounding(problem, inherited[j], pair);
     pair->residual = hypot(norms[j], pair->part ? norms[other] : 0) / lengths[j];
+    BJDInheritRounding(problem, inherited[j], pair);
     out[j] = (BJDEigenpair){.value = pair->value * problem->unit,
                             .residual = pair->residual / problem->A->scale,
                             .rounding = pair->rounding / problem->A->scale,
@@ -173,6 +173,7 @@ static PetscErrorCode TestGeneral(const BJDBasis *basis, const BJDGoal *goal, BJ
 {
   const BJDProblem *problem = basis->problem;
   const BJDFound *found = &basis->found;
+  PetscBool polished = PETSC_FALSE;
   BJDPairList list;
 
   PetscFunctionBegin;
@@ -180,6 +181,8 @@ static PetscErrorCode TestGeneral(const BJDBasis *basis, const BJDGoal *goal, BJ
   result->vectors = list.vectors;
   result->count = list.vectors.width;
   PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+  if (result->converged && !found->deflated) PetscCall(BJDPolishPairs(problem, list, &polished));
+  if (polished) PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
   PetscCall(BJDArenaArray(&problem->context->arena, result->count, &result->schurPairs));
   PetscCall(PetscArraycpy(result->schurPairs, list.pairs, result->schurCount = result->count));
   if (result->converged && problem->units && !problem->map->similar)
@@ -310,8 +313,9 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
         BJDBlockCopy(BJDColumns(columns, column, column + 1), BJDColumns(list.vectors, i, i + 1)));
   }
   PetscCall(BJDBlockDestroy(&result->vectors));
-  /* In odd units the test would overlook what the similarity has done to the light rows. */
-  const BJDProblem *first = problem->map->similar && problem->units ? problem->parent : root;
+  /* Beside heavy or eliminated rows the test would overlook what the similarity has done to the
+   * others. */
+  const BJDProblem *first = problem->map->similar ? problem->parent : root;
   PetscCall(TestOnAncestor(basis, problem, first, &list, result));
   if (converged && !result->converged && !root->hermitian && !result->rejection &&
       !result->constrained &&

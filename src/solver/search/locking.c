@@ -57,7 +57,7 @@ static PetscInt CountConverged(const BJDSearch *search)
     /* Below the rounding level, a residual that has stopped falling is as good as it gets. */
     const PetscBool stuck =
         !count && pair->residual > 0.5 * search->lastResidual && pair->residual <= pair->rounding;
-    if (!(pair->residual <= pair->threshold || stuck)) break;
+    if (!(pair->residual <= pair->threshold || stuck) || isinf(pair->key)) break;
     count += 1 + (pair->part == 1);
   }
   return count;

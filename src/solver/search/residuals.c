@@ -132,7 +132,8 @@ static PetscInt CountToMeasure(const BJDSearch *search)
   PetscInt count = BJDSearchWidth(search, PetscMax(search->ritz.pending, 1));
 
   count = PetscMin(count, search->ritz.count);
-  while (count && !isfinite(pairs[count - 1].key)) count--;
+  /* If all lie on the wrong side of a target, the first still leads on. */
+  while (count > (search->plan.goal.side != 0) && !isfinite(pairs[count - 1].key)) count--;
   return count + (count && pairs[count - 1].part == 1);
 }
 

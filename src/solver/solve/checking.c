@@ -94,17 +94,41 @@ static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool HasAffordableCount(const BJDSolver *solver)
+{
+  const BJDFactor *factor = solver->pc.factor;
+
+  return solver->problem->hermitian && solver->settings->check != BJD_CHECK_NONE && factor &&
+         factor->computed && factor->cost.seconds <= solver->problem->context->account.work;
+}
+
 /* In place of a heuristic: where random vectors are unfair to light parts, or a factorization has
    proved affordable. */
 static PetscBool WantsCount(const BJDSolver *solver)
 {
-  const BJDProblem *problem = solver->problem;
+  return solver->probe.certificate.kind == BJD_CERTIFICATE_HEURISTIC &&
+         (BJDMassHidesLightParts(solver->problem) || HasAffordableCount(solver));
+}
 
-  return solver->probe.certificate.kind == BJD_CERTIFICATE_HEURISTIC && problem->hermitian &&
-         (BJDMassHidesLightParts(problem) ||
-          (solver->settings->check != BJD_CHECK_NONE && solver->pc.factor &&
-           solver->pc.factor->computed &&
-           solver->pc.factor->cost.seconds <= problem->context->account.work));
+/* The probe, or a count that spares it a search. If that has an obstacle, the search runs after
+ * all. */
+static PetscErrorCode ProbeOrCount(BJDSolver *solver, PetscBool *restarted)
+{
+  BJDProbe *probe = &solver->probe;
+
+  PetscFunctionBegin;
+  if (probe->stage == BJD_PROBE_PASSED) PetscFunctionReturn(Probe(solver, restarted));
+  probe->mayDefer = HasAffordableCount(solver) && !solver->counted && !solver->inheritsPairs;
+  PetscCall(Probe(solver, restarted));
+  probe->mayDefer = PETSC_FALSE;
+  if (probe->stage != BJD_PROBE_PASSED || probe->certificate.kind)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Count(solver, PETSC_FALSE));
+  if (solver->outcome->certificate.byInertia) PetscFunctionReturn(PETSC_SUCCESS);
+  probe->stage = BJD_PROBE_WAITING;
+  solver->counted = PETSC_FALSE;
+  if (!solver->outcome->reason) PetscCall(Probe(solver, restarted));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
@@ -122,7 +146,7 @@ PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
     *certificate = BJDCertificateOfInertia();
     solver->counted = PETSC_TRUE;
   }
-  PetscCall(Probe(solver, restarted));
+  PetscCall(ProbeOrCount(solver, restarted));
   if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
 
   const PetscBool needsCount = solver->settings->verify || BJDProbeFailure(probe);

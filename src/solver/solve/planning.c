@@ -1,5 +1,6 @@
 /* Tells the policy how things stand, and has its decisions carried out. */
 #include "block/lanczos.h"
+#include "solver/certify/inertia.h"
 #include "solver/expand/table.h"
 #include "solver/solve/state.h"
 
@@ -23,6 +24,7 @@ BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
                     .factorable = BJDProblemHasEntries(problem),
                     .hasMass = problem->B != NULL,
                     .singularMass = problem->mass.singular,
+                    .onlyEmptyRows = problem->mass.onlyEmptyRows,
                     .tinyMass = problem->mass.tiny,
                     .invertsMass = problem->mass.factor != NULL,
                     .standardizable = BJDProblemIsStandardizable(problem),
@@ -252,6 +254,24 @@ PetscErrorCode BJDSolverWeighInterval(BJDSolver *solver, const PetscReal interva
   }
 }
 
+/* A search keeps to one side only where Lanczos steps on an inverse tell the sides apart, and its
+   inertia shows values enough. The shift then is the edge, since no eigenvalue lies on that. */
+static PetscErrorCode SettleSide(BJDSolver *solver)
+{
+  const BJDProblem *problem = solver->problem;
+  const BJDPreconditioning *pc = &solver->pc;
+  BJDGoal *goal = &solver->policy.goal;
+  PetscInt below = -1;
+
+  if (!BJDGoalIsEnd(goal) && solver->policy.plan.expansion == &BJDLanczos && !solver->deflates &&
+      !problem->mass.singular && !problem->eliminated.returned)
+    below = BJDInertiaValues(problem, PetscRealPart(pc->shift), 1, pc->factor->negatives, 0);
+  const PetscInt above = problem->space->globalRows - problem->eliminated.rows - below;
+  if (below >= 0 && (goal->side > 0 ? above : below) > 2 * goal->count) goal->target = pc->shift;
+  else goal->side = 0;
+  return Replan(solver);
+}
+
 PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
 {
   BJDPolicy *policy = &solver->policy;
@@ -263,6 +283,7 @@ PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
   if (solver->repairs) policy->plan.strictness = tightened;
   if (EndBeforeTarget(solver) != goal.order) PetscCall(TurnToEnd(solver, EndBeforeTarget(solver)));
   PetscCall(Replan(solver));
+  if (policy->goal.side != 0) PetscCall(SettleSide(solver));
   if (policy->wholeSpace)
     PetscCall(BJDNote(&solver->resources->choices,
                       "the first basis is the whole space, since it has at most %d rows",

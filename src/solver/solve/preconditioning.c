@@ -155,8 +155,8 @@ static PetscBool ExpectsDefinite(const BJDSolver *solver)
 {
   const BJDPolicy *policy = &solver->policy;
 
-  if (BJDPolicyAimsBelow(policy) && !solver->inheritsPairs) return BJD_PARTS == 1;
-  return BJD_PARTS == 1 && BJDPolicyAtHermitianEnd(policy) &&
+  if (BJDPolicyAimsBelow(policy) && !solver->inheritsPairs) return PETSC_TRUE;
+  return BJDPolicyAtHermitianEnd(policy) &&
          (BJDPolicyLooksStiff(policy, &solver->search.ritz) || policy->facts.stiffMass ||
           !(solver->problem->mass.singular || solver->deflates));
 }
@@ -206,8 +206,8 @@ static PetscErrorCode UseFactor(BJDSolver *solver, PetscScalar first)
   const BJDGoal *goal = &solver->policy.goal;
   const BJDRitz *ritz = &solver->search.ritz;
   const PetscReal *ratios = problem->mass.ratios;
-  const PetscScalar outward =
-      BJDGoalIsEnd(goal) ? BJDScalarFromComplex(BJDGoalOutward(goal, first)) : -1;
+  const PetscScalar outward = BJDGoalIsEnd(goal) ? BJDScalarFromComplex(BJDGoalOutward(goal, first))
+                                                 : -copysign(1, goal->side);
   PetscBool definite = BJDPolicyAtHermitianEnd(&solver->policy);
   PetscReal nudge = BJDPlanOffset(&solver->policy.plan, first),
             stride = PetscAbsScalar(first) + nudge;
@@ -217,6 +217,8 @@ static PetscErrorCode UseFactor(BJDSolver *solver, PetscScalar first)
   if (ritz->measured) stride = cabs(first - ritz->pairs->value);
   else stride = PetscMax(stride, 1e-3 * PetscMin(fabs(ratios[0]), fabs(ratios[1])));
   PetscCall(BJDPreconditionerReset(&own->K));
+  if (problem->mass.multipliers && problem->entries == problem->A->aij)
+    own->masslessPivots = problem->mass.multipliers;
   for (PetscInt failures = 0, moves = 0, retries = 0; failures < UNSTABLE_SHIFTS;) {
     const PetscInt allowed = CountFoundBeyond(&solver->search.basis.found, goal, shift) +
                              PetscMax(own->masslessPivots, 0);

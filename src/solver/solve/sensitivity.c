@@ -28,7 +28,7 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   PetscFunctionBegin;
   *sigmaMin = -1;
   if (!BJDSerialFits(problem->shifted, problem->A, problem->B) ||
-      BJDAnalysisSeconds(problem->A->nonzeros) > seconds)
+      BJDOperatorAnalysisSeconds(problem->A) > seconds)
     PetscFunctionReturn(PETSC_SUCCESS);
   /* The analysis of a graph without small separators would be in vain, and take long. */
   if (BJDCondition(pair) <= sensitiveCondition) PetscCall(BJDForecastFactor(problem->A, &forecast));

@@ -27,6 +27,7 @@ static PetscReal Residual(const BJDTransform *T, BJDComplex theta, const BJDPair
 
 static PetscReal LeastModulus(const BJDTransform *T, PetscReal radius)
 {
+  if (BJDGoalIsEnd(T->goal)) return 1 / (radius - T->side * PetscRealPart(T->shift));
   return 1 / (radius + PetscAbsScalar(T->goal->target - T->shift));
 }
 
@@ -54,7 +55,8 @@ void BJDTransformSetInverse(BJDTransform *T, PetscScalar shift, const BJDPrecond
   static const BJDTransformType type = {Apply, Value, Residual, LeastModulus, Polish};
 
   T->type = &type;
-  T->eitherSign = !BJDGoalIsEnd(T->goal);
+  T->eitherSign = !BJDGoalIsEnd(T->goal) && T->goal->side == 0;
+  T->negative = T->goal->side < 0;
   T->shift = shift;
   T->side = BJDGoalSide(T->goal, T->problem->hermitian);
   T->inverse = inverse;

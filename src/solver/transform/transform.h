@@ -15,7 +15,7 @@ typedef struct {
   BJDComplex (*value)(const BJDTransform *T, BJDComplex theta);
   /* The residual of T y / theta with the pencil, over that of the Ritz vector y with T. */
   PetscReal (*residual)(const BJDTransform *T, BJDComplex theta, const BJDPair *pair);
-  /* The rest may be NULL. The least |theta| of a real eigenvalue so near to the target. */
+  /* The rest may be NULL. The least |theta| of a real eigenvalue up to that key. */
   PetscReal (*leastModulus)(const BJDTransform *T, PetscReal radius);
   /* Improves Ritz vectors of a Hermitian problem, so many columns at a time. */
   PetscErrorCode (*polish)(const BJDTransform *T, PetscInt width, BJDBlock vectors);
@@ -26,7 +26,8 @@ struct BJDTransform {
   const BJDProblem *problem;
   const BJDFound *found;
   const BJDGoal *goal;
-  PetscBool eitherSign; /* of a real theta may be wanted */
+  PetscBool eitherSign,
+      negative; /* which real theta may be wanted, if not just the positive ones */
 
   /* (B^-1 A / unit)^power, with the found vectors deflated after each `period` products. */
   PetscInt power, period;
