@@ -180,6 +180,14 @@ const char *CallUnusedOptions(const Call *call)
   return call->unused;
 }
 
+const char *CallAsymmetricMatrix(const Call *call, bool *nearly)
+{
+  const BJDProblem *problem = call && call->run.bjd ? call->run.bjd->query.resources.problem : NULL;
+
+  *nearly = problem && problem->refusal.nearly;
+  return problem ? problem->refusal.matrix : NULL;
+}
+
 static int GetVector(void *context)
 {
   const Call *call = context;

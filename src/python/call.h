@@ -28,6 +28,9 @@ CallStatus CallSolve(const CallQuestion *question, Call **call);
 const char *CallReport(const Call *call);
 /* Those of a preconditioner that the solve did not need, separated by blanks. */
 const char *CallUnusedOptions(const Call *call);
+/* "A" or "B" if the solve was refused because that is not Hermitian, and else NULL. *nearly says
+ * that only its last digits differ. */
+const char *CallAsymmetricMatrix(const Call *call, bool *nearly);
 /* Whether the vectors lie on a GPU, in the caller's order of the rows. */
 bool CallHasDeviceVectors(const Call *call);
 /* The imaginary part may be NULL. Into a GPU's memory the vector comes with any phase. */

@@ -7,6 +7,7 @@ import os
 import numpy as np
 
 from bjd import _gpu
+from bjd._operators import NotHermitian
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uintptr_t
@@ -55,6 +56,7 @@ cdef extern from "python/call.h" nogil:
     CallStatus CallSolve(const CallQuestion *, Call **)
     const char *CallReport(const Call *)
     const char *CallUnusedOptions(const Call *)
+    const char *CallAsymmetricMatrix(const Call *, flag *)
     flag CallHasDeviceVectors(const Call *)
     CallStatus CallVector(Call *, int64_t, flag, void *, void *)
     CallStatus CallEnd(Call *)
@@ -68,6 +70,14 @@ cdef int check(CallStatus status) except -1:
         return 0
     kind = {CALL_BAD_INPUT: ValueError, CALL_NO_MEMORY: MemoryError}.get(status, RuntimeError)
     raise kind(CallMessage().decode(errors="backslashreplace"))
+
+
+cdef int check_symmetry(const Call *call) except -1:
+    cdef flag nearly = False
+    cdef const char *matrix = CallAsymmetricMatrix(call, &nearly)
+    if matrix:
+        raise NotHermitian(CallMessage().decode(), "A" if matrix[0] == b"A" else "M", nearly)
+    return 0
 
 
 cdef void *address(array) except? NULL:
@@ -251,6 +261,7 @@ def solve(rows, a, b, initial, list arguments, monitor, arrays):
             status = CallSolve(&question, &call)
         if raised:
             raise raised[0]
+        check_symmetry(call)
         check(status)
         report = json.loads(CallReport(call))
         vectors = arrays and vectors_of(call, rows, report, arrays)

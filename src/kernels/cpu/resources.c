@@ -1,4 +1,4 @@
-/* Memory and threads of the CPU back end. */
+/* Memory of the CPU back end. */
 #include "backend.h"
 
 #include <stdlib.h>
@@ -9,9 +9,7 @@ enum {
   HUGE_PAGE = 2 << 20,
   /* Arrays that all began on a huge page would compete for the same cache sets, row by row. */
   STAGGER = 43 * ALIGNMENT,
-  STAGGER_STEPS = 32,
-  /* Less work than this takes about as long as waking the threads. */
-  SERIAL_BYTES = 400000
+  STAGGER_STEPS = 32
 };
 
 void *BJDCpuAllocate(BJDCpu *cpu, size_t bytes)
@@ -47,27 +45,4 @@ void *BJDCpuScratch(BJDCpu *cpu, size_t bytes)
     cpu->scratch = BJDCpuAllocate(cpu, cpu->scratchBytes);
   }
   return cpu->scratch;
-}
-
-int BJDCpuParts(const BJDCpu *cpu, double bytes)
-{
-  /* All threads or one: OpenMP ends and restarts threads when a team changes size. */
-  return bytes < SERIAL_BYTES ? 1 : cpu->threads;
-}
-
-void BJDCpuRun(int parts, void (*task)(void *job, BJDPart part), void *job)
-{
-  if (parts == 1) {
-    task(job, (BJDPart){0, 1});
-    return;
-  }
-#pragma omp parallel for schedule(static) num_threads(parts)
-  for (int index = 0; index < parts; index++) task(job, (BJDPart){index, parts});
-}
-
-BJDRange BJDCpuShare(ptrdiff_t count, BJDPart part)
-{
-  const ptrdiff_t units = count / 16, next = part.index + 1;
-  return (BJDRange){units * part.index / part.count * 16,
-                    next == part.count ? count : units * next / part.count * 16};
 }

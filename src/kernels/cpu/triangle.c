@@ -181,21 +181,41 @@ static double *Row(BJDPanel x, ptrdiff_t row)
   return (double *)x.data + row * x.stride;
 }
 
+typedef struct {
+  const BJDCpu *cpu;
+  const Triangle *t;
+  _Atomic int32_t next;
+  int32_t end;
+  bool transposed;
+  BJDPanel x;
+} Branches;
+
+/* Each thread takes the next one that is left. */
+static void SolveBranches(void *job, BJDPart part)
+{
+  Branches *all = job;
+  const BJDPanel x = all->x;
+  const size_t rowBytes = x.width * sizeof(double);
+
+  (void)part;
+  for (int32_t k; (k = all->next++) < all->end;) {
+    const Branch *b = &all->t->branches[k];
+    if (b->shared) continue;
+    for (int32_t i = 0; i < b->count; i++)
+      if (all->transposed) memcpy(Row(x, b->firstCopy + i), Row(x, b->above[i]), rowBytes);
+      else memset(Row(x, b->firstCopy + i), 0, rowBytes);
+    all->cpu->loops[false]->triangle(all->t->slices, b->slices, all->t->isComplex, all->transposed,
+                                     x);
+  }
+}
+
 static void SolveStage(const BJDCpu *cpu, const Triangle *t, int32_t begin, int32_t end,
                        bool transposed, BJDPanel x)
 {
-  const size_t rowBytes = x.width * sizeof(double);
+  const bool several = end - begin > 1 && !t->branches[end - 2].shared;
 
-#pragma omp parallel for schedule(dynamic)                                                         \
-    num_threads(cpu->threads) if (end - begin > 1 && !t->branches[end - 2].shared)
-  for (int32_t k = begin; k < end; k++) {
-    const Branch *b = &t->branches[k];
-    if (b->shared) continue;
-    for (int32_t i = 0; i < b->count; i++)
-      if (transposed) memcpy(Row(x, b->firstCopy + i), Row(x, b->above[i]), rowBytes);
-      else memset(Row(x, b->firstCopy + i), 0, rowBytes);
-    cpu->loops[false]->triangle(t->slices, b->slices, t->isComplex, transposed, x);
-  }
+  BJDCpuRun(several ? cpu->threads : 1, SolveBranches,
+            &(Branches){cpu, t, begin, end, transposed, x});
   for (const Branch *b = t->branches + begin; !transposed && b < t->branches + end; b++)
     for (int32_t i = 0; i < b->count; i++)
       for (int j = 0; j < x.width; j++) Row(x, b->above[i])[j] += Row(x, b->firstCopy + i)[j];

@@ -3,6 +3,8 @@
 `eigsh` and `eigs` take the place of SciPy's. `solve` offers intervals, warm starts and more.
 """
 
+from importlib.metadata import version
+
 from scipy.sparse.linalg import ArpackError, ArpackNoConvergence
 
 from bjd._eigs import eigs
@@ -19,3 +21,9 @@ __all__ = [
     "eigsh",
     "solve",
 ]
+
+
+def __getattr__(name: str) -> str:
+    if name == "__version__":
+        return version("bjd")
+    raise AttributeError(f"module 'bjd' has no attribute '{name}'")

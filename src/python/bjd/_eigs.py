@@ -96,6 +96,7 @@ def eigs(
     OPinv: Matrix | None = None,
     OPpart: str | None = None,
     rng: Any = None,
+    check: bool = True,
 ) -> Any:
     """Find k eigenpairs of a square matrix or pencil, as SciPy's does.
 
@@ -130,6 +131,8 @@ def eigs(
         ``1 / (w - conj(sigma))``, or their difference over 2i. `solve` finds what is nearest.
     rng : optional
         Seeds the random vectors. By default each call takes the same.
+    check : bool
+        False leaves out the search for missed eigenvalues, which SciPy does not have.
 
     Returns
     -------
@@ -156,6 +159,7 @@ def eigs(
     request = request_of(
         A, k, M, sigma, v0, ncv, maxiter, tol, return_eigenvectors, Minv, OPinv, rng, spare_rows=2
     )
+    request.options["bjd_check"] = None if check else "none"
     if which not in ORDERS:
         raise ValueError(f"which must be one of {' '.join(ORDERS)}")
     part = part_of(request, OPpart)

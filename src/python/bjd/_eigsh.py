@@ -1,6 +1,7 @@
 """SciPy's interface for Hermitian problems."""
 
 import importlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from bjd._arpack import Pairs, Request, request_of
 from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
 from bjd._noise import EPSILON
-from bjd._operators import Array, Matrix, apply, is_complex, is_operator
+from bjd._operators import Array, Matrix, NotHermitian, apply, is_complex, is_operator
 from bjd._outliers import Search
 
 ORDERS = {
@@ -46,11 +47,10 @@ def find(request: Request, count: int, **asked: Any) -> Pairs:
     for _ in range(2):
         try:
             return request.find(count, problem="hermitian", **asked)
-        except ValueError as error:
-            if "is not Hermitian to all digits" not in str(error):
+        except NotHermitian as error:
+            if not error.nearly:
                 raise
-            name = "M" if "The mass" in str(error) else "A"
-            setattr(request, name, mean_with_adjoint(getattr(request, name)))
+            setattr(request, error.name, mean_with_adjoint(getattr(request, error.name)))
     return request.find(count, problem="hermitian", **asked)
 
 
@@ -147,13 +147,10 @@ def transformed(request: Request, which: str, mode: str) -> Pairs:
     def find_on(T: Matrix, spare: int) -> Pairs:
         count = min(k + spare, request.rows)
         if request.M is None:
-            try:
+            with suppress(NotHermitian):
                 return request.find(
                     count, (T, None), which=ORDERS[which], problem="hermitian", tol=tol
                 )
-            except ValueError as error:
-                if "declared Hermitian" not in str(error):
-                    raise
         # It is self-adjoint only in the inner product of M, or of A for buckling. And a tiny
         # complex pivot has any phase.
         pairs = Pairs(np.empty(0), arrays_for(T).empty((request.rows, 0)))
@@ -200,8 +197,8 @@ def direct(request: Request, which: str) -> Pairs:
         return find(request, request.k, which=ORDERS[which])
     try:
         return about_sigma(request, which)
-    except ValueError as error:
-        if "The matrix is not Hermitian" not in str(error) or not has_massless_rows(request.M):
+    except NotHermitian as error:
+        if error.name != "A" or is_operator(request.A) or not has_massless_rows(request.M):
             raise
     request.A = given
     return transformed(request, which, "normal")
@@ -233,6 +230,7 @@ def eigsh(
     OPinv: Matrix | None = None,
     mode: str = "normal",
     rng: Any = None,
+    check: bool = True,
 ) -> Any:
     """Find k eigenpairs of a real symmetric or complex Hermitian problem, as SciPy's does.
 
@@ -265,6 +263,8 @@ def eigsh(
         w' is ``1 / (w - sigma)``, ``w / (w - sigma)`` or ``(w + sigma) / (w - sigma)``.
     rng : optional
         Seeds the random vectors. By default each call takes the same.
+    check : bool
+        False leaves out the search for missed eigenvalues, which SciPy does not have.
 
     Returns
     -------
@@ -291,6 +291,7 @@ def eigsh(
     request = request_of(
         A, k, M, sigma, v0, ncv, maxiter, tol, return_eigenvectors, Minv, OPinv, rng, spare_rows=1
     )
+    request.options["bjd_check"] = None if check else "none"
     which = SYNONYMS.get(which, which) if is_complex(request.A) else which
     if which not in ORDERS:
         raise ValueError(f"which must be one of {' '.join(ORDERS)}")

@@ -22,6 +22,14 @@ ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 SPARSE_MARKS = ("nnz", "nse", "nvals", "todense", "toarray", "tocsr", "sparse")
 
 
+class NotHermitian(ValueError):
+    """Names the matrix, and says whether only its last digits differ."""
+
+    def __init__(self, message: str, name: str = "A", nearly: bool = False) -> None:
+        super().__init__(message)
+        self.name, self.nearly = name, nearly
+
+
 @dataclass
 class Operand:
     """Sorted CSR arrays, or else a product with perhaps a diagonal."""

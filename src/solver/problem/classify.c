@@ -112,8 +112,10 @@ PetscInt BJDProblemCount(const BJDProblem *problem, const BJDSettings *settings,
 
 /* The user's word holds for a matrix-free operator unless its products clearly contradict it, since
    they may hide an inexact solve. */
-static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscBool optional)
+static PetscErrorCode RequireHermitian(BJDProblem *problem, BJDOperator *op, const char *name,
+                                       PetscBool optional)
 {
+  const char *letter = op == problem->A ? "A" : "B";
   const MPI_Comm comm = op->space->context->comm;
   BJDAsymmetry largest;
   PetscBool plausible;
@@ -125,6 +127,7 @@ static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscB
     PetscCall(BJDOperatorLooksHermitian(
         op, fmax(printedAsymmetry, fmax(op->allowedSkew, inexactLevel * op->productError)),
         PETSC_FALSE, &plausible));
+    if (!plausible) problem->refusal.matrix = letter;
     PetscCheck(plausible, comm, PETSC_ERR_ARG_INCOMP,
                "The %s is declared Hermitian, but its products show that it is not%s", name,
                optional ? ": use -bjd_problem general" : "");
@@ -132,6 +135,7 @@ static PetscErrorCode RequireHermitian(BJDOperator *op, const char *name, PetscB
   }
   PetscCall(BJDOperatorLargestAsymmetry(op, &largest));
   PetscCall(BJDOperatorIsNearlyHermitian(op, &plausible));
+  problem->refusal = (BJDAsymmetryRefusal){letter, plausible};
   SETERRQ(comm, PETSC_ERR_ARG_INCOMP,
           "The %s is not Hermitian%s: its entry in row %" PetscInt_FMT ", column %" PetscInt_FMT
           " differs by %.2g from %s mirror image. %s the "
@@ -153,8 +157,8 @@ static PetscErrorCode ClassifyBuckling(BJDProblem *problem, const BJDSettings *s
                  (settings->which == BJD_WHICH_AUTO && !settings->hasTarget),
              comm, PETSC_ERR_ARG_INCOMP,
              "Buckling asks for the lowest positive load factors: drop -bjd_which and -bjd_target");
-  PetscCall(RequireHermitian(problem->B, "stiffness matrix", PETSC_FALSE));
-  PetscCall(RequireHermitian(problem->A, "geometric stiffness matrix", PETSC_FALSE));
+  PetscCall(RequireHermitian(problem, problem->B, "stiffness matrix", PETSC_FALSE));
+  PetscCall(RequireHermitian(problem, problem->A, "geometric stiffness matrix", PETSC_FALSE));
   PetscCall(BJDMassClassifyStiffness(problem));
   problem->hermitian = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -169,9 +173,9 @@ static PetscErrorCode ClassifyPencil(BJDProblem *problem, const BJDSettings *set
   problem->hermitian = settings->problem == BJD_PROBLEM_AUTO
                            ? problem->A->profile.hermitian && *semidefinite
                            : settings->problem == BJD_PROBLEM_HERMITIAN;
-  if (problem->hermitian) PetscCall(RequireHermitian(problem->A, "matrix", PETSC_TRUE));
+  if (problem->hermitian) PetscCall(RequireHermitian(problem, problem->A, "matrix", PETSC_TRUE));
   if (problem->hermitian && problem->B) {
-    PetscCall(RequireHermitian(problem->B, "mass matrix", PETSC_TRUE));
+    PetscCall(RequireHermitian(problem, problem->B, "mass matrix", PETSC_TRUE));
     PetscCheck(*semidefinite || !(problem->B->aij || problem->mass.indefinite),
                problem->context->comm, PETSC_ERR_ARG_INCOMP,
                "The mass matrix %s positive semidefinite: drop -bjd_problem hermitian",

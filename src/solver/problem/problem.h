@@ -75,6 +75,12 @@ typedef struct {
   PetscReal spread; /* of the rows' sizes, or 0 */
 } BJDBalance;
 
+/* Why a problem that was declared Hermitian has been refused. */
+typedef struct {
+  const char *matrix; /* "A" or "B"; NULL if it has not been */
+  PetscBool nearly;   /* it is Hermitian but for its last digits */
+} BJDAsymmetryRefusal;
+
 struct BJDProblem {
   /* All that a search needs. A is any surveyed operator, also (A - shift B)^-1 B or p(A). */
   BJDContext *context;
@@ -99,6 +105,7 @@ struct BJDProblem {
   Mat entries;           /* of A or the user's matrix for preconditioners; NULL if there are none */
   BJDDominant *dominant; /* or NULL */
   BJDShifted *shifted;
+  BJDAsymmetryRefusal refusal;
 
   BJDProblem *parent; /* NULL in the root, which borrows its operators */
   const BJDMap *map;
