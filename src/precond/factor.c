@@ -187,6 +187,7 @@ PetscErrorCode BJDPreconditionerSetFactor(BJDPreconditioner *K, BJDFactor *facto
                                         .quality = BJD_PC_EXACT,
                                         .definite = definite,
                                         .proven = definite && !factor->negatives,
+                                        .counted = factor->negatives >= 0,
                                         .relaxed = factor->relaxed,
                                         .onKernels = factor->onKernels,
                                         .cholesky = factor->cholesky,

@@ -44,8 +44,10 @@ PetscErrorCode BJDForecastFactor(const BJDOperator *A, BJDForecast *forecast)
   PetscCall(BJDReduce(context, largest, 4, MPI_MAX));
   const double threads = context->totalThreads / ranks;
   const BJDDirectMachine machine = {threads, context->device != BJD_DEVICE_CPU};
-  const double ownEntries = A->nonzeros / ranks + dissectionEntries * largest[1];
-  const double ownFlops = dissectionFlops * largest[2];
+  /* No factor is dearer than a dense one. */
+  const double ownEntries =
+      fmin(A->nonzeros / ranks + dissectionEntries * largest[1], pow(rows / ranks, 2) / 2);
+  const double ownFlops = fmin(dissectionFlops * largest[2], pow(rows / ranks, 3) / 3);
   /* The halo is a dense separator, unless it is so large that each rank factors all. */
   const PetscBool whole = ranks * largest[3] * largest[3] / 2 > interfaceShare * A->nonzeros;
   const double halo = whole ? 0 : largest[3], share = whole ? ranks : 1;

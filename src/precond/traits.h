@@ -13,6 +13,7 @@ typedef struct {
   BJDQuality quality;
   PetscBool definite;   /* taken for Hermitian positive definite */
   PetscBool proven;     /* and known to be */
+  PetscBool counted;    /* its inertia is known */
   PetscBool outside;    /* its inertia shows no finite eigenvalue beyond its shift */
   PetscBool single;     /* corrections lose nothing in single precision with it */
   PetscBool relaxed;    /* exact but for small pivots, which leave a few digits */

@@ -17,6 +17,7 @@ Array = NDArray[Any]
 Matrix = Any  # sparse, dense, or what aslinearoperator() takes; SciPy's or CuPy's
 # Up to this size, what no sparse method serves is done densely.
 MOST_DENSE_ROWS = 1500
+SAMPLED_ROWS = 16
 ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 # Attributes that only sparse arrays have, in the libraries that are in wide use.
 SPARSE_MARKS = ("nnz", "nse", "nvals", "todense", "toarray", "tocsr", "sparse")
@@ -157,6 +158,23 @@ def packed(array: Array, dtype: Any) -> Array:
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
+def rows_of(array: Array, core: Any) -> Operand:
+    """All entries of a mostly full array, which SciPy would first list by their coordinates."""
+    rows = len(array)
+    offsets = np.arange(0, array.size + 1, rows, core.index)
+    columns = np.tile(np.arange(rows, dtype=core.index), rows)
+    return Operand(offsets, columns, packed(array, core.scalar).reshape(-1))
+
+
+def is_full(matrix: Matrix) -> bool:
+    """By a few rows. Zeros would hide the structure that a small or a sparse array has."""
+    return (
+        isinstance(matrix, np.ndarray)
+        and len(matrix) > MOST_DENSE_ROWS
+        and bool(np.all(matrix[:: len(matrix) // SAMPLED_ROWS] != 0, axis=1).mean() > 0.5)
+    )
+
+
 def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None) -> Operand:
     """A CSR matrix of the module's own types is not copied but for its offsets."""
     rows = matrix.shape[0]
@@ -167,6 +185,8 @@ def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None)
             product=lambda x: apply(matrix, x), diagonal=diagonal, on_gpu=is_on_gpu(matrix)
         )
     matrix = widened(on_host(matrix), core.scalar)
+    if is_full(matrix) and matrix.size < np.iinfo(core.index).max:
+        return rows_of(np.asarray(matrix), core)
     csr = matrix.tocsr() if sp.issparse(matrix) else sp.csr_matrix(matrix, dtype=core.scalar)
     if max(rows, len(csr.indices)) >= np.iinfo(core.index).max:
         raise ValueError(f"{name} is too large for a PETSc with {core.index} indices")

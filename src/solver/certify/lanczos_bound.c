@@ -146,7 +146,8 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
-  return !probe->refuted && search->plan.expansion->lanczos && !search->plan.cgBound;
+  return !probe->refuted && search->plan.expansion->lanczos &&
+         (!BJDGoalIsEnd(&search->plan.goal) || search->expander.K->traits.outside);
 }
 
 const BJDBound BJDLanczosBound = {"lanczos", Applies, Run};

@@ -208,8 +208,9 @@ PetscErrorCode BJDLanczosRun(BJDExpander *expander, PetscInt (*count)(const BJDK
   const PetscInt found = expander->basis->found.count;
   const PetscInt wanted = PetscClipInterval(ritz->pending, 1, BJDLanczosBatch(plan));
   /* If a first run brings nothing at an end, the policy may want to move the shift. */
-  const BJDKrylovLimits limits = {
-      restarts, restarts, .atOnce = !found && BJDGoalIsEnd(&plan->goal) && ritz->iteration == 1};
+  const BJDKrylovLimits limits = {restarts, plan->expansion->filters ? restarts : STALLED_RESTARTS,
+                                  .atOnce =
+                                      !found && BJDGoalIsEnd(&plan->goal) && ritz->iteration == 1};
   BJDKrylovSchur k;
 
   PetscFunctionBegin;

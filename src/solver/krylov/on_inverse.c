@@ -4,7 +4,8 @@
 
 /* trial: times the threshold, a residual that one correction locks */
 static const double nearThreshold = 30;
-enum { LANCZOS_RESTARTS = 3 }; /* trial */
+/* trial: a run at an end returns early, since the policy may move its shift */
+enum { END_RESTARTS = 3, TARGET_RESTARTS = 24 };
 
 /* In a region: up to the last one there, and one more unless those are known to be all. */
 static PetscInt CountWanted(const BJDKrylovSchur *k)
@@ -32,7 +33,8 @@ static PetscErrorCode Expand(BJDExpander *expander)
       (nearly &&
        (expander->basis->found.count < expander->promised || pending <= plan->krylovWidth)))
     return BJDDavidson.expand(expander);
-  return BJDLanczosRun(expander, CountWanted, LANCZOS_RESTARTS);
+  return BJDLanczosRun(expander, CountWanted,
+                       BJDGoalIsEnd(&plan->goal) ? END_RESTARTS : TARGET_RESTARTS);
 }
 
 const BJDExpansion BJDLanczos = {

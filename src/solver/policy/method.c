@@ -45,7 +45,8 @@ static PetscBool SuitsLanczos(const BJDPolicy *policy, const BJDPreconditionerTr
          (!facts->tinyMass || policy->goal.order == BJD_SMALLEST_REAL) && !facts->basisSize &&
          !facts->constrained &&
          (BJDGoalIsEnd(&policy->goal)
-              ? (K->definite && K->proven) || (K->outside && facts->onlyEmptyRows)
+              ? (K->definite && (K->proven || (K->counted && !facts->singularMass))) ||
+                    (K->outside && facts->onlyEmptyRows)
               : !facts->singularMass || facts->onlyEmptyRows);
 }
 
@@ -291,7 +292,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
                         !policy->ruledOut[BJD_MEANS_CHEBYSHEV] && K->quality < BJD_PC_STRONG);
   /* Where B vanishes, A must be definite too, as only a strong preconditioner of it has shown. */
   plan->cgBound =
-      BJDPolicyAtHermitianEnd(policy) && K->definite &&
+      BJDPolicyAtHermitianEnd(policy) && K->definite && (K->proven || !plan->expansion->lanczos) &&
       (policy->facts.singularMass ? K->quality >= BJD_PC_STRONG && K->proven
                                   : K->quality != BJD_PC_IDENTITY || policy->facts.hasMass);
   plan->smoothsStart = exact || K->onKernels || (policy->graded && K->quality != BJD_PC_IDENTITY);

@@ -93,8 +93,10 @@ static void ConsiderNewShift(Review *review)
       cabs(BJDPolicyShift(policy, status->ritz) - value) >
           nearerShift * cabs(status->shift - value))
     return;
-  /* Past a found value the factors would be indefinite, and their solves far slower. */
-  if (status->K.cholesky && status->found && !progress->stagnated) return;
+  /* Past a found value the factors need pivots, and the check a count: that pays for whole runs. */
+  if (status->K.cholesky && status->found && !progress->stagnated &&
+      (policy->facts.singularMass || status->ritz->pending < MOST_LANCZOS_PAIRS / 2))
+    return;
   const double iteration = (status->work - progress->startWork) / (double)progress->count;
   if (!progress->stagnated &&
       progress->remaining < forecastMargin * status->factor.seconds +

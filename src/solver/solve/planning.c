@@ -204,7 +204,7 @@ static PetscErrorCode Open(BJDSolver *solver, BJDGoal goal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Factors of a shift below the spectrum are kept, and the review moves it if that pays. */
+/* Factors of a shift not far below the spectrum are kept, and the review moves it if that pays. */
 static PetscErrorCode TurnToEnd(BJDSolver *solver, BJDWhich end)
 {
   BJDPreconditioning *own = &solver->pc;
@@ -215,7 +215,8 @@ static PetscErrorCode TurnToEnd(BJDSolver *solver, BJDWhich end)
   solver->turnedToLowEnd = end == BJD_SMALLEST_REAL;
   PetscCall(BJDNote(&solver->resources->choices, "the target lies beyond an end of the spectrum"));
   if (end == BJD_SMALLEST_REAL && own->K.traits.quality == BJD_PC_EXACT &&
-      PetscRealPart(own->shift) >= -2 * BJDPlanOffset(&solver->policy.plan, 0))
+      !own->factor->negatives &&
+      PetscRealPart(own->shift) >= -BJDPolicyScale(&solver->policy) / gradedRatio)
     PetscCall(BJDPreconditionerSetFactor(&own->K, own->factor, PETSC_TRUE));
   else PetscCall(BJDSolverReleasePreconditioner(solver));
   PetscCall(Open(solver, goal));
