@@ -72,6 +72,10 @@ def shifted(pencil, shift):
     return Pencil(pencil.a + shift * sp.identity(pencil.a.shape[0]), pencil.values + shift)
 
 
+def negated(pencil):
+    return Pencil(-pencil.a, -pencil.values)
+
+
 def by_lapack(a):
     is_hermitian = (a != a.getH()).nnz == 0
     return Pencil(a, (np.linalg.eigvalsh if is_hermitian else np.linalg.eigvals)(a.toarray()))

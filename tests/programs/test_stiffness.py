@@ -12,7 +12,8 @@ from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import eigsh
 
 COUNT = 10
-CELLS = 13  # along an edge of a solid, for which multigrid is then faster than a factor
+CELLS = 13  # along an edge of a solid
+MULTIGRID = ("-bjd_pc_type", "multigrid")
 
 
 def restricted(model, rows):
@@ -117,16 +118,20 @@ def solve(bjd, name, *options, count=COUNT, **how):
     "name", ["interleaved", "by_component", "scrambled", "rollers", "unit_rows", "free"]
 )
 def test_multigrid_finds_the_unknowns_of_a_node(bjd, name):
-    result = solve(bjd, name, ranks=3 if name == "free" else 1)
-    assert choices_of(result) == [
-        "iteration 0: preconditioner multigrid, since it is forecast to be fastest"
-    ]
+    result = solve(bjd, name, *MULTIGRID, ranks=3 if name == "free" else 1)
+    assert choices_of(result) == ["iteration 0: preconditioner multigrid, since it was asked for"]
     assert result.report["matvecs"] < 1300
+
+
+@pytest.mark.parametrize(("memory", "pc"), [(1, "cholesky"), (0.03, "multigrid")])
+def test_a_small_solid_gets_a_factor_if_that_fits(bjd, memory, pc):
+    result = solve(bjd, "interleaved", "-bjd_max_memory", memory, "-bjd_device", "cpu")
+    assert result.report["method"]["pc"] == pc
 
 
 @pytest.mark.parametrize("name", ["interleaved", "free"])
 def test_target_of_0_needs_no_factorization(bjd, name):
-    result = solve(bjd, name, "-bjd_target", 0)
+    result = solve(bjd, name, "-bjd_target", 0, *MULTIGRID)
     assert result.report["method"]["pc"] == "multigrid"
     assert "factorization" not in "".join(choices_of(result))
 
@@ -169,8 +174,8 @@ def test_more_pairs_than_one_sequence_takes(bjd):
 
 
 def test_the_last_modes_shorten_a_solve(bjd):
-    cold = solve(bjd, "interleaved")
+    cold = solve(bjd, "interleaved", *MULTIGRID)
     noise = 1 + 1e-5 * np.random.default_rng(2).standard_normal(cold.vectors.shape)
     np.save(bjd.folder / "modes.npy", cold.vectors * noise)
-    warm = solve(bjd, "interleaved", "-initial", "modes.npy")
+    warm = solve(bjd, "interleaved", "-initial", "modes.npy", *MULTIGRID)
     assert warm.report["matvecs"] < 0.8 * cold.report["matvecs"]
