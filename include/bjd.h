@@ -138,6 +138,9 @@ BJD_EXTERN PetscErrorCode BJDDestroy(BJD *bjd);
 /* The problem A x = lambda B x. B may be NULL. */
 BJD_EXTERN PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B);
 BJD_EXTERN PetscErrorCode BJDGetOperators(BJD bjd, Mat *A, Mat *B);
+/* With C the problem is (A + lambda C + lambda^2 B) x = 0, and the values nearest to the target are
+   wanted; a target frequency f stands for 2 pi i f. NULL goes back to the pencil. */
+BJD_EXTERN PetscErrorCode BJDSetDamping(BJD bjd, Mat C);
 BJD_EXTERN PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type);
 BJD_EXTERN PetscErrorCode BJDSetDimensions(BJD bjd, PetscInt nev, PetscInt ncv, PetscInt mpd);
 BJD_EXTERN PetscErrorCode BJDGetDimensions(BJD bjd, PetscInt *nev, PetscInt *ncv, PetscInt *mpd);
@@ -148,8 +151,9 @@ BJD_EXTERN PetscErrorCode BJDGetTarget(BJD bjd, PetscScalar *target);
    BJDSetTarget(). */
 BJD_EXTERN PetscErrorCode BJDSetTargetFrequency(BJD bjd, PetscReal frequency);
 /* All eigenvalues of a Hermitian problem from low to high, ascending; an end may be infinite. It
-   replaces the count, the order and the target, and holds until one of the last two is set. During
-   the solve BJDGetDimensions() gives the expected count, or 0. Without one the ends read as NaN. */
+   replaces the count, the order and the target, and holds until one of the last two is set. A count
+   that is set after it keeps at most so many, the lowest. During the solve BJDGetDimensions() gives
+   the expected count, or 0. Without one the ends read as NaN. */
 BJD_EXTERN PetscErrorCode BJDSetInterval(BJD bjd, PetscReal low, PetscReal high);
 BJD_EXTERN PetscErrorCode BJDGetInterval(BJD bjd, PetscReal *low, PetscReal *high);
 /* Unless bins is 0, BJDSolve() finds no pairs, but estimates how many eigenvalues lie in each of so
@@ -226,9 +230,14 @@ BJD_EXTERN PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residua
 BJD_EXTERN PetscErrorCode BJDGetTestedResidual(BJD bjd, PetscInt i, PetscReal *tested,
                                                PetscBool *atRoundingLevel);
 /* The real part of sqrt(lambda) / 2 pi. It is 0 for a rigid-body mode, whose converged lambda
-   cannot be told from 0, and -1 for a negative lambda. Not collective. */
+   cannot be told from 0, and -1 for a negative lambda. With damping it is |Im lambda| / 2 pi. Not
+   collective. */
 BJD_EXTERN PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency,
                                           PetscBool *rigid);
+/* For so many rigid motions r: factors[i * count + d] <- x_i^H B r_d with x_i^H B x_i = 1, whose
+   squared modulus is the effective mass of pair i, and masses[d] <- r_d^H B r_d. */
+BJD_EXTERN PetscErrorCode BJDGetParticipation(BJD bjd, PetscInt count, Vec directions[],
+                                              PetscScalar factors[], PetscReal masses[]);
 /* bins + 1 edges, and the counts with their standard errors. The solver owns the arrays. Not
    collective. */
 BJD_EXTERN PetscErrorCode BJDGetDensity(BJD bjd, PetscInt *bins, const PetscReal *edges[],

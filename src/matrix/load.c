@@ -179,7 +179,7 @@ static PetscErrorCode DropZeroVectors(PetscInt *count, Vec *vectors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **vectors)
+PetscErrorCode ReadVectorFile(const char *path, Mat A, bool asSpace, PetscInt *count, Vec **vectors)
 {
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
   LocalCsr csr = {0};
@@ -197,8 +197,11 @@ PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **ve
   PetscCall(status);
 
   *count = csr.globalColumns;
+  if (input.split && !asSpace) PetscCall(VecDestroyVecs(*count, vectors));
+  PetscCheck(!input.split || asSpace, comm, PETSC_ERR_FILE_UNEXPECTED,
+             "%s: the file holds complex vectors; add -scalar complex", path);
   if (input.split) PetscCall(ZeroConjugates(*count, *vectors));
-  PetscCall(DropZeroVectors(count, *vectors));
+  if (asSpace) PetscCall(DropZeroVectors(count, *vectors));
   if (!*count) PetscCall(PetscFree(*vectors));
   PetscCheck(*count, comm, PETSC_ERR_FILE_UNEXPECTED, "%s: the file holds no nonzero vector", path);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -67,9 +67,11 @@ typedef enum {
 /* Collective. Replaces the matrix. Errors begin with the name. */
 PetscErrorCode ApplyMatrixOperator(MatrixOperator kind, const char *name, LocalCsr *csr);
 
-/* Collective. The nonzero columns of a file as vectors that fit A; VecDestroyVecs() frees them. A
-   real build takes the real and the imaginary part of a complex column as two vectors. */
-PetscErrorCode ReadVectorFile(const char *path, Mat A, PetscInt *count, Vec **vectors);
+/* Collective. The columns of a file as vectors that fit A; VecDestroyVecs() frees them. `asSpace`
+ * drops those that are 0, and lets a real build take the two parts of a complex column as two
+ * vectors. */
+PetscErrorCode ReadVectorFile(const char *path, Mat A, bool asSpace, PetscInt *count,
+                              Vec **vectors);
 
 typedef enum { VECTORS_MARKET, VECTORS_NPY, VECTORS_PETSC } VectorFormat;
 

@@ -14,6 +14,7 @@ struct Call {
   SolveRun run;
   char *report, unused[512];
   bool misspelt; /* one of the unused options will never be read */
+  bool holdsKept;
   /* For CallVector(). */
   PetscInt pair;
   PetscScalar *parts[2];
@@ -73,18 +74,40 @@ static PetscErrorCode Wrap(const Call *call, const PetscScalar *entries, Vec *ve
   return VecCreateSeqWithArray(PETSC_COMM_SELF, 1, call->run.matrix.rows, entries, vector);
 }
 
-static PetscErrorCode PassInitial(Call *call)
+static PetscErrorCode WrapColumns(const Call *call, CallColumns columns, Vec **vectors)
 {
-  const CallQuestion *q = call->question;
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(columns.count, vectors));
+  for (int64_t j = 0; j < columns.count; j++)
+    PetscCall(
+        Wrap(call, (const PetscScalar *)columns.entries + j * call->question->rows, *vectors + j));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PassSpace(Call *call, CallColumns columns,
+                                PetscErrorCode (*set)(BJD, PetscInt, Vec[]))
+{
   Vec *vectors;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(q->initialCount, &vectors));
-  for (int64_t j = 0; j < q->initialCount; j++)
-    PetscCall(Wrap(call, (const PetscScalar *)q->initial + j * q->rows, &vectors[j]));
-  PetscCall(BJDSetInitialSpace(call->run.bjd, (PetscInt)q->initialCount, vectors));
-  for (int64_t j = 0; j < q->initialCount; j++) PetscCall(VecDestroy(&vectors[j]));
+  PetscCall(WrapColumns(call, columns, &vectors));
+  PetscCall(set(call->run.bjd, (PetscInt)columns.count, vectors));
+  for (int64_t j = 0; j < columns.count; j++) PetscCall(VecDestroy(&vectors[j]));
   PetscCall(PetscFree(vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Between the sweep and the object, which lives for one solve. */
+static PetscErrorCode ExchangeKept(Call *call)
+{
+  CallKept **kept = call->question->kept;
+
+  PetscFunctionBegin;
+  if (!*kept) PetscCall(PetscNew(kept));
+  const BJDKept own = call->run.bjd->kept;
+  call->run.bjd->kept = **kept;
+  **kept = own;
+  call->holdsKept = !call->holdsKept;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,19 +137,27 @@ static PetscErrorCode Pose(Call *call)
   SolveRun *run = &call->run;
 
   PetscFunctionBegin;
-  *run = (SolveRun){.matrix = Describe("A", rows, &q->A),
-                    .mass = Describe("M", rows, &q->B),
-                    .near = -1,
-                    .band = {-1, -1},
+  *run = (SolveRun){.matrix = Describe("A", rows, q->buckling ? &q->B : &q->A),
+                    .damping = Describe("damping", rows, &q->C),
+                    .directionsPath = q->directions.count ? "directions" : NULL,
                     .history = json_array()};
+  if (q->buckling) run->geometric = Describe("buckling", rows, &q->A);
+  else run->mass = Describe("M", rows, &q->B);
   PetscCall(BJDCreate(PETSC_COMM_SELF, &run->bjd));
+  if (q->kept) PetscCall(ExchangeKept(call));
   PetscCall(BJDSetFromOptions(run->bjd));
-  PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
+  PetscCall(ReadStructuralOptions(run));
+  PetscCall(ReadDensityOption(run));
   PetscCall(BJDMonitorSet(run->bjd, Monitor, call, NULL));
   PetscCall(CallCreateMatrix(rows, &q->A, &run->A));
   PetscCall(CallCreateMatrix(rows, &q->B, &run->B));
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
-  PetscCall(PassInitial(call));
+  PetscCall(CallCreateMatrix(rows, &q->C, &run->C));
+  PetscCall(BJDSetDamping(run->bjd, run->C));
+  PetscCall(PassSpace(call, q->initial, BJDSetInitialSpace));
+  PetscCall(PassSpace(call, q->deflation, BJDSetDeflationSpace));
+  PetscCall(WrapColumns(call, q->directions, &run->directions.vectors));
+  run->directions.count = (PetscInt)q->directions.count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,7 +234,7 @@ static int GetVector(void *context)
 bool CallHasDeviceVectors(const Call *call)
 {
   const BJDSpace *space = call->run.bjd->space;
-  return space->context->kernels->onDevice && !space->userNumbers;
+  return space->context->kernels->onDevice && !space->userNumbers && !call->holdsKept;
 }
 
 static int GetDeviceVector(void *context)
@@ -238,11 +269,12 @@ static int Destroy(void *context)
   Call *call = context;
 
   PetscFunctionBegin;
-  json_decref(call->run.history);
-  PetscCall(PetscFree(call->run.pairs));
-  PetscCall(BJDDestroy(&call->run.bjd));
-  PetscCall(MatDestroy(&call->run.A));
-  PetscCall(MatDestroy(&call->run.B));
+  if (call->holdsKept) {
+    PetscCall(BJDKeepVectors(call->run.bjd));
+    PetscCall(BJDForgetSetUp(call->run.bjd));
+    PetscCall(ExchangeKept(call));
+  }
+  PetscCall(SolveRunReset(&call->run));
   PetscCall(PetscOptionsDestroy(&call->options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -254,4 +286,19 @@ CallStatus CallEnd(Call *call)
   free(call->report);
   free(call);
   return status;
+}
+
+static int Forget(void *context)
+{
+  CallKept **kept = context;
+
+  PetscFunctionBegin;
+  PetscCall(BJDKeptReset(*kept));
+  PetscCall(PetscFree(*kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+CallStatus CallForget(CallKept **kept)
+{
+  return *kept ? CallQuietly(Forget, kept, NULL) : CALL_DONE;
 }

@@ -12,9 +12,19 @@ typedef bool CallMonitorFn(void *context, int64_t iteration, int64_t converged, 
                            const double *residuals);
 
 typedef struct {
-  int64_t rows, initialCount;
-  CallOperator A, B; /* an absent B is all zero */
-  const void *initial;
+  int64_t count;
+  const void *entries;
+} CallColumns;
+
+/* What one solve of a sweep leaves for the next. */
+typedef struct BJDKept CallKept;
+
+typedef struct {
+  int64_t rows;
+  CallOperator A, B, C; /* an absent one is all zero */
+  bool buckling;        /* A is -G, and B the stiffness */
+  CallColumns initial, deflation, directions;
+  CallKept **kept; /* NULL outside a sweep; *kept is NULL at its start */
   int argumentCount;
   char **arguments; /* names of options and their values, in turn */
   CallMonitorFn *monitor;
@@ -36,5 +46,6 @@ bool CallHasDeviceVectors(const Call *call);
 /* The imaginary part may be NULL. Into a GPU's memory the vector comes with any phase. */
 CallStatus CallVector(Call *call, int64_t i, bool onDevice, void *real, void *imaginary);
 CallStatus CallEnd(Call *call);
+CallStatus CallForget(CallKept **kept);
 
 #endif

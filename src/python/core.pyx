@@ -36,10 +36,16 @@ cdef extern from "python/call.h" nogil:
         CallProductFn *product
         CallProductFn *deviceProduct
         void *context
+    ctypedef struct CallColumns:
+        int64_t count
+        const void *entries
+    ctypedef struct CallKept
     ctypedef struct CallQuestion:
-        int64_t rows, initialCount
-        CallOperator A, B
-        const void *initial
+        int64_t rows
+        CallOperator A, B, C
+        flag buckling
+        CallColumns initial, deflation, directions
+        CallKept **kept
         int argumentCount
         char **arguments
         CallMonitorFn *monitor
@@ -60,6 +66,7 @@ cdef extern from "python/call.h" nogil:
     flag CallHasDeviceVectors(const Call *)
     CallStatus CallVector(Call *, int64_t, flag, void *, void *)
     CallStatus CallEnd(Call *)
+    CallStatus CallForget(CallKept **)
 
 scalar = np.dtype(np.complex128 if __name__.endswith("complex") else np.float64)
 index = np.dtype(f"i{callIndexBytes}")
@@ -233,24 +240,42 @@ cdef vectors_of(Call *call, int64_t rows, report, arrays):
     return arrays.asarray(vectors)
 
 
-def solve(rows, a, b, initial, list arguments, monitor, arrays):
+cdef class Kept:
+    """What a solve of a sweep leaves for the next. Its owner calls forget() at last."""
+
+    cdef CallKept *kept
+
+    def forget(self):
+        check(CallForget(&self.kept))
+
+
+cdef CallColumns columns_of(array) except *:
+    return CallColumns(0 if array is None else array.shape[1], address(array))
+
+
+def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor, arrays):
     """Returns the report, the vectors, and the names of the options that were not used.
 
-    `arrays` is the module whose arrays the vectors are, or None for no vectors.
+    The operands are A, B and the damping, and the columns the start vectors, the deflated ones and
+    the directions. `arrays` is the module whose arrays the vectors are, or None for no vectors.
     """
     cdef CallQuestion question
     cdef Call *call = NULL
     cdef CallStatus status
     start()
     raised = []
-    callbacks = [Callback(function, raised, rows) for function in (None, None, monitor)]
+    callbacks = [Callback(function, raised, rows) for function in (None, None, None, monitor)]
     memset(&question, 0, sizeof(question))
-    question.rows, question.argumentCount = rows, len(arguments)
-    question.monitor, question.context = watch, <void *>callbacks[2]
-    question.initial = address(initial)
-    question.initialCount = 0 if initial is None else initial.shape[1]
-    describe(a, callbacks[0], &question.A)
-    describe(b, callbacks[1], &question.B)
+    question.rows, question.argumentCount, question.buckling = rows, len(arguments), buckling
+    question.monitor, question.context = watch, <void *>callbacks[3]
+    question.initial = columns_of(columns[0])
+    question.deflation = columns_of(columns[1])
+    question.directions = columns_of(columns[2])
+    if kept is not None:
+        question.kept = &kept.kept
+    describe(operands[0], callbacks[0], &question.A)
+    describe(operands[1], callbacks[1], &question.B)
+    describe(operands[2], callbacks[2], &question.C)
     question.arguments = <char **>calloc(len(arguments) + 1, sizeof(char *))
     if not question.arguments:
         raise MemoryError

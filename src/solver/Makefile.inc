@@ -5,11 +5,13 @@ library_files += \
   src/solver/api/distribute.c \
   src/solver/api/imaginary.c \
   src/solver/api/interval.c \
+  src/solver/api/kept.c \
   src/solver/api/monitor.c \
   src/solver/api/object.c \
   src/solver/api/option_table.c \
   src/solver/api/option_table.h \
   src/solver/api/options.c \
+  src/solver/api/participation.c \
   src/solver/api/preconditioners.c \
   src/solver/api/projected.c \
   src/solver/api/settings.c \
@@ -90,6 +92,8 @@ library_files += \
   src/solver/problem/mass.c \
   src/solver/problem/penalties.c \
   src/solver/problem/problem.h \
+  src/solver/problem/quadratic.c \
+  src/solver/problem/quadratic.h \
   src/solver/problem/refine_vectors.c \
   src/solver/problem/similarity.c \
   src/solver/problem/singular.c \
@@ -105,15 +109,19 @@ library_files += \
   src/solver/query/buckling.c \
   src/solver/query/chain.c \
   src/solver/query/counted_slices.c \
+  src/solver/query/damped.c \
   src/solver/query/frequency.c \
   src/solver/query/histogram.c \
   src/solver/query/interval.c \
+  src/solver/query/interval_members.c \
   src/solver/query/interval_vectors.c \
   src/solver/query/one_side.c \
   src/solver/query/query.h \
   src/solver/query/questions.c \
   src/solver/query/slicing.h \
   src/solver/query/warnings.c \
+  src/solver/result/damped_modes.c \
+  src/solver/result/damped_modes.h \
   src/solver/result/digits.c \
   src/solver/result/digits.h \
   src/solver/result/eigenpair.h \

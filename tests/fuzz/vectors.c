@@ -8,7 +8,7 @@ PetscErrorCode ReadInput(const char *path, Mat model)
   Vec *vectors;
 
   PetscFunctionBegin;
-  PetscCall(ReadVectorFile(path, model, &count, &vectors));
+  PetscCall(ReadVectorFile(path, model, true, &count, &vectors));
   for (PetscInt j = 0; j < count; j++) {
     PetscReal largest;
     PetscCall(VecNorm(vectors[j], NORM_INFINITY, &largest));

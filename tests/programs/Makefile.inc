@@ -12,6 +12,7 @@ program_tests += tests/programs/test_layers.py tests/programs/test_outputs.py
 program_tests += tests/programs/test_choices.py tests/programs/test_default_end.py
 program_tests += tests/programs/test_pencils.py tests/programs/test_finite_elements.py
 program_tests += tests/programs/test_vibration.py tests/programs/test_buckling.py
+program_tests += tests/programs/test_damping.py tests/programs/test_effective_masses.py
 program_tests += tests/programs/test_vibration_page.py tests/programs/test_stiffness.py
 program_tests += tests/programs/test_options_files.py tests/programs/test_unchecked.py
 program_tests += tests/programs/test_interval.py tests/programs/test_density.py

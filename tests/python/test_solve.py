@@ -104,7 +104,7 @@ def test_a_misspelt_option_is_an_early_error(bjd, options, most_iterations):
     [
         ({"which": "LM"}, "largest_magnitude"),
         ({"nev": 2001}, "only 2000"),
-        ({"nev": 3, "interval": (0, 1)}, "drop it"),
+        ({"target": 3, "interval": (0, 1)}, "drop it"),
         ({"interval": (1,)}, "two ends"),
         ({"diagonal": np.ones(2000)}, "LinearOperator"),
         ({"options": "verify"}, "follows no name"),
@@ -118,8 +118,8 @@ def test_refusals(bjd, arguments, cause):
 
 def test_docstrings(bjd):
     runner = doctest.DocTestRunner()
-    for function in (bjd.eigsh, bjd.eigs, bjd.solve):
-        (test,) = doctest.DocTestFinder().find(function)
+    for function in (bjd.eigsh, bjd.eigs, bjd.solve, bjd.Solver):
+        (test,) = doctest.DocTestFinder(recurse=False).find(function)
         assert runner.run(test).attempted
     assert runner.failures == 0
 

@@ -17,14 +17,18 @@ static bool NeedsComplex(const CommandLine *line)
   const char *scalar = CommandLineValue(line, "-scalar");
   const char *target = CommandLineValue(line, "-bjd_target");
   const char *which = CommandLineValue(line, "-bjd_which");
-  const char *mass = CommandLineValue(line, "-mass");
-  const char *geometric = CommandLineValue(line, "-buckling");
+  static const char *const matrices[] = {"-mass", "-buckling", "-damping"};
+  const char *near = CommandLineValue(line, "-near");
 
   if (scalar && strcasecmp(scalar, "auto") != 0) return !strcasecmp(scalar, "complex");
+  for (size_t k = 0; k < sizeof matrices / sizeof *matrices; k++) {
+    const char *path = CommandLineValue(line, matrices[k]);
+    if (path && FileIsComplex(path)) return true;
+  }
   return (target && *target && strchr("ij", target[strlen(target) - 1])) ||
          (which && strcasestr(which, "_imaginary")) ||
-         (line->matrix && FileIsComplex(line->matrix)) || (mass && FileIsComplex(mass)) ||
-         (geometric && FileIsComplex(geometric));
+         (near && strtod(near, NULL) != 0 && CommandLineValue(line, "-damping")) ||
+         (line->matrix && FileIsComplex(line->matrix));
 }
 
 int HandOverIfComplex(const char *name, const CommandLine *line, char **argv)

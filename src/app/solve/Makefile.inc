@@ -1,6 +1,7 @@
 # What the program shares with the Python package.
 solve_files = $(app_files) \
   src/app/solve/density.c \
+  src/app/solve/directions.c \
   src/app/solve/fetch.c \
   src/app/solve/report.c \
   src/app/solve/solve.h \

@@ -8,9 +8,9 @@ enum { BAR_WIDTH = 30 };
 
 PetscErrorCode ReadDensityOption(SolveRun *run)
 {
-  static const char *const rivals[] = {"-bjd_nev",    "-bjd_which",     "-bjd_target", "-near",
-                                       "-buckling",   "-initial",       "-deflate",    "-vectors",
-                                       "-bjd_verify", "-bjd_checkpoint"};
+  static const char *const rivals[] = {"-bjd_nev",    "-bjd_which",      "-bjd_target", "-near",
+                                       "-buckling",   "-initial",        "-deflate",    "-vectors",
+                                       "-bjd_verify", "-bjd_checkpoint", "-directions"};
   double bins = 0;
   PetscBool given;
 

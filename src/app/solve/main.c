@@ -22,18 +22,22 @@ static const char usage[] =
     "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n"
     "  bjd stiffness.mtx -mass mass.mtx -near 440\n"
     "  bjd stiffness.mtx -mass mass.mtx -band 20,2000\n"
+    "  bjd stiffness.mtx -mass mass.mtx -damping damping.mtx -frequencies\n"
     "  bjd stiffness.mtx -buckling geometric.mtx\n";
 
 static const char question[] =
     "What to find:\n"
     "  -frequencies               also print f = sqrt(lambda) / 2 pi, and mark rigid-body modes\n"
     "  -near F                    find the frequencies nearest to F\n"
-    "  -band F1,F2                find all frequencies from F1 to F2\n"
+    "  -band F1,F2                find all frequencies from F1 to F2, or the -bjd_nev lowest\n"
+    "  -directions FILE           rigid motions, for participation factors and effective masses\n"
     "  -density N                 solve nothing; estimate the eigenvalues in N bins\n";
 static const char input[] =
     "The problem:\n" MATRIX_OPTIONS_HELP
     "  -mass FILE                 B of A x = lambda B x; one column is a lumped mass\n"
     "  -buckling FILE             G of (K + lambda G) x = 0: the lowest positive lambda\n"
+    "  -damping FILE              C of (K + lambda C + lambda^2 M) x = 0: the lambda near a "
+    "target\n"
     "  -initial FILE              start vectors\n"
     "  -deflate FILE              vectors to stay orthogonal to\n";
 static const char output[] =
@@ -56,9 +60,10 @@ static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *r
   const bool refines =
       run->initialPath && run->vectorsPath && BJDPathsMeet(run->initialPath, run->vectorsPath);
   const ProgramFile files[] = {
-      {run->mass.name, USE_INPUT},   {run->geometric.name, USE_INPUT},
-      {run->deflatePath, USE_INPUT}, {refines ? NULL : run->initialPath, USE_INPUT},
-      {checkpoint, USE_CHECKPOINT},  {run->vectorsPath, USE_OUTPUT},
+      {run->mass.name, USE_INPUT},    {run->geometric.name, USE_INPUT},
+      {run->damping.name, USE_INPUT}, {run->directionsPath, USE_INPUT},
+      {run->deflatePath, USE_INPUT},  {refines ? NULL : run->initialPath, USE_INPUT},
+      {checkpoint, USE_CHECKPOINT},   {run->vectorsPath, USE_OUTPUT},
       {run->reportPath, USE_OUTPUT}};
   PetscCall(CheckFiles(line, sizeof files / sizeof *files, files));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -72,13 +77,19 @@ static PetscErrorCode ChooseMatrices(const CommandLine *line, SolveRun *run)
   PetscCall(MatrixChoiceFromOptions(line, &run->matrix));
   PetscCall(GetTextOption("-mass", &run->mass.name));
   PetscCall(GetTextOption("-buckling", &run->geometric.name));
+  PetscCall(GetTextOption("-damping", &run->damping.name));
   PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
-  run->matrix.refusesTriangle = run->mass.refusesTriangle = problem != BJD_PROBLEM_GENERAL;
+  run->matrix.refusesTriangle = run->mass.refusesTriangle = run->damping.refusesTriangle =
+      problem != BJD_PROBLEM_GENERAL;
   run->geometric.refusesTriangle = true;
   run->matrix.inPencil = run->mass.inPencil = run->mass.name && problem == BJD_PROBLEM_AUTO;
   run->mass.symmetrization = run->geometric.symmetrization = run->matrix.symmetrization;
+  /* The mean would drop the gyroscopic forces. */
+  if (run->matrix.symmetrization == SYMMETRIZE_MIRROR)
+    run->damping.symmetrization = SYMMETRIZE_MIRROR;
   /* The transposed pencil has the same eigenvalues, and the left eigenvectors. */
-  if (run->matrix.kind == OPERATOR_TRANSPOSE) run->mass.kind = OPERATOR_TRANSPOSE;
+  if (run->matrix.kind == OPERATOR_TRANSPOSE)
+    run->mass.kind = run->damping.kind = OPERATOR_TRANSPOSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,6 +115,7 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(ChooseMatrices(line, run));
   PetscCall(GetTextOption("-initial", &run->initialPath));
   PetscCall(GetTextOption("-deflate", &run->deflatePath));
+  PetscCall(GetTextOption("-directions", &run->directionsPath));
   PetscCall(GetTextOption("-report", &run->reportPath));
   PetscCall(GetTextOption("-vectors", &run->vectorsPath));
   PetscCheck(!run->vectorsPath || VectorFormatOfPath(run->vectorsPath, &run->vectorFormat),
@@ -114,7 +126,6 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(ReadStructuralOptions(run));
   PetscCall(ReadDensityOption(run));
-  PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
   PetscCall(ChooseDefaultEnd(run));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
@@ -132,7 +143,7 @@ static PetscErrorCode LoadSpace(const SolveRun *run, const char *path,
 
   PetscFunctionBegin;
   if (!path) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ReadVectorFile(path, run->A, &count, &vectors));
+  PetscCall(ReadVectorFile(path, run->A, true, &count, &vectors));
   PetscCall(set(run->bjd, count, vectors));
   PetscCall(VecDestroyVecs(count, &vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,13 +184,19 @@ static PetscErrorCode Load(SolveRun *run)
   PetscFunctionBegin;
   PetscCall(TimeOfAllRanks(&start));
   PetscCall(LoadOnlyBesideGpus());
-  PetscCall(MatrixChoicesRead(3, (MatrixChoice *[]){&run->matrix, &run->mass, &run->geometric}));
+  PetscCall(MatrixChoicesRead(
+      4, (MatrixChoice *[]){&run->matrix, &run->mass, &run->geometric, &run->damping}));
   PetscCall(MatrixChoiceLoad(&run->matrix, &run->A));
-  run->mass.lumpedRows = run->matrix.rows;
+  run->mass.lumpedRows = run->damping.lumpedRows = run->matrix.rows;
   if (run->mass.name) PetscCall(MatrixChoiceLoad(&run->mass, &run->B));
   PetscCall(MatrixChoicesCheckPencil(&run->matrix, run->A, &run->mass, run->B));
   if (run->geometric.name) PetscCall(LoadBucklingPencil(run));
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
+  if (run->damping.name) PetscCall(MatrixChoiceLoad(&run->damping, &run->C));
+  PetscCall(BJDSetDamping(run->bjd, run->C));
+  if (run->directionsPath)
+    PetscCall(ReadVectorFile(run->directionsPath, run->A, false, &run->directions.count,
+                             &run->directions.vectors));
   PetscCall(LoadSpace(run, run->initialPath, BJDSetInitialSpace));
   PetscCall(LoadSpace(run, run->deflatePath, BJDSetDeflationSpace));
   FailureSetActivity("solving");
@@ -304,12 +321,8 @@ static PetscErrorCode Run(const CommandLine *line, ExitStatus *status)
   PetscCall(WriteFiles(&run));
   *status = StatusOfReason(run.reason);
 
-  json_decref(run.history);
-  PetscCall(PetscFree(run.pairs));
   PetscCall(BJDOptionsViewerDestroy(&run.view));
-  PetscCall(BJDDestroy(&run.bjd));
-  PetscCall(MatDestroy(&run.A));
-  PetscCall(MatDestroy(&run.B));
+  PetscCall(SolveRunReset(&run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

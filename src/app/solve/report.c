@@ -35,9 +35,10 @@ static json_t *QuestionJson(const SolveRun *run)
                        ? TwoNumbers(PetscRealPart(run->target), PetscImaginaryPart(run->target))
                        : json_null();
   return json_pack(
-      "{so so so* so* sI ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix), "mass",
-      run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
-      run->geometric.name ? MatrixChoiceJson(&run->geometric) : NULL, "near",
+      "{so so so* so* so* sI ss? ss? so sI ss? so}", "matrix", MatrixChoiceJson(&run->matrix),
+      "mass", run->mass.name ? MatrixChoiceJson(&run->mass) : json_null(), "buckling",
+      run->geometric.name ? MatrixChoiceJson(&run->geometric) : NULL, "damping",
+      run->damping.name ? MatrixChoiceJson(&run->damping) : NULL, "near",
       run->near >= 0 ? JsonNumber(run->near) : NULL, "fixed", (json_int_t)summary->fixed, "problem",
       summary->problem, "which", WhichWord(run), "target", target, "nev", (json_int_t)run->wanted,
       "conv", summary->conv, "tol", JsonNumber(run->tolerance));
@@ -97,6 +98,15 @@ static json_t *FrequenciesJson(const SolveRun *run)
   return json_pack("{so so}", "frequencies", frequencies, "rigid_body", rigid);
 }
 
+static json_t *RatiosJson(const SolveRun *run)
+{
+  json_t *ratios = json_array();
+
+  for (PetscInt i = 0; i < run->pairCount; i++)
+    ratios = JsonAppend(ratios, JsonNumber(DampingRatio(&run->pairs[i])));
+  return json_pack("{so}", "damping_ratios", ratios);
+}
+
 static json_t *MethodJson(const BJDSummary *summary)
 {
   return json_pack("{ss? ss? ss? sI ss? ss? sI sI ss? ss? so}", "name", summary->method, "inner",
@@ -146,6 +156,8 @@ json_t *SolveReportFields(const SolveRun *run, bool outputFailed)
       json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
       (run->frequencies && json_object_update_new(fields, FrequenciesJson(run))) ||
+      (run->damping.name && json_object_update_new(fields, RatiosJson(run))) ||
+      (run->directions.count && json_object_update_new(fields, ParticipationJson(run))) ||
       json_object_update_new(fields, EffortJson(run))) {
     json_decref(fields);
     fields = NULL;

@@ -21,19 +21,29 @@ typedef struct {
   const PetscReal *edges, *counts, *errors;
 } Density;
 
+/* Rigid motions, and what BJDGetParticipation() has of them. */
 typedef struct {
-  MatrixChoice matrix, mass, geometric; /* the name of an absent one is NULL */
+  PetscInt count;
+  Vec *vectors;
+  PetscScalar *factors;
+  PetscReal *masses;
+} Directions;
+
+typedef struct {
+  MatrixChoice matrix, mass, geometric, damping; /* the name of an absent one is NULL */
   PetscBool frequencies;
   double near, band[2];  /* negative without -near and -band */
   PetscReal interval[2]; /* NaN without one */
+  PetscInt cap;          /* on its values, or 0 */
   Density density;
-  const char *initialPath, *deflatePath, *reportPath, *vectorsPath;
+  Directions directions;
+  const char *initialPath, *deflatePath, *directionsPath, *reportPath, *vectorsPath;
   VectorFormat vectorFormat;
   PetscBool monitored; /* by -bjd_monitor, whose lines would mix with the progress */
   PetscViewer view;    /* of -bjd_view, or NULL */
 
   BJD bjd;
-  Mat A, B;
+  Mat A, B, C;
   double loadSeconds, solveStart, solveSeconds;
   json_t *history;
   PetscInt warningsShown;
@@ -49,13 +59,16 @@ typedef struct {
   const BJDSummary *summary;
 } SolveRun;
 
-/* structural.c. Reads -frequencies, -near, -band and -buckling, refuses what contradicts them, and
-   passes them on to run->bjd. The matrices must have been chosen. */
+/* structural.c. Reads -frequencies, -near and -band, refuses what contradicts them, buckling or the
+   directions, and passes them on to run->bjd, which has read its own. The matrices must have been
+   chosen. */
 PetscErrorCode ReadStructuralOptions(SolveRun *run);
 /* Loads G, and turns the stiffness in run->A into the pencil (-G, K). */
 PetscErrorCode LoadBucklingPencil(SolveRun *run);
 /* From a pair of that pencil to one of (K + lambda G) x = 0. */
 void TurnIntoLoadFactor(SolvedPair *pair);
+/* -Re(lambda) / |lambda|, and NaN for a zero. */
+double DampingRatio(const SolvedPair *pair);
 /* What the frequencies call for, or NULL. */
 const char *FrequencyWarning(const SolveRun *run);
 
@@ -63,6 +76,12 @@ const char *FrequencyWarning(const SolveRun *run);
 PetscErrorCode ReadDensityOption(SolveRun *run);
 void PrintDensity(const SolveRun *run);
 json_t *DensityJson(const Density *density);
+
+/* directions.c */
+PetscErrorCode FetchParticipation(SolveRun *run);
+PetscErrorCode DirectionsReset(Directions *directions);
+void PrintParticipation(const SolveRun *run);
+json_t *ParticipationJson(const SolveRun *run);
 
 static inline bool HasInterval(const SolveRun *run)
 {
@@ -75,8 +94,10 @@ static inline const char *WhichWord(const SolveRun *run)
   return run->geometric.name ? "smallest_positive" : run->summary->which;
 }
 
-/* fetch.c: fills in all from `wanted` on, but for the reason. The caller frees the pairs. */
+/* fetch.c: fills in all from `wanted` on, but for the reason. */
 PetscErrorCode FetchResult(SolveRun *run);
+/* Frees all that the run owns. */
+PetscErrorCode SolveRunReset(SolveRun *run);
 
 /* Those that are new, on standard error. */
 void PrintWarnings(SolveRun *run);

@@ -15,18 +15,16 @@ static PetscErrorCode Refuse(bool conflicts, const char *option, const char *ask
 static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
 {
   int which = BJD_WHICH_AUTO, problem = BJD_PROBLEM_AUTO;
-  PetscBool hasTarget, hasCount, hasInterval;
+  PetscBool hasTarget, hasInterval;
 
   PetscFunctionBegin;
   PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
   PetscCall(GetChoiceOption("-bjd_problem", BJDProblemTypes, &problem));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_nev", &hasCount));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_interval", &hasInterval));
   if (run->band[0] >= 0) {
     const char *const option = "-band", *const asks = "asks for all frequencies in it";
     PetscCall(Refuse(hasInterval, option, asks, "-bjd_interval"));
-    PetscCall(Refuse(hasCount, option, asks, "-bjd_nev"));
     PetscCall(Refuse(hasTarget, option, asks, "-bjd_target"));
     PetscCall(Refuse(which != BJD_WHICH_AUTO, option, asks, "-bjd_which"));
     PetscCall(Refuse(run->near >= 0, option, asks, "-near"));
@@ -47,6 +45,18 @@ static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
     PetscCall(Refuse(run->matrix.kind != OPERATOR_MATRIX, option,
                      "takes the matrix as the stiffness", "-operator"));
   }
+  if (run->damping.name) {
+    const char *const option = "-damping", *const asks = "asks for the values nearest to a target";
+    PetscCall(Refuse(run->band[0] >= 0, option, asks, "-band"));
+    PetscCall(Refuse(run->geometric.name, option, asks, "-buckling"));
+    PetscCall(Refuse(run->matrix.kind > OPERATOR_TRANSPOSE, option,
+                     "takes the matrix as the stiffness", "-operator"));
+  }
+  if (run->directionsPath) {
+    const char *const option = "-directions", *const asks = "belongs to undamped vibration";
+    PetscCall(Refuse(run->damping.name, option, asks, "-damping"));
+    PetscCall(Refuse(run->geometric.name, option, asks, "-buckling"));
+  }
   if (run->near >= 0) {
     const char *const option = "-near", *const asks = "asks for the frequencies nearest to it";
     PetscCall(Refuse(hasInterval, option, asks, "-bjd_interval"));
@@ -61,6 +71,8 @@ static PetscErrorCode RefuseConflicts(const SolveRun *run, bool noFrequencies)
 PetscErrorCode ReadStructuralOptions(SolveRun *run)
 {
   const char *band;
+  double count = 0;
+  PetscInt ncv, mpd;
   PetscBool given;
 
   PetscFunctionBegin;
@@ -74,14 +86,19 @@ PetscErrorCode ReadStructuralOptions(SolveRun *run)
     run->frequencies = PETSC_TRUE;
     PetscCall(BJDSetTargetFrequency(run->bjd, run->near));
   }
+  PetscCall(BJDGetDimensions(run->bjd, NULL, &ncv, &mpd));
+  PetscCall(GetNumberOption("-bjd_nev", BJD_WHOLE(1, PETSC_MAX_INT), &count));
   if (band) {
     run->frequencies = PETSC_TRUE;
     PetscCall(BJDSetInterval(run->bjd, PetscSqr(2 * M_PI * run->band[0]),
                              PetscSqr(2 * M_PI * run->band[1])));
+    if (count > 0) PetscCall(BJDSetDimensions(run->bjd, (PetscInt)count, ncv, mpd));
   }
+  PetscCall(BJDGetInterval(run->bjd, &run->interval[0], &run->interval[1]));
+  run->cap = HasInterval(run) ? (PetscInt)count : 0;
   int fixed = BJD_FIXED_AUTO;
   PetscCall(GetChoiceOption("-bjd_fixed", BJDFixeds, &fixed));
-  if (run->frequencies && fixed == BJD_FIXED_AUTO)
+  if ((run->frequencies || run->directionsPath) && fixed == BJD_FIXED_AUTO)
     PetscCall(BJDSetFixed(run->bjd, BJD_FIXED_ASIDE));
   PetscCall(BJDSetBuckling(run->bjd, run->geometric.name != NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -108,6 +125,11 @@ void TurnIntoLoadFactor(SolvedPair *pair)
   pair->real = 1 / mu;
   pair->residual /= mu;
   pair->errorBound = bound >= 0 && bound < mu ? bound / mu / (mu - bound) : -1;
+}
+
+double DampingRatio(const SolvedPair *pair)
+{
+  return pair->rigid ? NAN : -pair->real / hypot(pair->real, pair->imaginary);
 }
 
 const char *FrequencyWarning(const SolveRun *run)

@@ -34,7 +34,7 @@ static void PrintBest(const SolveRun *run)
   if (run->near >= 0) printf("nearest to the frequency %.15g", run->near);
   else printf("%s", WhichWord(run));
   if (run->hasTarget && run->near < 0) printf(" at %.15g", (double)PetscRealPart(run->target));
-  if (run->hasTarget && PetscImaginaryPart(run->target) != 0)
+  if (run->hasTarget && run->near < 0 && PetscImaginaryPart(run->target) != 0)
     printf("%+.15gi", (double)PetscImaginaryPart(run->target));
 }
 
@@ -45,11 +45,14 @@ static void PrintQuestion(const SolveRun *run)
   PrintMatrix("Matrix", &run->matrix);
   if (run->mass.name) PrintMatrix("Mass", &run->mass);
   if (run->geometric.name) PrintMatrix("Load", &run->geometric);
+  if (run->damping.name) PrintMatrix("Damping", &run->damping);
   if (summary->fixed)
     printf("Fixed   %" PetscInt_FMT
            " unknown%s with 1 on both diagonals, set aside; -bjd_fixed keep keeps them\n",
            summary->fixed, Plural(summary->fixed));
-  printf("Wanted  %s", run->density.asked ? "the density of the " : HasInterval(run) ? "all " : "");
+  printf("Wanted  ");
+  if (run->cap) printf("the lowest %" PetscInt_FMT " of the ", run->cap);
+  else printf("%s", run->density.asked ? "the density of the " : HasInterval(run) ? "all " : "");
   if (run->density.asked || HasInterval(run)) PrintRange(run);
   else PrintBest(run);
   if (run->density.asked) {
@@ -68,7 +71,7 @@ static void PrintQuestion(const SolveRun *run)
 
 /* The parts of the table that some pair needs. */
 typedef struct {
-  bool imaginary, bound, roundingMark;
+  bool imaginary, ratio, bound, roundingMark;
 } Columns;
 
 static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
@@ -80,6 +83,8 @@ static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
   if (columns.imaginary) printf(" %+23.15ei", pair->imaginary);
   if (negative) printf("  %16s", "-");
   else if (run->frequencies) printf("  %16.10g", (double)pair->frequency);
+  if (columns.ratio && pair->rigid) printf("  %13s", "-");
+  else if (columns.ratio) printf("  %13.6g", DampingRatio(pair));
   printf("  %9.2e", (double)pair->tested);
   if (columns.roundingMark) printf("%c", pair->atRoundingLevel ? '*' : ' ');
   if (pair->errorBound >= 0) printf("  %11.2e", (double)pair->errorBound);
@@ -90,7 +95,7 @@ static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
 
 static void PrintPairs(const SolveRun *run)
 {
-  Columns columns = {0};
+  Columns columns = {.ratio = run->frequencies && run->damping.name};
 
   for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
     columns.imaginary |= pair->imaginary != 0;
@@ -100,6 +105,7 @@ static void PrintPairs(const SolveRun *run)
   printf("\n%5s  %23s%*s", "#", run->geometric.name ? "load factor" : "eigenvalue",
          columns.imaginary ? 25 : 0, "");
   if (run->frequencies) printf("  %16s", "frequency");
+  if (columns.ratio) printf("  %13s", "damping ratio");
   printf("  %9s", "residual");
   if (columns.bound) printf("  %*s", 11 + columns.roundingMark, "error bound");
   printf("\n");
@@ -116,7 +122,8 @@ static void PrintCount(const SolveRun *run)
     printf("\n%" PetscInt_FMT " of the %" PetscInt_FMT " expected eigenvalues are shown.", count,
            run->wanted);
   if (run->reason < 0) return;
-  printf("\nThe interval holds %" PetscInt_FMT " eigenvalue%s", count, Plural(count));
+  printf("\nThe interval holds %s%" PetscInt_FMT " eigenvalue%s",
+         run->cap && count == run->cap ? "at least " : "", count, Plural(count));
   if (first && count) printf(", from number %" PetscInt_FMT " of the spectrum on", first);
   printf(".");
 }
@@ -126,6 +133,7 @@ static void PrintOutcome(const SolveRun *run)
   const BJDSummary *summary = run->summary;
 
   if (run->pairCount || !HasInterval(run)) PrintPairs(run);
+  if (run->directions.count && run->pairCount) PrintParticipation(run);
   if (HasInterval(run)) PrintCount(run);
   printf("\n%s after %" PetscInt_FMT " outer iteration%s and %" PetscInt64_FMT
          " product%s; completeness %s.\n",

@@ -1,6 +1,7 @@
 """A few eigenpairs of a large sparse matrix, by block Jacobi-Davidson.
 
-`eigsh` and `eigs` take the place of SciPy's. `solve` offers intervals, warm starts and more.
+`eigsh` and `eigs` take the place of SciPy's. `solve` offers intervals, vibration and more, and
+`Solver` a series of solves.
 """
 
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from scipy.sparse.linalg import ArpackError, ArpackNoConvergence
 from bjd._eigs import eigs
 from bjd._eigsh import eigsh
 from bjd._solve import BJDWarning, Progress, Result, solve
+from bjd._sweep import Solver
 
 __all__ = [
     "ArpackError",
@@ -17,6 +19,7 @@ __all__ = [
     "BJDWarning",
     "Progress",
     "Result",
+    "Solver",
     "eigs",
     "eigsh",
     "solve",

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bjd import _noise
 from bjd._gpu import arrays_for, beside, in_step, on_host
 from bjd._modules import load
-from bjd._noise import is_single, product_error
 from bjd._operators import Array, Matrix, as_dense, as_square, is_complex, is_operator, operand
 
 Options = dict[str, Any]
@@ -88,18 +89,51 @@ class Result:
     report: dict[str, Any] = field(repr=False)
 
 
+class Memory:
+    """What the solves of a sweep hand on, in each module that they have used."""
+
+    def __init__(self) -> None:
+        self.kept: dict[Any, Any] = {}
+
+    def of(self, core: Any) -> Any:
+        if core not in self.kept:
+            self.kept[core] = core.Kept()
+            weakref.finalize(self, forget, self.kept[core]).atexit = False
+        return self.kept[core]
+
+
+def forget(kept: Any) -> None:
+    with lock:
+        kept.forget()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What only `solve` asks for. With `buckling`, A is -G and M the stiffness."""
+
+    diagonal: Array | None = None
+    damping: Matrix | None = None
+    buckling: bool = False
+    deflate: ArrayLike | None = None
+    directions: ArrayLike | None = None
+    monitor: Callable[[Progress], object] | None = None
+    memory: Memory | None = None
+
+
 def spell(value: Any) -> str:
     if isinstance(value, complex):
         return f"{value.real!r}{value.imag:+}i" if value.imag else repr(value.real)
     return str(value)
 
 
-def columns_of(vectors: ArrayLike, rows: int, scalar: Any) -> Array:
+def columns_of(vectors: ArrayLike | None, name: str, rows: int, scalar: Any) -> Array | None:
     """To real scalars, a complex vector counts as its two parts."""
-    given = as_dense(on_host(vectors), "the start vectors")
+    if vectors is None:
+        return None
+    given = as_dense(on_host(vectors), f"the {name}")
     given = given.T if given.shape == (1, rows) else given
     if given.ndim not in (1, 2) or len(given) != rows:
-        raise ValueError(f"start vectors have the shape {given.shape}, and the matrix {rows} rows")
+        raise ValueError(f"{name} have the shape {given.shape}, and the matrix {rows} rows")
     given = given.reshape(rows, -1)
     if is_complex(given) and scalar.kind == "f":
         given = np.hstack([given.real, given.imag])
@@ -111,15 +145,15 @@ def run(
     M: Matrix | None,
     options: Options,
     initial: ArrayLike | None = None,
-    diagonal: Array | None = None,
-    monitor: Callable[[Progress], object] | None = None,
     wants_vectors: bool = True,
+    extras: Extras | None = None,
 ) -> Result:
     """For matrices from as_square(), and options without their dash. It issues no warning.
 
     Only the vectors are CuPy's where a matrix is.
     """
-    rows, arrays = A.shape[0], arrays_for(A, M)
+    rows, arrays, extras = A.shape[0], arrays_for(A, M), extras or Extras()
+    diagonal, damping, monitor = extras.diagonal, extras.damping, extras.monitor
     if arrays is not np and options.get("bjd_device", "auto") == "auto":
         options = options | {"bjd_device": "cuda"}
     words = {name: spell(value) for name, value in options.items() if value is not None}
@@ -131,14 +165,30 @@ def run(
             shown = values if values.imag.any() else values.real
             monitor(Progress(iteration, converged, max(wanted, 0), shown, residuals))
 
+    turns = target.endswith("i") or which.endswith("imaginary")
+    turns |= damping is not None and words.get("near", "0").strip("0.") != ""
+    spaces = {
+        "start vectors": initial,
+        "deflated vectors": extras.deflate,
+        "directions": extras.directions,
+    }
     with lock, in_step(arrays):
-        core = load(is_complex(A, M) or target.endswith("i") or which.endswith("imaginary"))
+        core = load(turns or is_complex(A, M, damping, extras.directions))
         if diagonal is not None and core.scalar.kind == "f":
             diagonal = diagonal.real
-        a, b = operand(A, "A", core, diagonal), None if M is None else operand(M, "M", core)
-        start = None if initial is None else columns_of(initial, rows, core.scalar)
+        operands = [operand(A, "A", core, diagonal)] + [
+            None if matrix is None else operand(matrix, name, core)
+            for matrix, name in ((M, "M"), (damping, "damping"))
+        ]
         report, vectors, unused = core.solve(
-            rows, a, b, start, arguments, monitor and watch, arrays if wants_vectors else None
+            rows,
+            operands,
+            extras.buckling,
+            [columns_of(vectors, name, rows, core.scalar) for name, vectors in spaces.items()],
+            extras.memory and extras.memory.of(core),
+            arguments,
+            monitor and watch,
+            arrays if wants_vectors else None,
         )
     values = np.array(report["eigenvalues"], float).reshape(-1, 2) @ [1, 1j]
     return Result(
@@ -202,6 +252,12 @@ class Bar:
         self.width = len(line)
 
 
+def ends_of(ends: tuple[float, float] | None, name: str) -> str | None:
+    if ends is not None and len(ends) != 2:
+        raise ValueError(f"{name} needs two ends, not {ends}")
+    return None if ends is None else ",".join(str(float(end)) for end in ends)
+
+
 def solve(
     A: Matrix,
     M: Matrix | None = None,
@@ -210,12 +266,27 @@ def solve(
     which: str | None = None,
     target: complex | None = None,
     interval: tuple[float, float] | None = None,
+    frequencies: bool | None = None,
+    near: float | None = None,
+    band: tuple[float, float] | None = None,
+    damping: Matrix | None = None,
+    buckling: Matrix | None = None,
+    directions: ArrayLike | None = None,
+    density: int | None = None,
+    problem: str | None = None,
+    fixed: str | None = None,
     tol: float = 1e-8,
+    conv: str | None = None,
+    product_error: float | None = None,
+    check: bool = True,
+    verify: bool = False,
     initial: ArrayLike | None = None,
+    deflate: ArrayLike | None = None,
     diagonal: ArrayLike | None = None,
     device: str = "auto",
     monitor: Callable[[Progress], object] | None = None,
     options: str = "",
+    _memory: Memory | None = None,
 ) -> Result:
     """Solve ``A x = value M x`` for a few pairs, with the words and defaults of ``bjd``.
 
@@ -235,18 +306,44 @@ def solve(
     target : complex, optional
         Find the eigenvalues nearest to it.
     interval : (float, float), optional
-        Find all eigenvalues of a Hermitian problem between these ends.
+        Find all eigenvalues of a Hermitian problem between these ends, or at most the `nev` lowest.
+    frequencies : bool, optional
+        Add ``frequencies`` and ``rigid_body`` to the report.
+    near : float, optional
+        Find the frequencies nearest to it.
+    band : (float, float), optional
+        An interval in frequencies.
+    damping : matrix, optional
+        C of ``(A + value C + value**2 M) x = 0``. Wanted are the values nearest to the target, by
+        default 0. The report gains ``damping_ratios``.
+    buckling : matrix, optional
+        G of ``(A + value G) x = 0``. Wanted are the lowest positive load factors.
+    directions : array_like, optional
+        Rigid motions as columns. The report gains ``participation`` and ``effective_mass``.
+    density : int, optional
+        Solve nothing, but put the counts in so many bins into the report's ``density``.
+    problem : {"auto", "hermitian", "general"}, optional
+    fixed : {"auto", "aside", "keep"}, optional
+        For unknowns that have only 1 on both diagonals.
     tol : float
         On the residual, relative to the eigenvalue.
+    conv : {"rel", "abs", "norm"}, optional
+        What `tol` is relative to: the eigenvalue, 1, or the norms.
+    product_error : float, optional
+        How far the products of an operator err, relative to its rows.
+    check, verify : bool
+        Search for missed eigenvalues; prove by the inertia that there are none.
     initial : array_like, optional
         Start vectors as columns, such as those of a similar problem.
+    deflate : array_like, optional
+        Columns to stay orthogonal to.
     diagonal : array_like, optional
         The diagonal of an operator A. If it dominates, it saves most products.
     device : {"auto", "cpu", "cuda"}
     monitor : callable, optional
         Gets a `Progress` after each outer iteration. An exception in it ends the solve.
     options : str
-        Any ``-bjd_`` options, such as ``"-bjd_verify -bjd_max_seconds 60"``. They override the
+        Any ``-bjd_`` options, such as ``"-bjd_max_seconds 60"``. They override the
         arguments above.
 
     Returns
@@ -272,24 +369,44 @@ def solve(
     entries = None if diagonal is None else as_dense(on_host(diagonal), "diagonal")
     if entries is not None and not (is_operator(A) and entries.shape == A.shape[:1]):
         raise ValueError("diagonal needs one entry for each row of a LinearOperator A")
-    if interval is not None and len(interval) != 2:
-        raise ValueError(f"interval needs two ends, not {interval}")
-    asked: Options = {"bjd_nev": nev, "bjd_which": which, "bjd_tol": tol, "bjd_device": device}
-    asked["bjd_target"] = None if target is None else complex(target)
-    asked["bjd_interval"] = None if interval is None else ",".join(str(float(x)) for x in interval)
-    if is_single(A) or is_single(M):
-        asked["bjd_product_error"] = product_error(A, M, hermitian=False)
+    asked: Options = {
+        "bjd_nev": nev,
+        "bjd_which": which,
+        "bjd_target": None if target is None else complex(target),
+        "bjd_interval": ends_of(interval, "interval"),
+        "frequencies": frequencies,
+        "near": near,
+        "band": ends_of(band, "band"),
+        "density": density,
+        "bjd_problem": problem,
+        "bjd_fixed": fixed,
+        "bjd_tol": tol,
+        "bjd_conv": conv,
+        "bjd_product_error": product_error,
+        "bjd_check": None if check else "none",
+        "bjd_verify": "" if verify else None,
+        "bjd_device": device,
+    }
+    if product_error is None and (_noise.is_single(A) or _noise.is_single(M)):
+        asked["bjd_product_error"] = _noise.product_error(A, M, hermitian=False)
+    if damping is not None:
+        damping = as_square(damping, "damping", A.shape[0])
+    if buckling is not None:
+        if M is not None or entries is not None:
+            raise ValueError("buckling takes neither M nor a diagonal")
+        A, M = -1.0 * as_square(buckling, "buckling", A.shape[0]), A
     bar = Bar()
     if monitor is None and sys.stderr and sys.stderr.isatty():
         monitor = bar.show
+    extras = Extras(entries, damping, buckling is not None, deflate, directions, monitor, _memory)
     try:
-        result = run(A, M, asked | parse(options), initial, entries, monitor)
+        result = run(A, M, asked | parse(options), initial, extras=extras)
     finally:
         bar.write("")
-    if fixed := result.report["fixed"]:
+    if aside := result.report["fixed"]:
         result.warnings.append(
-            f"{fixed} unknowns that have only 1 on both diagonals were taken for fixed, and their "
-            "eigenvalue 1 is left out: options='-bjd_fixed keep' counts it."
+            f"{aside} unknowns that have only 1 on both diagonals were taken for fixed, and their "
+            "eigenvalue 1 is left out: fixed='keep' counts it."
         )
     failure = [] if result.converged else [f"Not converged: {result.report['reason']}."]
     warn(result.warnings + failure, each_time=not result.converged)

@@ -1,6 +1,9 @@
 /* The functions that read a result. */
 #include "solver/api/bjdimpl.h"
 
+enum { SIGN_NEIGHBOURS = 4 };       /* trial: places by which a mode may move */
+static const double likeness = 0.5; /* trial: the cosine from which two vectors are one mode */
+
 static PetscErrorCode CheckSolved(BJD bjd)
 {
   PetscFunctionBegin;
@@ -97,10 +100,47 @@ static PetscErrorCode FindLargestEntry(const BJDSpace *space, Vec u, Vec v, BJDC
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
+/* *dot <- (p + i q)^H (u + i v), where q and v may be NULL. */
+static PetscErrorCode Dot(const Vec left[2], const Vec right[2], BJDComplex *dot)
 {
+  PetscFunctionBegin;
+  *dot = 0;
+  for (int k = 0; k < 4; k++) {
+    PetscScalar part = 0;
+    if (left[k / 2] && right[k % 2]) PetscCall(VecDot(right[k % 2], left[k / 2], &part));
+    *dot += (k == 1 ? I : k == 2 ? -I : 1) * part;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* *phase <- a multiple of that of u + i v against the kept vector that it resembles, or 0. */
+static PetscErrorCode FindKeptPhase(const BJDKept *kept, PetscInt place, Vec u, Vec v,
+                                    BJDComplex *phase)
+{
+  const PetscInt end = PetscMin(place + SIGN_NEIGHBOURS + 1, kept->vectors.count);
+  const Vec parts[] = {u, v};
+  PetscReal best = likeness;
+  BJDComplex square = 0, formerSquare, dot;
+
+  PetscFunctionBegin;
+  *phase = 0;
+  if (end) PetscCall(Dot(parts, parts, &square));
+  for (PetscInt j = PetscMax(place - SIGN_NEIGHBOURS, 0); j < end; j++) {
+    if (kept->signs[j] != (v != NULL)) continue;
+    const Vec former[] = {kept->vectors.vectors[j], v ? kept->vectors.vectors[j + 1] : NULL};
+    PetscCall(Dot(former, former, &formerSquare));
+    PetscCall(Dot(former, parts, &dot));
+    const PetscReal cosine = cabs(dot) / (sqrt(creal(square)) * sqrt(creal(formerSquare)));
+    if (cosine > best) best = cosine, *phase = dot;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetVector(BJD bjd, PetscInt i, Vec u, Vec v)
+{
+  const BJDEigenpair *pair = &bjd->query.outcome.result.pairs[i];
   const BJDBlock vectors = BJDQueryVectors(&bjd->query);
-  BJDComplex largest = 1;
+  BJDComplex phase = 0;
   Vec copy;
 
   PetscFunctionBegin;
@@ -108,8 +148,9 @@ static PetscErrorCode GetVector(BJD bjd, const BJDEigenpair *pair, Vec u, Vec v)
   if (pair->sign)
     PetscCall(BJDBlockToUserVec(BJDColumns(vectors, pair->column + 1, pair->column + 2), v));
   else if (v) PetscCall(VecSet(v, 0));
-  PetscCall(FindLargestEntry(bjd->space, u, pair->sign ? v : NULL, &largest));
-  const BJDComplex factor = pair->factor * conj(largest) / cabs(largest);
+  PetscCall(FindKeptPhase(&bjd->kept, i - (pair->sign < 0), u, pair->sign ? v : NULL, &phase));
+  if (phase == 0) PetscCall(FindLargestEntry(bjd->space, u, pair->sign ? v : NULL, &phase));
+  const BJDComplex factor = pair->factor * conj(phase) / cabs(phase);
   if (!pair->sign) PetscFunctionReturn(VecScale(u, BJDScalarFromComplex(factor)));
   PetscCall(VecDuplicate(u, &copy));
   PetscCall(VecCopy(u, copy));
@@ -132,8 +173,7 @@ PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real, PetscScal
   PetscCall(GetPair(bjd, i, &pair));
   if (!realPart || (!imaginaryPart && pair->sign))
     PetscCall(VecDuplicate(realPart ? realPart : imaginaryPart, &spare));
-  PetscCall(
-      GetVector(bjd, pair, realPart ? realPart : spare, imaginaryPart ? imaginaryPart : spare));
+  PetscCall(GetVector(bjd, i, realPart ? realPart : spare, imaginaryPart ? imaginaryPart : spare));
   PetscCall(VecDestroy(&spare));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -172,7 +212,8 @@ PetscErrorCode BJDGetFrequency(BJD bjd, PetscInt i, PetscReal *frequency, PetscB
   const PetscBool zero = pair->converged && pair->zero;
   const PetscBool negative =
       creal(pair->value) < 0 && fabs(cimag(pair->value)) <= pair->uncertainty;
-  if (frequency) *frequency = zero ? 0 : negative ? -1 : creal(csqrt(pair->value)) / (2 * PETSC_PI);
+  const PetscReal angular = bjd->C ? fabs(cimag(pair->value)) : creal(csqrt(pair->value));
+  if (frequency) *frequency = zero ? 0 : negative && !bjd->C ? -1 : angular / (2 * PETSC_PI);
   if (rigid) *rigid = zero;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

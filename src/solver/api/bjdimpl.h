@@ -18,6 +18,15 @@ typedef struct {
   PetscErrorCode (*destroy)(void **context);
 } BJDMonitor;
 
+/* What outlives solves and set-ups. */
+typedef struct BJDKept {
+  BJDShifted shifted;
+  /* The eigenvectors for former matrices. A conjugate pair has its two parts, of sign 1 and -1. */
+  BJDVectorList vectors;
+  PetscInt *signs;
+  BJDSettings question; /* that they answer; its pointers may be stale */
+} BJDKept;
+
 struct BJDOperations {
   PetscErrorCode (*unused)(void);
 };
@@ -25,7 +34,7 @@ struct BJDOperations {
 struct _p_BJD {
   PETSCHEADER(struct BJDOperations);
   BJDSettings settings;
-  Mat A, B;
+  Mat A, B, C;
   BJDVectorList initial, deflation;
   BJDMonitor monitors[BJD_MAX_MONITORS];
   PetscInt monitorCount;
@@ -44,8 +53,10 @@ struct _p_BJD {
   PetscBool wasMovable;
 
   /* From BJDSolve(). */
-  BJDShifted shifted; /* outlives solves and set-ups */
+  BJDKept kept;
+  BJDSettings asked;
   BJDQuery query;
+  BJDQuadratic *quadratic; /* or NULL */
   double startTime;
   BJDSummary summary;
   const char *warningLines[BJD_NOTES];
@@ -59,6 +70,15 @@ extern PetscLogEvent BJD_Solve;
 /* object.c: forgets the last solve; and that as well as the set-up. */
 PetscErrorCode BJDForgetSolve(BJD bjd);
 PetscErrorCode BJDForgetSetUp(BJD bjd);
+
+/* settings.c: that it fits the operators, which may have come after it. */
+PetscErrorCode BJDCheckDamping(BJD bjd, Mat C);
+
+/* kept.c: keeps the vectors of a solve that has converged, before its matrices give way. */
+PetscErrorCode BJDKeepVectors(BJD bjd);
+/* *initial <- the user's start vectors, or else those if they suit. */
+PetscErrorCode BJDChooseInitial(BJD bjd, BJDVectorList *initial);
+PetscErrorCode BJDKeptReset(BJDKept *kept);
 PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors[]);
 
 /* distribute.c */

@@ -1,14 +1,15 @@
 /* The public object's side of partitioning and reordering. */
 #include "solver/api/bjdimpl.h"
 
-/* A PC or a preconditioner matrix of the user's, like a shell, is tied to the user's rows. */
+/* A PC or a preconditioner matrix of the user's, like a shell or a damping, is tied to the user's
+ * rows. */
 static PetscErrorCode AreRowsMovable(BJD bjd, PetscBool *movable)
 {
   PCType type = NULL;
 
   PetscFunctionBegin;
   if (bjd->settings.pc) PetscCall(PCGetType(bjd->settings.pc, &type));
-  *movable = bjd->operatorA->aij && (!bjd->B || bjd->operatorB->aij) &&
+  *movable = bjd->operatorA->aij && (!bjd->B || bjd->operatorB->aij) && !bjd->C &&
              !bjd->settings.preconditionerMat && (!type || !strcmp(type, PCNONE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,6 +43,6 @@ PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd)
        asked->weightCount || bjd->context->device == BJD_DEVICE_HYBRID))
     PetscCall(BJDNote(&bjd->query.resources.warnings,
                       "The rows were not shared out anew or reordered, since a matrix-free "
-                      "operator or a preconditioner of your choice is tied to them."));
+                      "operator, a damping or a preconditioner of your choice is tied to them."));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,7 +3,7 @@
 
 PetscBool BJDWantsImaginary(BJD bjd)
 {
-  return bjd->settings.which >= BJD_SMALLEST_IMAGINARY && !bjd->settings.densityBins;
+  return bjd->settings.which >= BJD_SMALLEST_IMAGINARY && !bjd->settings.densityBins && !bjd->C;
 }
 
 PetscErrorCode BJDCreateTurned(Mat A, Mat *turned)

@@ -60,8 +60,6 @@ PetscErrorCode BJDCheckInterval(BJD bjd)
   const MPI_Comm comm = PetscObjectComm((PetscObject)bjd);
 
   PetscFunctionBegin;
-  PetscCheck(!settings->hasInterval || !settings->nev, comm, PETSC_ERR_ARG_INCOMP,
-             "An interval asks for all eigenvalues in it: drop it or -bjd_nev");
   PetscCheck(!settings->buckling || !(settings->hasInterval || settings->densityBins), comm,
              PETSC_ERR_ARG_INCOMP,
              "Buckling asks for the lowest positive load factors: drop it or the %s",

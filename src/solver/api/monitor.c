@@ -41,9 +41,12 @@ PetscErrorCode BJDCallMonitors(void *object)
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
   for (PetscInt i = 0; i < count; i++) {
     const BJDPair *pair = &pairs[i];
-    real[i] = BJDScalarFromComplex(pair->value * search->problem->unit * (bjd->turnedA ? I : 1));
-    imaginary[i] = BJD_PARTS == 1 ? cimag(pair->value) * search->problem->unit : 0;
-    residuals[i] = pair->residual / search->problem->A->scale;
+    const BJDComplex own = pair->value * search->problem->unit * (bjd->turnedA ? I : 1);
+    const BJDComplex value = bjd->quadratic ? BJDQuadraticValue(bjd->quadratic, own) : own;
+    real[i] = BJDScalarFromComplex(value);
+    imaginary[i] = BJD_PARTS == 1 ? cimag(value) : 0;
+    residuals[i] =
+        pair->residual / (bjd->quadratic ? cabs(pair->value) : search->problem->A->scale);
   }
   for (const BJDMonitor *m = bjd->monitors; m < bjd->monitors + bjd->monitorCount; m++)
     PetscCall(m->function(bjd, search->ritz.iteration, converged, real, imaginary, residuals, count,

@@ -36,22 +36,11 @@ PetscErrorCode BJDCreate(MPI_Comm comm, BJD *created)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDVectorListSet(BJDVectorList *list, PetscInt count, Vec vectors[])
-{
-  PetscFunctionBegin;
-  for (PetscInt i = 0; i < count; i++) PetscCall(PetscObjectReference((PetscObject)vectors[i]));
-  for (PetscInt i = 0; i < list->count; i++) PetscCall(VecDestroy(&list->vectors[i]));
-  PetscCall(PetscFree(list->vectors));
-  list->count = count;
-  if (count) PetscCall(PetscMalloc1(count, &list->vectors));
-  for (PetscInt i = 0; i < count; i++) list->vectors[i] = vectors[i];
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode BJDForgetSolve(BJD bjd)
 {
   PetscFunctionBegin;
   PetscCall(BJDQueryReset(&bjd->query));
+  PetscCall(BJDQuadraticDestroy(&bjd->quadratic));
   bjd->summary = (BJDSummary){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -86,6 +75,7 @@ PetscErrorCode BJDSetUp(BJD bjd)
                     BJDWantsImaginary(bjd) != (bjd->turnedA != NULL);
   if (bjd->isSetUp) PetscCall(BJDAny(bjd->context, &stale));
   if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
   PetscCall(BJDContextCreate(bjd->A, bjd->settings.device, &bjd->context));
   PetscCall(MatGetLayouts(bjd->A, &layout, NULL));
@@ -110,7 +100,7 @@ PetscErrorCode BJDDestroy(BJD *destroyed)
   *destroyed = NULL;
   if (--((PetscObject)bjd)->refct > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDForgetSetUp(bjd));
-  PetscCall(BJDShiftedReset(&bjd->shifted));
+  PetscCall(BJDKeptReset(&bjd->kept));
   PetscCall(BJDMonitorCancel(bjd));
   PetscCall(BJDVectorListSet(&bjd->initial, 0, NULL));
   PetscCall(BJDVectorListSet(&bjd->deflation, 0, NULL));
@@ -120,6 +110,7 @@ PetscErrorCode BJDDestroy(BJD *destroyed)
   PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
   PetscCall(MatDestroy(&bjd->A));
   PetscCall(MatDestroy(&bjd->B));
+  PetscCall(MatDestroy(&bjd->C));
   PetscCall(PetscHeaderDestroy(&bjd));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

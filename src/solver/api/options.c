@@ -98,7 +98,7 @@ static PetscErrorCode ReadWeights(BJD bjd)
 
 static PetscErrorCode ReadInterval(BJD bjd)
 {
-  static const char *const rivals[] = {"-bjd_nev", "-bjd_which", "-bjd_target"};
+  static const char *const rivals[] = {"-bjd_which", "-bjd_target"};
   const PetscObject object = (PetscObject)bjd;
   const char *text, *rival;
   double ends[2];
@@ -112,7 +112,10 @@ static PetscErrorCode ReadInterval(BJD bjd)
                "-bjd_interval asks for all eigenvalues in it: drop it or %s", rivals[k]);
   }
   PetscCall(BJDParseEnds(PetscObjectComm(object), "-bjd_interval", text, -INFINITY, ends));
+  PetscCall(BJDGetOptionText(object, "-bjd_nev", &text));
+  const PetscInt cap = text ? bjd->settings.nev : 0;
   PetscCall(BJDSetInterval(bjd, ends[0], ends[1]));
+  bjd->settings.nev = cap;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -90,9 +90,26 @@ PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
   PetscCheck(A, COMM(bjd), PETSC_ERR_ARG_NULL, "BJDSetOperators() needs a matrix");
   PetscCall(CheckShape(bjd, "matrix", A, A));
   if (B) PetscCall(CheckShape(bjd, "mass matrix", B, A));
+  PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
   PetscCall(Replace(&bjd->A, A));
   PetscCall(Replace(&bjd->B, B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDCheckDamping(BJD bjd, Mat C)
+{
+  return C ? CheckShape(bjd, "damping matrix", C, bjd->A ? bjd->A : C) : PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDSetDamping(BJD bjd, Mat C)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCall(BJDCheckDamping(bjd, C));
+  PetscCall(BJDKeepVectors(bjd));
+  PetscCall(BJDForgetSolve(bjd));
+  PetscCall(Replace(&bjd->C, C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -31,6 +31,7 @@ static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
 static PetscErrorCode Solve(BJD bjd)
 {
   BJDSettings *settings = &bjd->settings;
+  BJDVectorList initial;
 
   PetscFunctionBegin;
   PetscCall(BJDInterpretPC(bjd));
@@ -38,10 +39,19 @@ static PetscErrorCode Solve(BJD bjd)
   bjd->context->stream = 0;
   BJDOperatorWant(bjd->operatorA, settings->storage);
   BJDOperatorWant(bjd->B ? bjd->operatorB : NULL, settings->storage);
-  PetscCall(BJDShiftedBegin(&bjd->shifted, bjd->space, settings->maxGigabytes));
-  const BJDTask task = {
-      settings,      bjd->operatorA, bjd->operatorB, bjd->A,
-      &bjd->shifted, bjd->initial,   bjd->deflation, {BJDCallMonitors, CheckLimits, IsDue, bjd}};
+  PetscCall(BJDShiftedBegin(&bjd->kept.shifted, bjd->space, settings->maxGigabytes));
+  PetscCall(BJDChooseInitial(bjd, &initial));
+  bjd->asked = *settings;
+  const BJDTask task = {.settings = settings,
+                        .A = bjd->operatorA,
+                        .B = bjd->operatorB,
+                        .userA = bjd->A,
+                        .shifted = &bjd->kept.shifted,
+                        .initial = initial,
+                        .deflation = bjd->deflation,
+                        .callbacks = {BJDCallMonitors, CheckLimits, IsDue, bjd},
+                        .C = bjd->C,
+                        .quadratic = &bjd->quadratic};
   PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDQueryAnswer(&bjd->query, &task));
   PetscCall(BJDWarnOfUnmovedRows(bjd));
   if (*bjd->context->gpuObstacle)
@@ -75,7 +85,8 @@ static PetscErrorCode CheckCount(BJD bjd)
   PetscInt rows = PETSC_MAX_INT;
 
   PetscFunctionBegin;
-  if (bjd->A && !settings->densityBins) PetscCall(MatGetSize(bjd->A, &rows, NULL));
+  if (bjd->A && !bjd->C && !settings->densityBins && !settings->hasInterval)
+    PetscCall(MatGetSize(bjd->A, &rows, NULL));
   PetscCheck(settings->nev <= rows, PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_OUTOFRANGE,
              "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
              " eigenvalues",
@@ -88,6 +99,7 @@ static PetscErrorCode SolveAndView(BJD bjd)
   PetscFunctionBegin;
   PetscCall(BJDCheckInterval(bjd));
   PetscCall(CheckCount(bjd));
+  PetscCall(BJDCheckDamping(bjd, bjd->C));
   bjd->startTime = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));

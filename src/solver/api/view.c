@@ -19,34 +19,39 @@ static const char *MethodWord(const BJDQuery *query)
                                            : expansion->name;
 }
 
+static const char *WhichWord(BJD bjd)
+{
+  const BJDWhich which = bjd->settings.which;
+
+  if (bjd->settings.densityBins) return "density";
+  if (bjd->settings.hasInterval) return "interval";
+  if (bjd->C) return BJDWhichs[which ? which : BJD_TARGET_MAGNITUDE];
+  return BJDWhichs[which >= BJD_BOTH_ENDS ? which : bjd->query.resources.problem->asked];
+}
+
 PetscErrorCode BJDUpdateSummary(BJD bjd)
 {
   const BJDQuery *query = &bjd->query;
   const BJDProblem *problem = query->resources.problem;
   const BJDPlan *plan = &BJDQuerySearch(query)->plan;
   const BJDCertificate *certificate = &query->outcome.certificate;
-  const BJDOperator *A = problem->A;
+  const BJDQuadratic *quadratic = bjd->quadratic;
+  const BJDOperator *A = quadratic ? quadratic->terms[BJD_MASS] : problem->A;
+  const BJDPreconditioner *K = quadratic ? &quadratic->inverse : BJDQuerySearch(query)->expander.K;
   const BJDStorage *storage = &A->storage[A->prepared[1] && plan->single];
   BJDContext *context = bjd->context;
 
   PetscFunctionBegin;
   PetscCall(BJDAccountSettle(context));
-  PetscCall(PetscStrncpy(bjd->pcName,
-                         BJDQuerySearch(query)->expander.K->traits.name
-                             ? BJDQuerySearch(query)->expander.K->traits.name
-                             : PCNONE,
-                         sizeof bjd->pcName));
+  PetscCall(
+      PetscStrncpy(bjd->pcName, K->traits.name ? K->traits.name : PCNONE, sizeof bjd->pcName));
   for (PetscInt i = 0; i < query->resources.warnings.count; i++)
     bjd->warningLines[i] = query->resources.warnings.lines[i];
   bjd->summary = (BJDSummary){
       .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
                                                                     : BJD_PROBLEM_GENERAL],
-      .which = bjd->settings.densityBins ? "density"
-               : bjd->settings.hasInterval
-                   ? "interval"
-                   : BJDWhichs[bjd->settings.which >= BJD_BOTH_ENDS ? bjd->settings.which
-                                                                    : problem->asked],
-      .conv = BJDConvs[problem->conv],
+      .which = WhichWord(bjd),
+      .conv = BJDConvs[bjd->settings.conv],
       .reason = ReasonWord(bjd->query.outcome.reason),
       .completeness = !certificate->kind       ? "unchecked"
                       : certificate->byInertia ? "proved"
@@ -78,7 +83,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .haloExchanges = context->account.haloExchanges,
       .reductions = context->account.reductions,
       .firstIndex = query->slicing.firstIndex,
-      .fixed = problem->eliminated.fixed,
+      .fixed = quadratic ? quadratic->fixed : problem->eliminated.fixed,
       .method = MethodWord(query),
       .certificate = (const char *[]){BJD_CERTIFICATE_WORDS}[certificate->kind]};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -92,7 +97,10 @@ static PetscErrorCode ViewSolve(BJD bjd, PetscViewer viewer)
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "problem: %s%s, %" PetscInt_FMT " rows, %" PetscInt_FMT " pairs, %s\n", s->problem,
-      bjd->B ? " pencil" : "", bjd->space->globalRows, bjd->query.requested, s->which));
+      bjd->C   ? " with damping"
+      : bjd->B ? " pencil"
+               : "",
+      bjd->space->globalRows, bjd->query.requested, s->which));
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "extraction: %s\n",
       BJDQuerySearch(&bjd->query)->plan.extraction.ofA != 0 ? "harmonic"

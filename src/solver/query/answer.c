@@ -1,8 +1,6 @@
 /* A question on one chain of problems, from its preparation to its warnings. */
 #include "solver/query/query.h"
 
-static const double secondsBeforeStops = 0.4; /* limit */
-
 static PetscErrorCode FindPairs(BJDQuery *query, BJDVectorList initial)
 {
   const BJDSettings *settings = query->resources.settings;

@@ -20,6 +20,18 @@ PetscErrorCode BJDQueryFindCluster(BJDQuery *query)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void BJDQueryKeepRequested(BJDQuery *query, const BJDSettings *settings)
+{
+  BJDResult *result = &query->outcome.result;
+
+  if (result->count <= query->requested) return;
+  const BJDEigenpair *last = &result->pairs[query->requested - 1];
+  const PetscInt count = query->requested + (last->sign > 0);
+  if (count == result->count) return;
+  query->cutsCluster = BJDEigenpairsTie(last, &result->pairs[count], settings);
+  result->count = count;
+}
+
 /* The largest moduli of a real spectrum. At the second end, better values displace the found ones.
    If a repair there loses any, the first end follows again. */
 static PetscErrorCode SolveEitherEnd(BJDQuery *query, BJDRequest request)

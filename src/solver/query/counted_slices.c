@@ -197,7 +197,8 @@ static PetscErrorCode Cut(BJDQuery *query, PetscInt i, PetscInt missing, PetscBo
 {
   BJDCounts *counts = &query->slicing.counts;
   const BJDMark left = counts->marks[i], right = counts->marks[i + 1];
-  const double parts = round((double)missing / SliceValues(query));
+  const double parts = round(
+      (double)missing / fmin(SliceValues(query), BJDCappedSliceValues(BJDIntervalLacks(query))));
   PetscReal point = CutWideRange(query, left, right);
 
   PetscFunctionBegin;
@@ -236,6 +237,7 @@ PetscErrorCode BJDCountsNextSlice(BJDQuery *query, BJDGoal *goal)
     for (i = 0; i + 1 < counts->count; i++)
       if ((missing = Missing(slicing, counts->marks[i], counts->marks[i + 1]))) break;
     slicing->front = fmax(slicing->front, counts->marks[i].point);
+    if (missing > 0 && BJDIntervalLacks(query) <= 0) missing = 0;
     if (!missing) query->outcome.reason = BJD_CONVERGED_TOL;
     else PetscCall(BJDQueryAskLimits(query));
     if (missing < 0 || (missing && slicing->slice.failures > MAX_FAILED_SLICES))

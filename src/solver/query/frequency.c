@@ -5,7 +5,7 @@
 
 enum { MAX_WINDOW_VALUES = 100 }; /* limit: sought beyond the wanted ones */
 
-static PetscReal RootDistance(BJDComplex value, PetscReal root)
+static PetscReal RootDistance(BJDComplex value, BJDComplex root)
 {
   return cabs(csqrt(value) - root);
 }
@@ -82,20 +82,6 @@ static PetscErrorCode CoverPlane(const BJDSearch *search, Window *window, BJDGoa
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sorts the result, and drops the values that were not asked for. */
-static void KeepNearest(BJDQuery *query)
-{
-  BJDResult *result = &query->outcome.result;
-
-  BJDResultSort(result, RootDistance, sqrt(PetscRealPart(query->resources.settings->target)));
-  if (result->count <= query->requested) return;
-  const BJDEigenpair *last = &result->pairs[query->requested - 1];
-  const PetscInt count = query->requested + (last->sign > 0);
-  if (count == result->count) return;
-  query->cutsCluster = BJDEigenpairsTie(last, &result->pairs[count], query->resources.settings);
-  result->count = count;
-}
-
 /* A check is paid for only once the found values leave the goal as it is. */
 PetscErrorCode BJDQueryFrequency(BJDQuery *query, BJDRequest request)
 {
@@ -123,6 +109,8 @@ PetscErrorCode BJDQueryFrequency(BJDQuery *query, BJDRequest request)
                       "above it were not ruled out. Ask for a frequency among those found."));
   }
   PetscCall(BJDQueryFindCluster(query));
-  KeepNearest(query);
+  BJDResultSort(&outcome->result, RootDistance,
+                sqrt(PetscRealPart(query->resources.settings->target)));
+  BJDQueryKeepRequested(query, query->resources.settings);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

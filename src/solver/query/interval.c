@@ -67,12 +67,14 @@ static PetscErrorCode ReserveMemory(BJDQuery *query)
                         (double)problem->space->globalRows / context->ranks;
 
   PetscFunctionBegin;
+  query->requested = (PetscInt)fmin((double)query->requested, BJDIntervalLacks(query));
   /* A coarse density spreads the values of a band over the gap beside it. */
   for (int round = 0; round < 2 && !query->slicing.counted &&
                       (double)query->requested * column > factorShare * *memory;
        round++) {
     PetscCall(BJDResourcesMeasureDensity(&query->resources, 4 * query->resources.density.degree));
-    query->requested = (PetscInt)BJDDensityCount(&query->resources.density, asked[0], asked[1]);
+    query->requested = (PetscInt)fmin(
+        BJDDensityCount(&query->resources.density, asked[0], asked[1]), BJDIntervalLacks(query));
   }
   const double bytes = (double)query->requested * column;
   PetscCheck(bytes <= factorShare * *memory, context->comm, PETSC_ERR_ARG_OUTOFRANGE,
@@ -100,7 +102,7 @@ static void NextUncountedSlice(BJDQuery *query, BJDGoal *goal)
     bounds[k] = density->range.centre + (k ? 1 : -1) * density->range.radius;
   const PetscReal low = fmax(slicing->front, bounds[0]);
   PetscReal high = fmin(slicing->ends[1], bounds[1]);
-  if (slicing->front >= slicing->ends[1] || low > high) {
+  if (slicing->front >= slicing->ends[1] || low > high || BJDIntervalLacks(query) <= 0) {
     query->outcome.reason = BJD_CONVERGED_TOL;
     return;
   }
@@ -109,7 +111,7 @@ static void NextUncountedSlice(BJDQuery *query, BJDGoal *goal)
     const double most = BJDPolicySliceValues(
         &query->slicing.forecast.policy.facts, (BJDFactorCost){.seconds = INFINITY},
         BJDBudgetForVectors(problem->context, &problem->shifted->budget));
-    count = all / fmax(round(all / most), 1);
+    count = fmin(all / fmax(round(all / most), 1), BJDCappedSliceValues(BJDIntervalLacks(query)));
     if (count < all) high = fmin(high, low + BJDDensityReach(density, low, 0, count));
   }
   /* An end of a pencil has no method that does without a preconditioner as well as the filter. */
@@ -192,23 +194,6 @@ static PetscErrorCode SearchSlices(BJDQuery *query)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsAtEnd(const BJDQuery *query, const BJDPair *pair)
-{
-  const PetscReal *ends = query->resources.problem->interval;
-  /* Entries with few digits move a rigid-body mode to either side of 0. */
-  const PetscBool zero = cabs(pair->value) * pair->normBx * roundingFactor <=
-                         query->resources.problem->entryErrors[0] * pair->rounding;
-
-  return pair->residual <= fmax(pair->tolerance, pair->rounding) &&
-         (BJDCountMarginAt(1, pair, ends[0]) > 0 || BJDCountMarginAt(1, pair, ends[1]) > 0 ||
-          (zero && (ends[0] == 0 || ends[1] == 0)));
-}
-
-PetscBool BJDIntervalIncludes(const BJDQuery *query, const BJDPair *pair)
-{
-  return BJDPairIsIn(pair, query->resources.problem->interval) || IsAtEnd(query, pair);
-}
-
 /* An error bound can tell a value from an end where its rounding level cannot. Returns the number
    that it leaves out below the interval. */
 static PetscInt DropOutsiders(const BJDProblem *problem, BJDResult *result, PetscInt *atEnds)
@@ -235,6 +220,7 @@ static PetscErrorCode Conclude(BJDQuery *query)
   const BJDProblem *problem = query->resources.problem;
   BJDSlicing *slicing = &query->slicing;
   BJDEigenset *set = &slicing->pairs;
+  const PetscInt cap = query->resources.settings->nev;
   PetscInt all, *order, count = 0, atEnds = 0, below = 0;
   const char *blur;
 
@@ -242,10 +228,12 @@ static PetscErrorCode Conclude(BJDQuery *query)
   PetscCall(BJDEigensetSort(set, everywhere, &all, &order));
   for (PetscInt i = 0; i < all; i++) {
     const BJDPair *pair = &set->pairs[order[i]];
+    /* One more shows whether the cap cuts a cluster, and those at an end may yet be dropped. */
+    if (cap && count > cap + atEnds) break;
     if (BJDIntervalIncludes(query, pair)) order[count++] = order[i];
     else if (slicing->counted && query->outcome.reason > 0)
       below += BJDPairIsIn(pair, (PetscReal[]){slicing->counts.marks->point, problem->interval[0]});
-    atEnds += IsAtEnd(query, pair);
+    atEnds += BJDIsAtIntervalEnd(query, pair);
   }
   const BJDSurroundings around = {.foundCount = all,
                                   .found = set->pairs,
@@ -256,6 +244,11 @@ static PetscErrorCode Conclude(BJDQuery *query)
   PetscCall(BJDResultFindBlur(&query->outcome.result, problem, count, set->pairs, order, 0, &blur));
   if (!blur) blur = query->outcome.result.rejection;
   below += DropOutsiders(problem, &query->outcome.result, &atEnds);
+  if (cap) {
+    query->requested = cap;
+    BJDQueryKeepRequested(query, query->resources.settings);
+    atEnds = PetscMin(atEnds, cap);
+  }
   if (query->outcome.reason > 0 && blur) {
     query->outcome.reason = BJD_DIVERGED_ACCURACY;
     PetscCall(BJDResultReject(&query->outcome.result, blur, &query->resources.warnings));

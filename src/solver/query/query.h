@@ -2,7 +2,10 @@
 #ifndef BJD_QUERY_H
 #define BJD_QUERY_H
 
+#include "solver/problem/quadratic.h"
 #include "solver/query/slicing.h"
+
+static const double secondsBeforeStops = 0.4; /* limit: of a factorization */
 
 /* What the caller hands over. All is borrowed. */
 typedef struct {
@@ -12,6 +15,8 @@ typedef struct {
   BJDShifted *shifted;
   BJDVectorList initial, deflation;
   BJDCallbacks callbacks;
+  Mat C;                    /* the damping, or NULL */
+  BJDQuadratic **quadratic; /* made for it; the caller destroys that after the query's reset */
 } BJDTask;
 
 /* In the user's units. */
@@ -93,6 +98,11 @@ PetscErrorCode BJDQueryFrequency(BJDQuery *query, BJDRequest request);
 PetscErrorCode BJDQueryBuckling(BJDQuery *query, BJDRequest request);
 /* best.c: sets cutsCluster, for a result that is made of the best found pairs. */
 PetscErrorCode BJDQueryFindCluster(BJDQuery *query);
+/* Drops the pairs of a sorted result that were not asked for, and judges the cut by them. */
+void BJDQueryKeepRequested(BJDQuery *query, const BJDSettings *settings);
+
+/* damped.c */
+PetscErrorCode BJDQueryDamped(BJDQuery *query, const BJDTask *task);
 
 /* both_ends.c and one_side.c, for `count` pairs. The task's settings are theirs to change. */
 PetscErrorCode BJDQueryBothEnds(BJDQuery *query, BJDTask task, BJDSettings *settings,
@@ -105,8 +115,13 @@ PetscErrorCode BJDQueryFillHistogram(BJDQuery *query);
 
 /* interval.c */
 PetscErrorCode BJDQueryInterval(BJDQuery *query, BJDVectorList initial);
-PetscBool BJDIntervalIncludes(const BJDQuery *query, const BJDPair *pair);
 PetscErrorCode BJDSlicingReset(BJDSlicing *slicing);
+
+/* interval_members.c */
+PetscBool BJDIsAtIntervalEnd(const BJDQuery *query, const BJDPair *pair);
+PetscBool BJDIntervalIncludes(const BJDQuery *query, const BJDPair *pair);
+/* The values that a capped interval lacks below its front; without a cap, infinitely many. */
+double BJDIntervalLacks(const BJDQuery *query);
 
 /* interval_vectors.c: takes those of the checkpoint, or else the initial ones. */
 PetscErrorCode BJDIntervalLoad(BJDQuery *query, BJDVectorList initial);

@@ -52,7 +52,8 @@ PetscErrorCode BJDQueryAnswer(BJDQuery *query, const BJDTask *given)
 
   PetscFunctionBegin;
   task.settings = &settings;
-  PetscCall((inSteps ? AnswerInSteps : AnswerPlainly)(query, task, &settings));
+  if (task.C) PetscCall(BJDQueryDamped(query, &task));
+  else PetscCall((inSteps ? AnswerInSteps : AnswerPlainly)(query, task, &settings));
   if (query->cutsCluster)
     PetscCall(BJDNote(&query->resources.warnings,
                       "-bjd_nev %" PetscInt_FMT

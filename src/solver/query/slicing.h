@@ -33,6 +33,12 @@ typedef struct {
   PetscInt firstIndex;        /* of the result in the whole spectrum, from 1; 0 if unknown */
 } BJDSlicing;
 
+/* Of a slice that should bring so many values. A closer fit takes more cuts than it saves. */
+static inline double BJDCappedSliceValues(double lacking)
+{
+  return 1.25 * lacking + 16;
+}
+
 /* Sets the edges of the next slice. At an end of the spectrum one of them is ignored. */
 static inline BJDGoal BJDSliceGoal(const BJDProblem *problem, BJDWhich order, PetscReal low,
                                    PetscReal high, BJDSlice *slice)

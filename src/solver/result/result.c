@@ -427,8 +427,8 @@ PetscErrorCode BJDResultReject(BJDResult *result, const char *cause, BJDNotes *w
 }
 
 /* By insertion, which keeps a conjugate pair together. */
-void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, PetscReal parameter),
-                   PetscReal parameter)
+void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, BJDComplex parameter),
+                   BJDComplex parameter)
 {
   BJDEigenpair *pairs = result->pairs;
 

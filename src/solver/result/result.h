@@ -42,12 +42,17 @@ PetscErrorCode BJDResultReject(BJDResult *result, const char *cause, BJDNotes *w
 PetscErrorCode BJDResultReset(BJDResult *result);
 
 /* By ascending keys; pairs with equal ones keep their order. */
-void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, PetscReal parameter),
-                   PetscReal parameter);
+void BJDResultSort(BJDResult *result, PetscReal (*key)(BJDComplex value, BJDComplex parameter),
+                   BJDComplex parameter);
 
-static inline PetscReal BJDSignedValue(BJDComplex value, PetscReal sign)
+static inline PetscReal BJDSignedValue(BJDComplex value, BJDComplex sign)
 {
-  return sign * creal(value);
+  return creal(sign) * creal(value);
+}
+
+static inline PetscReal BJDDistance(BJDComplex value, BJDComplex target)
+{
+  return cabs(value - target);
 }
 
 #endif

@@ -208,11 +208,6 @@ static PetscErrorCode RejectBlurredValues(BJDSolver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscReal Distance(BJDComplex value, PetscReal target)
-{
-  return cabs(value - target);
-}
-
 static PetscErrorCode Conclude(BJDSolver *solver)
 {
   BJDOutcome *outcome = solver->outcome;
@@ -228,7 +223,7 @@ static PetscErrorCode Conclude(BJDSolver *solver)
   PetscCall(RejectBlurredValues(solver));
   /* A search that has turned to the low end leaves a cluster on the target in ascending order. */
   if (solver->turnedToLowEnd)
-    BJDResultSort(&outcome->result, Distance,
+    BJDResultSort(&outcome->result, BJDDistance,
                   solver->problem->unit * PetscRealPart(solver->request->goal.target));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
