@@ -1,5 +1,5 @@
-/* Follows the lowest levels of a particle in a box while an electric field grows. Each solve starts
-   from the eigenvectors of the last one, and is compared with a solve from nothing. */
+/* Follows the lowest levels of a particle in a box while an electric field grows. After each change
+ * the solver starts from its last eigenvectors, which is compared with a solve from nothing. */
 #include <bjd.h>
 
 enum { EDGE = 16, LEVELS = 4, STEPS = 4 };
@@ -22,7 +22,7 @@ static PetscErrorCode Solve(BJD bjd, PetscScalar levels[], PetscInt64 *products)
 int main(int argc, char **argv)
 {
   Mat H;
-  Vec ramp, *states;
+  Vec ramp;
   BJD bjd;
   PetscScalar cold[LEVELS], warm[LEVELS];
   PetscInt64 coldProducts, warmProducts;
@@ -33,7 +33,6 @@ int main(int argc, char **argv)
   PetscCall(PetscSNPrintf(model, sizeof model, "laplace3d:%d", EDGE));
   PetscCall(BJDMatCreateModel(PETSC_COMM_WORLD, model, &H));
   PetscCall(MatCreateVecs(H, &ramp, NULL));
-  PetscCall(VecDuplicateVecs(ramp, LEVELS, &states));
   PetscCall(VecGetOwnershipRange(ramp, &first, &end));
   for (PetscInt i = first; i < end; i++)
     PetscCall(VecSetValue(ramp, i, 1e-4 * (PetscReal)(i % EDGE), INSERT_VALUES));
@@ -47,13 +46,10 @@ int main(int argc, char **argv)
   PetscCall(Solve(bjd, cold, &coldProducts));
 
   for (int step = 1; step <= STEPS; step++) {
-    for (PetscInt i = 0; i < LEVELS; i++)
-      PetscCall(BJDGetEigenpair(bjd, i, NULL, NULL, states[i], NULL));
     PetscCall(MatDiagonalSet(H, ramp, ADD_VALUES)); /* the solver notices the change */
-    PetscCall(BJDSetInitialSpace(bjd, LEVELS, states));
     PetscCall(Solve(bjd, warm, &warmProducts));
 
-    PetscCall(Solve(bjd, cold, &coldProducts)); /* an initial space serves one solve only */
+    PetscCall(Solve(bjd, cold, &coldProducts)); /* without a change it starts afresh */
     PetscCall(PetscPrintf(PETSC_COMM_WORLD,
                           "step %d: lowest level %.10f, %d products instead of %d\n", step,
                           PetscRealPart(warm[0]), (int)warmProducts, (int)coldProducts));
@@ -63,7 +59,6 @@ int main(int argc, char **argv)
   }
 
   PetscCall(BJDDestroy(&bjd));
-  PetscCall(VecDestroyVecs(LEVELS, &states));
   PetscCall(VecDestroy(&ramp));
   PetscCall(MatDestroy(&H));
   PetscCall(PetscFinalize());

@@ -116,6 +116,8 @@ typedef struct {
   PetscInt fixed;          /* unknowns that were set aside */
   const char *method;      /* what `inner` came to: also "dense", "lanczos" or "arnoldi" */
   const char *certificate; /* that no value is missing: "count", "bound", "heuristic" or "none" */
+  /* Inside a monitor its residuals on the scale of the tolerance, and else NULL. */
+  const PetscReal *testedResiduals;
 } BJDSummary;
 
 /* Called after each outer iteration with the present estimates, converged ones first. */

@@ -141,4 +141,8 @@ enum { PROGRESS_MEMORY = 32 }; /* outer iterations */
 
 enum { MAX_INNER_STEPS = 2000, MAX_FRUITLESS_PROBES = 5, UNSTABLE_SHIFTS = 4 }; /* limit */
 
+/* trial: values on a non-Hermitian target may spoil those that are so many times as far, unless the
+   shift stands off by this share of their distance */
+static const double drowningRange = 1e3, offTarget = 0.1;
+
 #endif

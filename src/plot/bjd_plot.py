@@ -30,6 +30,8 @@ from matplotlib.ticker import (
 FORMAT_VERSION = 1
 SUFFIXES = (".png", ".svg", ".pdf")
 MARKERS = "os^Dv<>ph"
+LEGEND_WIDTH = 90  # characters
+MOST_METHODS = 4  # that the legend names for a solve
 GUIDE = "0.4"  # the grey of whatever belongs to no one report
 
 Legend = list[tuple[str, Line2D]]
@@ -68,8 +70,12 @@ def key(label: str, **style: Any) -> tuple[str, Line2D]:
 
 
 def add_legend(axes: Axes, entries: Legend) -> None:
+    """Below the axes, where it hides no curve."""
+    columns = max(LEGEND_WIDTH // (max(len(label) for label, _ in entries) + 7), 1)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "ncol": columns}
     # Labels are set afterwards, since matplotlib gives a meaning to "$" and a leading "_".
-    legend = axes.legend([line for _, line in entries], ["-"] * len(entries), fontsize="small")
+    lines = [line for _, line in entries]
+    legend = axes.legend(lines, ["-"] * len(lines), fontsize="small", frameon=False, **place)
     for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(printable(label))
         text.set_parse_math(False)
@@ -88,99 +94,108 @@ def blaming(report: Report) -> Iterator[None]:
 # Solves
 
 
+def history_scales(fields: dict[str, Any]) -> list[float]:
+    """What turns each pair's residual into the tested one, for a history that lacks those."""
+    if "tested_residuals" in fields:
+        pairs = zip(numbers(fields["residuals"]), numbers(fields["tested_residuals"]), strict=True)
+        return [tested / residual if residual > 0 else math.nan for residual, tested in pairs]
+    sizes = [math.hypot(*numbers(value)) for value in fields["eigenvalues"]]
+    return [1 / size if size > 0 and fields["conv"] == "rel" else 1 for size in sizes]
+
+
 def draw_history(axes: Axes, fields: dict[str, Any], colour: str | None) -> Legend:
     """One line for each pair; without a colour, each has its own."""
     history, count = fields["history"], len(fields["eigenvalues"])
+    tested = all("tested_residuals" in step for step in history)
+    name = "tested_residuals" if tested else "residuals"
+    scales = [1.0] * count if tested else history_scales(fields)
     seconds = numbers([step["seconds"] for step in history])
     legend = []
     for pair in range(count):
         shade = colour or matplotlib.colormaps["viridis"](0.9 * pair / max(count - 1, 1))
-        residuals = numbers([(step["residuals"][pair:] or [None])[0] for step in history])
-        visible = [residual if residual > 0 else math.nan for residual in residuals]
+        residuals = numbers([(step[name][pair:] or [None])[0] for step in history])
+        visible = [scales[pair] * residual if residual > 0 else math.nan for residual in residuals]
         axes.plot(seconds, visible, color=shade, marker=".", markersize=4, linewidth=1)
         if count <= 10 or pair in (0, count // 2, count - 1):
             legend.append(key(f"pair {pair + 1}", color=shade))
     return legend
 
 
-def draw_tolerance(axes: Axes, fields: dict[str, Any], colour: str) -> None:
-    """The test scales each pair's residual, so each has a level of its own."""
-    residuals = numbers(fields["residuals"])
-    if "tested_residuals" in fields:
-        pairs = zip(residuals, numbers(fields["tested_residuals"]), strict=True)
-        scales = [residual / tested for residual, tested in pairs if tested > 0]
-    elif fields["conv"] == "rel":
-        scales = [math.hypot(*numbers(value)) for value in fields["eigenvalues"]]
-    else:
-        scales = [1.0] * (fields["conv"] == "abs")
-    levels = [fields["tol"] * scale for scale in scales if scale > 0]
-    if levels:
-        across = axes.get_yaxis_transform()
-        axes.hlines([min(levels), max(levels)], 0, 1, colour, "--", transform=across, linewidth=1)
-
-
-def mark_methods(axes: Axes, fields: dict[str, Any], colour: str) -> None:
+def mark_methods(axes: Axes, fields: dict[str, Any], colour: str) -> Legend:
     """Each from the end of the iteration before its first."""
-    upright = axes.get_xaxis_transform()
-    former, start = None, 0.0
+    former, start, legend = None, 0.0, []
     for step in fields["history"]:
         method = step.get("method")
         if method and step["pc"] != "none":
             method += f", pc {step['pc']}"
+        if method != former and former:
+            axes.axvline(start, color=colour, linestyle=":", linewidth=1)
         if method != former:
-            axes.vlines(start, 0, 1, colour, ":", transform=upright, linewidth=1)
-            style = {"color": colour, "rotation": 90, "fontsize": "small", "parse_math": False}
-            axes.text(start, 0.02, printable(method), transform=upright, ha="left", **style)
+            legend.append(key(f"from {start:.2g} s: {method}", color=colour, linestyle=":"))
         former, start = method, step["seconds"]
+    return legend[:MOST_METHODS]
 
 
-def draw_spectrum(axes: Axes, fields: dict[str, Any], index: int, plane: bool) -> None:
-    pairs = zip(fields["eigenvalues"], fields["pair_converged"], strict=True)
+def draw_spectrum(axes: Axes, fields: dict[str, Any], index: int, view: str) -> None:
+    """The view is "plane", "values" or "frequencies"."""
+    values = fields["eigenvalues"]
+    if view == "frequencies":
+        values = [(frequency, 0) for frequency in fields["frequencies"]]
+    pairs = zip(values, fields["pair_converged"], strict=True)
     for place, (value, converged) in enumerate(pairs, 1):
         real, imaginary = numbers(value)
         axes.plot(
-            *((real, imaginary) if plane else (place, real)),
+            *((real, imaginary) if view == "plane" else (place, real)),
             color=f"C{index}",
             marker=MARKERS[index % len(MARKERS)] if converged else "x",
             markersize=6 + 3 * (index % 3),
             fillstyle="none",
         )
-    if fields["target"] and plane:
+    if view == "frequencies":
+        if "near" in fields:
+            axes.axhline(float(fields["near"]), color=GUIDE, linestyle=":")
+    elif fields["target"] and view == "plane":
         axes.plot(*numbers(fields["target"]), color=GUIDE, marker="+", markersize=12)
     elif fields["target"]:
         axes.axhline(numbers(fields["target"])[0], color=GUIDE, linestyle=":")
 
 
 def draw_solves(reports: list[Report], left: Axes, right: Axes) -> None:
+    hertz = all("frequencies" in report.fields for report in reports)
     plane = unconverged = targeted = False
     for report in reports:
         with blaming(report):
             plane |= any(imaginary for _, imaginary in report.fields["eigenvalues"])
             unconverged |= not all(report.fields["pair_converged"])
-            targeted |= bool(report.fields["target"])
-    lines, marks = [], []
+            targeted |= "near" in report.fields if hertz else bool(report.fields["target"])
+    view = "frequencies" if hertz else "plane" if plane else "values"
+    lines, marks, tolerances = [], [], set()
     for index, report in enumerate(reports):
         colour, fields = f"C{index}", report.fields
         with blaming(report):
             pairs = draw_history(left, fields, colour if len(reports) > 1 else None)
-            draw_tolerance(left, fields, colour if len(reports) > 1 else GUIDE)
-            mark_methods(left, fields, colour if len(reports) > 1 else GUIDE)
-            draw_spectrum(right, fields, index, plane)
+            tolerances.add(float(fields["tol"]))
+            methods = mark_methods(left, fields, colour if len(reports) > 1 else GUIDE)
+            draw_spectrum(right, fields, index, view)
             label = f"{report.name}: {fields['reason']}, {fields['solve_seconds']:.3g} s"
         lines += [key(report.name, color=colour)] if len(reports) > 1 else pairs
+        lines += methods
         marker = MARKERS[index % len(MARKERS)]
         marks.append(key(label, color=colour, marker=marker, fillstyle="none", linestyle=""))
     if unconverged:
         marks.append(key("not converged", color=GUIDE, marker="x", linestyle=""))
     if targeted:
-        style = {"marker": "+", "linestyle": ""} if plane else {"linestyle": ":"}
+        style = {"marker": "+", "linestyle": ""} if view == "plane" else {"linestyle": ":"}
         marks.append(key("target", color=GUIDE, **style))
-    left.set(title="Convergence", xlabel="seconds", ylabel="residual", yscale="log")
+    for tolerance in sorted(tolerances):
+        left.axhline(tolerance, color=GUIDE, linestyle="--", linewidth=1)
+    left.set(title="Convergence", xlabel="seconds", ylabel="residual, as tested", yscale="log")
     left.set_xlim(left=0)
-    if plane:
+    if view == "plane":
         right.set(title="Eigenvalues", xlabel="real part", ylabel="imaginary part")
     else:
-        right.set(title="Eigenvalues", xlabel="pair", ylabel="eigenvalue")
+        title, label = ("Frequencies", "Hz") if hertz else ("Eigenvalues", "eigenvalue")
+        right.set(title=title, xlabel="pair", ylabel=label)
         right.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     add_legend(left, [*lines, key("tolerance", color=GUIDE, linestyle="--")])
     add_legend(right, marks)
@@ -353,7 +368,7 @@ def read_report(name: str) -> Report:
 def draw(reports: list[Report]) -> Figure:
     """One row of two panels for each kind of report."""
     drawers = list(dict.fromkeys(report.drawer for report in reports))
-    figure = Figure(figsize=(11, 4.2 * len(drawers)), layout="constrained")
+    figure = Figure(figsize=(11, 5.2 * len(drawers)), layout="constrained")
     for drawer, row in zip(drawers, figure.subplots(len(drawers), 2, squeeze=False), strict=True):
         drawer([report for report in reports if report.drawer is drawer], *row)
         for axes in row:

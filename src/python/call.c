@@ -62,8 +62,9 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   PetscCall(BJDGetDimensions(bjd, &wanted, NULL, NULL));
   if (*call->unused) PetscCall(ListUnused(call));
   PetscCall(CallPause(&visit));
-  const bool goesOn = call->question->monitor(call->question->context, iteration, converged, wanted,
-                                              count, real, imaginary, residuals);
+  const bool goesOn =
+      call->question->monitor(call->question->context, iteration, converged, wanted, count, real,
+                              imaginary, residuals, bjd->summary.testedResiduals);
   PetscCall(CallResume(visit));
   if (!goesOn || call->misspelt) BJDInterrupt(bjd);
   PetscFunctionReturn(PETSC_SUCCESS);

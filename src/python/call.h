@@ -9,7 +9,7 @@
 /* Returns false to end the solve. */
 typedef bool CallMonitorFn(void *context, int64_t iteration, int64_t converged, int64_t wanted,
                            int64_t count, const void *real, const void *imaginary,
-                           const double *residuals);
+                           const double *residuals, const double *tested);
 
 typedef struct {
   int64_t count;

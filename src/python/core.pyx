@@ -27,7 +27,7 @@ cdef extern from "python/call.h" nogil:
     ctypedef bint flag "bool"
     ctypedef flag CallProductFn(void *, const void *, void *, int64_t) noexcept
     ctypedef flag CallMonitorFn(void *, int64_t, int64_t, int64_t, int64_t, const void *,
-                                const void *, const double *) noexcept
+                                const void *, const double *, const double *) noexcept
     ctypedef struct CallOperator:
         const void *offsets
         const void *columns
@@ -148,13 +148,14 @@ cdef flag multiply_on_gpu_with_gil(void *context, const void *x, void *y,
 
 cdef flag watch_with_gil(void *context, int64_t iteration, int64_t converged, int64_t wanted,
                          int64_t count, const void *real, const void *imaginary,
-                         const double *residuals) noexcept with gil:
+                         const double *residuals, const double *tested) noexcept with gil:
     callback = <Callback>context
     try:
         PyErr_CheckSignals()
         if callback.function is not None:
             values = copy_of(real, count, scalar) + 1j * copy_of(imaginary, count, scalar)
-            callback.function(iteration, converged, wanted, values, copy_of(residuals, count, float))
+            norms = copy_of(residuals, count, float), copy_of(tested, count, float)
+            callback.function(iteration, converged, wanted, values, *norms)
     except BaseException as error:
         callback.raised.append(error)
     return not callback.raised
@@ -177,9 +178,11 @@ cdef flag multiply_on_gpu(void *context, const void *x, void *y, int64_t columns
 
 
 cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wanted, int64_t count,
-                const void *real, const void *imaginary, const double *residuals) noexcept nogil:
+                const void *real, const void *imaginary, const double *residuals,
+                const double *tested) noexcept nogil:
     stay_if_python_has_ended()
-    return watch_with_gil(context, iteration, converged, wanted, count, real, imaginary, residuals)
+    return watch_with_gil(context, iteration, converged, wanted, count, real, imaginary, residuals,
+                          tested)
 
 
 cdef int describe(operator, Callback callback, CallOperator *described) except -1:

@@ -14,6 +14,7 @@ library_files += \
   src/solver/api/participation.c \
   src/solver/api/preconditioners.c \
   src/solver/api/projected.c \
+  src/solver/api/pulse.h \
   src/solver/api/settings.c \
   src/solver/api/solve.c \
   src/solver/api/view.c \

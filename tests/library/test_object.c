@@ -158,6 +158,40 @@ static PetscErrorCode Repeatability(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With B as the damping, each value k of the pencil gives the roots of k + z + z^2. */
+static PetscErrorCode SweepAndDamp(void)
+{
+  PetscScalar lowest, real, imaginary, overlap;
+  Vec *before, *after;
+  Trial t;
+
+  PetscFunctionBegin;
+  PetscCall(TrialBegin(DEFINITE, 6, "", &t));
+  PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+  PetscCall(TrialGetVectors(&t, 1, &before));
+  PetscCall(MatShift(t.A, 1e-3));
+  PetscCall(BJDSolve(t.bjd));
+  PetscCall(TrialGetVectors(&t, 1, &after));
+  PetscCall(VecDot(*after, *before, &overlap));
+  Expect(fabs(carg(overlap)) < 1e-10, "the vector has turned by %g", carg(overlap));
+  PetscCall(VecDestroyVecs(1, &before));
+  PetscCall(VecDestroyVecs(1, &after));
+
+  PetscCall(BJDGetEigenvalue(t.bjd, 0, &lowest, NULL));
+  PetscCall(BJDSetDamping(t.bjd, t.B));
+  PetscCall(BJDSetWhichEigenpairs(t.bjd, BJD_SMALLEST_MAGNITUDE));
+  PetscCall(BJDSolve(t.bjd));
+  PetscCall(BJDGetEigenvalue(t.bjd, 0, &real, &imaginary));
+  const double complex root = real + I * imaginary;
+  Expect(cabs(lowest + root + root * root) < 1e-7, "%g%+gi is no root", creal(root), cimag(root));
+  PetscCall(BJDSetDamping(t.bjd, NULL));
+  PetscCall(BJDSolve(t.bjd));
+  PetscCall(BJDGetEigenvalue(t.bjd, 0, &real, NULL));
+  Expect(cabs(real - lowest) < 1e-8, "without the damping, %g", creal(real));
+  PetscCall(TrialEnd(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode OneRound(void)
 {
   static const struct {
@@ -179,6 +213,7 @@ static PetscErrorCode OneRound(void)
     PetscCall(TrialExpectError(&t, "-bjd_nev"));
     PetscCall(TrialEnd(&t));
   }
+  PetscCall(SweepAndDamp());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

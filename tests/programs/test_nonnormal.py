@@ -232,3 +232,17 @@ def test_a_proof_that_cannot_be_had_is_no_success(bjd):
     assert result.report["reason"] == result.report["completeness"] == "unchecked"
     assert "-bjd_verify cannot count" in result.stderr
     assert len(result.values) == 6
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_defective_value_on_the_target(bjd, write_matrix, ranks):
+    """Bogoliubov's equations for a uniform condensate, whose phase gives a Jordan block at 0."""
+    ends = [np.r_[1, np.full(points - 2, 2.0), 1] for points in (50, 37)]
+    lines = [sp.diags([-np.ones(len(d) - 1), d, -np.ones(len(d) - 1)], [-1, 0, 1]) for d in ends]
+    kinetic, unit = sp.kronsum(*lines), sp.identity(50 * 37)
+    energies = np.add.outer(*(np.linalg.eigvalsh(line.toarray()) for line in lines)).ravel()
+    modes = np.sqrt(np.sort(energies * (energies + 2))[1:5])
+    matrix = sp.bmat([[kinetic + unit, unit], [-unit, -kinetic - unit]])
+    result = bjd.solve(write_matrix(matrix), "-bjd_target", 0, "-bjd_nev", 10, ranks=ranks)
+    assert abs(result.values) == pytest.approx(np.repeat([0, *modes], 2), abs=1e-7)
+    assert result.report["outer_iterations"] < 20

@@ -52,3 +52,15 @@ def test_imaginary_parts(bjd, write_matrix, needs_complex, which, sign):
 )
 def test_refusals(bjd, write_matrix, options, cause):
     assert cause in bjd.refusal(write_matrix(TURNING), "-bjd_which", *options.split())
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_one_side_beside_a_huge_null_space_is_one_solve(bjd, write_matrix, ranks):
+    """D D^T on the edges of a grid has the nonzero values of its Laplacian D^T D."""
+    steps = [sp.diags([1.0, -1.0], [0, -1], (points + 1, points)) for points in (30, 23)]
+    gradient = sp.vstack([sp.kron(steps[0], sp.identity(23)), sp.kron(sp.identity(30), steps[1])])
+    values = np.linalg.eigvalsh((gradient.T @ gradient).toarray())
+    question = ("-bjd_which", "above_target", "-bjd_target", values[0] / 10, "-bjd_view")
+    result = bjd.solve(write_matrix(gradient @ gradient.T), *question, ranks=ranks)
+    assert result.values == pytest.approx(values[:6])
+    assert result.report["outer_iterations"] <= 4

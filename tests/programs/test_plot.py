@@ -50,27 +50,47 @@ def panels(folder, *names):
 
 def test_solve(reports):
     fields, history, spectrum = panels(reports, "solve")
-    assert len(history) == 4
-    for pair, line in enumerate(history):
-        expected = [[step["seconds"], step["residuals"][pair]] for step in fields["history"]]
+    *curves, tolerance = history
+    assert (len(curves), set(tolerance[:, 1])) == (4, {1e-8})
+    for pair, line in enumerate(curves):
+        expected = [[step["seconds"], step["tested_residuals"][pair]] for step in fields["history"]]
         assert line.tolist() == expected
     assert np.vstack(spectrum)[:, 1].tolist() == [real for real, _ in fields["eigenvalues"]]
 
 
-def test_tolerance_and_changes_of_method(reports):
+def test_changes_of_method(reports):
     report = PLOT["read_report"](str(reports / "solve.json"))
-    fields, history = report.fields, report.fields["history"]
+    history = report.fields["history"]
     history[0] |= {"method": "chebyshev", "pc": "none"}
     for step in history[1:]:
         step |= {"method": "minres", "pc": "jacobi"}
-    axes = PLOT["draw"]([report]).axes[0]
-    marks = [(text.get_position()[0], text.get_text()) for text in axes.texts]
-    assert marks == [(0, "chebyshev"), (history[0]["seconds"], "minres, pc jacobi")]
-    levels = [1e-8 * fields["eigenvalues"][i][0] for i in (0, -1)]
-    for _ in ("with the scaled residuals", "and without"):
-        lines = PLOT["draw"]([report]).axes[0].collections[0].get_segments()
-        assert [line[0, 1] for line in lines] == pytest.approx(levels, rel=1e-6, abs=0)
+    figure = PLOT["draw"]([report])
+    axes, change = figure.axes[0], history[0]["seconds"]
+    labels = {text.get_text() for text in axes.get_legend().get_texts()}
+    assert {"from 0 s: chebyshev", f"from {change:.2g} s: minres, pc jacobi"} <= labels
+    assert list(axes.lines[4].get_xdata()) == [change] * 2
+    figure.savefig(reports / "methods.png")
+    for axes in figure.axes:
+        assert not axes.texts
+        assert not axes.get_legend().get_window_extent().overlaps(axes.get_window_extent())
+
+
+def test_a_history_of_absolute_residuals_is_scaled(reports):
+    report = PLOT["read_report"](str(reports / "solve.json"))
+    fields = report.fields
+    tested = [step.pop("tested_residuals") for step in fields["history"]][-1]
+    for _ in ("by the final test", "and by the values"):
+        ends = [line.get_ydata()[-1] for line in PLOT["draw"]([report]).axes[0].lines[:4]]
+        assert ends == pytest.approx(tested[:4], rel=1e-6, abs=0)
         fields.pop("tested_residuals", None)
+
+
+def test_frequencies_are_drawn_in_hertz(reports):
+    report = PLOT["read_report"](str(reports / "solve.json"))
+    report.fields |= {"frequencies": [1, 2, 3, 5], "near": 4}
+    axes = PLOT["draw"]([report]).axes[1]
+    assert [line.get_ydata()[0] for line in axes.lines] == [1, 2, 3, 5, 4]
+    assert axes.get_ylabel() == "Hz"
 
 
 def test_density_beside_an_empty_interval(reports):

@@ -89,6 +89,21 @@ def test_monitor_and_view_go_to_files(bjd, tmp_path):
     assert "BJD" not in result.stdout
 
 
+def test_the_monitor_shows_the_tested_residual(bjd):
+    result = bjd.solve(*SMALL, "-bjd_monitor")
+    first = result.report["history"][0]
+    shown = first["tested_residuals"][first["converged"]]
+    assert f"residual {shown:.2e}" in result.stdout.splitlines()[0]
+    ends = result.report["history"][-1]["tested_residuals"][: len(result.values)]
+    assert 0 < max(ends) <= 1e-8
+
+
+def test_the_monitor_speaks_during_a_long_step(bjd):
+    question = "-model anderson:70 -bjd_target 0 -bjd_pc_type none -bjd_device cpu"
+    result = bjd.solve(*question.split(), "-bjd_max_seconds", 3, "-bjd_monitor", status=3)
+    assert "still at work" in result.stdout
+
+
 def test_options_that_petsc_reads_late_are_accepted(bjd):
     late = ["-log_view", "-mat_type", "dense", "-bjd_mg_levels_ksp_max_it", 1]
     result = bjd.solve(*SMALL, *late, env={"PETSC_OPTIONS": "-ksp_type cg"})

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 from binary_files import petsc_sparse
 from choice_problems import choices_of
-from scipy.linalg import eigvalsh
+from scipy.linalg import eigvalsh, null_space
 from scipy.sparse.linalg import eigsh
 
 COUNT = 10
@@ -179,3 +179,16 @@ def test_the_last_modes_shorten_a_solve(bjd):
     np.save(bjd.folder / "modes.npy", cold.vectors * noise)
     warm = solve(bjd, "interleaved", "-initial", "modes.npy", *MULTIGRID)
     assert warm.report["matvecs"] < 0.8 * cold.report["matvecs"]
+
+
+def test_multipliers_take_lanczos_steps_on_one_factor(bjd, write_matrix):
+    stiffness, mass = whole(fe.membrane(30))
+    ties = sp.eye(8, mass.shape[0]) - sp.eye(8, mass.shape[0], 400)
+    free = null_space(ties.toarray())
+    values = eigvalsh(free.T @ stiffness @ free, free.T @ mass @ free)[:COUNT]
+    saddle = sp.bmat([[stiffness, ties.T], [ties, None]])
+    mass = sp.block_diag([mass, sp.csr_matrix((8, 8))])
+    files = (write_matrix(saddle), "-mass", write_matrix(mass, "m.mtx"))
+    result = bjd.solve(*files, "-bjd_nev", COUNT, "-bjd_view")
+    assert result.values == pytest.approx(values, rel=1e-7)
+    assert (result.report["method"]["name"], len(choices_of(result))) == ("lanczos", 1)

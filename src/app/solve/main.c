@@ -10,6 +10,7 @@
 #include "app/solve/solve.h"
 #include "base/path.h"
 #include "kernels/kernels.h"
+#include "solver/api/pulse.h"
 
 static const char usage[] =
     "Usage: [mpirun -n P] bjd MATRIX [options]\n"
@@ -211,6 +212,14 @@ static void Interrupt(void *bjd)
   BJDInterrupt(bjd);
 }
 
+static void ShowProgress(void *context)
+{
+  const SolveRun *run = context;
+
+  if (!run->monitored)
+    ProgressShow("Solving: %s%.1f s", run->progress, MPI_Wtime() - run->solveStart);
+}
+
 static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
                               PetscScalar *imaginary, PetscReal *residuals, PetscInt count,
                               void *context)
@@ -230,9 +239,11 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   if (run->wanted)
     (void)snprintf(goal, sizeof goal, " of %" PetscInt_FMT,
                    PetscMax(run->wanted, HasInterval(run) ? converged : 0));
-  ProgressShow("Solving: %" PetscInt_FMT "%s pairs converged, residual %.1e, %.1f s",
-               HasInterval(run) ? converged : PetscMin(converged, run->wanted), goal,
-               (double)residuals[PetscMin(converged, count - 1)], MPI_Wtime() - run->solveStart);
+  (void)snprintf(run->progress, sizeof run->progress,
+                 "%" PetscInt_FMT "%s pairs converged, residual %.1e, ",
+                 HasInterval(run) ? converged : PetscMin(converged, run->wanted), goal,
+                 (double)run->summary->testedResiduals[PetscMin(converged, count - 1)]);
+  ShowProgress(run);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -242,6 +253,7 @@ static PetscErrorCode Solve(SolveRun *run)
 
   PetscFunctionBegin;
   PetscCall(BJDMonitorSet(run->bjd, Monitor, run, NULL));
+  BJDSetPulse(run->bjd, ShowProgress, run);
   SignalsDefer(Interrupt, run->bjd);
   PetscCall(TimeOfAllRanks(&run->solveStart));
   const PetscErrorCode status = BJDSolve(run->bjd);

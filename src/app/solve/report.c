@@ -9,15 +9,18 @@ PetscErrorCode RecordIteration(SolveRun *run, PetscInt iteration, PetscInt conve
 
   PetscFunctionBegin;
   PetscCall(BJDGetSummary(run->bjd, &summary));
-  json_t *list = json_array();
-  for (PetscInt i = 0; i < count; i++) list = JsonAppend(list, JsonNumber(residuals[i]));
+  json_t *list = json_array(), *tested = json_array();
+  for (PetscInt i = 0; i < count; i++) {
+    list = JsonAppend(list, JsonNumber(residuals[i]));
+    tested = JsonAppend(tested, JsonNumber(summary->testedResiduals[i]));
+  }
   run->history = JsonAppend(
       run->history,
-      json_pack("{sI sf ss ss sI so sI sI}", "iteration", (json_int_t)iteration, "seconds",
+      json_pack("{sI sf ss ss sI so so sI sI}", "iteration", (json_int_t)iteration, "seconds",
                 MPI_Wtime() - run->solveStart, "method", summary->method, "pc", summary->pc,
-                "converged", (json_int_t)converged, "residuals", list, "halo_exchanges",
-                (json_int_t)(summary->haloExchanges - run->haloExchanges), "reductions",
-                (json_int_t)(summary->reductions - run->reductions)));
+                "converged", (json_int_t)converged, "residuals", list, "tested_residuals", tested,
+                "halo_exchanges", (json_int_t)(summary->haloExchanges - run->haloExchanges),
+                "reductions", (json_int_t)(summary->reductions - run->reductions)));
   run->haloExchanges = summary->haloExchanges;
   run->reductions = summary->reductions;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -46,6 +46,7 @@ typedef struct {
   Mat A, B, C;
   double loadSeconds, solveStart, solveSeconds;
   json_t *history;
+  char progress[96]; /* as of the last iteration */
   PetscInt warningsShown;
   PetscErrorCode writeError;            /* of a solve that has a result all the same */
   PetscInt64 haloExchanges, reductions; /* up to the last iteration in the history */

@@ -50,6 +50,8 @@ class Progress:
         The last is 0 while the count of an interval is not known.
     values, residuals : ndarray
         The present estimates, the converged ones first.
+    tested_residuals : ndarray
+        The residuals on the scale of the tolerance.
     """
 
     iteration: int
@@ -57,6 +59,7 @@ class Progress:
     wanted: int
     values: Array
     residuals: Array
+    tested_residuals: Array
 
 
 @dataclass(frozen=True)
@@ -160,10 +163,10 @@ def run(
     target, which = words.get("bjd_target", ""), words.get("bjd_which", "")
     arguments = [os.fsencode(word) for name in words for word in (f"-{name}", words[name])]
 
-    def watch(iteration: int, converged: int, wanted: int, values: Array, residuals: Array) -> None:
+    def watch(iteration: int, converged: int, wanted: int, values: Array, *residuals: Array) -> None:
         if monitor:
             shown = values if values.imag.any() else values.real
-            monitor(Progress(iteration, converged, max(wanted, 0), shown, residuals))
+            monitor(Progress(iteration, converged, max(wanted, 0), shown, *residuals))
 
     turns = target.endswith("i") or which.endswith("imaginary")
     turns |= damping is not None and words.get("near", "0").strip("0.") != ""
@@ -242,7 +245,7 @@ class Bar:
             return
         wanted = max(progress.wanted, 1)
         filled = BAR_WIDTH * min(progress.converged, wanted) // wanted
-        residual = progress.residuals[min(progress.converged, len(progress.residuals) - 1)]
+        residual = progress.tested_residuals[min(progress.converged, len(progress.values) - 1)]
         line = f"bjd [{'#' * filled:{BAR_WIDTH}}] {progress.converged} of {progress.wanted} pairs"
         self.write(f"{line}, residual {residual:.1e}, {seconds:.0f} s")
 

@@ -25,6 +25,7 @@ typedef struct BJDKept {
   BJDVectorList vectors;
   PetscInt *signs;
   BJDSettings question; /* that they answer; its pointers may be stale */
+  PetscBool unused;     /* like the user's, they start one solve only */
 } BJDKept;
 
 struct BJDOperations {
@@ -38,6 +39,8 @@ struct _p_BJD {
   BJDVectorList initial, deflation;
   BJDMonitor monitors[BJD_MAX_MONITORS];
   PetscInt monitorCount;
+  void (*pulse)(void *context);
+  void *pulseContext;
   volatile sig_atomic_t interrupted;
 
   /* From BJDSetUp(), valid while the matrices keep these states. */
@@ -56,8 +59,8 @@ struct _p_BJD {
   BJDKept kept;
   BJDSettings asked;
   BJDQuery query;
-  BJDQuadratic *quadratic; /* or NULL */
-  double startTime;
+  BJDQuadratic *quadratic;     /* or NULL */
+  double startTime, lastHeard; /* the second by monitors or the pulse */
   BJDSummary summary;
   const char *warningLines[BJD_NOTES];
   char pcName[64];
@@ -107,6 +110,8 @@ PetscErrorCode BJDWatchViewer(BJD bjd, PetscViewer viewer);
 
 /* monitor.c */
 PetscErrorCode BJDCallMonitors(void *bjd);
+/* Breaks a long silence of the pulse and of -bjd_monitor. Not collective. */
+void BJDBeat(BJD bjd);
 /* The context is a viewer. */
 BJDMonitorFn BJDMonitorLine;
 

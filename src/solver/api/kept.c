@@ -48,6 +48,7 @@ PetscErrorCode BJDKeepVectors(BJD bjd)
   kept->vectors = list;
   kept->signs = signs;
   kept->question = bjd->asked;
+  kept->unused = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,8 +71,9 @@ PetscErrorCode BJDChooseInitial(BJD bjd, BJDVectorList *initial)
   PetscBool differ = rows != bjd->space->userLayout->n;
   PetscCall(BJDAny(bjd->context, &differ));
   if (differ) PetscCall(ForgetVectors(&bjd->kept));
-  if (!initial->count && !bjd->C && bjd->settings.check != BJD_CHECK_NONE &&
+  if (bjd->kept.unused && !initial->count && !bjd->C && bjd->settings.check != BJD_CHECK_NONE &&
       AskAlike(&bjd->kept.question, &bjd->settings))
     *initial = *list;
+  bjd->kept.unused = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

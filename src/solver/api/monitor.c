@@ -1,5 +1,8 @@
 /* Monitors, and the one that -bjd_monitor sets. */
 #include "solver/api/bjdimpl.h"
+#include "solver/api/pulse.h"
+
+static const double longestSilence = 1; /* limit: seconds */
 
 PetscErrorCode BJDMonitorSet(BJD bjd, BJDMonitorFn *monitor, void *context,
                              PetscErrorCode (*destroy)(void **context))
@@ -30,7 +33,7 @@ PetscErrorCode BJDCallMonitors(void *object)
   PetscInt converged, count;
   BJDPair *pairs;
   PetscScalar *real, *imaginary;
-  PetscReal *residuals;
+  PetscReal *residuals, *tested;
 
   PetscFunctionBegin;
   if (!bjd->monitorCount) PetscFunctionReturn(PETSC_SUCCESS);
@@ -39,6 +42,7 @@ PetscErrorCode BJDCallMonitors(void *object)
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &real));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &imaginary));
   PetscCall(BJDArenaArray(&bjd->context->arena, count, &residuals));
+  PetscCall(BJDArenaArray(&bjd->context->arena, count, &tested));
   for (PetscInt i = 0; i < count; i++) {
     const BJDPair *pair = &pairs[i];
     const BJDComplex own = pair->value * search->problem->unit * (bjd->turnedA ? I : 1);
@@ -47,11 +51,41 @@ PetscErrorCode BJDCallMonitors(void *object)
     imaginary[i] = BJD_PARTS == 1 ? cimag(value) : 0;
     residuals[i] =
         pair->residual / (bjd->quadratic ? cabs(pair->value) : search->problem->A->scale);
+    tested[i] = BJDTestedResidual(search->problem, pair, &(PetscBool){0});
   }
+  bjd->summary.testedResiduals = tested;
+  bjd->lastHeard = MPI_Wtime();
   for (const BJDMonitor *m = bjd->monitors; m < bjd->monitors + bjd->monitorCount; m++)
     PetscCall(m->function(bjd, search->ritz.iteration, converged, real, imaginary, residuals, count,
                           m->context));
+  bjd->summary.testedResiduals = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void BJDSetPulse(BJD bjd, void (*pulse)(void *context), void *context)
+{
+  bjd->pulse = pulse;
+  bjd->pulseContext = context;
+}
+
+/* A failure to write stays in the stream, where the next line of the monitor finds it. */
+void BJDBeat(BJD bjd)
+{
+  const double now = MPI_Wtime();
+  FILE *stream;
+
+  if (bjd->context->rank || now < bjd->lastHeard + longestSilence) return;
+  bjd->lastHeard = now;
+  if (bjd->pulse) bjd->pulse(bjd->pulseContext);
+  for (const BJDMonitor *m = bjd->monitors; m < bjd->monitors + bjd->monitorCount; m++) {
+    PetscBool ascii = PETSC_FALSE;
+    if (m->function != BJDMonitorLine ||
+        PetscObjectTypeCompare(m->context, PETSCVIEWERASCII, &ascii) || !ascii ||
+        PetscViewerASCIIGetPointer(m->context, &stream))
+      continue;
+    (void)fprintf(stream, "     still at work  %.3f s\n", now - bjd->startTime);
+    (void)fflush(stream);
+  }
 }
 
 PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, PetscScalar *real,
@@ -63,6 +97,7 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
   char estimate[96] = "", expected[48] = "";
 
   PetscFunctionBegin;
+  (void)residuals;
   if (bjd->settings.hasInterval && bjd->query.requested)
     PetscCall(PetscSNPrintf(expected, sizeof expected, " of %s%" PetscInt_FMT,
                             bjd->query.slicing.counted ? "" : "about ", bjd->query.requested));
@@ -71,7 +106,7 @@ PetscErrorCode BJDMonitorLine(BJD bjd, PetscInt iteration, PetscInt converged, P
     char tail[32] = "";
     if (cimag(value) != 0) PetscCall(PetscSNPrintf(tail, sizeof tail, "%+.6ei", cimag(value)));
     PetscCall(PetscSNPrintf(estimate, sizeof estimate, "  next %.10e%s  residual %.2e",
-                            creal(value), tail, residuals[shown]));
+                            creal(value), tail, bjd->summary.testedResiduals[shown]));
   }
   PetscCall(PetscViewerASCIIPrintf(viewer,
                                    "%4" PetscInt_FMT " BJD  converged %" PetscInt_FMT

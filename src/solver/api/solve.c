@@ -10,6 +10,7 @@ static PetscBool IsLate(BJD bjd)
 
 static PetscBool IsDue(void *bjd)
 {
+  BJDBeat(bjd);
   return ((BJD)bjd)->interrupted || IsLate(bjd);
 }
 
@@ -20,6 +21,7 @@ static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
   double flags[2] = {bjd->interrupted, IsLate(bjd)};
 
   PetscFunctionBegin;
+  BJDBeat(bjd);
   PetscCall(BJDReduce(bjd->context, flags, 2, MPI_MAX));
   if (settings->maxIterations && BJDQueryOwnIterations(&bjd->query) >= settings->maxIterations)
     *reason = BJD_DIVERGED_ITS;
@@ -100,7 +102,7 @@ static PetscErrorCode SolveAndView(BJD bjd)
   PetscCall(BJDCheckInterval(bjd));
   PetscCall(CheckCount(bjd));
   PetscCall(BJDCheckDamping(bjd, bjd->C));
-  bjd->startTime = MPI_Wtime();
+  bjd->startTime = bjd->lastHeard = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));
   PetscCall(BJDSetUp(bjd));

@@ -36,7 +36,8 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   if (!problem->B && problem->A->aij && radius >= PetscMin(A->norm, PetscMax(A->upper, -A->lower)))
     *outcome = BJD_BOUND_HOLDS;
   /* The Ritz values of a power show no directions. */
-  const PetscBool round = search->plan.transform == BJD_POWER || IsRound(&search->ritz, last.value);
+  const PetscBool round = (search->plan.transform == BJD_POWER && search->plan.power > 1) ||
+                          IsRound(&search->ritz, last.value);
   if (*outcome == BJD_BOUND_HOLDS || problem->mass.singular ||
       (problem->B && !problem->mass.factor) || (!probe->repeats && !round))
     PetscFunctionReturn(PETSC_SUCCESS);

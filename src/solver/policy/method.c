@@ -57,13 +57,15 @@ static PetscInt ArnoldiLength(PetscInt count, PetscInt widest)
 }
 
 /* As many products as take the time of the passes over the basis. An odd power keeps a value apart
-   from its negative. */
+   from its negative. The products of a shell may be dear. */
 static PetscInt ChoosePower(const BJDPolicy *policy)
 {
   const double length = (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK);
   const double products = 2 * length / (1.5 * policy->facts.nonzeros / policy->facts.rows + 4);
 
-  return products < 3 ? 1 : ((PetscInt)fmin(products, HIGHEST_POWER) - 1) | 1;
+  return products < 3 || !policy->facts.assembled
+             ? 1
+             : ((PetscInt)fmin(products, HIGHEST_POWER) - 1) | 1;
 }
 
 /* For a non-Hermitian problem. Only a matrix bounds the eigenvalues, as an end needs with an
@@ -73,15 +75,14 @@ static BJDTransformKind ChooseTransform(const BJDPolicy *policy, const BJDPrecon
   const BJDFacts *facts = &policy->facts;
   const BJDWhich order = policy->goal.order;
 
-  if (facts->hermitian || !facts->assembled || facts->hasPcMatrix || facts->expansion ||
-      facts->basisSize || facts->A.norm == 0 ||
+  if (facts->hermitian || facts->hasPcMatrix || facts->expansion || facts->basisSize ||
+      facts->A.norm == 0 ||
       facts->rows < 3 * (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK))
     return BJD_NO_TRANSFORM;
-  if (K->quality == BJD_PC_EXACT && !K->relaxed &&
+  if (K->quality == BJD_PC_EXACT && !K->relaxed && facts->assembled &&
       (order == BJD_TARGET_MAGNITUDE || (order != BJD_LARGEST_MAGNITUDE && !facts->hasMass)))
     return BJD_SHIFT_INVERT;
-  return K->quality == BJD_PC_IDENTITY && order == BJD_LARGEST_MAGNITUDE && !facts->hasMass &&
-                 ChoosePower(policy) > 1
+  return K->quality == BJD_PC_IDENTITY && order == BJD_LARGEST_MAGNITUDE && !facts->hasMass
              ? BJD_POWER
              : BJD_NO_TRANSFORM;
 }

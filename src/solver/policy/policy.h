@@ -98,6 +98,7 @@ typedef struct {
   PetscBool ruledOut[BJD_MEANS_COUNT];
   PetscInt multigrids, filters, widenings, shiftMoves, nearShiftPhases, purifiedAt;
   PetscInt nearShiftCount; /* of the values nearest to the shift that go first, or 0 */
+  PetscReal shiftDistance; /* from a target whose own values drown the others, or 0 */
   double formerRemaining;  /* the forecast that an unproven preconditioner has to beat, or 0 */
 } BJDPolicy;
 

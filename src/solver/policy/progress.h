@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   const BJDRitz *ritz;
   PetscInt found, deflated, room; /* the last: for more columns */
+  PetscReal bestKey;              /* of the found pairs */
   BJDFeedback feedback;
   PetscInt stage;           /* of the probe; with another one the measurement starts afresh */
   PetscReal probeThreshold; /* the residual that the best pair must reach, if none is pending */

@@ -107,6 +107,27 @@ static void ConsiderNewShift(Review *review)
         (BJDDecision){BJD_USE_FACTOR, "the wanted values lie far from the last shift"};
 }
 
+/* At the distance d, a defective value of index k makes the inverse as large as 1 / d^k. */
+static void ConsiderLeavingTarget(Review *review)
+{
+  BJDPolicy *policy = review->policy;
+  const BJDStatus *status = review->status;
+  const BJDRitz *ritz = status->ritz;
+  PetscReal next = INFINITY;
+
+  if (!IsExact(status) || policy->facts.hermitian || BJDGoalIsEnd(&policy->goal) ||
+      policy->shiftDistance > 0 || !ritz->pending ||
+      !(status->feedback.brokeDown || policy->progress.stalled))
+    return;
+  const PetscReal nearest =
+      fmax(fmin(status->bestKey, ritz->pairs->key), BJDPlanOffset(&policy->plan, status->shift));
+  for (const BJDPair *pair = ritz->pairs; pair < ritz->pairs + ritz->count; pair++)
+    if (pair->key > drowningRange * nearest) next = fmin(next, pair->key);
+  if (isinf(next)) return;
+  policy->shiftDistance = offTarget * next;
+  review->decision = (BJDDecision){BJD_USE_FACTOR, "values on the target drown the others"};
+}
+
 /* One shift serves only values that lie close together, compared with the whole spectrum. */
 static PetscBool WantedValuesCluster(const BJDPolicy *policy, const BJDRitz *ritz)
 {
@@ -239,9 +260,9 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
 {
   /* The first that decides anything has its way. */
   static void (*const rules[])(Review *) = {
-      ConsiderUserPC,   ConsiderWholeSpace,    ConsiderWiderFilter,    JudgeTrial,
-      ConsiderNewShift, ConsiderStrengthening, ConsiderPreconditioner, ConsiderNearShift,
-      ConsiderFallback, ConsiderWidening};
+      ConsiderUserPC,    ConsiderWholeSpace,    ConsiderWiderFilter,   JudgeTrial,
+      ConsiderNewShift,  ConsiderLeavingTarget, ConsiderStrengthening, ConsiderPreconditioner,
+      ConsiderNearShift, ConsiderFallback,      ConsiderWidening};
   const BJDRitz *ritz = status->ritz;
   Review review = {.policy = policy, .status = status};
 

@@ -53,7 +53,8 @@ PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz)
   if (goal->order == BJD_TARGET_MAGNITUDE && BJDGoalIsRegion(goal))
     return goal->target - offCentre * goal->reach;
   if (goal->order == BJD_TARGET_MAGNITUDE)
-    return goal->target - copysign(BJDPlanOffset(&policy->plan, goal->target), goal->side);
+    return goal->target -
+           copysign(BJDPlanOffset(&policy->plan, goal->target) + policy->shiftDistance, goal->side);
   if (ritz->measured) return FromRitzValues(policy, ritz);
   if (goal->order != BJD_LARGEST_MAGNITUDE)
     return FromEstimates(policy, goal->order == BJD_LARGEST_REAL);

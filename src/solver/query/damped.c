@@ -7,8 +7,6 @@
 static const double firstNudge =
     1e-5; /* derived: of the typical value; its square is far above eps */
 static const double onTarget = 1e-6; /* trial: of the target, or in squares of the typical value */
-static const double drowningRange = 1e3; /* trial: of the distances, which may spoil the far ones */
-static const double offTarget = 0.1;     /* trial: of the distance that the wanted values reach */
 static const double roughTolerance = 1e-4, loosestTolerance = 1e-6; /* trial: of a solve with T */
 static const double clearGap = 10; /* derived: from a zero to the next value, as 100 in squares */
 enum { MOST_SOLVES = 12, MOST_NUDGES = 3 }; /* limit */

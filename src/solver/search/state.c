@@ -43,6 +43,8 @@ PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool 
   PetscFunctionBegin;
   if (!search->plan.expansion || (afresh && search->basis.size == found->deflated))
     search->ritz.pending = PetscMax(plan->goal.count, 1);
+  if (plan->expansion && plan->expansion->krylovSchur && plan->shift != search->plan.shift)
+    search->expander.promised = 0;
   search->plan = *plan;
   if (!afresh) PetscFunctionReturn(PETSC_SUCCESS);
   search->expander.feedback = (BJDFeedback){.steps = plan->firstSteps};

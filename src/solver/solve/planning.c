@@ -49,6 +49,14 @@ static BJDFacts Facts(const BJDSolver *solver)
   return facts;
 }
 
+static PetscReal BestKey(const BJDFound *found)
+{
+  PetscReal best = INFINITY;
+
+  for (PetscInt j = 0; j < found->count; j++) best = fmin(best, found->pairs[j].key);
+  return best;
+}
+
 static BJDStatus Status(const BJDSolver *solver)
 {
   const BJDSearch *search = &solver->search;
@@ -58,6 +66,7 @@ static BJDStatus Status(const BJDSolver *solver)
   return (BJDStatus){
       .ritz = &search->ritz,
       .found = search->basis.found.count,
+      .bestKey = BestKey(&search->basis.found),
       .deflated = search->basis.found.deflated,
       .room = BJDBasisRoom(&search->basis),
       .feedback = search->expander.feedback,
