@@ -187,7 +187,7 @@ static PetscErrorCode SweepAndDamp(void)
   PetscCall(BJDSetDamping(t.bjd, NULL));
   PetscCall(BJDSolve(t.bjd));
   PetscCall(BJDGetEigenvalue(t.bjd, 0, &real, NULL));
-  Expect(cabs(real - lowest) < 1e-8, "without the damping, %g", creal(real));
+  Expect(PetscAbsScalar(real - lowest) < 1e-8, "without the damping, %g", creal(real));
   PetscCall(TrialEnd(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -203,6 +203,7 @@ static PetscErrorCode SecondSolve(void)
   PetscCall(TrialBegin(DEFINITE, 7, "-bjd_verify", &t));
   PetscCall(TrialAsk(&t, 4, BJD_TARGET_MAGNITUDE, 3.1));
   PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+  t.sweeps = PETSC_TRUE;
   PetscCall(MatShift(t.A, 1));
   PetscCall(BJDSolve(t.bjd));
   PetscCall(MatShift(t.A, -1));

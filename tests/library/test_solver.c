@@ -173,6 +173,7 @@ static PetscErrorCode ChangedValues(void)
   t.problem.scaleA = 1024;
   PetscCall(Assemble(&t.problem, PETSC_FALSE, &other));
   PetscCall(MatCopy(other, t.A, SAME_NONZERO_PATTERN));
+  t.sweeps = PETSC_TRUE;
   PetscCall(BJDSetInitialSpace(t.bjd, 4, vectors));
   PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
   PetscCall(MatDestroy(&other));
@@ -183,6 +184,7 @@ static PetscErrorCode ChangedValues(void)
   PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
   t.problem.scaleB = 4;
   PetscCall(MatScale(t.B, 4));
+  t.sweeps = PETSC_TRUE;
   PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
   PetscCall(TrialEnd(&t));
   PetscFunctionReturn(PETSC_SUCCESS);

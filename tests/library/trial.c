@@ -91,6 +91,7 @@ PetscErrorCode TrialSolve(Trial *trial, BJDConvergedReason expected)
          (int)trial->summary->outerIterations);
   if (reason != BJD_CONVERGED_TOL) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ReadAnswer(&trial->problem, trial->bjd, &answer));
+  answer.keepsSigns = trial->sweeps;
   if (trial->problem.hasInterval)
     PetscCall(JudgeInterval(&trial->problem, trial->summary->firstIndex, &answer, fault));
   if (!*fault) PetscCall(Judge(&trial->problem, &answer, fault));

@@ -22,6 +22,7 @@ typedef struct {
   Mat A, B; /* owned by the solver */
   PetscOptions options;
   const BJDSummary *summary; /* after a solve */
+  PetscBool sweeps;          /* a matrix has changed since one */
 } Trial;
 
 /* Poses ProblemCreateCube(). The options hold until TrialEnd(), and TrialSolve() reads them. */

@@ -123,7 +123,8 @@ def test_lowest_modes(bjd, files, name, ranks):
     assert_nearest(result, spectrum(*matrices), 12)
     assert_modes(result, matrices)
     assert result.report["completeness"] == "probed"
-    assert result.report["damping_ratios"] == pytest.approx(-result.values.real / abs(result.values))
+    ratios = -result.values.real / abs(result.values)
+    assert result.report["damping_ratios"] == pytest.approx(ratios)
 
 
 def test_units_do_not_matter(bjd, files):
@@ -146,7 +147,8 @@ def test_a_free_body(bjd, files, count, of_mass, zeros, ranks):
     assert_modes(result, matrices)
     rigid = np.arange(len(result.values)) < zeros
     assert result.report["rigid_body"] == list(rigid)
-    assert result.report["frequencies"] == pytest.approx(abs(result.values.imag) / 2 / np.pi * ~rigid)
+    frequencies = abs(result.values.imag) / 2 / np.pi * ~rigid
+    assert result.report["frequencies"] == pytest.approx(frequencies)
     assert [ratio is None for ratio in result.report["damping_ratios"]] == list(rigid)
 
 
@@ -174,7 +176,8 @@ def test_near_a_frequency_with_complex_stiffness(bjd, files, needs_complex):
 
 def test_fixed_unknowns_are_set_aside(bjd, files):
     matrices = PROBLEMS["solid"]()
-    ones = [sp.block_diag([matrix, size * sp.identity(7)]) for matrix, size in zip(matrices, (1, 0.1, 1))]
+    sized = zip(matrices, (1, 0.1, 1), strict=True)
+    ones = [sp.block_diag([matrix, size * sp.identity(7)]) for matrix, size in sized]
     result = bjd.solve(*files(*ones))
     assert_nearest(result, spectrum(*matrices), 6)
     assert result.report["fixed"] == 7
@@ -200,8 +203,10 @@ def test_an_infinite_value_is_no_success(bjd, files):
 
 
 def test_a_limit_gives_the_best_pairs(bjd, files):
-    result = bjd.solve(*files(*PROBLEMS["solid"]()), "-bjd_max_it", 1, "-bjd_nev", 30, status=3)
+    limits = ("-bjd_method", "jd", "-bjd_max_it", 1)
+    result = bjd.solve(*files(*PROBLEMS["solid"]()), *limits, "-bjd_nev", 30, status=3)
     assert result.report["reason"] == "iterations"
+    assert len(result.values) > 0
 
 
 @pytest.mark.parametrize(

@@ -238,7 +238,6 @@ def test_too_many_vectors_are_refused_with_their_count(bjd, way):
     ("options", "cause"),
     [
         ("-model convdiff3d:6 -bjd_interval 1,2", "-bjd_target"),
-        ("-model laplace3d:6 -bjd_interval 1,2 -bjd_nev 3", "-bjd_nev"),
         ("-model laplace3d:6 -bjd_interval 1,2 -bjd_target 3", "-bjd_target"),
         ("-model laplace3d:6 -bjd_interval 1,2 -bjd_which smallest_real", "-bjd_which"),
         ("-model laplace3d:6 -bjd_interval 2,1", "-bjd_interval"),

@@ -18,15 +18,12 @@ PAGE = (Path(__file__).parents[2] / "docs" / "vibration.md").read_text(encoding=
 
 def test_the_snippets(tmp_path):
     environment = os.environ | {"PATH": os.environ["BJD_BUILD"] + os.pathsep + os.environ["PATH"]}
-    output = ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL):
         command = {"python": [sys.executable, "-c"], "sh": ["sh", "-ec"]}[language]
-        output += subprocess.check_output(
-            [*command, code], cwd=tmp_path, env=environment, text=True
-        )
-    modes, near, band, lumped, buckling = (
+        subprocess.check_output([*command, code], cwd=tmp_path, env=environment)
+    modes, near, band, lumped, moved, damped, buckling = (
         json.loads((tmp_path / f"{name}.json").read_text())
-        for name in ("modes", "near", "band", "lumped", "buckling")
+        for name in ("modes", "near", "band", "lumped", "masses", "damped", "buckling")
     )
 
     # A cantilever has cos(b) cosh(b) = -1, and effective masses of (2 s / b)^2 of its own.
@@ -38,8 +35,12 @@ def test_the_snippets(tmp_path):
     assert band["frequencies"][:3] == pytest.approx(exact[1:], rel=1e-5)
     assert (band["first_index"], len(band["frequencies"]), band["completeness"]) == (2, 6, "proved")
     assert lumped["frequencies"][:4] == pytest.approx(exact, rel=3e-3)
-    masses = [float(mass) for mass in re.findall(r"(\S+) kg", output)]
+    masses = [mass for (mass,) in moved["effective_mass"]]
     assert masses == pytest.approx(6.28 * shares, abs=5e-3)
+    # With a unit modal mass, the square of any mode at the tip is 4 over the beam's mass.
+    ratios = 2.0 * 4 / 6.28 / (4 * np.pi * exact[:2])
+    assert damped["damping_ratios"] == pytest.approx(np.repeat(ratios, 2), rel=1e-3)
+    assert f"{ratios[0]:.3g}" in PAGE
     euler = np.pi**2 * 2800 / 16
     assert buckling["eigenvalues"][0] == [pytest.approx(euler, rel=1e-7), 0]
     assert buckling["completeness"] == "proved"

@@ -133,8 +133,8 @@ def test_pages(bjd, page, monkeypatch):
     assert_pairs(names["A"], None, names["values"], names["vectors"])
     if "R" in names:
         assert names["sigma"] == pytest.approx(np.sort(sla.svds(names["R"], 3)[1])[::-1])
-        roots = np.roots([1, 0.01 * names["values"][0], names["values"][0]])
-        assert np.sort(names["damped"]) == pytest.approx(np.sort(roots))
+        assert names["lowest"][0] == pytest.approx(names["values"][0])
+        assert names["lowest"][1] == pytest.approx(names["again"].values[0])
         left = names["left"].conj().T
         images = left @ names["G"]
         assert images == pytest.approx((images * left.conj()).sum(1)[:, None] * left, abs=1e-7)

@@ -20,10 +20,7 @@ static const char usage[] =
     "Examples:\n"
     "  bjd -model laplace3d:30 -bjd_nev 10\n"
     "  mpirun -n 4 bjd matrix.mtx.gz -bjd_which largest_real -report result.json\n"
-    "  bjd stiffness.mtx -mass mass.mtx -bjd_target 100 -vectors modes.npy\n"
-    "  bjd stiffness.mtx -mass mass.mtx -near 440\n"
-    "  bjd stiffness.mtx -mass mass.mtx -band 20,2000\n"
-    "  bjd stiffness.mtx -mass mass.mtx -damping damping.mtx -frequencies\n"
+    "  bjd stiffness.mtx -mass mass.mtx -band 20,2000 -vectors modes.npy\n"
     "  bjd stiffness.mtx -buckling geometric.mtx\n";
 
 static const char question[] =
@@ -37,8 +34,7 @@ static const char input[] =
     "The problem:\n" MATRIX_OPTIONS_HELP
     "  -mass FILE                 B of A x = lambda B x; one column is a lumped mass\n"
     "  -buckling FILE             G of (K + lambda G) x = 0: the lowest positive lambda\n"
-    "  -damping FILE              C of (K + lambda C + lambda^2 M) x = 0: the lambda near a "
-    "target\n"
+    "  -damping FILE              C of (K + lambda C + lambda^2 M) x = 0: lambda near a target\n"
     "  -initial FILE              start vectors\n"
     "  -deflate FILE              vectors to stay orthogonal to\n";
 static const char output[] =

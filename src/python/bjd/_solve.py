@@ -163,10 +163,10 @@ def run(
     target, which = words.get("bjd_target", ""), words.get("bjd_which", "")
     arguments = [os.fsencode(word) for name in words for word in (f"-{name}", words[name])]
 
-    def watch(iteration: int, converged: int, wanted: int, values: Array, *residuals: Array) -> None:
+    def watch(iteration: int, converged: int, wanted: int, values: Array, *norms: Array) -> None:
         if monitor:
             shown = values if values.imag.any() else values.real
-            monitor(Progress(iteration, converged, max(wanted, 0), shown, *residuals))
+            monitor(Progress(iteration, converged, max(wanted, 0), shown, *norms))
 
     turns = target.endswith("i") or which.endswith("imaginary")
     turns |= damping is not None and words.get("near", "0").strip("0.") != ""

@@ -12,7 +12,7 @@ class Solver:
     """Solves a series of like problems, as in a design sweep.
 
     It keeps the analysis of a factorization while the matrices keep their pattern. The last
-    eigenvectors start the next search, and a new vector takes the sign of the one that it resembles.
+    eigenvectors start the next search, and a new vector takes the sign of the one it resembles.
 
     Parameters
     ----------

@@ -117,6 +117,7 @@ static inline PetscBool IsCountable(const Problem *problem)
 typedef struct {
   PetscInt count;
   PetscBool hermitian;
+  PetscBool keepsSigns; /* of an earlier solve */
   Complex *values, *vectors;
   double *residuals, *bounds;
 } Answer;

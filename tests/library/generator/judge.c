@@ -126,7 +126,7 @@ static void CheckNormalization(const Problem *problem, const Answer *answer, Pet
     if (fabs(cimag(x[k])) <= 1e-12 * creal(x[k]))
       largestPositive = fmax(largestPositive, creal(x[k]));
   }
-  Require(largestPositive >= (1 - 1e-12) * largest, fault,
+  Require(answer->keepsSigns || largestPositive >= (1 - 1e-12) * largest, fault,
           "the largest entry of vector %d is not real and positive", (int)i);
   Require(answer->hermitian || fabs(Norm(n, x) - 1) <= 1e-12, fault, "vector %d has length %.15g",
           (int)i, Norm(n, x));
