@@ -39,6 +39,7 @@ library_files += \
   src/solver/certify/power_bound.c \
   src/solver/certify/probe.c \
   src/solver/certify/rational_bound.c \
+  src/solver/certify/ring_bound.c \
   src/solver/certify/samples.c \
   src/solver/checkpoint/checkpoint.c \
   src/solver/checkpoint/checkpoint.h \

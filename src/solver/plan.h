@@ -63,7 +63,8 @@ typedef struct {
   PetscInt krylovSteps; /* exact solves that follow a Davidson step, between extractions */
   PetscInt krylovWidth, krylovLength; /* of an expansion that transforms; the latter at most */
   PetscInt krylovSpare;               /* Ritz vectors that it leaves beside the wanted ones */
-  BJDTransformKind transform;         /* for the Krylov-Schur method, in an expansion or a probe */
+  PetscInt unrestartedLength; /* of Arnoldi steps that must resolve many values beside an end */
+  BJDTransformKind transform; /* for the Krylov-Schur method, in an expansion or a probe */
   PetscInt power;
   double denseSeconds; /* of a dense solve, if that may replace the search; else infinite */
   PetscBool purifies;  /* an inverse iteration on the Ritz vectors replaces the next expansion */
@@ -74,7 +75,8 @@ typedef struct {
   PetscBool filtersStart, smoothsStart;
   PetscBool
       scansSpectrum; /* the wanted values may lie far apart, where only Arnoldi steps find all */
-  PetscBool cgBound; /* the probe runs conjugate gradients with the preconditioner */
+  PetscBool startsNearZero; /* and leaves the rest of a half-plane to the probe */
+  PetscBool cgBound;        /* the probe runs conjugate gradients with the preconditioner */
   PetscBool hasShift;
   PetscScalar shift;    /* that of the preconditioner, or a point just beyond the wanted end */
   PetscReal offsets[2]; /* relative and absolute */

@@ -93,7 +93,7 @@ static PetscErrorCode HermitianBounds(void)
 static PetscErrorCode GeneralBounds(void)
 {
   PetscFunctionBegin;
-  PetscCall(TryBound(&BJDRationalBound, HERMITIAN, "-bjd_problem general -bjd_inner gmres",
+  PetscCall(TryBound(&BJDRingBound, HERMITIAN, "-bjd_problem general -bjd_inner gmres",
                      BJD_SMALLEST_REAL));
   PetscCall(TryBound(&BJDRationalBound, HERMITIAN, "-bjd_problem general -bjd_method jd",
                      BJD_TARGET_MAGNITUDE));

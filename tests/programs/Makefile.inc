@@ -20,6 +20,7 @@ program_tests += tests/programs/test_fixed.py tests/programs/test_foreign_files.
 program_tests += tests/programs/test_tables.py tests/programs/test_packaging.py
 program_tests += tests/programs/test_machines.py tests/programs/test_messages.py
 program_tests += tests/programs/test_orders.py tests/programs/test_units.py
+program_tests += tests/programs/test_stability.py
 
 TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)

@@ -3,13 +3,14 @@
    tau of T, has |w^H z| <= 1 / |p(tau)|. That holds for any departure from normality. If no zero of
    p is wanted, its least modulus among the wanted points lies on their boundary. */
 #include "solver/certify/certify.h"
-#include "solver/krylov/krylov_schur.h"
 
 static const double arnoldiEffort = 2; /* trial: of the solve's time */
 /* trial: of a vector, by one pass of Gram-Schmidt in the probe */
 static const double probeKept = 0.1;
 static const double widestBox = 100; /* trial: of the distance from the shift to the last value */
-enum { MOST_PROBING_STEPS = 1500 };  /* limit: the test of their polynomial costs their square */
+/* trial: of a ring's inner side, from which its values of T count as 0 */
+static const double farRatio = 1e9;
+enum { MOST_PROBING_STEPS = 1500 }; /* limit: the test of their polynomial costs their square */
 
 /* A part of that boundary: a circle, or else a straight line from centre - radius to centre +
    radius. With an inverse its points are eigenvalues, and with a power values of T. */
@@ -51,26 +52,79 @@ static PetscBool IsLargeOn(const BJDKrylovSchur *k, Edge edge)
   return PETSC_TRUE;
 }
 
-/* Of the points whose key is below `key`. Returns their number; 0 if the test does not suit. */
-static PetscInt ListEdges(const BJDKrylovSchur *k, PetscReal key, BJDComplex last, Edge edges[4])
+typedef struct {
+  PetscReal left, right, bottom, top;
+} Rectangle;
+
+/* The better points of a box and a ring, at an end by the real part: those beside the ring's hole,
+   and those above and below it. Returns how many rectangles they make. */
+static PetscInt ListRectangles(const BJDGoal *goal, BJDBox box, BJDRing ring, PetscReal key,
+                               Rectangle rectangles[4])
+{
+  const PetscReal x = creal(ring.centre), y = cimag(ring.centre), in = ring.inner;
+  const PetscReal out = in > 0 ? fmin(ring.outer, farRatio * in) : ring.outer;
+  const Rectangle whole = {x - out, x + out, y - out, y + out};
+  const Rectangle parts[] = {{x - out, x - in, y - in, y + in},
+                             {x + in, x + out, y - in, y + in},
+                             {x - out, x + out, y + in, y + out},
+                             {x - out, x + out, y - out, y - in}};
+  PetscInt count = 0;
+
+  if (goal->order == BJD_SMALLEST_REAL) box.right = fmin(box.right, key);
+  else box.left = fmax(box.left, -key);
+  for (PetscInt p = 0; p < (in > 0 ? 4 : 1); p++) {
+    const Rectangle part = in > 0 ? parts[p] : whole;
+    const Rectangle r = {fmax(part.left, box.left), fmin(part.right, box.right),
+                         fmax(part.bottom, -box.height), fmin(part.top, box.height)};
+    if (r.left <= r.right && r.bottom <= r.top) rectangles[count++] = r;
+  }
+  return count;
+}
+
+PetscBool BJDHasBetterPoints(const BJDGoal *goal, BJDBox box, BJDRing ring, PetscReal key)
+{
+  return ListRectangles(goal, box, ring, key, (Rectangle[4]){{0}}) > 0;
+}
+
+static PetscBool IsLargeAround(const BJDKrylovSchur *k, Rectangle r)
+{
+  const BJDComplex corners[] = {CMPLX(r.left, r.bottom), CMPLX(r.left, r.top),
+                                CMPLX(r.right, r.top), CMPLX(r.right, r.bottom)};
+
+  for (int c = 0; c < 4; c++) {
+    const BJDComplex from = corners[c], to = corners[(c + 1) % 4];
+    if (!IsLargeOn(k, (Edge){PETSC_FALSE, (from + to) / 2, (to - from) / 2})) return PETSC_FALSE;
+  }
+  return PETSC_TRUE;
+}
+
+/* On the boundary of the points whose key is below `key`. */
+static PetscBool IsLargeOnBoundary(const BJDKrylovSchur *k, PetscReal key)
+{
+  const BJDGoal *goal = &k->expander->plan->goal;
+  const PetscReal far = farRatio * k->ring.inner;
+  Rectangle rectangles[4];
+
+  if (goal->order == BJD_LARGEST_MAGNITUDE)
+    return IsLargeOn(k, (Edge){PETSC_TRUE, 0, pow(-key / k->T.unit, (double)k->T.power)});
+  if (goal->order == BJD_TARGET_MAGNITUDE)
+    return IsLargeOn(k, (Edge){PETSC_TRUE, goal->target, key});
+  for (PetscInt r = ListRectangles(goal, k->box, k->ring, key, rectangles) - 1; r >= 0; r--)
+    if (!IsLargeAround(k, rectangles[r])) return PETSC_FALSE;
+  return far == 0 || k->ring.outer <= far || LogModulus(k, 0, 2 / far) >= -log(BJD_SINGLE_BOUND);
+}
+
+static PetscBool Suits(const BJDKrylovSchur *k, PetscReal key, BJDComplex last)
 {
   const BJDPlan *plan = k->expander->plan;
-  const BJDWhich order = plan->goal.order;
 
-  if (order == BJD_LARGEST_MAGNITUDE)
-    edges[0] = (Edge){PETSC_TRUE, 0, pow(-key / k->T.unit, (double)k->T.power)};
-  if (order == BJD_TARGET_MAGNITUDE) edges[0] = (Edge){PETSC_TRUE, plan->goal.target, key};
-  if (order == BJD_LARGEST_MAGNITUDE || order == BJD_TARGET_MAGNITUDE)
-    return creal(edges[0].radius) > 0;
-
-  const PetscReal inner = order == BJD_SMALLEST_REAL ? key : -key, height = k->box.height;
-  const PetscReal outer = order == BJD_SMALLEST_REAL ? k->box.left : k->box.right;
-  edges[0] = (Edge){PETSC_FALSE, inner, I * height};
-  edges[1] = (Edge){PETSC_FALSE, outer, I * height};
-  edges[2] = (Edge){PETSC_FALSE, CMPLX((inner + outer) / 2, height), (outer - inner) / 2};
-  edges[3] = (Edge){PETSC_FALSE, conj(edges[2].centre), edges[2].radius};
+  if (plan->goal.order == BJD_LARGEST_MAGNITUDE)
+    return pow(-key / k->T.unit, (double)k->T.power) > 0;
+  if (plan->goal.order == BJD_TARGET_MAGNITUDE) return key > 0;
+  const PetscReal width =
+      plan->goal.order == BJD_SMALLEST_REAL ? key - k->box.left : key + k->box.right;
   /* The far corners come close to 0, where most values of T crowd. */
-  return hypot(outer - inner, height) <= widestBox * cabs(last - plan->shift) ? 4 : 0;
+  return hypot(width, k->box.height) <= widestBox * cabs(last - plan->shift);
 }
 
 static PetscInt CountBetter(const BJDKrylovSchur *k, PetscInt count, const BJDComplex values[],
@@ -82,6 +136,19 @@ static PetscInt CountBetter(const BJDKrylovSchur *k, PetscInt count, const BJDCo
   return better;
 }
 
+PetscErrorCode BJDArnoldiRulesOut(const BJDKrylovSchur *k, PetscReal key, PetscInt *better,
+                                  PetscBool *holds)
+{
+  PetscFunctionBegin;
+  *better = CountBetter(k, k->droppedCount, k->dropped, key)
+                ? -1
+                : CountBetter(k, k->size, k->form.values, key);
+  PetscBool undecided = *better || !IsLargeOnBoundary(k, key);
+  PetscCall(BJDAny(k->expander->problem->context, &undecided));
+  *holds = !undecided;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Iterate(BJDSearch *search, BJDKrylovSchur *k, const BJDPair *last,
                               BJDBoundOutcome *outcome)
 {
@@ -90,22 +157,18 @@ static PetscErrorCode Iterate(BJDSearch *search, BJDKrylovSchur *k, const BJDPai
   const double deadline = work + fmin(arnoldiEffort * work, search->plan.denseSeconds);
   const PetscInt most = PetscMin(search->problem->space->globalRows, MOST_PROBING_STEPS);
   const PetscReal key = last->key - BJDResolution(last);
-  PetscInt wanted = 1;
-  Edge edges[4];
-  const PetscInt edgeCount = ListEdges(k, key, last->value, edges);
+  const PetscBool suits = Suits(k, key, last->value);
+  PetscInt wanted = 1, better;
+  PetscBool holds;
 
   PetscFunctionBegin;
-  while (edgeCount && !k->brokeDown && !k->stopped && k->droppedCount + k->size < most &&
+  while (suits && !k->brokeDown && !k->stopped && k->droppedCount + k->size < most &&
          (k->restarts < STALLED_RESTARTS || context->account.work < deadline)) {
     k->wanted = wanted;
     PetscCall(BJDKrylovSchurAdvance(k));
-    if (CountBetter(k, k->droppedCount, k->dropped, key)) break;
-    const PetscInt better = CountBetter(k, k->size, k->form.values, key);
-    PetscBool undecided = better > 0;
-    for (PetscInt e = 0; e < edgeCount && !undecided; e++) undecided = !IsLargeOn(k, edges[e]);
-    PetscCall(BJDAny(context, &undecided));
-    if (!undecided) *outcome = BJD_BOUND_HOLDS;
-    if (!undecided) break;
+    PetscCall(BJDArnoldiRulesOut(k, key, &better, &holds));
+    if (holds) *outcome = BJD_BOUND_HOLDS;
+    if (holds || better < 0) break;
     /* Only as many as were asked for are sorted. */
     BJDKrylovSchurJudge(k, wanted);
     if (better && k->converged == k->wanted) {

@@ -4,9 +4,20 @@
 
 #include "block/definite.h"
 #include "solver/certificate.h"
+#include "solver/krylov/krylov_schur.h"
 #include "solver/search/search.h"
 
 typedef enum { BJD_PROBE_WAITING, BJD_PROBE_RUNNING, BJD_PROBE_PASSED } BJDProbeStage;
+
+/* Rings about one centre that cover the plane; ring 0 is the innermost. */
+typedef struct {
+  BJDComplex centre;
+  PetscReal first, ratio; /* the outer half side of ring 0, and its growth */
+  PetscInt count, open;   /* from ring `open` on, no value is missing that is better than `key` */
+  PetscReal key;
+  PetscInt length;  /* of the basis that has just found values, whose ring comes again */
+  PetscReal finite; /* the outer half side of a pencil's last ring */
+} BJDRings;
 
 typedef struct {
   BJDProbeStage stage;
@@ -19,6 +30,8 @@ typedef struct {
   PetscBool repeats;  /* it has given up once, and now spends more on bounds */
   PetscBool mayDefer; /* to a count, where no bound suits. It then passes without a certificate. */
   PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
+  BJDRings rings;
+  PetscBool sawSensitive; /* values, in a larger space than the outer loop will see */
 } BJDProbe;
 
 /* Whether the active columns stem from the probe's random vectors, and nothing better came up. */
@@ -55,9 +68,10 @@ PetscErrorCode BJDProbeRepeat(BJDProbe *probe, BJDSearch *search, PetscBool *res
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
 
 typedef enum {
-  BJD_BOUND_UNFIT,   /* it has shown nothing, and left the search as it was */
-  BJD_BOUND_SEEDED,  /* what has not shrunk is now the active space */
-  BJD_BOUND_SUSPECT, /* the same, and only a tie would explain it */
+  BJD_BOUND_UNFIT,    /* it has shown nothing, and left the search as it was */
+  BJD_BOUND_SEEDED,   /* what has not shrunk is now the active space */
+  BJD_BOUND_SUSPECT,  /* the same, and only a tie would explain it */
+  BJD_BOUND_GIVES_UP, /* and no search would see more than it has */
   BJD_BOUND_HOLDS
 } BJDBoundOutcome;
 
@@ -71,11 +85,18 @@ typedef struct {
 
 /* Each in the file of its name. */
 extern const BJDBound BJDChebyshevBound, BJDLanczosBound, BJDCGBound, BJDArnoldiBound,
-    BJDPowerBound, BJDRationalBound;
+    BJDPowerBound, BJDRationalBound, BJDRingBound;
 
 /* Whether the Chebyshev bound deflates a guard too, which has converged or cannot hold much of a
    missed vector. */
 PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last);
+
+/* arnoldi_bound.c: whether the steps so far rule out a value in their box and ring that is better
+   than `key`. *better <- the Ritz values that are so; -1 if a restart has dropped one. */
+PetscErrorCode BJDArnoldiRulesOut(const BJDKrylovSchur *k, PetscReal key, PetscInt *better,
+                                  PetscBool *holds);
+/* Whether the box and the ring have any point that is better. */
+PetscBool BJDHasBetterPoints(const BJDGoal *goal, BJDBox box, BJDRing ring, PetscReal key);
 
 /* samples.c. w^H z has a density of at most 1 / sqrt 2 for a unit w, so with two columns
    |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */

@@ -113,7 +113,8 @@ static PetscErrorCode TryBounds(BJDProbe *probe, BJDSearch *search, const BJDBou
                                 BJDBoundOutcome *outcome)
 {
   static const BJDBound *const bounds[] = {&BJDChebyshevBound, &BJDLanczosBound, &BJDCGBound,
-                                           &BJDArnoldiBound,   &BJDPowerBound,   &BJDRationalBound};
+                                           &BJDArnoldiBound,   &BJDPowerBound,   &BJDRationalBound,
+                                           &BJDRingBound};
 
   PetscFunctionBegin;
   *tried = NULL;
@@ -154,6 +155,11 @@ static PetscErrorCode Begin(BJDProbe *probe, BJDSearch *search, PetscBool *resta
   if (bound) PetscCall(BJDIsStopped(search->expander.stop, &stopped));
   probe->stage = BJD_PROBE_WAITING;
   if (stopped) PetscFunctionReturn(PETSC_SUCCESS);
+  if (outcome == BJD_BOUND_GIVES_UP) {
+    probe->local = probe->repeats = PETSC_TRUE;
+    Pass(probe, search, BJD_CERTIFICATE_NONE, NULL);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (outcome == BJD_BOUND_UNFIT && probe->mayDefer && !probe->refuted) {
     Pass(probe, search, BJD_CERTIFICATE_NONE, NULL);
     PetscFunctionReturn(PETSC_SUCCESS);

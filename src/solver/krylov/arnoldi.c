@@ -3,6 +3,7 @@
 
 static const double stepsOverSchur = 3; /* trial: the time of the steps between two Schur forms */
 static const double boxMargin = 0.05;   /* trial: of the height of the eigenvalues' box */
+static const double longGrowth = 1.5;   /* trial: of a basis between two Schur forms */
 enum { ONE_COLUMN_LOOKS = 16 }; /* trial: the steps so far, over those between extractions */
 
 static BJDBlock Column(const BJDKrylovSchur *k, PetscInt j)
@@ -52,8 +53,10 @@ static PetscErrorCode Step(BJDKrylovSchur *k)
   const BJDBlock next = Column(k, k->size);
   PetscCall(BJDTransformApply(&k->T, Column(k, k->size - 1), next));
   PetscCall(Project(k, PetscMax(k->size - 2, 0), norms));
-  /* At an end the found vectors may grow fastest of all, from their shares in these columns too. */
-  if (k->T.power == 1) PetscCall(BJDFoundDeflate(k->T.found, k->T.problem, next));
+  /* At an end the found vectors may grow fastest of all, from their shares in these columns too. So
+     they do for a distant shift, where they would pass for huge values. */
+  if (k->T.power == 1 || k->ring.inner > 0)
+    PetscCall(BJDFoundDeflate(k->T.found, k->T.problem, next));
   const PetscReal noise = PETSC_MACHINE_EPSILON * norms[0] + DBL_MIN;
   for (PetscInt pass = 0; pass < 3 && (!pass || norms[1] < k->leastKept * norms[0]); pass++)
     PetscCall(Project(k, 0, norms));
@@ -65,11 +68,14 @@ static PetscErrorCode Step(BJDKrylovSchur *k)
 }
 
 /* The steps between two Schur forms take some times as long as one. Where products are dear, few
-   must instead be spent after the pairs have converged. */
+   must instead be spent after the pairs have converged. A basis that is long enough to need no
+   restart grows by at most a share. */
 static PetscBool IsDue(const BJDKrylovSchur *k, BJDKrylovMark last)
 {
   if (k->size <= k->wanted) return PETSC_FALSE;
   if (k->expander->plan->oneColumn) return k->steps > last.steps + last.steps / ONE_COLUMN_LOOKS;
+  if (k->seldomRestarts && !k->restarts && k->size > longGrowth * (double)last.size + NEIGHBOURS)
+    return PETSC_TRUE;
   return k->expander->problem->context->account.work - last.work >=
          stepsOverSchur * BJDSchurSeconds((double)k->size, PETSC_FALSE);
 }
@@ -93,8 +99,7 @@ static PetscErrorCode Append(BJDKrylovSchur *k, BJDDense coefficients)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets *sensitive if the Schur form shows that one of so many values is so. */
-static PetscErrorCode IsSensitive(const BJDKrylovSchur *k, PetscInt count, PetscBool *sensitive)
+PetscErrorCode BJDArnoldiIsSensitive(const BJDKrylovSchur *k, PetscInt count, PetscBool *sensitive)
 {
   BJDContext *context = k->expander->problem->context;
   PetscReal *distances;
@@ -111,24 +116,32 @@ static PetscErrorCode IsSensitive(const BJDKrylovSchur *k, PetscInt count, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* T times the vectors is at hand, and better unless T is A. The outer loop judges a sensitive value
-   by its projection, which then needs all of them. */
+PetscErrorCode BJDArnoldiHandOverImages(BJDKrylovSchur *k, PetscInt count)
+{
+  BJDContext *context = k->expander->problem->context;
+  BJDDense images;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseMultiply(&context->arena,
+                             BJDDensePart(k->H, 0, 0, k->size + !k->brokeDown, k->size),
+                             PETSC_FALSE, BJDKrylovSchurLeading(k, count), &images));
+  PetscCall(BJDDenseOrthonormalize(context, images));
+  PetscCall(Append(k, images));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The images are better than the vectors, unless T is A. The outer loop judges a sensitive value by
+   its projection, which then needs all of them. */
 static PetscErrorCode HandOver(BJDKrylovSchur *k)
 {
   const PetscInt wanted = k->wanted;
-  BJDContext *context = k->expander->problem->context;
   PetscBool sensitive = PETSC_FALSE;
-  BJDDense images;
 
   PetscFunctionBegin;
   if (k->T.power == 1)
     PetscFunctionReturn(Append(k, BJDKrylovSchurLeading(k, wanted + PetscMin(wanted, NEIGHBOURS))));
-  PetscCall(IsSensitive(k, PetscMin(wanted, k->size), &sensitive));
-  PetscCall(BJDDenseMultiply(
-      &context->arena, BJDDensePart(k->H, 0, 0, k->size + !k->brokeDown, k->size), PETSC_FALSE,
-      BJDKrylovSchurLeading(k, sensitive ? k->size : wanted + NEIGHBOURS), &images));
-  PetscCall(BJDDenseOrthonormalize(context, images));
-  PetscCall(Append(k, images));
+  PetscCall(BJDArnoldiIsSensitive(k, PetscMin(wanted, k->size), &sensitive));
+  PetscCall(BJDArnoldiHandOverImages(k, sensitive ? k->size : wanted + NEIGHBOURS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,6 +158,16 @@ PetscErrorCode BJDArnoldiHandOverSum(BJDKrylovSchur *k)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Eigenvalues may lie on its edge, and their Ritz values just beyond. */
+PetscErrorCode BJDArnoldiEnclose(const BJDProblem *problem, PetscReal size, BJDBox *box)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDOperatorEnclose(problem->A, box));
+  const PetscReal margin = boxMargin * (box->height + size);
+  *box = (BJDBox){box->left - margin, box->right + margin, box->height + margin};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Begin(BJDKrylovSchur *k, PetscInt given)
 {
   const BJDExpander *expander = k->expander;
@@ -153,12 +176,8 @@ static PetscErrorCode Begin(BJDKrylovSchur *k, PetscInt given)
 
   PetscFunctionBegin;
   (void)given;
-  if (!k->T.power && BJDGoalIsEnd(k->T.goal)) {
-    PetscCall(BJDOperatorEnclose(expander->problem->A, &k->box));
-    /* Eigenvalues may lie on its edge, and their Ritz values just beyond. */
-    const PetscReal margin = boxMargin * (k->box.height + cabs(k->model.value));
-    k->box = (BJDBox){k->box.left - margin, k->box.right + margin, k->box.height + margin};
-  }
+  if (!k->T.power && BJDGoalIsEnd(k->T.goal) && !expander->problem->B)
+    PetscCall(BJDArnoldiEnclose(expander->problem, cabs(k->model.value), &k->box));
   k->model = found->count               ? found->pairs[found->count - 1]
              : expander->ritz->measured ? *expander->ritz->pairs
                                         : (BJDPair){.normBx = 1, .rounding = INFINITY};

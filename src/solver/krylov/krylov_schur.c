@@ -11,10 +11,11 @@ static PetscInt Keep(const BJDKrylovSchur *k)
 PetscReal BJDKrylovSchurKey(const void *context, BJDComplex theta)
 {
   const BJDKrylovSchur *k = context;
-  const BJDComplex value = k->T.type->value(&k->T, theta);
+  const BJDComplex value = k->T.type->value(&k->T, theta), offset = value - k->ring.centre;
+  const PetscReal halfSide = fmax(fabs(creal(offset)), fabs(cimag(offset)));
 
   if (creal(value) < k->box.left || creal(value) > k->box.right ||
-      fabs(cimag(value)) > k->box.height)
+      fabs(cimag(value)) > k->box.height || halfSide < k->ring.inner || halfSide > k->ring.outer)
     return INFINITY;
   return BJDGoalKey(&k->expander->plan->goal, value);
 }
@@ -152,7 +153,8 @@ PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *
                         .width = width,
                         .limit = limit,
                         .model.value = size,
-                        .box = {-INFINITY, INFINITY, INFINITY}};
+                        .box = {-INFINITY, INFINITY, INFINITY},
+                        .ring.outer = INFINITY};
   PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &k->V));
   PetscCall(BJDExpanderTransform(expander, size, &k->T));
   PetscCall(BJDDenseCreate(arena, limit + width, limit + width, &k->H));

@@ -16,6 +16,12 @@ typedef struct {
   double work;
 } BJDKrylovMark;
 
+/* The points between two squares about the centre, which have these half sides. */
+typedef struct {
+  BJDComplex centre;
+  PetscReal inner, outer;
+} BJDRing;
+
 /* A way to extend the basis. */
 typedef struct {
   /* Makes the first block orthonormal. It comes with so many columns. */
@@ -61,7 +67,9 @@ struct BJDKrylovSchur {
   PetscInt droppedCount;
   BJDComplex *dropped;
 
-  BJDBox box; /* holds all eigenvalues; infinite unless Arnoldi steps on an inverse seek an end */
+  BJDBox box;   /* holds all eigenvalues; infinite unless Arnoldi steps on an inverse seek an end */
+  BJDRing ring; /* holds the values that this run is about; the whole plane unless it is set */
+  PetscBool seldomRestarts; /* so its limit is no measure of the steps that it needs */
   PetscReal leastKept; /* of an Arnoldi vector by a pass of Gram-Schmidt, or another one follows */
   struct {
     PetscInt
@@ -105,7 +113,7 @@ typedef struct {
 PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const BJDKrylovSchur *k),
                                       BJDKrylovLimits limits);
 
-/* The goal's key of the eigenvalue that theta stands for; infinite outside the box. */
+/* The goal's key of the eigenvalue that theta stands for; infinite outside the box or the ring. */
 PetscReal BJDKrylovSchurKey(const void *k, BJDComplex theta);
 /* So many of the best Schur vectors, or one more for a conjugate pair. */
 BJDDense BJDKrylovSchurLeading(const BJDKrylovSchur *k, PetscInt count);
@@ -130,6 +138,12 @@ static inline PetscBool BJDLanczosFits(const BJDExpander *expander)
 
 /* arnoldi.c: extends the outer basis by the sum of the wanted vectors alone. */
 PetscErrorCode BJDArnoldiHandOverSum(BJDKrylovSchur *k);
+/* Or by T times so many of the best Schur vectors, which is at hand. */
+PetscErrorCode BJDArnoldiHandOverImages(BJDKrylovSchur *k, PetscInt count);
+/* A box for the Ritz values of a matrix without B, of which the wanted ones have this modulus. */
+PetscErrorCode BJDArnoldiEnclose(const BJDProblem *problem, PetscReal size, BJDBox *box);
+/* Sets *sensitive if the Schur form shows that one of so many values is so. */
+PetscErrorCode BJDArnoldiIsSensitive(const BJDKrylovSchur *k, PetscInt count, PetscBool *sensitive);
 
 static inline PetscInt BJDArnoldiBatch(const BJDPlan *plan)
 {

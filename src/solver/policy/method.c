@@ -17,6 +17,7 @@ enum { MOST_KEPT_WANTED = 32 };
 enum { MINIMIZING_SPARE = 4, GENERAL_SPARE = 12, ARNOLDI_SPARE = 16 }; /* trial */
 enum { GENERAL_STEPS = 24 };                        /* trial: columns between restarts */
 enum { FIRST_INNER_STEPS = 30, FIRST_CYCLES = 10 }; /* trial */
+enum { MOST_UNRESTARTED_STEPS = 1000 };             /* limit: a Schur form costs their cube */
 enum { MAX_KRYLOV_STEPS = 50 };                     /* limit */
 
 PetscBool BJDPolicyMayPrecondition(const BJDPolicy *policy)
@@ -243,6 +244,9 @@ static void FitMemory(BJDPolicy *policy, const BJDStatus *status)
       break;
   }
   plan->roomy = !restart->limit && spare >= 12 * (double)plan->blockSize;
+  plan->unrestartedLength =
+      (PetscInt)fmin(fmax(spare / 2, (double)ArnoldiLength(policy->goal.count, 2)),
+                     fmin(policy->facts.rows, MOST_UNRESTARTED_STEPS));
   plan->firstSteps = IsCycle(&status->K) ? FIRST_CYCLES : FIRST_INNER_STEPS;
   plan->maxSteps = MAX_INNER_STEPS;
   if (!plan->expansion->storesSteps) return;
@@ -300,6 +304,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->scansSpectrum = !policy->facts.hermitian && BJDGoalIsEnd(&policy->goal) && !policy->stiff &&
                         !plan->expansion->polynomial &&
                         (!policy->facts.hasMass || policy->facts.invertsMass);
+  plan->startsNearZero = BJDPolicyStartsNearZero(&policy->facts, &policy->goal);
   plan->purifies = plan->purifies && exact;
   plan->denseSeconds = DenseSeconds(policy, status->memory);
   plan->oneColumn = BJDPolicyTakesOneColumn(policy, K->quality != BJD_PC_IDENTITY);

@@ -48,11 +48,20 @@ const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal)
              : NULL;
 }
 
+/* Beside infinite eigenvalues, the Ritz values of B^-1 A stray all over the plane. */
+PetscBool BJDPolicyStartsNearZero(const BJDFacts *facts, const BJDGoal *goal)
+{
+  return !facts->hermitian && facts->singularMass && facts->assembled && facts->factorable &&
+         (goal->order == BJD_SMALLEST_REAL || goal->order == BJD_LARGEST_REAL) && !facts->method &&
+         !facts->expansion && !facts->fixedPC && !facts->hasPcMatrix &&
+         facts->rows > WHOLE_SPACE_ROWS;
+}
+
 /* For Arnoldi steps; or for MINRES, which can take no indefinite factors of A - shift B to keep the
    null space of B out. */
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal)
 {
-  if (!facts->hermitian) return BJDGoalIsEnd(goal);
+  if (!facts->hermitian) return BJDGoalIsEnd(goal) && !BJDPolicyStartsNearZero(facts, goal);
   return facts->singularMass && facts->expansion && facts->expansion->needsDefinite &&
          (goal->order != BJD_SMALLEST_REAL || goal->eitherEnd);
 }
@@ -124,6 +133,7 @@ static double AffordableAtOnce(const BJDPolicy *policy)
   const PetscReal margin = deepMargin * (spectrum->ritz[1] - spectrum->ritz[0]);
   const PetscReal target = PetscRealPart(policy->goal.target);
 
+  if (BJDPolicyStartsNearZero(facts, &policy->goal)) return dearSeconds;
   if (BJDGoalIsEnd(&policy->goal))
     return facts->singularMass && (policy->graded || !facts->invertsMass) ? dearSeconds : 0;
   const PetscBool deep =

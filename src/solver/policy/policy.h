@@ -137,6 +137,8 @@ static inline PetscReal BJDPolicyScale(const BJDPolicy *policy)
 const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether B should be factored before the search. */
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
+/* Whether an end is found from the values nearest to 0, which the probe then displaces. */
+PetscBool BJDPolicyStartsNearZero(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether so many values of a region are best found by a dense solve. */
 PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count);
 /* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */

@@ -56,6 +56,8 @@ PetscScalar BJDPolicyShift(const BJDPolicy *policy, const BJDRitz *ritz)
     return goal->target -
            copysign(BJDPlanOffset(&policy->plan, goal->target) + policy->shiftDistance, goal->side);
   if (ritz->measured) return FromRitzValues(policy, ritz);
+  if (BJDPolicyStartsNearZero(&policy->facts, goal))
+    return creal(BJDGoalOutward(goal, 0)) * BJDPlanOffset(&policy->plan, 0);
   if (goal->order != BJD_LARGEST_MAGNITUDE)
     return FromEstimates(policy, goal->order == BJD_LARGEST_REAL);
   const PetscReal low = FromEstimates(policy, 0), high = FromEstimates(policy, 1);

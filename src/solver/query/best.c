@@ -57,11 +57,29 @@ static PetscErrorCode SolveEitherEnd(BJDQuery *query, BJDRequest request)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The values nearest to 0 draw the first edge of the half-plane in which better ones may lie. */
+static PetscErrorCode SolveFromZero(BJDQuery *query, const BJDRequest *request)
+{
+  BJDRequest nearest = *request;
+
+  PetscFunctionBegin;
+  nearest.goal.order = BJD_TARGET_MAGNITUDE;
+  nearest.goal.target = 0;
+  nearest.until = BJD_UNTIL_FOUND;
+  PetscCall(BJDSolveGoal(query->solver, &nearest, &query->outcome));
+  if (query->outcome.reason > 0) PetscCall(BJDSolveGoal(query->solver, request, &query->outcome));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDQueryBest(BJDQuery *query, BJDRequest request)
 {
+  const BJDFacts facts = BJDProblemFacts(query->resources.problem, query->resources.settings);
+
   PetscFunctionBegin;
-  PetscCall(request.goal.eitherEnd ? SolveEitherEnd(query, request)
-                                   : BJDSolveGoal(query->solver, &request, &query->outcome));
+  if (request.goal.eitherEnd) PetscCall(SolveEitherEnd(query, request));
+  else if (BJDPolicyStartsNearZero(&facts, &request.goal))
+    PetscCall(SolveFromZero(query, &request));
+  else PetscCall(BJDSolveGoal(query->solver, &request, &query->outcome));
   PetscCall(BJDQueryFindCluster(query));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -62,9 +62,10 @@ PetscErrorCode BJDSolverJudgeSensitivity(BJDSolver *solver)
     if (BJDCondition(pair) > sensitiveCondition && Noise(pair) / pair->sigmaMin > risk)
       worst = pair, risk = Noise(pair) / pair->sigmaMin;
   const PetscReal condition = BJDCondition(worst);
-  const double seconds = condition > suspectCondition     ? PetscMax(work, massSeconds)
-                         : condition > sensitiveCondition ? PetscMax(work, leastProbeSeconds)
-                                                          : 0.1 * PetscMax(work, leastProbeSeconds);
+  const double seconds = condition > suspectCondition ? PetscMax(work, massSeconds)
+                         : condition > sensitiveCondition || solver->probe.sawSensitive
+                             ? PetscMax(work, leastProbeSeconds)
+                             : 0.1 * PetscMax(work, leastProbeSeconds);
   PetscCall(MeasureOnWhole(solver, worst, seconds, &sigmaMin));
 
   /* Where the residual itself is that large, the tolerance has asked for no more. */

@@ -1,0 +1,320 @@
+/* The probe of a non-Hermitian problem at an end by the real part. An inverse tells values apart
+   only at about their distance from its shift, so the better half-plane is cut into rings of
+   growing size, and each gets Arnoldi's bound with a shift of its own. That sees a weakly damped
+   oscillation far up the imaginary axis, and keeps clear of infinite values. Better values that
+   turn up are converged in the same run. The outer rings go first, since what they find moves the
+   edge most. */
+#include "solver/certify/certify.h"
+
+static const double ringRatio = 30; /* trial: of a ring's outer side to its inner one */
+static const double firstRingMargin = 4, lastRingMargin = 10; /* trial: beyond what is known */
+static const double leastRing = 1e-7;     /* limit: of the last one's inner side */
+static const double unboundedRatio = 1e3; /* trial: of the last ring's shift to its inner side */
+static const double strictShare = 0.01; /* trial: as no shift of the search may suit a correction */
+enum { MOST_RINGS = 7, MOST_RING_STEPS = 5000 };              /* limit */
+enum { FIRST_LENGTH = 250, CROWDED_SHARE = 6, LONG_RUN = 4 }; /* trial: see Lengthen() */
+static const double nearerAim = 0.25; /* trial: of the distance, to be worth a factorization */
+enum { MOST_AIMINGS = 5 };            /* limit */
+enum { PURIFYING_STEPS = 2 };         /* derived: the chains of infinite values of constraints */
+
+typedef struct {
+  BJDProbe *probe;
+  BJDSearch *search;
+  BJDPair last;
+  BJDBox box;
+  double budget; /* nominal seconds for the steps in one ring */
+  BJDFactor *factor;
+  PetscBool seeded;   /* the active space */
+  BJDComplex doubted; /* a huge value that another shift has to confirm, or 0 */
+  PetscBool aims;     /* at a cluster of better values, by this shift in place of the ring's own */
+  PetscScalar aim;
+  PetscInt aimings;
+} Climb;
+
+static PetscReal Key(const Climb *climb)
+{
+  return climb->last.key - BJDResolution(&climb->last);
+}
+
+/* The last ring lies beyond what the rows suggest, and only a pencil can have values there. */
+static BJDRings ChooseRings(const Climb *climb)
+{
+  const BJDProblem *problem = climb->search->problem;
+  const BJDFound *found = &climb->search->basis.found;
+  const BJDPair *last = &climb->last;
+  const BJDComplex centre = BJDScalarFromComplex(last->value);
+  const PetscReal widest = cabs(centre) + (problem->B ? lastRingMargin * problem->mass.largestRatio
+                                                      : problem->A->profile.norm);
+  PetscReal spread = BJDSearchDistance(climb->search, centre, 1e3 * last->tolerance / last->normBx);
+
+  if (isinf(spread)) spread = 0;
+  for (const BJDPair *pair = found->pairs; pair < found->pairs + found->count; pair++)
+    if (pair->key <= last->key) spread = fmax(spread, cabs(pair->value - centre));
+  const PetscReal first = PetscClipInterval(firstRingMargin * spread, leastRing * widest, widest);
+  const double more = fmin(ceil(log(widest / first) / log(ringRatio)), MOST_RINGS - 2);
+  const PetscInt count = (PetscInt)more + 1 + (problem->B != NULL);
+  return (BJDRings){centre,    first, pow(widest / first, 1 / fmax(more, 1)), count, count,
+                    last->key, 0,     climb->search->plan.goal.radius};
+}
+
+static BJDRing Ring(const Climb *climb, PetscInt j)
+{
+  const BJDRings *rings = &climb->probe->rings;
+  const PetscReal outer = rings->first * pow(rings->ratio, (double)j);
+  const PetscBool unbounded = climb->search->problem->B && j == rings->count - 1;
+
+  return (BJDRing){rings->centre, j ? outer / rings->ratio : 0, unbounded ? rings->finite : outer};
+}
+
+/* Beyond the edge, by the geometric mean of the ring's sides. */
+static PetscScalar Shift(const Climb *climb, BJDRing ring)
+{
+  const PetscReal outward = creal(BJDGoalOutward(&climb->search->plan.goal, 0));
+  const PetscReal distance = ring.inner == 0
+                                 ? ring.outer / firstRingMargin / M_LOG2E
+                                 : fmin(sqrt(ring.inner * ring.outer), unboundedRatio * ring.inner);
+
+  return BJDScalarFromComplex(
+      CMPLX(creal(climb->last.value) + outward * distance / (climb->doubted != 0 ? M_E : 1),
+            cimag(ring.centre)));
+}
+
+/* Each product with T gives the polynomial a zero at 0, where the infinite values lie. */
+static PetscErrorCode Purify(BJDKrylovSchur *k)
+{
+  BJDBlock image;
+  PetscReal norm;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(PURIFYING_STEPS, &k->dropped));
+  PetscCall(BJDBlockCreateLike(k->V, &image));
+  for (; k->droppedCount < PURIFYING_STEPS; k->droppedCount++) {
+    PetscCall(BJDTransformApply(&k->T, k->V, image));
+    PetscCall(BJDBlockNorms(image, NULL, &norm));
+    if (!(norm > DBL_MIN)) break;
+    PetscCall(BJDBlockScale(image, &(BJDComplex){1 / norm}, k->V));
+    k->logLead -= log(norm);
+  }
+  PetscCall(BJDBlockDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A short basis is faster, until its restarts come near to dropping a better value, or take long.
+ */
+static void Lengthen(BJDKrylovSchur *k, PetscInt better)
+{
+  if (BJDKrylovIsFull(k) && (CROWDED_SHARE * better > k->limit || k->steps > LONG_RUN * k->limit))
+    k->limit = PetscMin(2 * k->limit, k->expander->plan->krylovLength);
+}
+
+/* Whether so many best values and the next lie far closer together than to the shift, as at the
+   end of a real spectrum. The aim is then set just beyond them. */
+static PetscBool TakesAim(Climb *climb, const BJDKrylovSchur *k, PetscInt count)
+{
+  const BJDComplex best = BJDScalarFromComplex(k->T.type->value(&k->T, k->form.values[0]));
+  PetscReal spread = 0;
+
+  for (PetscInt j = 0; j <= count; j++)
+    spread = fmax(spread, cabs(k->T.type->value(&k->T, k->form.values[j]) - best));
+  if (climb->aimings >= MOST_AIMINGS || spread == 0 || spread > nearerAim * cabs(best - k->T.shift))
+    return PETSC_FALSE;
+  climb->aim = BJDScalarFromComplex(best + spread * BJDGoalOutward(k->T.goal, best));
+  climb->aimings++;
+  return climb->aims = PETSC_TRUE;
+}
+
+typedef enum { RING_UNDECIDED, RING_EMPTY, RING_HAS_VALUES, RING_UNSEEN, RING_AGAIN } Finding;
+
+static PetscErrorCode Iterate(Climb *climb, BJDKrylovSchur *k, Finding *finding)
+{
+  const double *work = &climb->search->problem->context->account.work;
+  const double deadline = *work + climb->budget;
+  const PetscInt count = climb->search->plan.goal.count;
+  PetscInt better = 0;
+  PetscBool holds;
+
+  PetscFunctionBegin;
+  k->limit = PetscMin(k->limit, PetscMax(FIRST_LENGTH + 2 * count, climb->probe->rings.length));
+  k->seldomRestarts = PETSC_TRUE;
+  if (climb->search->problem->mass.singular) PetscCall(Purify(k));
+  *finding = RING_UNDECIDED;
+  while (!*finding && better >= 0 && !k->brokeDown && *work <= deadline &&
+         k->droppedCount + k->size < MOST_RING_STEPS) {
+    const PetscInt most = k->wanted = PetscMin(count, k->limit / 3 + 1);
+    PetscCall(BJDKrylovSchurAdvance(k));
+    PetscCall(BJDArnoldiRulesOut(k, Key(climb), &better, &holds));
+    BJDKrylovSchurJudge(k, PetscClipInterval(better, 0, most));
+    Lengthen(k, better);
+    if (holds) *finding = RING_EMPTY;
+    else if (k->stopped) *finding = RING_UNSEEN;
+    else if (k->converged && (k->converged == k->wanted || BJDKrylovIsFull(k))) break;
+    else if (better > most && k->size >= ARNOLDI_STEPS && TakesAim(climb, k, most))
+      *finding = RING_AGAIN;
+    else if (climb->aims && k->restarts) break;
+  }
+  if (!*finding && k->converged) *finding = RING_HAS_VALUES;
+  if (!*finding && climb->aims) {
+    *finding = RING_AGAIN;
+    climb->aims = PETSC_FALSE;
+    climb->aimings = MOST_AIMINGS;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where nothing has converged, the best vectors join those of other such rings, if the search can
+   go on from there. */
+static PetscErrorCode HandOver(Climb *climb, BJDKrylovSchur *k)
+{
+  PetscFunctionBegin;
+  if (!k->converged && climb->search->plan.startsNearZero) PetscFunctionReturn(PETSC_SUCCESS);
+  if (k->converged || !climb->seeded) BJDSearchDropActive(climb->search);
+  climb->seeded = PETSC_TRUE;
+  if (k->converged) PetscCall(BJDArnoldiIsSensitive(k, k->converged, &climb->probe->sawSensitive));
+  PetscCall(BJDArnoldiHandOverImages(k, k->converged ? k->converged : k->wanted + NEIGHBOURS));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rounding splits a chain of j infinite values, as a linkage has with j = 3, into finite ones about
+   eps^(-1/j) times as large as the others. Those change with the shift, and the last ring then ends
+   before them. */
+static PetscBool IsInDoubt(Climb *climb, const BJDKrylovSchur *k)
+{
+  const BJDComplex value = k->T.type->value(&k->T, k->form.values[0]), former = climb->doubted;
+  const PetscReal size = cabs(value - k->ring.centre);
+
+  climb->doubted = 0;
+  climb->aims = PETSC_FALSE;
+  if (!climb->search->problem->mass.singular || k->ring.outer != climb->probe->rings.finite ||
+      size < unboundedRatio * k->ring.inner || cabs(value - former) < noDigits * size)
+    return PETSC_FALSE;
+  climb->aimings = MOST_AIMINGS;
+  if (former == 0) climb->doubted = value;
+  else climb->probe->rings.finite = fmin(size, cabs(former - k->ring.centre)) / lastRingMargin;
+  return PETSC_TRUE;
+}
+
+static PetscErrorCode Conclude(Climb *climb, BJDKrylovSchur *k, Finding *finding)
+{
+  BJDProbe *probe = climb->probe;
+
+  if (*finding == RING_HAS_VALUES && IsInDoubt(climb, k)) *finding = RING_AGAIN;
+  probe->rings.length = *finding == RING_HAS_VALUES ? k->limit : 0;
+  if (*finding == RING_EMPTY)
+    probe->runnerUp = fmin(probe->runnerUp, BJDKrylovSchurKey(k, k->form.values[0]));
+  return *finding == RING_HAS_VALUES || *finding == RING_UNDECIDED ? HandOver(climb, k)
+                                                                   : PETSC_SUCCESS;
+}
+
+static PetscErrorCode RunArnoldi(Climb *climb, BJDRing ring, BJDExpander *expander,
+                                 Finding *finding)
+{
+  BJDKrylovSchur k;
+
+  PetscFunctionBegin;
+  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence, 0, cabs(climb->last.value), &k));
+  k.box = climb->box;
+  k.ring = ring;
+  PetscErrorCode error = Iterate(climb, &k, finding);
+  if (!error) error = Conclude(climb, &k, finding);
+  PetscCall(BJDKrylovSchurDestroy(&k));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The search lends its basis to a run with another plan and another inverse. */
+static PetscErrorCode Examine(Climb *climb, BJDRing ring, Finding *finding)
+{
+  BJDSearch *search = climb->search;
+  const BJDProblem *problem = search->problem;
+  BJDPlan plan = search->plan;
+  BJDPreconditioner K = {0};
+  BJDExpander expander = search->expander;
+
+  PetscFunctionBegin;
+  *finding = RING_EMPTY;
+  if (!BJDHasBetterPoints(&plan.goal, climb->box, ring, Key(climb)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  plan.transform = BJD_SHIFT_INVERT;
+  plan.shift = climb->aims ? climb->aim : Shift(climb, ring);
+  plan.krylovLength = plan.unrestartedLength;
+  plan.strictness *= strictShare;
+  PetscCall(BJDShiftedFactor(problem->shifted, climb->factor,
+                             BJDProblemShift(problem, problem->A->aij, plan.shift, 1)));
+  *finding = RING_UNSEEN;
+  if (!climb->factor->sound) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDPreconditionerSetFactor(&K, climb->factor, PETSC_FALSE));
+  expander.plan = &plan;
+  expander.K = &K;
+  expander.projector = (BJDProjector){0};
+  const PetscErrorCode error = RunArnoldi(climb, ring, &expander, finding);
+  PetscCall(BJDProjectorReset(&expander.projector));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Descend(Climb *climb, BJDBoundOutcome *outcome)
+{
+  BJDRings *rings = &climb->probe->rings;
+  Finding finding = RING_EMPTY;
+
+  PetscFunctionBegin;
+  rings->key = climb->last.key;
+  for (PetscInt j = rings->open - 1; j >= 0 && finding != RING_HAS_VALUES && finding != RING_UNSEEN;
+       j--) {
+    do PetscCall(Examine(climb, Ring(climb, j), &finding));
+    while (finding == RING_AGAIN);
+    climb->doubted = 0;
+    climb->aims = PETSC_FALSE;
+    if (finding == RING_EMPTY && rings->open == j + 1) rings->open = j;
+  }
+  if (!rings->open) *outcome = BJD_BOUND_HOLDS;
+  else if (finding == RING_HAS_VALUES) *outcome = BJD_BOUND_SUSPECT;
+  else if (climb->search->plan.startsNearZero) *outcome = BJD_BOUND_GIVES_UP;
+  else if (finding != RING_UNSEEN) *outcome = BJD_BOUND_SEEDED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rings serve while the edge is nearer to their centre than the next one to be examined. And a
+   repair may have lost a pair that was deflated when the others were. */
+static PetscBool NeedsNewRings(const Climb *climb)
+{
+  const BJDRings *rings = &climb->probe->rings;
+
+  return !rings->count || climb->last.key > rings->key ||
+         fabs(creal(climb->last.value - rings->centre)) >
+             fmax(Ring(climb, rings->open - 1).inner, rings->first / firstRingMargin);
+}
+
+static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDProblem *problem = search->problem;
+  Climb climb = {probe, search, .box = {-INFINITY, INFINITY, INFINITY},
+                 .budget =
+                     search->plan.startsNearZero ? INFINITY : BJDSamplesBudget(probe, search)};
+  /* Arnoldi steps are a fair probe by themselves; corrections near a shift are not. */
+  const double affordable = (search->plan.expansion->arnoldi ? 1 : 8) * climb.budget;
+
+  PetscFunctionBegin;
+  if (4 * BJDOperatorAnalysisSeconds(problem->A) > affordable) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDLastWanted(search, &climb.last));
+  if (!problem->B) PetscCall(BJDArnoldiEnclose(problem, cabs(climb.last.value), &climb.box));
+  if (NeedsNewRings(&climb)) probe->rings = ChooseRings(&climb);
+  PetscCall(BJDShiftedAnalyze(problem->shifted,
+                              BJDProblemShift(problem, problem->A->aij, probe->rings.first, 1),
+                              PETSC_FALSE, &climb.factor));
+  if (BJDShiftedFits(problem->shifted, climb.factor) &&
+      (double)probe->rings.open * climb.factor->cost.seconds <= affordable)
+    PetscCall(Descend(&climb, outcome));
+  PetscCall(BJDShiftedReturn(problem->shifted, &climb.factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
+{
+  const BJDWhich order = search->plan.goal.order;
+
+  return (order == BJD_SMALLEST_REAL || order == BJD_LARGEST_REAL) && search->problem->A->aij &&
+         BJDProblemHasEntries(search->problem) && BJDSamplesBudget(probe, search) > 0;
+}
+
+const BJDBound BJDRingBound = {"rings", Applies, Run};
