@@ -51,8 +51,9 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    vector; close values beside heavy rows; sensitive copies in odd units; heavy rows with other
    units than their columns; tiny negative masses in rotated rows; masses just above none; a Schur
    vector on heavier rows than its eigenvector; fixed rows that hide a similarity's harm; copies
-   that few digits split. */
-static const PetscInt disguisedSeeds[] = {900036,
+   that few digits split; both ends that meet in a null space, or whose shells change scale. */
+static const PetscInt disguisedSeeds[] = {PetscDefined(USE_COMPLEX) ? 780929 : 785640,
+                                          900036,
                                           900267,
                                           940080,
                                           940766,
@@ -77,7 +78,8 @@ static const PetscInt disguisedSeeds[] = {900036,
                                           PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
                                           9001981,
                                           PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
-                                          PetscDefined(USE_COMPLEX) ? 761590 : 9729802};
+                                          PetscDefined(USE_COMPLEX) ? 761590 : 9729802,
+                                          PetscDefined(USE_COMPLEX) ? 780929 : 785640};
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
    digits in double precision, so the solver may give up, but must not overlook it. */
 static const PetscInt borderlineSeed = 9701943;

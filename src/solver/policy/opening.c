@@ -48,15 +48,6 @@ const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal)
              : NULL;
 }
 
-/* Beside infinite eigenvalues, the Ritz values of B^-1 A stray all over the plane. */
-PetscBool BJDPolicyStartsNearZero(const BJDFacts *facts, const BJDGoal *goal)
-{
-  return !facts->hermitian && facts->singularMass && facts->assembled && facts->factorable &&
-         (goal->order == BJD_SMALLEST_REAL || goal->order == BJD_LARGEST_REAL) && !facts->method &&
-         !facts->expansion && !facts->fixedPC && !facts->hasPcMatrix &&
-         facts->rows > WHOLE_SPACE_ROWS;
-}
-
 /* For Arnoldi steps; or for MINRES, which can take no indefinite factors of A - shift B to keep the
    null space of B out. */
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal)

@@ -114,6 +114,16 @@ static inline PetscBool BJDPolicyMayUseFactors(const BJDPolicy *policy)
   return !expansion || !expansion->needsDefinite || BJDGoalIsEnd(&policy->goal);
 }
 
+/* Whether an end is found from the values nearest to 0, which the probe then displaces. Beside
+   infinite eigenvalues, the Ritz values of B^-1 A stray all over the plane. */
+static inline PetscBool BJDPolicyStartsNearZero(const BJDFacts *facts, const BJDGoal *goal)
+{
+  return !facts->hermitian && facts->singularMass && facts->assembled && facts->factorable &&
+         (goal->order == BJD_SMALLEST_REAL || goal->order == BJD_LARGEST_REAL) && !facts->method &&
+         !facts->expansion && !facts->fixedPC && !facts->hasPcMatrix &&
+         facts->rows > WHOLE_SPACE_ROWS;
+}
+
 static inline double BJDPolicyAnalysisSeconds(const BJDPolicy *policy)
 {
   return BJDAnalysisSeconds(policy->facts.rows, policy->facts.nonzeros);
@@ -137,8 +147,6 @@ static inline PetscReal BJDPolicyScale(const BJDPolicy *policy)
 const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether B should be factored before the search. */
 PetscBool BJDPolicyWantsMassInverse(const BJDFacts *facts, const BJDGoal *goal);
-/* Whether an end is found from the values nearest to 0, which the probe then displaces. */
-PetscBool BJDPolicyStartsNearZero(const BJDFacts *facts, const BJDGoal *goal);
 /* Whether so many values of a region are best found by a dense solve. */
 PetscBool BJDPolicyIsDense(const BJDFacts *facts, PetscInt count);
 /* Starts afresh for a goal. Returns whether policy->spectrum should be estimated. */

@@ -9,19 +9,24 @@ static BJDBlock VectorOf(const BJDQuery *query, PetscInt i)
   return BJDColumns(BJDQueryVectors(query), column, column + 1);
 }
 
-/* Adds the last step's pairs to a result that has room for them. */
+/* Adds the last step's pairs to a result that has room for them. All get the length 1 in the
+   present B, as a shell's scale may differ from one solve to the next. */
 static PetscErrorCode Collect(const BJDQuery *query, BJDResult *all)
 {
+  const BJDOperator *B = BJDProblemRoot(query->resources.problem)->B;
+  const PetscReal factor = B ? sqrt(B->scale) : 1;
+  const PetscInt former = all->count;
+
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < query->outcome.result.count; i++, all->count++) {
-    const BJDBlock column = BJDColumns(all->vectors, all->count, all->count + 1);
-    BJDEigenpair *pair = &all->pairs[all->count];
-    *pair = query->outcome.result.pairs[i];
-    pair->column = all->count;
-    const BJDComplex factor =
-        BJDProblemRoot(query->resources.problem)->B ? 1 : pair->factor; /* to the length 1 in B */
-    PetscCall(BJDBlockScale(VectorOf(query, i), &factor, column));
-    pair->factor /= creal(factor);
+  all->count += query->outcome.result.count;
+  for (PetscInt j = 0; j < all->count; j++) {
+    const BJDBlock column = BJDColumns(all->vectors, j, j + 1);
+    BJDEigenpair *pair = &all->pairs[j];
+    if (j >= former) *pair = query->outcome.result.pairs[j - former];
+    PetscCall(BJDBlockScale(j < former ? column : VectorOf(query, j - former),
+                            &(BJDComplex){pair->factor / factor}, column));
+    pair->column = j;
+    pair->factor = factor;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,9 +75,10 @@ static PetscErrorCode MeasureOverlap(const BJDQuery *query, const BJDResult *hig
 
 /* x <- x - u c for the other end's vectors u. With c = u^H r / (mu - value) that is to first order
    the Rayleigh-Ritz step on both, and takes their shares out of the residual r of x. Once u has had
-   that step, c is also the overlap u^H B x, which has smaller errors. */
-static PetscErrorCode TakeOutShares(const BJDProblem *root, PetscInt first, PetscInt j,
-                                    BJDResult *result)
+   that step, c is also the overlap u^H B x, which has smaller errors. Values that tie take no such
+   step. */
+static PetscErrorCode TakeOutShares(const BJDProblem *root, const BJDSettings *settings,
+                                    PetscInt first, PetscInt j, BJDResult *result)
 {
   const PetscInt begin = j < first ? first : 0, end = j < first ? result->count : first;
   const BJDBlock x = BJDColumns(result->vectors, j, j + 1),
@@ -88,15 +94,22 @@ static PetscErrorCode TakeOutShares(const BJDProblem *root, PetscInt first, Pets
   if (j < first)
     PetscCall(BJDTrueResiduals(root, x, Bx, &(BJDPair){.value = value / root->unit}, r));
   PetscCall(BJDBlockGram(u, j < first ? r : Bx, &shares));
-  for (PetscInt i = 0; i < u.width && j < first; i++)
-    shares.data[i] *= root->unit / creal(result->pairs[begin + i].value - value);
+  for (PetscInt i = 0; i < u.width && j < first; i++) {
+    const BJDEigenpair *other = &result->pairs[begin + i];
+    const PetscReal gap = creal(other->value - value) / root->unit;
+    const PetscBool apart = !BJDEigenpairsTie(other, &result->pairs[j], settings) &&
+                            PetscAbsScalar(shares.data[i]) < sqrt(negligibleOverlap) * fabs(gap);
+    shares.data[i] = apart ? shares.data[i] / gap : 0;
+  }
   PetscCall(BJDBlockSubtract(u, shares, x));
   PetscCall(BJDBlockDestroy(&Bx));
   PetscCall(BJDBlockDestroy(&r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Remeasure(const BJDProblem *root, BJDResult *result)
+/* A pair may have passed at a rounding level that it has inherited, which its tested residual
+ * keeps. */
+static PetscErrorCode TestAgain(const BJDProblem *root, BJDResult *result)
 {
   BJDPair *pairs;
 
@@ -107,6 +120,10 @@ static PetscErrorCode Remeasure(const BJDProblem *root, BJDResult *result)
     BJDEigenpair *pair = &result->pairs[j];
     const PetscReal residual = pairs[j].residual / root->A->scale;
     if (pair->residual > 0) pair->tested *= residual / pair->residual;
+    if (BJDPairPasses(&pairs[j]))
+      pair->tested = BJDTestedResidual(root, &pairs[j], &pair->atRoundingLevel);
+    else if (pair->tested > root->tol || pair->residual == 0)
+      result->converged = pair->converged = PETSC_FALSE;
     pair->residual = residual;
     if (!pair->sharpened) pair->value = pairs[j].value * root->unit;
   }
@@ -148,10 +165,12 @@ static PetscErrorCode Gather(BJDQuery *query, BJDTask task, BJDSettings *setting
   PetscCall(Collect(query, all));
 
   const BJDProblem *root = BJDProblemRoot(query->resources.problem);
-  for (PetscInt j = 0; j < all->count && !meet && overlap > negligibleOverlap; j++)
-    PetscCall(TakeOutShares(root, high, j, all));
-  if ((meet || overlap > negligibleOverlap) && !task.deflation.count)
-    PetscCall(Remeasure(root, all));
+  const PetscBool mends = meet || overlap > negligibleOverlap;
+  all->converged = outcome->result.converged;
+  for (PetscInt j = 0; j < all->count && mends && outcome->reason > 0; j++)
+    PetscCall(TakeOutShares(root, settings, high, j, all));
+  if (mends && !task.deflation.count) PetscCall(TestAgain(root, all));
+  if (!all->converged && outcome->reason > 0) outcome->reason = BJD_DIVERGED_ROUNDING;
   query->cutsCluster = query->cutsCluster || cutsCluster;
   outcome->certificate = BJDWeakerCertificate(certificate, outcome->certificate);
   const BJDResult lowEnd = outcome->result;
