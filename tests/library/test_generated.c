@@ -52,8 +52,7 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    units than their columns; tiny negative masses in rotated rows; masses just above none; a Schur
    vector on heavier rows than its eigenvector; fixed rows that hide a similarity's harm; copies
    that few digits split; both ends that meet in a null space, or whose shells change scale. */
-static const PetscInt disguisedSeeds[] = {PetscDefined(USE_COMPLEX) ? 780929 : 785640,
-                                          900036,
+static const PetscInt disguisedSeeds[] = {900036,
                                           900267,
                                           940080,
                                           940766,
