@@ -127,6 +127,17 @@ def test_lowest_modes(bjd, files, name, ranks):
     assert result.report["damping_ratios"] == pytest.approx(ratios)
 
 
+@pytest.mark.parametrize(
+    ("elements", "of_stiffness", "count"),
+    [(40, 0.026, 4), (150, 0.026, 4), (80, 0.0055, 4), (150, 0.0055, 10)],
+)
+def test_damping_as_stiff_as_a_fine_beam(bjd, files, elements, of_stiffness, count):
+    matrices = rayleigh(fe.beam(elements), 0.03, of_stiffness)
+    result = bjd.solve(*files(*matrices), "-bjd_nev", count)
+    assert_nearest(result, spectrum(*matrices), count)
+    assert_modes(result, matrices)
+
+
 def test_units_do_not_matter(bjd, files):
     matrices = PROBLEMS["solid"]()
     units = sp.diags(10 ** np.random.default_rng(0).uniform(-6, 6, matrices[0].shape[0]))

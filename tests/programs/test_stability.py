@@ -1,5 +1,6 @@
 """The rightmost values of pencils with a singular mass."""
 
+import json
 import os
 
 import numpy as np
@@ -90,6 +91,17 @@ def nearly_singular_part(rng):
     )
 
 
+def with_huge_values(problem, block):
+    """Adds those of `block`, times a million, through small pivots in an algebraic part."""
+    matrix, mass, values = problem
+    one = sp.identity(len(block))
+    return (
+        sp.block_diag([matrix, sp.bmat([[-one, one], [sp.csr_matrix(block), -1e-6 * one]])]),
+        sp.block_diag([mass, one, 0 * one]),
+        np.r_[values, 1e6 * np.linalg.eigvals(block) - 1],
+    )
+
+
 PROBLEMS = {
     "machines": lambda rng: with_algebraic_part(rng, machines(rng)),
     "zero": lambda rng: with_algebraic_part(rng, machines(rng, grounded=0)),
@@ -131,6 +143,24 @@ def test_the_rightmost_values(bjd, write_matrix, name, sign, ranks, seed):
     problem = PROBLEMS[name](rng)
     result = solve_and_check(bjd, write_matrix, problem, rng.integers(1, 9), sign=sign, ranks=ranks)
     assert result.report["certificate"] == "bound"
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_huge_values_that_tie_are_finite(bjd, write_matrix, count):
+    block = scipy.linalg.block_diag([[1, 3], [-3, 1]], [[1, 2], [-2, 1]])
+    problem = with_huge_values(PROBLEMS["machines"](np.random.default_rng(0)), block)
+    solve_and_check(bjd, write_matrix, problem, count)
+
+
+def test_a_huge_value_among_the_infinite_ones_of_a_linkage(bjd, write_matrix):
+    """Rounding errors may leave it in doubt, but must not hide it."""
+    linkage = PROBLEMS["linkage"](np.random.default_rng(0))
+    matrix, mass, _ = with_huge_values(linkage, [[0.01, 1], [-1, 0.01]])
+    files = write_matrix(matrix), "-mass", write_matrix(mass, "m.mtx")
+    result = bjd.run(*files, "-bjd_which", "largest_real", "-bjd_nev", 2, "-report", "r.json")
+    first = json.loads((bjd.folder / "r.json").read_text())["eigenvalues"][0]
+    assert first == pytest.approx([9999, 1e6], rel=1e-6)
+    assert "were not looked for" in result.stderr
 
 
 @pytest.mark.usefixtures("needs_complex")

@@ -24,9 +24,10 @@ typedef struct {
   BJDBox box;
   double budget; /* nominal seconds for the steps in one ring */
   BJDFactor *factor;
-  PetscBool seeded;   /* the active space */
-  BJDComplex doubted; /* a huge value that another shift has to confirm, or 0 */
-  PetscBool aims;     /* at a cluster of better values, by this shift in place of the ring's own */
+  PetscBool seeded; /* the active space */
+  PetscInt doubtedCount;
+  BJDComplex *doubted; /* the Ritz values in the last ring, which another shift has to confirm */
+  PetscBool aims;      /* at a cluster of better values, by this shift in place of the ring's own */
   PetscScalar aim;
   PetscInt aimings;
 } Climb;
@@ -75,7 +76,7 @@ static PetscScalar Shift(const Climb *climb, BJDRing ring)
                                  : fmin(sqrt(ring.inner * ring.outer), unboundedRatio * ring.inner);
 
   return BJDScalarFromComplex(
-      CMPLX(creal(climb->last.value) + outward * distance / (climb->doubted != 0 ? M_E : 1),
+      CMPLX(creal(climb->last.value) + outward * distance / (climb->doubtedCount ? M_E : 1),
             cimag(ring.centre)));
 }
 
@@ -174,35 +175,79 @@ static PetscErrorCode HandOver(Climb *climb, BJDKrylovSchur *k)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Rounding splits a chain of j infinite values, as a linkage has with j = 3, into finite ones about
-   eps^(-1/j) times as large as the others. Those change with the shift, and the last ring then ends
-   before them. */
-static PetscBool IsInDoubt(Climb *climb, const BJDKrylovSchur *k)
-{
-  const BJDComplex value = k->T.type->value(&k->T, k->form.values[0]), former = climb->doubted;
-  const PetscReal size = cabs(value - k->ring.centre);
+typedef struct {
+  const Climb *climb;
+  const BJDKrylovSchur *k;
+} Comparison;
 
-  climb->doubted = 0;
+/* Infinite unless the former run had the value too. */
+static PetscReal ConfirmedKey(const void *context, BJDComplex theta)
+{
+  const Comparison *c = context;
+  const BJDComplex value = c->k->T.type->value(&c->k->T, theta);
+
+  for (PetscInt j = 0; j < c->climb->doubtedCount; j++)
+    if (cabs(value - c->climb->doubted[j]) < noDigits * cabs(value - c->k->ring.centre))
+      return BJDKrylovSchurKey(c->k, theta);
+  return INFINITY;
+}
+
+static PetscErrorCode Doubt(Climb *climb, const BJDKrylovSchur *k)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscRealloc((size_t)k->size * sizeof *climb->doubted, &climb->doubted));
+  for (PetscInt j = 0; j < k->size; j++)
+    climb->doubted[j] = k->T.type->value(&k->T, k->form.values[j]);
+  climb->doubtedCount = k->size;
   climb->aims = PETSC_FALSE;
-  if (!climb->search->problem->mass.singular || k->ring.outer != climb->probe->rings.finite ||
-      size < unboundedRatio * k->ring.inner || cabs(value - former) < noDigits * size)
-    return PETSC_FALSE;
   climb->aimings = MOST_AIMINGS;
-  if (former == 0) climb->doubted = value;
-  else climb->probe->rings.finite = fmin(size, cabs(former - k->ring.centre)) / lastRingMargin;
-  return PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rounding splits a chain of j infinite values, as a linkage has with j = 3, into finite ones about
+   eps^(-1/j) times as large as the others. Those change with the shift, so only values that recur
+   are handed over. If none does, the last ring ends before them. */
+static PetscErrorCode Confirm(Climb *climb, BJDKrylovSchur *k, Finding *finding)
+{
+  const Comparison comparison = {climb, k};
+  const BJDComplex best = k->T.type->value(&k->T, k->form.values[0]);
+  const PetscReal finite =
+      fmin(cabs(best - k->ring.centre), cabs(*climb->doubted - k->ring.centre)) / lastRingMargin;
+  PetscInt confirmed = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < k->size; j++)
+    confirmed += ConfirmedKey(&comparison, k->form.values[j]) <= Key(climb);
+  k->converged = PetscMin(confirmed, k->converged);
+  if (confirmed) {
+    PetscCall(BJDDenseSchur(climb->search->problem->context,
+                            BJDDensePart(k->H, 0, 0, k->size, k->size), NULL,
+                            (BJDOrdering){ConfirmedKey, &comparison}, k->converged, &k->form));
+  } else if (finite > lastRingMargin * k->ring.inner) {
+    climb->probe->rings.finite = finite;
+    *finding = RING_AGAIN;
+  } else {
+    *finding = RING_UNDECIDED;
+  }
+  climb->doubtedCount = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Conclude(Climb *climb, BJDKrylovSchur *k, Finding *finding)
 {
   BJDProbe *probe = climb->probe;
 
-  if (*finding == RING_HAS_VALUES && IsInDoubt(climb, k)) *finding = RING_AGAIN;
+  PetscFunctionBegin;
+  if (*finding == RING_HAS_VALUES && climb->search->problem->mass.singular &&
+      k->ring.outer == probe->rings.finite) {
+    if (!climb->doubtedCount) *finding = RING_AGAIN;
+    PetscCall(climb->doubtedCount ? Confirm(climb, k, finding) : Doubt(climb, k));
+  }
   probe->rings.length = *finding == RING_HAS_VALUES ? k->limit : 0;
   if (*finding == RING_EMPTY)
     probe->runnerUp = fmin(probe->runnerUp, BJDKrylovSchurKey(k, k->form.values[0]));
-  return *finding == RING_HAS_VALUES || *finding == RING_UNDECIDED ? HandOver(climb, k)
-                                                                   : PETSC_SUCCESS;
+  if (*finding == RING_HAS_VALUES || *finding == RING_UNDECIDED) PetscCall(HandOver(climb, k));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode RunArnoldi(Climb *climb, BJDRing ring, BJDExpander *expander,
@@ -263,7 +308,7 @@ static PetscErrorCode Descend(Climb *climb, BJDBoundOutcome *outcome)
        j--) {
     do PetscCall(Examine(climb, Ring(climb, j), &finding));
     while (finding == RING_AGAIN);
-    climb->doubted = 0;
+    climb->doubtedCount = 0;
     climb->aims = PETSC_FALSE;
     if (finding == RING_EMPTY && rings->open == j + 1) rings->open = j;
   }
@@ -305,6 +350,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   if (BJDShiftedFits(problem->shifted, climb.factor) &&
       (double)probe->rings.open * climb.factor->cost.seconds <= affordable)
     PetscCall(Descend(&climb, outcome));
+  PetscCall(PetscFree(climb.doubted));
   PetscCall(BJDShiftedReturn(problem->shifted, &climb.factor));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

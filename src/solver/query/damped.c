@@ -18,8 +18,8 @@ typedef struct {
   BJDComplex target;
   PetscInt wanted, count; /* the second is sought about the shift */
   PetscReal tol, productError;
-  PetscBool rough; /* the solve only shows where the values lie */
-  PetscBool moved;
+  PetscBool rough;            /* the solve only shows where the values lie */
+  PetscBool tightened, moved; /* the tolerance, and the shift */
 } Damped;
 
 static PetscErrorCode RefuseRivals(const BJDTask *task)
@@ -111,6 +111,19 @@ static BJDTask TaskOfT(const Damped *d, BJDSettings *settings)
       .settings = settings, .A = d->q->T, .shifted = &d->q->ofT, .callbacks = d->task->callbacks};
 }
 
+/* The others only show how far the check has reached, for which their test with T is enough. */
+static void JudgeWanted(const Damped *d)
+{
+  BJDResult *result = &d->query->outcome.result;
+
+  result->converged = result->count > 0;
+  result->shortfall = 1;
+  for (PetscInt i = 0; i < PetscMin(result->count, d->wanted); i++) {
+    result->converged = result->converged && result->pairs[i].converged;
+    result->shortfall = fmax(result->shortfall, result->pairs[i].tested / d->task->settings->tol);
+  }
+}
+
 /* The result comes with the values nearest to the target first. */
 static PetscErrorCode Solve(Damped *d, PetscBool stopped)
 {
@@ -128,6 +141,7 @@ static PetscErrorCode Solve(Damped *d, PetscBool stopped)
   PetscCall(BJDResultOfDampedModes(d->q, d->task->settings, BJDQueryVectors(query),
                                    &query->outcome.result));
   BJDResultSort(&query->outcome.result, BJDDistance, d->target);
+  JudgeWanted(d);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,12 +224,16 @@ static PetscErrorCode Review(Damped *d, PetscBool *again, PetscBool *stopped)
   if (!*again) PetscFunctionReturn(PETSC_SUCCESS);
   if (d->rough && spread.farthest <= clearGap * spread.nearest && SeekMore(d, d->count + 12))
     PetscFunctionReturn(PETSC_SUCCESS);
-  if (d->rough || (failed && !d->moved && spread.farthest > drowningRange * spread.nearest))
+  /* Off the target the factor is better conditioned, and amplifies the nearest modes less. */
+  const PetscBool drowns =
+      spread.farthest > drowningRange * spread.nearest || (outcome->reason > 0 && d->tightened);
+  if (d->rough || (failed && !d->moved && drowns))
     PetscFunctionReturn(MoveShift(d, spread, stopped));
   if (outcome->reason < 0) {
     *again = PETSC_FALSE;
   } else if (failed) {
     *again = d->tol > DBL_EPSILON;
+    d->tightened = PETSC_TRUE;
     d->tol /= 100 * fmin(outcome->result.shortfall, 1 / DBL_EPSILON);
   } else {
     const PetscBool seesNoGap = spread.blurred >= 0 && isinf(spread.clear);

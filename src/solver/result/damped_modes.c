@@ -1,6 +1,7 @@
 #include "solver/result/damped_modes.h"
 
 static const double oneDigit = 10; /* derived: a value over its error */
+enum { POLISHING_STEPS = 20 };     /* limit */
 
 /* Of the complex vectors, whose two parts both get it. */
 static PetscErrorCode Norms(BJDBlock x, const double *weights, const BJDEigenpair pairs[],
@@ -31,15 +32,14 @@ typedef struct {
 
 /* By Horner's rule. */
 static PetscErrorCode MeasureResiduals(BJDQuadratic *q, BJDBlock x, const BJDEigenpair pairs[],
-                                       Term terms[], PetscReal residuals[])
+                                       Term terms[], BJDBlock r, PetscReal residuals[])
 {
   BJDComplex unscale[BJD_MAX_WIDTH];
-  BJDBlock r, force;
+  BJDBlock force;
   BJDDense values;
 
   PetscFunctionBegin;
   PetscCall(ListValues(&q->space->context->arena, x.width, pairs, &values));
-  PetscCall(BJDBlockCreateLike(x, &r));
   PetscCall(BJDBlockCreateLike(x, &force));
   for (int k = BJD_MASS; k >= 0; k--) {
     for (PetscInt j = 0; j < x.width; j++) unscale[j] = 1 / q->terms[k]->scale;
@@ -51,7 +51,6 @@ static PetscErrorCode MeasureResiduals(BJDQuadratic *q, BJDBlock x, const BJDEig
         BJDBlockMix(1 + (k < BJD_MASS), (BJDBlockTerm[]){{force, NULL}, {r, NULL}}, NULL, r, NULL));
   }
   PetscCall(Norms(r, NULL, pairs, residuals));
-  PetscCall(BJDBlockDestroy(&r));
   PetscCall(BJDBlockDestroy(&force));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -88,21 +87,61 @@ static PetscReal Judge(const BJDQuadratic *q, const BJDSettings *settings, const
   return shortfall;
 }
 
-static PetscErrorCode Test(BJDQuadratic *q, const BJDSettings *settings, BJDBlock x,
-                           BJDEigenpair pairs[], PetscReal *shortfall)
+static PetscErrorCode Test(BJDQuadratic *q, const BJDSettings *settings, BJDBlock x, BJDBlock r,
+                           BJDEigenpair pairs[], PetscReal shortfalls[])
 {
   PetscReal lengths[BJD_MAX_WIDTH], residuals[BJD_MAX_WIDTH];
   Term terms[BJD_TERMS];
 
   PetscFunctionBegin;
   PetscCall(Norms(x, NULL, pairs, lengths));
-  PetscCall(MeasureResiduals(q, x, pairs, terms, residuals));
+  PetscCall(MeasureResiduals(q, x, pairs, terms, r, residuals));
   for (PetscInt j = 0; j < x.width; j++) {
     pairs[j].factor = 1 / lengths[j];
     pairs[j].residual = residuals[j] / lengths[j];
     const PetscReal own = Judge(q, settings, terms, j, &pairs[j]);
-    *shortfall = isnan(own) ? INFINITY : fmax(*shortfall, own);
+    shortfalls[j] = isnan(own) ? INFINITY : own;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where C is as stiff as K, a product with T does not damp the rough errors. The residual inverse
+   iteration x <- x - Q(shift)^-1 Q(value) x does (Neumaier, SIAM J. Numer. Anal. 22, 1985). It
+   amplifies those along modes nearer to the shift, so a pair keeps its best vector. */
+static PetscErrorCode TestAndPolish(BJDQuadratic *q, const BJDSettings *settings, BJDBlock x,
+                                    BJDEigenpair pairs[])
+{
+  PetscReal best[BJD_MAX_WIDTH], present[BJD_MAX_WIDTH];
+  BJDEigenpair trials[BJD_MAX_WIDTH];
+  BJDComplex negated[BJD_MAX_WIDTH];
+  PetscBool gains = PETSC_FALSE;
+  BJDBlock y, r;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateLike(x, &y));
+  PetscCall(BJDBlockCreateLike(x, &r));
+  PetscCall(BJDBlockCopy(x, y));
+  PetscCall(Test(q, settings, x, r, pairs, best));
+  for (PetscInt j = 0; j < x.width; j++) {
+    negated[j] = -1;
+    gains = gains || best[j] > 1;
+  }
+  for (int step = 0; step < POLISHING_STEPS && gains && q->factor->sound; step++) {
+    PetscCall(BJDPreconditionerApply(&q->inverse, r, r));
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{y, NULL}, {r, negated}}, NULL, y, NULL));
+    PetscCall(PetscArraycpy(trials, pairs, x.width));
+    PetscCall(Test(q, settings, y, r, trials, present));
+    gains = PETSC_FALSE;
+    for (PetscInt j = 0; j < x.width; j++) {
+      if (best[j] <= 1 || present[j] >= best[j]) continue;
+      PetscCall(BJDBlockCopy(BJDColumns(y, j, j + 1), BJDColumns(x, j, j + 1)));
+      pairs[j] = trials[j];
+      best[j] = present[j];
+      gains = gains || best[j] > 1;
+    }
+  }
+  PetscCall(BJDBlockDestroy(&y));
+  PetscCall(BJDBlockDestroy(&r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,7 +177,6 @@ PetscErrorCode BJDResultOfDampedModes(BJDQuadratic *quadratic, const BJDSettings
   BJDBlock modes;
 
   PetscFunctionBegin;
-  result->shortfall = 0;
   if (!result->count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockCreate(quadratic->space, result->count, PETSC_FALSE, &modes));
   for (PetscInt begin = 0, end; begin < result->count; begin = end) {
@@ -146,10 +184,9 @@ PetscErrorCode BJDResultOfDampedModes(BJDQuadratic *quadratic, const BJDSettings
     end += pairs[end - 1].sign > 0;
     const BJDBlock x = BJDColumns(modes, begin, end);
     PetscCall(Convert(quadratic, columns, pairs + begin, x));
-    PetscCall(Test(quadratic, settings, x, pairs + begin, &result->shortfall));
+    PetscCall(TestAndPolish(quadratic, settings, x, pairs + begin));
   }
   PetscCall(BJDBlockDestroy(&result->vectors));
   result->vectors = modes;
-  result->converged = result->shortfall <= 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

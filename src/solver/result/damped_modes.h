@@ -6,7 +6,8 @@
 #include "solver/result/result.h"
 
 /* The result, whose pairs are those of T with these columns, becomes that of the damped problem.
-   Its `zero` then marks each value that the errors leave no digit, which the caller must judge. */
+   Its `zero` then marks each value that the errors leave no digit. The caller must judge those, and
+   whether the result as a whole has converged. */
 PetscErrorCode BJDResultOfDampedModes(BJDQuadratic *quadratic, const BJDSettings *settings,
                                       BJDBlock columns, BJDResult *result);
 

@@ -221,6 +221,12 @@ static PetscErrorCode Conclude(BJDSolver *solver)
     PetscCall(BJDResultCompute(&solver->search.basis, &solver->policy.goal, &(BJDSurroundings){0},
                                PETSC_TRUE, &outcome->result));
   PetscCall(RejectBlurredValues(solver));
+  if (solver->probe.rings.count && solver->probe.rings.finite < solver->policy.goal.radius)
+    PetscCall(
+        BJDNote(&solver->resources->warnings,
+                "Eigenvalues beyond %.1e in modulus were not looked for: rounding errors bring "
+                "the infinite ones of the constraints that near.",
+                solver->probe.rings.finite * solver->problem->unit));
   /* A search that has turned to the low end leaves a cluster on the target in ascending order. */
   if (solver->turnedToLowEnd)
     BJDResultSort(&outcome->result, BJDDistance,
