@@ -43,6 +43,7 @@ library_files += \
   src/block/neighbours.h \
   src/block/operator.c \
   src/block/operator.h \
+  src/block/operator_step.c \
   src/block/orthonormalize.c \
   src/block/panel_list.c \
   src/block/panel_list.h \

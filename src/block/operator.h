@@ -77,6 +77,8 @@ PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, voi
 /* For a solve, which may be too short to pay for a copy of the matrix. op may be NULL. */
 void BJDOperatorWant(BJDOperator *op, BJDStorage storage);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
+/* Turns a failure of this rank's kernels, mostly a lack of memory, into an error on all ranks. */
+PetscErrorCode BJDCheckStorage(BJDSpace *space, int status);
 PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step);
 /* Like the model, where a step reads it fastest as x. For the vectors of a recurrence. */
 PetscErrorCode BJDOperatorCreateOperand(const BJDOperator *op, BJDBlock model, BJDBlock *x);
