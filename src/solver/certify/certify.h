@@ -71,7 +71,7 @@ typedef enum {
   BJD_BOUND_UNFIT,    /* it has shown nothing, and left the search as it was */
   BJD_BOUND_SEEDED,   /* what has not shrunk is now the active space */
   BJD_BOUND_SUSPECT,  /* the same, and only a tie would explain it */
-  BJD_BOUND_GIVES_UP, /* and no search would see more than it has */
+  BJD_BOUND_GIVES_UP, /* it has shown nothing, and no search would see more */
   BJD_BOUND_HOLDS
 } BJDBoundOutcome;
 

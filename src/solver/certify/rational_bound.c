@@ -1,6 +1,6 @@
 /* The probe of a non-Hermitian problem near a target, by a power R of radius / (value - shift) for
-   a circle that holds all wanted values. For a missed value with the unit left eigenvector w, |w^H
-   Z| <= |R Z|, so random vectors Z that R shrinks enough rule it out. Unlike Ritz values, that
+   a circle that holds all wanted values. A missed value with the unit left eigenvector w has
+   |w^H Z| <= |R Z|, so random vectors Z that R shrinks enough rule it out. Unlike Ritz values, that
    holds for any departure from normality. What does not shrink is rich in the missed vectors. */
 #include "solver/certify/certify.h"
 
