@@ -129,7 +129,8 @@ def test_lowest_modes(bjd, files, name, ranks):
 
 @pytest.mark.parametrize(
     ("elements", "of_stiffness", "count"),
-    [(40, 0.026, 4), (150, 0.026, 4), (80, 0.0055, 4), (150, 0.0055, 10)],
+    [(40, 0.026, 4), (40, 0.026, 10), (150, 0.026, 4)]
+    + [(elements, 0.0055, count) for elements in (80, 150) for count in (4, 10)],
 )
 def test_damping_as_stiff_as_a_fine_beam(bjd, files, elements, of_stiffness, count):
     matrices = rayleigh(fe.beam(elements), 0.03, of_stiffness)
