@@ -20,15 +20,20 @@ def test_any_one_sided_component(bjd, component, model):
     assert result.values == pytest.approx(bjd.solve(*arguments).values)
 
 
-def test_runs_without_a_launcher_share_no_folder(bjd, tmp_path, monkeypatch):
-    """A file in the place of Open MPI's common folder stands for another run that removes it."""
+@pytest.mark.parametrize(
+    "variable", ["TMPDIR", "OMPI_MCA_orte_tmpdir_base", "OMPI_MCA_orte_top_session_dir"]
+)
+def test_runs_without_a_launcher_share_no_folder(bjd, tmp_path, monkeypatch, variable):
+    """Files in the place of Open MPI's common folders stand for another run that removes them."""
     monkeypatch.delenv("OMPI_MCA_orte_top_session_dir", raising=False)
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    common = scratch / f"ompi.{os.uname().nodename.partition('.')[0]}.{os.geteuid()}"
-    common.touch()
-    bjd.solve("-model", "laplace3d:4", env={"TMPDIR": str(scratch)})
-    assert list(scratch.iterdir()) == [common]
+    host = os.uname().nodename.partition(".")[0]
+    common = {scratch / f"ompi.{host}.{os.geteuid()}", scratch / "jf.0"}
+    for path in common:
+        path.touch()
+    bjd.solve("-model", "laplace3d:4", env={variable: str(scratch)})
+    assert set(scratch.iterdir()) == common
 
 
 def test_little_address_space_gives_an_answer_or_a_sentence(bjd):
