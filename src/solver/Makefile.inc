@@ -102,6 +102,8 @@ library_files += \
   src/solver/problem/singular.h \
   src/solver/problem/structure.c \
   src/solver/problem/structure.h \
+  src/solver/problem/tied_rows.c \
+  src/solver/problem/tied_rows.h \
   src/solver/problem/ties.c \
   src/solver/problem/weak_rows.c \
   src/solver/problem/weak_rows.h \

@@ -3,29 +3,7 @@
    (T^H A T, T^H B T), in which one unknown of a tie leads and the others only measure the distance
    from it. The large entries then multiply small numbers, and cancel just once, here, where twice
    the precision is used. The eigenvalues are the same for any regular T. */
-#include "block/sizes.h"
-#include "solver/problem/problem.h"
-
-enum { TIE_SAMPLES = 256 };                                /* trial */
-enum { LARGEST_CLUSTER = 400, MOST_LARGE_ROWS = 1000000 }; /* limit */
-
-/* A tied row of T = I + N without its own 1, unless it leads: sum of weight x_leader. */
-typedef struct {
-  PetscInt count, *leaders;
-  PetscScalar *weights;
-  PetscBool leads;
-} Tie;
-
-/* The large rows of A, in full on every rank. */
-typedef struct {
-  PetscInt count;
-  const PetscInt *numbers; /* ascending */
-  Mat among;               /* their entries in each other's columns */
-  PetscBool all;           /* no small rows are left to show what is ordinary */
-  PetscBool hermitian;
-  Tie *ties;
-  BJDArena arena;
-} LargeRows;
+#include "solver/problem/tied_rows.h"
 
 /* Entries of a matrix, in any order and on any rank; equal places add up. */
 typedef struct {
@@ -63,137 +41,15 @@ static PetscErrorCode Assemble(const BJDSpace *space, Triplets *list, Mat *matri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindTie(const LargeRows *large, PetscInt row, const Tie **tie)
+static PetscErrorCode FindTie(const BJDLargeRows *large, PetscInt row, const BJDTie **tie)
 {
-  static const Tie none = {0};
+  static const BJDTie none = {0};
   PetscInt place;
 
   PetscFunctionBegin;
   *tie = &none;
   PetscCall(PetscFindInt(row, large->count, large->numbers, &place));
   if (place >= 0) *tie = &large->ties[place];
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Gauss-Jordan elimination with the largest pivots first. The rows whose diagonal cancels lead, and
-   their columns end as minus the weights with which the others follow. */
-static void Eliminate(BJDDense G, const PetscReal diagonal[], PetscBool follows[])
-{
-  for (PetscInt pivot;; follows[pivot] = PETSC_TRUE) {
-    PetscReal largest = 0;
-    pivot = -1;
-    for (PetscInt i = 0; i < G.rows; i++) {
-      const PetscReal size = PetscAbsScalar(BJD_AT(G, i, i));
-      if (!follows[i] && tieRatio * size > diagonal[i] && size > largest) largest = size, pivot = i;
-    }
-    if (pivot < 0) return;
-    for (PetscInt j = 0; j < G.rows; j++) {
-      if (follows[j] || j == pivot || BJD_AT(G, pivot, j) == 0) continue;
-      const PetscScalar factor = BJD_AT(G, pivot, j) / BJD_AT(G, pivot, pivot);
-      for (PetscInt i = 0; i < G.rows; i++) BJD_AT(G, i, j) -= factor * BJD_AT(G, i, pivot);
-      BJD_AT(G, pivot, j) = factor;
-    }
-  }
-}
-
-static PetscErrorCode Follow(LargeRows *large, PetscInt row, PetscInt room, PetscInt leader,
-                             PetscScalar weight)
-{
-  Tie *tie = &large->ties[row];
-
-  PetscFunctionBegin;
-  if (!tie->count) PetscCall(BJDArenaArray(&large->arena, room, &tie->leaders));
-  if (!tie->count) PetscCall(BJDArenaArray(&large->arena, room, &tie->weights));
-  tie->leaders[tie->count] = large->numbers[leader];
-  tie->weights[tie->count++] = weight;
-  tie->leads = row == leader;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Finds the ties of a cluster, whose rows are sorted. One that is too large for the elimination is
-   tied only if it moves as one, like an inclusion in a diffusion problem. Large entries without
-   mirrors of their size are no ties. */
-static PetscErrorCode TieCluster(LargeRows *large, PetscInt size, const PetscInt rows[],
-                                 const PetscReal diagonal[], BJDArena *arena)
-{
-  const PetscInt order = size <= LARGEST_CLUSTER ? size : 0;
-  PetscBool *follows, asOne = !order && !large->all, mirrored = PETSC_TRUE;
-  PetscInt leaders = 0;
-  PetscReal *own;
-  BJDDense G;
-
-  PetscFunctionBegin;
-  PetscCall(BJDDenseCreate(arena, order, order, &G));
-  PetscCall(BJDArenaArray(arena, size, &own));
-  PetscCall(BJDArenaArray(arena, size, &follows));
-  for (PetscInt i = 0, length, j; i < size; i++) {
-    const PetscInt *columns;
-    const PetscScalar *values;
-    PetscScalar sum = 0, mirror;
-    own[i] = diagonal[rows[i]];
-    PetscCall(MatGetRow(large->among, rows[i], &length, &columns, &values));
-    for (PetscInt k = 0; k < length; k++) {
-      PetscCall(PetscFindInt(columns[k], size, rows, &j));
-      if (j >= 0) sum += values[k];
-      if (j >= 0 && order) BJD_AT(G, i, j) = values[k];
-      if (j < 0 || large->hermitian) continue;
-      PetscCall(MatGetValue(large->among, rows[j], rows[i], &mirror));
-      if (tieRatio * fabs(PetscAbsScalar(mirror) - PetscAbsScalar(values[k])) > own[i])
-        mirrored = PETSC_FALSE;
-    }
-    PetscCall(MatRestoreRow(large->among, rows[i], &length, &columns, &values));
-    if (tieRatio * PetscAbsScalar(sum) > own[i]) asOne = PETSC_FALSE;
-  }
-  if (!mirrored) PetscFunctionReturn(PETSC_SUCCESS);
-  for (PetscInt i = 0; asOne && i < size; i++) PetscCall(Follow(large, rows[i], 1, rows[0], 1));
-  Eliminate(G, own, follows);
-  for (PetscInt j = 0; j < order; j++) leaders += !follows[j];
-  for (PetscInt j = 0; j < order && leaders < order; j++)
-    for (PetscInt i = 0; i < order && !follows[j]; i++) {
-      const PetscScalar weight = follows[i] ? -BJD_AT(G, i, j) : i == j;
-      /* Only an indefinite cluster has large weights, which would make T nearly singular. */
-      if (weight != 0 && PetscAbsScalar(weight) < tieRatio)
-        PetscCall(Follow(large, rows[i], leaders, rows[j], weight));
-    }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A cluster hangs together by entries that are not small beside the diagonals of their rows. It
-   matters if one of those is above `stiff`. */
-static PetscErrorCode FindTies(LargeRows *large, PetscReal stiff, BJDArena *arena)
-{
-  PetscScalar *entries;
-  PetscReal *diagonal;
-  PetscBool *seen;
-  PetscInt *rows;
-
-  PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&large->arena, large->count, &large->ties));
-  PetscCall(PetscCalloc4(large->count, &entries, large->count, &diagonal, large->count, &seen,
-                         large->count, &rows));
-  PetscCall(BJDMatGetRowData(large->among, entries, diagonal));
-  for (PetscInt i = 0; i < large->count; i++) diagonal[i] = PetscAbsScalar(entries[i]);
-  for (PetscInt seed = 0; seed < large->count; seed++) {
-    if (seen[seed] || diagonal[seed] <= stiff) continue;
-    const BJDArena mark = *arena;
-    PetscInt size = 1;
-    seen[rows[0] = seed] = PETSC_TRUE;
-    for (PetscInt i = 0, length; i < size; i++) {
-      const PetscInt *columns;
-      const PetscScalar *values;
-      PetscCall(MatGetRow(large->among, rows[i], &length, &columns, &values));
-      for (PetscInt k = 0; k < length; k++)
-        if (!seen[columns[k]] && tieRatio * PetscAbsScalar(values[k]) >
-                                     PetscMax(diagonal[rows[i]], diagonal[columns[k]]))
-          seen[rows[size++] = columns[k]] = PETSC_TRUE;
-      PetscCall(MatRestoreRow(large->among, rows[i], &length, &columns, &values));
-    }
-    PetscCall(PetscSortInt(size, rows));
-    if (!large->all || size < large->count)
-      PetscCall(TieCluster(large, size, rows, diagonal, arena));
-    PetscCall(BJDArenaRewind(arena, mark));
-  }
-  PetscCall(PetscFree4(entries, diagonal, seen, rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -215,13 +71,13 @@ typedef struct {
 } Sum;
 
 /* Adds one row's share of H(M), where T^H M T = H(M) + H(M^H)^H. sums has room for all leaders. */
-static PetscErrorCode TransformRow(const LargeRows *large, Mat M, PetscInt row, Sum sums[],
+static PetscErrorCode TransformRow(const BJDLargeRows *large, Mat M, PetscInt row, Sum sums[],
                                    Triplets *H)
 {
   const PetscScalar *values;
   const PetscInt *columns;
   PetscInt length, used = 0;
-  const Tie *own, *tie;
+  const BJDTie *own, *tie;
 
   PetscFunctionBegin;
   PetscCall(FindTie(large, row, &own));
@@ -252,7 +108,8 @@ static PetscErrorCode TransformRow(const LargeRows *large, Mat M, PetscInt row, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TransformHalf(const BJDSpace *space, const LargeRows *large, Mat M, Mat *half)
+static PetscErrorCode TransformHalf(const BJDSpace *space, const BJDLargeRows *large, Mat M,
+                                    Mat *half)
 {
   Triplets H = {0};
   Sum *sums;
@@ -267,7 +124,8 @@ static PetscErrorCode TransformHalf(const BJDSpace *space, const LargeRows *larg
 }
 
 /* T^H M T, exactly Hermitian if M is. */
-static PetscErrorCode Transform(const BJDSpace *space, const LargeRows *large, Mat M, Mat *result)
+static PetscErrorCode Transform(const BJDSpace *space, const BJDLargeRows *large, Mat M,
+                                Mat *result)
 {
   Mat adjoint, other = NULL;
 
@@ -325,7 +183,7 @@ static PetscErrorCode Destroy(BJDProblem *link)
 }
 
 static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
-                             const LargeRows *large, Mat hostA)
+                             const BJDLargeRows *large, Mat hostA)
 {
   static const BJDMap map = {.enter = Enter,
                              .leave = Leave,
@@ -338,7 +196,7 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   Triplets list = {0};
   Mat matrix, A, B;
   BJDOperator *N;
-  const Tie *tie;
+  const BJDTie *tie;
 
   PetscFunctionBegin;
   for (PetscInt row = space->firstRow; row < space->firstRow + space->rows; row++) {
@@ -363,36 +221,6 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows whose sums exceed a level, of all ranks. One that is as large in B is only in other
- * units. */
-static PetscErrorCode ListRowsAbove(const BJDProblem *problem, PetscReal level, IS *all)
-{
-  const BJDSpace *space = problem->space;
-  const BJDOperator *B = problem->B;
-  PetscInt *numbers, count = 0;
-  PetscScalar *diagonal;
-  double *sums, *ratios, low = 0;
-  IS own;
-
-  PetscFunctionBegin;
-  PetscCall(PetscCalloc4(space->rows, &diagonal, space->rows, &sums, space->rows, &ratios,
-                         space->rows, &numbers));
-  PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, sums));
-  if (B && B->profile.norm > unevenUnits * B->profile.smallestSum) {
-    PetscCall(BJDMatGetRowData(B->aij, diagonal, ratios));
-    for (PetscInt i = 0; i < space->rows; i++) ratios[i] = ratios[i] > 0 ? sums[i] / ratios[i] : 0;
-    PetscCall(BJDQuantile(space->context, space->rows, ratios, lowShare, &low));
-  }
-  for (PetscInt i = 0; i < space->rows; i++)
-    if (sums[i] > level && (ratios[i] == 0 || ratios[i] > stiffGap / tieRatio * low))
-      numbers[count++] = space->firstRow + i;
-  PetscCall(ISCreateGeneral(space->context->comm, count, numbers, PETSC_COPY_VALUES, &own));
-  PetscCall(ISAllGather(own, all));
-  PetscCall(ISDestroy(&own));
-  PetscCall(PetscFree4(diagonal, sums, ratios, numbers));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Whether the ties' own large eigenvalues are not the wanted ones. */
 static PetscBool WantsSmallValues(const BJDProblem *problem)
 {
@@ -404,40 +232,19 @@ static PetscBool WantsSmallValues(const BJDProblem *problem)
 
 PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings)
 {
-  const BJDOperator *A = (*problem)->A;
-  PetscBool tied = PETSC_FALSE;
-  LargeRows large = {.hermitian = (*problem)->hermitian};
-  PetscReal ordinary = A->profile.smallestSum;
-  Mat host = NULL, *gathered;
-  IS rows;
+  BJDLargeRows large;
+  Mat host;
 
   PetscFunctionBegin;
   if (!BJDProblemMayChangeBasis(*problem, settings) || !WantsSmallValues(*problem) ||
       settings->inner == BJD_INNER_CHEBYSHEV || (*problem)->assembled)
     PetscFunctionReturn(PETSC_SUCCESS);
-  if (A->profile.norm > stiffGap * ordinary) PetscCall(BJDOrdinaryRowSum(A, &ordinary));
-  large.all = A->profile.norm <= stiffGap * ordinary;
-  /* Where it costs little, the clusters tell whether the faintest entries are rounding errors. */
-  if (large.all)
-    PetscCall(BJDHiddenEntries(A, TIE_SAMPLES, BJDOperatorAnalysisSeconds(A) <= negligibleSeconds,
-                               &ordinary));
-  if (ordinary == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscReal stiff = stiffGap * ordinary / A->scale;
-  PetscCall(ListRowsAbove(*problem, stiff / tieRatio, &rows));
-  PetscCall(ISGetLocalSize(rows, &large.count));
-  if (large.count > MOST_LARGE_ROWS) PetscFunctionReturn(ISDestroy(&rows));
-  PetscCall(ISGetIndices(rows, &large.numbers));
-  PetscCall(MatCreateSubMatrices(A->aij, 1, &rows, &rows, MAT_INITIAL_MATRIX, &gathered));
-  large.among = *gathered;
-  PetscCall(FindTies(&large, stiff, &(*problem)->context->arena));
-  PetscCall(MatDestroySubMatrices(1, &gathered));
-  for (PetscInt i = 0; i < large.count; i++)
-    if (large.ties[i].count && !large.ties[i].leads) tied = PETSC_TRUE;
-  if (tied) PetscCall(BJDCombinationAssemble((BJDCombination){.A = A->aij, .ofA = 1}, &host));
-  if (tied) PetscCall(Extend(problem, settings, &large, host));
-  PetscCall(MatDestroy(&host));
+  PetscCall(BJDFindTiedRows(*problem, &large));
+  if (large.followers) {
+    PetscCall(BJDCombinationAssemble((BJDCombination){.A = (*problem)->A->aij, .ofA = 1}, &host));
+    PetscCall(Extend(problem, settings, &large, host));
+    PetscCall(MatDestroy(&host));
+  }
   PetscCall(BJDArenaRewind(&large.arena, NULL));
-  PetscCall(ISRestoreIndices(rows, &large.numbers));
-  PetscCall(ISDestroy(&rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
