@@ -51,7 +51,9 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    vector; close values beside heavy rows; sensitive copies in odd units; heavy rows with other
    units than their columns; tiny negative masses in rotated rows; masses just above none; a Schur
    vector on heavier rows than its eigenvector; fixed rows that hide a similarity's harm; copies
-   that few digits split; both ends that meet in a null space, or whose shells change scale. */
+   that few digits split; both ends that meet in a null space, or whose shells change scale; copies
+   of a penalty's value; a zero on a heavy mass; many penalties beside massless rows; a defective
+   zero with few digits; ties in odd units; one side that holds most finite values. */
 static const PetscInt disguisedSeeds[] = {900036,
                                           900267,
                                           940080,
@@ -76,6 +78,14 @@ static const PetscInt disguisedSeeds[] = {900036,
                                           720080,
                                           PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
                                           9001981,
+                                          810464,
+                                          813736,
+                                          818988,
+                                          3813438,
+                                          7811843,
+                                          7810270,
+                                          816490,
+                                          10813432,
                                           PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
                                           PetscDefined(USE_COMPLEX) ? 761590 : 9729802,
                                           PetscDefined(USE_COMPLEX) ? 780929 : 785640};

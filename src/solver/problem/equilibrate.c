@@ -111,10 +111,10 @@ static PetscReal WantedSize(const BJDProblem *problem)
   return towardsZero ? 0 : INFINITY;
 }
 
-/* From the ratios of A to B in each row: what A is divided by on rows with mass, and on the others.
- */
-static PetscErrorCode FindDivisors(const BJDProblem *problem, const double ratios[],
-                                   double *withMass, double *without)
+/* From the ratios of A to B in each row, which it uses up: what A is divided by on rows with mass,
+   and on the others. */
+static PetscErrorCode FindDivisors(const BJDProblem *problem, double ratios[], double *withMass,
+                                   double *without)
 {
   double low, high;
 
@@ -126,6 +126,12 @@ static PetscErrorCode FindDivisors(const BJDProblem *problem, const double ratio
   /* Schur forms lose the other values beside huge rows of A, so a general pencil keeps its tiny
      masses. */
   *withMass = isinf(wanted) && !problem->hermitian ? high : fmax(low, wanted);
+  /* Many penalties must not make the rows without mass as large as theirs. */
+  if (high > PetscSqr(stiffGap) * low) {
+    for (PetscInt i = 0; i < problem->space->rows; i++)
+      if (ratios[i] > PetscSqr(stiffGap) * low) ratios[i] = 0;
+    PetscCall(BJDQuantile(problem->context, problem->space->rows, ratios, 1 - lowShare, &high));
+  }
   *without = fmin(*withMass, high);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -117,6 +117,7 @@ PetscErrorCode BJDLinkEliminateRows(BJDProblem *link, const BJDSettings *setting
   PetscFunctionBegin;
   if (!link->eliminated.finite) link->eliminated.value = value;
   link->eliminated.rows += count;
+  link->eliminated.valueless += count;
   link->eliminated.finite += count;
   PetscCall(BJDLinkMaskRows(link, mask));
   PetscCall(PetscMalloc2(rows, &a, rows, &b));

@@ -212,7 +212,8 @@ static PetscErrorCode Build(BJDProblem *link, const BJDSettings *settings, BJDEl
   PetscCall(ListPairs(parent, rows, &own, penalties));
   if (link->eliminated.finite) own.value = link->eliminated.value;
   own.rows += link->eliminated.rows, own.finite += link->eliminated.finite;
-  own.fixed = link->eliminated.fixed, own.mask = link->eliminated.mask;
+  own.fixed = link->eliminated.fixed, own.valueless = link->eliminated.valueless;
+  own.mask = link->eliminated.mask;
   link->eliminated = own;
   for (PetscInt i = 0; i < link->space->rows; i++) {
     rows->sumsA[i] = rows->mask[i] > 0 ? 0 : -1 / PetscRealPart(rows->a[i]);

@@ -35,9 +35,10 @@ typedef struct {
 /* Rows that a map has eliminated, and that the search keeps out of. */
 typedef struct {
   PetscInt rows;
-  double *mask;    /* 0 there and else 1 */
-  PetscInt fixed;  /* so many of them are the user's fixed unknowns, and have no eigenvalue */
-  PetscInt finite; /* so many of them have the eigenvalue `value`, which an inertia counts */
+  double *mask;       /* 0 there and else 1 */
+  PetscInt valueless; /* so many of them have no eigenvalue in the user's problem */
+  PetscInt fixed;     /* so many of those are its fixed unknowns */
+  PetscInt finite;    /* so many of them have the eigenvalue `value`, which an inertia counts */
   PetscReal value;
   PetscInt returned; /* wanted pairs that the map adds on the way back */
   PetscBool suffice; /* they fill the request, and the one pair that is searched for is dropped */
@@ -207,6 +208,8 @@ PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *setti
 /* refine_vectors.c, for tested pairs of the root: inverse iteration for those that have failed, if
    a factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list);
+/* Takes the value that minimizes the residual of the one column x, if it lies within the margin. */
+PetscErrorCode BJDFitValue(const BJDProblem *problem, BJDBlock x, PetscReal margin, BJDPair *pair);
 /* Inverse iteration and a new value for each simple pair that owes its pass to an inherited level
    far above its own. */
 PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, PetscBool *changed);

@@ -48,31 +48,42 @@ PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJD
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDFitValue(const BJDProblem *problem, BJDBlock x, PetscReal margin, BJDPair *pair)
+{
+  BJDBlock images[2];
+  BJDComplex dots[2];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(BJDBlockCreateLike(x, &images[k]));
+    PetscCall(BJDOperatorApply(k ? problem->B : problem->A, x, images[k]));
+  }
+  PetscCall(BJDBlockDots(2, images, images[1], dots));
+  const BJDComplex quotient = conj(dots[0]) / dots[1];
+  if (cabs(quotient - pair->value) <= margin) pair->value = quotient;
+  for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&images[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A Schur vector is orthogonal to those before it, so it may lie on far heavier rows than its
    eigenvector, whose value then has only the Schur vector's digits. */
 PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, PetscBool *changed)
 {
-  BJDBlock images[2];
+  BJDBlock Bx;
 
   PetscFunctionBegin;
   for (PetscInt j = 0; j < list.vectors.width && problem->B; j++) {
     const BJDBlock x = BJDColumns(list.vectors, j, j + 1);
     BJDPair *pair = &list.pairs[j], own = *pair;
-    BJDComplex dots[2];
     if (pair->part || pair->tolerance > pair->rounding || HasCopy(list, j)) continue;
-    for (int k = 0; k < 2; k++) PetscCall(BJDBlockCreateLike(x, &images[k]));
-    PetscCall(BJDOperatorApply(problem->B, x, images[1]));
-    PetscCall(BJDMeasureColumns(problem, x, images[1], PETSC_FALSE, &own, &(PetscReal){0}));
-    if (own.residual > repairableShortfall * own.tolerance) {
-      PetscCall(BJDRecomputeVectors(problem, PETSC_FALSE, (BJDPairList){&own, x}));
-      for (int k = 0; k < 2; k++)
-        PetscCall(BJDOperatorApply(k ? problem->B : problem->A, x, images[k]));
-      PetscCall(BJDBlockDots(2, images, images[1], dots));
-      const BJDComplex quotient = conj(dots[0]) / dots[1];
-      if (cabs(quotient - pair->value) <= BJDResolution(pair)) pair->value = quotient;
-      *changed = PETSC_TRUE;
-    }
-    for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&images[k]));
+    PetscCall(BJDBlockCreateLike(x, &Bx));
+    PetscCall(BJDOperatorApply(problem->B, x, Bx));
+    PetscCall(BJDMeasureColumns(problem, x, Bx, PETSC_FALSE, &own, &(PetscReal){0}));
+    PetscCall(BJDBlockDestroy(&Bx));
+    if (own.residual <= repairableShortfall * own.tolerance) continue;
+    PetscCall(BJDRecomputeVectors(problem, PETSC_FALSE, (BJDPairList){&own, x}));
+    PetscCall(BJDFitValue(problem, x, BJDResolution(pair), pair));
+    *changed = PETSC_TRUE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,8 +113,17 @@ static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, Petsc
   PetscCall(BJDBlockCreateLike(Bx, &r));
   for (PetscInt j = 0; j < list.vectors.width; j += parts) {
     const BJDBlock x = BJDColumns(list.vectors, j, j + parts);
+    BJDPair own[] = {list.pairs[j], list.pairs[j + parts - 1]};
     PetscReal norms[2];
     PetscCall(BJDOperatorApply(root->B, x, Bx));
+    /* Entries with few digits split a multiple value by more than rounding would, but only those
+       that the vector meets. */
+    if (BJDNullLevel(root) > zeroMass) {
+      PetscCall(BJDMeasureColumns(root, x, Bx, PETSC_TRUE, own, norms));
+      for (PetscInt k = j; k < j + parts; k++)
+        BJDInheritRounding(root, own->rounding * BJDNullLevel(root) / roundingFactor,
+                           &list.pairs[k]);
+    }
     PetscCall(BJDTrueResiduals(root, x, Bx, &list.pairs[j], r));
     PetscCall(BJDJointNorms(r, &list.pairs[j], norms));
     list.pairs[j].residual = 2 * norms[0]; /* a margin for the final test */
@@ -168,10 +188,54 @@ static PetscErrorCode OrthonormalizeAsGiven(const BJDProblem *link, BJDPairList 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Gather(BJDBlock x, PetscInt count, const PetscInt columns[], BJDBlock *copy)
+{
+  PetscCall(BJDBlockCreate(x.space, count, PETSC_FALSE, copy));
+  for (PetscInt k = 0; k < count; k++)
+    PetscCall(BJDBlockCopy(BJDColumns(x, columns[k], columns[k] + 1), BJDColumns(*copy, k, k + 1)));
+  return PETSC_SUCCESS;
+}
+
+/* Sorts the columns as Gram-Schmidt with pivoting would take them in the user's units. No vector
+   then gets more than one of those before it, so they stay independent in the link's units too. */
+static PetscErrorCode OrderByPivots(const BJDProblem *link, BJDPairList list, PetscInt parts,
+                                    PetscInt count, PetscInt columns[])
+{
+  PetscInt *given;
+  PetscBool *taken;
+  BJDBlock copy;
+
+  PetscFunctionBegin;
+  PetscCall(BJDArenaArray(&link->context->arena, count, &given));
+  PetscCall(BJDArenaArray(&link->context->arena, count, &taken));
+  PetscCall(PetscArraycpy(given, columns, count));
+  PetscCall(Gather(list.vectors, count, given, &copy));
+  PetscCall(BJDProblemLeave(link, copy));
+  for (PetscInt j = 0; j < count; j += parts) {
+    PetscReal longest = -1, norms[2];
+    PetscInt pivot = 0;
+    for (PetscInt k = 0; k < count; k += parts) {
+      if (taken[k]) continue;
+      PetscCall(BJDJointNorms(BJDColumns(copy, k, k + parts), &list.pairs[given[k]], norms));
+      if (!(norms[0] <= longest)) longest = norms[0], pivot = k;
+    }
+    taken[pivot] = PETSC_TRUE;
+    PetscCall(PetscArraycpy(columns + j, given + pivot, parts));
+    if (!(longest > 0)) continue;
+    const BJDBlock q = BJDColumns(copy, pivot, pivot + parts);
+    PetscCall(BJDBlockScale(q, (BJDComplex[]){1 / longest, 1 / longest}, q));
+    for (PetscInt k = 0; k < count; k += parts)
+      for (int pass = 0; pass < 2 && !taken[k]; pass++)
+        PetscCall(ProjectOut(q, BJDColumns(copy, k, k + parts)));
+  }
+  PetscCall(BJDBlockDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A wide similarity or change of units makes the vectors of a multiple value nearly parallel.
    Orthonormal ones replace them if they pass the test, as they do not for a defective value. */
 static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscInt count,
-                               const PetscInt columns[], PetscBool *changed)
+                               PetscInt columns[], PetscBool *changed)
 {
   const PetscInt parts = list.pairs[columns[0]].part ? 2 : 1;
   PetscBool passed = PETSC_FALSE;
@@ -180,18 +244,9 @@ static PetscErrorCode Separate(const BJDProblem *root, BJDPairList list, PetscIn
 
   PetscFunctionBegin;
   PetscCall(BJDArenaArray(&root->context->arena, count, &trial.pairs));
-  PetscCall(BJDBlockCreate(root->space, count, PETSC_FALSE, &trial.vectors));
-  for (PetscInt k = 0; k < count; k++) {
-    trial.pairs[k] = list.pairs[columns[k]];
-    /* Entries with few digits split a multiple value by more than rounding would. */
-    BJDInheritRounding(root,
-                       trial.pairs[k].rounding * (BJDNullLevel(root) > zeroMass
-                                                      ? BJDNullLevel(root) / roundingFactor
-                                                      : 1),
-                       &trial.pairs[k]);
-    PetscCall(BJDBlockCopy(BJDColumns(list.vectors, columns[k], columns[k] + 1),
-                           BJDColumns(trial.vectors, k, k + 1)));
-  }
+  if (root->units) PetscCall(OrderByPivots(root, list, parts, count, columns));
+  PetscCall(Gather(list.vectors, count, columns, &trial.vectors));
+  for (PetscInt k = 0; k < count; k++) trial.pairs[k] = list.pairs[columns[k]];
   PetscCall(OrthonormalizeAsGiven(root, trial, parts, &angle));
   const PetscBool parallel = angle <= 2 * parallelAngle;
   if (parallel) PetscCall(TestCopies(root, trial, parts, &passed));

@@ -283,6 +283,20 @@ static PetscErrorCode TestOnAncestor(const BJDBasis *basis, const BJDProblem *li
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* On a heavy row of B, digits of a value matter that the search could not see, as those of a zero.
+ */
+static PetscErrorCode FitValues(const BJDProblem *problem, const BJDFound *found,
+                                const BJDEigenpair tested[], BJDPairList list, BJDResult *result)
+{
+  PetscFunctionBegin;
+  for (PetscInt j = 0; j < result->count; j++)
+    if (!result->pairs[j].converged && !list.pairs[j].part)
+      PetscCall(BJDFitValue(problem, BJDColumns(list.vectors, j, j + 1),
+                            tested[j].uncertainty / problem->unit, &list.pairs[j]));
+  PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Takes the result back along the chain, and tests it on the user's problem. */
 static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJDResult *result)
 {
@@ -317,12 +331,16 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
    * others. */
   const BJDProblem *first = problem->map->similar ? problem->parent : root;
   PetscCall(TestOnAncestor(basis, problem, first, &list, result));
-  if (converged && !result->converged && !root->hermitian && !result->rejection &&
-      !result->constrained &&
-      !(mayImprove &&
-        (result->shortfall < repairableShortfall || (problem->units && !first->units))))
-    PetscCall(Recover(first, &basis->found, list, result));
-  if (result->converged && problem->map->similar)
+  if (converged && !result->converged && !root->hermitian && problem->units &&
+      !problem->eliminated.returned)
+    PetscCall(FitValues(first, &basis->found, tested, list, result));
+  const PetscBool recovers = converged && !result->converged && !root->hermitian &&
+                             !result->rejection && !result->constrained &&
+                             !(mayImprove && (result->shortfall < repairableShortfall ||
+                                              (problem->units && !first->units)));
+  if (recovers) PetscCall(Recover(first, &basis->found, list, result));
+  /* Inverse iteration may have turned the vectors of a multiple value into one. */
+  if (result->converged && (problem->map->similar || recovers))
     PetscCall(SeparateCopies(first, &basis->found, list, result));
   converged = converged && result->converged;
   if (improvable < 0) improvable = result->improvable;
