@@ -104,6 +104,7 @@ PetscErrorCode BJDOperatorEnclose(BJDOperator *op, BJDBox *box);
 /* The estimated error in the Gram matrix of a basis, and how large it may get for a saved pass. */
 typedef struct {
   PetscReal loss, allowed;
+  PetscReal drift; /* the logarithm of what saved passes may have made of it */
 } BJDOrthogonality;
 
 /* orthonormalize.c: makes columns [fixed, width) of the block orthonormal to all before them, in

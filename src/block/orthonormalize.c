@@ -1,9 +1,13 @@
 /* Block orthonormalization by repeated Cholesky QR. One pass is one reduction and one update: the
    Gram matrix of the projected block follows from Pythagoras, T^H T - C^H C with C = V^H T. */
+#include "base/tuning.h"
 #include "block/operator.h"
 
 /* A squared sine below this is lost in the cancellation. */
 static const PetscReal unresolved = 1e-12;
+
+/* trial: the most that saved passes may have magnified a loss before a second pass measures it */
+static const PetscReal mostDrift = 100;
 
 typedef enum { SOUND, DOUBTED } Standing;
 
@@ -69,6 +73,16 @@ static PetscErrorCode Factor(BJDArena *arena, BJDDense gram, Standing standing[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One pass with the coefficients c turns the error E of the basis into [I, -c]^H E [I, -c]. Over a
+   long Arnoldi sequence that can compound to 1, though each c is short. A second pass ends that,
+   and its own coefficients, -E c, show how far it has come. */
+static void Track(BJDOrthogonality *orthogonality, PetscInt pass, PetscReal first, PetscReal own)
+{
+  if (!pass) orthogonality->drift += log1p(own * fmin(own, 1));
+  else if (pass == 1 && own <= fmax(orthogonality->allowed, roundingFactor) * fmax(first, 0.5))
+    orthogonality->drift = 0;
+}
+
 /* *known says that `image` holds B times the columns from `fixed` on. With nothing fixed, it takes
    the update of those columns, if the errors of that, eps sqrt(growth), are allowed. */
 static PetscErrorCode Repeat(BJDBlock *block, PetscInt fixed, BJDOperator *B, BJDBlock image,
@@ -78,7 +92,7 @@ static PetscErrorCode Repeat(BJDBlock *block, PetscInt fixed, BJDOperator *B, BJ
   const BJDArena mark = context->arena;
   const PetscReal before = PetscMax(orthogonality->loss, 4 * PETSC_MACHINE_EPSILON);
   const PetscReal allowed = PetscMax(orthogonality->allowed, before);
-  PetscReal loss = INFINITY, growth = 0, inheritance = 0;
+  PetscReal loss = INFINITY, growth = 0, inheritance = 0, first = 0;
   Standing *standing;
 
   PetscFunctionBegin;
@@ -93,6 +107,9 @@ static PetscErrorCode Repeat(BJDBlock *block, PetscInt fixed, BJDOperator *B, BJ
                "The operator, the preconditioner or a start vector gave NaN or infinity");
     PetscCall(Factor(&context->arena, gram, standing, &update, &growth, &inheritance));
     loss = PetscMax(PETSC_MACHINE_EPSILON * growth, before * inheritance);
+    if (!pass) first = inheritance;
+    Track(orthogonality, pass, first, inheritance);
+    if (!pass && fixed && orthogonality->drift > log(mostDrift)) loss = INFINITY;
     PetscCall(BJDBlockCombine(*block, update, BJDColumns(T, 0, update.columns)));
     *known = B && !fixed && PETSC_MACHINE_EPSILON * sqrt(growth) <= orthogonality->allowed;
     if (*known) PetscCall(BJDBlockCombine(BT, update, BJDColumns(BT, 0, update.columns)));
