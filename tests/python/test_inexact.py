@@ -103,6 +103,14 @@ def test_a_large_entry_hides_no_asymmetry(bjd):
         bjd.eigsh(A, 3, which="SA")
 
 
+@pytest.mark.parametrize("k", [1, 2])
+def test_a_slight_skew_part_that_moves_the_values_is_refused(bjd, k):
+    """It is 1e-5 of the rows, but turns two close values into a complex pair."""
+    A = sp.kron(sp.identity(2), chain(1000)) + sp.kron([[1e-6, 1e-5], [-1e-5, 0]], sp.identity(1000))
+    with pytest.raises(ValueError, match="skew part changes"):
+        bjd.eigsh(A, k, sigma=0)
+
+
 def piezoelectric_rod(n=150, h=2e-4, modulus=1.2e11, coupling=23.0, permittivity=1.3e-8):
     K = sp.kron([[modulus, coupling], [-coupling, permittivity]], chain(n) / h, "csc")
     known = (modulus + coupling**2 / permittivity) / (7600 * h**2) * chain_values(n)

@@ -23,6 +23,8 @@ ORDERS = {
     "BE": "both_ends",
 }
 SYNONYMS = {"LR": "LA", "SR": "SA"}  # which SciPy takes for a complex matrix
+# Of the largest value: a change that counts as none.
+SAME_VALUES = 1e-6
 MODES = ("normal", "buckling", "cayley")
 
 
@@ -42,16 +44,45 @@ def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
     return (wide + wide.conj().T) / 2
 
 
+def survives_asymmetry(request: Request, pairs: Pairs, **asked: Any) -> bool:
+    """Whether the values of the means are also those of the request's matrices.
+
+    A skew part changes them by its projection on their vectors, and by about the square of the
+    residuals that it leaves. If those are large, a solve as a general problem decides.
+    """
+    x, values = on_host(pairs.vectors), pairs.values
+    scale = abs(values).max(initial=0)
+    allowed = max(100 * request.tol, SAME_VALUES)
+    masses = request.times_mass(x)
+    residuals = apply(request.A, x) - masses * values
+    projected = np.linalg.eigvals(np.diag(values) + x.conj().T @ residuals)
+    shares = np.linalg.norm(residuals, axis=0) / np.linalg.norm(masses, axis=0)
+    if (shares > np.sqrt(allowed) * scale).any():
+        if asked.get("which") not in (None, *list(ORDERS.values())[:-1]):
+            return False
+        projected = request.find(len(pairs), problem="general", **asked).values[: len(pairs)]
+    if len(projected) < len(pairs):
+        return False
+    return bool((abs(np.sort(projected) - np.sort(values)) <= allowed * scale).all())
+
+
 def find(request: Request, count: int, **asked: Any) -> Pairs:
     """A matrix that is Hermitian but for its last digits gives way to its mean."""
-    for _ in range(2):
-        try:
-            return request.find(count, problem="hermitian", **asked)
-        except NotHermitian as error:
-            if not error.nearly:
-                raise
-            setattr(request, error.name, mean_with_adjoint(getattr(request, error.name)))
-    return request.find(count, problem="hermitian", **asked)
+    try:
+        return request.find(count, problem="hermitian", **asked)
+    except NotHermitian as error:
+        if not error.nearly:
+            raise
+        refusal = error
+    means = mean_with_adjoint(request.A), mean_with_adjoint(request.M)
+    pairs = request.find(count, means, problem="hermitian", **asked)
+    if not request.failure and not survives_asymmetry(request, pairs, **asked):
+        raise NotHermitian(
+            f"{refusal.name} is nearly Hermitian, but its skew part changes the wanted eigenvalues: "
+            "use eigs, or give its mean with its adjoint if that part is an error",
+            refusal.name,
+        ) from refusal
+    return pairs
 
 
 def orthonormal(pairs: Pairs, metric: Matrix | None, tol: float) -> Pairs:
