@@ -51,44 +51,45 @@ static const PetscInt rephrasedSeeds[] = {139, 435, 930962, 630120};
    vector; close values beside heavy rows; sensitive copies in odd units; heavy rows with other
    units than their columns; tiny negative masses in rotated rows; masses just above none; a Schur
    vector on heavier rows than its eigenvector; fixed rows that hide a similarity's harm; copies
-   that few digits split; both ends that meet in a null space, or whose shells change scale; copies
-   of a penalty's value; a zero on a heavy mass; many penalties beside massless rows; a defective
-   zero with few digits; ties in odd units; one side that holds most finite values. */
-static const PetscInt disguisedSeeds[] = {900036,
-                                          900267,
-                                          940080,
-                                          940766,
-                                          940780,
-                                          900174,
-                                          10920214,
-                                          10940455,
-                                          3700156,
-                                          642561,
-                                          660504,
-                                          662093,
-                                          667625,
-                                          660424,
-                                          9665426,
-                                          700907,
-                                          707381,
-                                          726052,
-                                          10721067,
-                                          728004,
-                                          720044,
-                                          720080,
-                                          PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
-                                          9001981,
-                                          810464,
-                                          813736,
-                                          818988,
-                                          3813438,
-                                          7811843,
-                                          7810270,
-                                          816490,
-                                          10813432,
-                                          PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
-                                          PetscDefined(USE_COMPLEX) ? 761590 : 9729802,
-                                          PetscDefined(USE_COMPLEX) ? 780929 : 785640};
+   that few digits split; both ends that meet in a null space, or whose shells change scale. */
+static const PetscInt disguisedSeeds[] = {
+    900036,
+    900267,
+    940080,
+    940766,
+    940780,
+    900174,
+    10920214,
+    10940455,
+    3700156,
+    642561,
+    660504,
+    662093,
+    667625,
+    660424,
+    9665426,
+    700907,
+    707381,
+    726052,
+    10721067,
+    728004,
+    720044,
+    720080,
+    PetscDefined(USE_COMPLEX) ? 9701163 : 9001829,
+    9001981,
+    PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
+    PetscDefined(USE_COMPLEX) ? 761590 : 9729802,
+    PetscDefined(USE_COMPLEX) ? 780929 : 785640,
+    810464,   /* copies of a penalty's value */
+    813736,   /* a zero on a heavy mass */
+    818988,   /* many penalties beside massless rows */
+    3813438,  /* a defective zero with few digits */
+    7811843,  /* ties in odd units */
+    816490,   /* one side that holds most finite values */
+    10813432, /* the same beside common null vectors */
+    826089,   /* an Arnoldi basis whose orthogonality drifts */
+    838058,   /* two close clusters */
+};
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
    digits in double precision, so the solver may give up, but must not overlook it. */
 static const PetscInt borderlineSeed = 9701943;

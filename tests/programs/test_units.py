@@ -119,6 +119,27 @@ def test_an_export_keeps_its_rigid_body_modes(bjd, pencil, digits):
     assert band.report["rigid_body"] == [True] * 6 + [False]
 
 
+def test_an_export_keeps_its_rigid_body_modes_in_other_units(bjd, pencil):
+    springs = np.random.default_rng(0).uniform(1e7, 2e7, (3, 199))
+    stretch = sp.diags([1.0, -1], [0, 1], (199, 200))
+    stiffness = exported(sp.block_diag([stretch.T @ sp.diags(k) @ stretch for k in springs]))
+    files = pencil(stiffness / 25.4, sp.identity(600) / 25.4)
+    report = bjd.solve(*files, "-frequencies", "-bjd_nev", 4).report
+    assert report["rigid_body"] == [True] * 3 + [False]
+
+
+@RANKS
+@pytest.mark.parametrize(("mass", "stiffness"), [(1e-26, 1), (1e-9, 10), (1e3, 1e9)])
+def test_a_first_order_form_in_si_units(bjd, pencil, mass, stiffness, ranks):
+    n, decay = 150, 1e-3 * np.sqrt(stiffness / mass)
+    unit = sp.identity(n)
+    a = sp.bmat([[None, unit], [-stiffness * chain(n), -2 * decay * mass * unit]])
+    files = pencil(a, sp.block_diag([unit, mass * unit]))
+    values = bjd.solve(*files, "-bjd_target", 0, "-bjd_tol", 1e-14, ranks=ranks).values
+    known = -decay + 1j * np.sqrt(chain_values(n)[:3] * stiffness / mass - decay**2)
+    np.testing.assert_allclose(values[::2], known, rtol=1e-10)
+
+
 def test_null_vectors_of_both_matrices_in_an_export(bjd, pencil):
     """Three unknowns more than the model has: they are combinations of the others."""
     model = fe.solid(3).supported()

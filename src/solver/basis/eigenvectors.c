@@ -2,6 +2,8 @@
 #include "block/lapack.h"
 #include "solver/basis/found.h"
 
+static const double nullSpaceGap = 10; /* trial: between the singular values in it and the next */
+
 static PetscErrorCode SchurForm(const BJDFound *found, const BJDProblem *problem, BJDDense *S,
                                 BJDDense *T)
 {
@@ -87,8 +89,19 @@ static PetscErrorCode Replace(BJDContext *context, const Eigensystem *e, PetscIn
   if (parts == 1) mean = BJDScalarFromComplex(mean);
   PetscCall(BJDDenseShift(&context->arena, e->S, e->T, mean, parts, &shifted));
   PetscCall(BJDDenseSingular(context, shifted, &singular, &right));
-  *done = singular[n - parts * count] <= 0.7 * tolerance;
-  basis = BJDDensePart(right, 0, n - parts * count, n, parts * count);
+  const PetscInt rank = n - parts * count;
+  /* Without a gap that space holds as much of close neighbours, which would then get it too. */
+  if (parts == 1 && rank && singular[rank - 1] < nullSpaceGap * singular[rank]) {
+    PetscReal *own;
+    BJDDense square;
+    PetscCall(BJDDenseCreate(&context->arena, n, n, &square));
+    BJDDenseCopy(basis, square);
+    PetscCall(BJDDenseSingular(context, square, &own, &(BJDDense){0}));
+    *done = own[count - 1] > PetscSqr(parallelAngle) * own[0];
+    if (*done) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  *done = singular[rank] <= 0.7 * tolerance;
+  basis = BJDDensePart(right, 0, rank, n, parts * count);
   if (parts == 2) (void)PickOrthonormal(basis, count);
   for (PetscInt k = 0; k < count && *done; k++) {
     e->values[members[k] + parts - 1] = conj(mean);

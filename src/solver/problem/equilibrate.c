@@ -12,6 +12,7 @@
 
 static const double widestUnits = 1e60;  /* derived: a product of four does not overflow */
 static const double settledSpread = 1.3; /* derived: a row that holds two columns has sqrt(2) */
+static const double schurLevel = 1e-13;  /* trial: the relative residual of an even pencil */
 enum { EQUILIBRATING_SWEEPS = 30, SETTLING_SWEEPS = 70 }; /* limit */
 
 enum { ROWS, COLUMNS };
@@ -136,6 +137,17 @@ static PetscErrorCode FindDivisors(const BJDProblem *problem, double ratios[], d
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Of A to B in a row and its column. A similarity, as between the positions and the velocities of a
+   first-order form, raises the one as it lowers the other, and leaves their geometric mean. */
+static double Ratio(const Scaling *s, PetscInt i)
+{
+  double ratios[2] = {0, 0};
+
+  for (int side = 0; side < s->sides; side++)
+    if (s->ofB[side].all[i] > 0) ratios[side] = s->ofA[side].all[i] / s->ofB[side].all[i];
+  return ratios[COLUMNS] > 0 ? sqrt(ratios[ROWS]) * sqrt(ratios[COLUMNS]) : ratios[ROWS];
+}
+
 /* Moves the scales half the way to even sizes. *spread <- the most that a size differed from the
    usual one, as a factor. */
 static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
@@ -147,8 +159,7 @@ static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionBegin;
   PetscCall(Sum(problem->B, s, s->ofB));
   if (withA) PetscCall(Sum(problem->A, s, s->ofA));
-  for (PetscInt i = 0; i < n; i++)
-    s->sizes[ROWS][i] = s->ofB[ROWS].all[i] > 0 ? s->ofA[ROWS].all[i] / s->ofB[ROWS].all[i] : 0;
+  for (PetscInt i = 0; i < n; i++) s->sizes[ROWS][i] = Ratio(s, i);
   PetscCall(FindDivisors(problem, s->sizes[ROWS], &wanted, &massless));
   *spread = 1;
   for (int side = 0; side < s->sides; side++)
@@ -205,7 +216,9 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
   double extremes[2][2] = {{0}}, change = INFINITY, widest = 1;
 
   PetscFunctionBegin;
-  for (int side = 0; side < s->sides; side++)
+  /* Two sides go on from an even B. As given, a first-order form with small masses would pass for
+     a pencil with huge eigenvalues. */
+  for (int side = 0; side < s->sides && !(withA && s->sides == 2); side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
   if (withA && s->sides == 1 && s->problem->A->aij && s->problem->B->aij)
     PetscCall(StartFromDiagonals(s));
@@ -228,6 +241,14 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The spread from which a scaled copy is worth it. The rounding errors of a generalized Schur form
+   grow with the spread, so a tight tolerance bears less. */
+static double BearableSpread(const Scaling *s)
+{
+  if (s->sides == 1 || s->problem->conv != BJD_CONV_REL) return unevenUnits;
+  return PetscClipInterval(s->problem->tol / schurLevel, evenSpread, unevenUnits);
+}
+
 static PetscErrorCode FindScales(Scaling *s, double *spread)
 {
   const BJDOperator *A = s->problem->A, *B = s->problem->B;
@@ -248,7 +269,7 @@ static PetscErrorCode FindScales(Scaling *s, double *spread)
   for (int side = 0; side < s->sides; side++)
     for (PetscInt i = 0; i < n; i++) massless = massless || s->ofB[side].all[i] == 0;
   PetscCall(BJDAny(s->problem->context, &massless));
-  if (massless || *spread > unevenUnits) PetscCall(Iterate(s, PETSC_TRUE, spread));
+  if (massless || *spread > BearableSpread(s)) PetscCall(Iterate(s, PETSC_TRUE, spread));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -365,7 +386,7 @@ PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *se
   if (!given->B || (given->B->aij && IsEven(given->B) && !given->mass.singular))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscErrorCode error = FindScales(&s, &spread);
-  if (!error && spread > unevenUnits) {
+  if (!error && spread > BearableSpread(&s)) {
     error = Extend(problem, settings, &s);
   } else if (!error && spread > evenSpread) {
     given->balance.spread = spread;

@@ -318,6 +318,18 @@ static PetscErrorCode SharpenByNewFactor(Judge *judge, BJDDigits *digits)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Entries that were rounded and then converted to other units show no digits. A value as small as
+   they leave, and without a digit of its own, is taken as a sign of them. */
+static PetscErrorCode AllowForHiddenRounding(Judge *judge, BJDDigits *digits)
+{
+  for (const BJDEigenpair *pair = judge->pairs; pair < judge->pairs + judge->count; pair++) {
+    const PetscReal level = usualEntryError * pair->entryError / EntryShare(judge->problem);
+    if (Lacks(judge, digits, pair) && cabs(pair->value) <= level)
+      judge->scatter = fmax(judge->scatter, level);
+  }
+  return Assess(judge, digits);
+}
+
 PetscErrorCode BJDJudgeDigits(const BJDProblem *problem, const BJDSurroundings *around,
                               BJDBlock vectors, PetscInt count, BJDEigenpair pairs[],
                               BJDDigits *digits)
@@ -337,6 +349,8 @@ PetscErrorCode BJDJudgeDigits(const BJDProblem *problem, const BJDSurroundings *
     PetscCall(SharpenAll(&judge, around->inverse, around->shift, digits));
   if (digits->improvable < 0 && around->mayFactor && !problem->assembled)
     PetscCall(SharpenByNewFactor(&judge, digits));
+  if (digits->lacking && digits->improvable < 0 && problem->A->aij && !problem->assembled)
+    PetscCall(AllowForHiddenRounding(&judge, digits));
   for (BJDEigenpair *pair = pairs; pair < pairs + count; pair++)
     if (Lacks(&judge, digits, pair)) pair->converged = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
