@@ -106,7 +106,7 @@ def test_a_large_entry_hides_no_asymmetry(bjd):
 @pytest.mark.parametrize("k", [1, 2])
 def test_a_slight_skew_part_that_moves_the_values_is_refused(bjd, k):
     """It is 1e-5 of the rows, but turns two close values into a complex pair."""
-    A = sp.kron(sp.identity(2), chain(1000)) + sp.kron([[1e-6, 1e-5], [-1e-5, 0]], sp.identity(1000))
+    A = sp.kronsum(chain(1000), [[1e-6, 1e-5], [-1e-5, 0]])
     with pytest.raises(ValueError, match="skew part changes"):
         bjd.eigsh(A, k, sigma=0)
 

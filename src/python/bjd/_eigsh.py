@@ -54,7 +54,7 @@ def survives_asymmetry(request: Request, pairs: Pairs, **asked: Any) -> bool:
     scale = abs(values).max(initial=0)
     allowed = max(100 * request.tol, SAME_VALUES)
     masses = request.times_mass(x)
-    residuals = apply(request.A, x) - masses * values
+    residuals: Array = apply(request.A, x) - masses * values
     projected = np.linalg.eigvals(np.diag(values) + x.conj().T @ residuals)
     shares = np.linalg.norm(residuals, axis=0) / np.linalg.norm(masses, axis=0)
     if (shares > np.sqrt(allowed) * scale).any():
@@ -78,7 +78,7 @@ def find(request: Request, count: int, **asked: Any) -> Pairs:
     pairs = request.find(count, means, problem="hermitian", **asked)
     if not request.failure and not survives_asymmetry(request, pairs, **asked):
         raise NotHermitian(
-            f"{refusal.name} is nearly Hermitian, but its skew part changes the wanted eigenvalues: "
+            f"{refusal.name} is nearly Hermitian, but its skew part changes the wanted values: "
             "use eigs, or give its mean with its adjoint if that part is an error",
             refusal.name,
         ) from refusal

@@ -101,6 +101,12 @@ static PetscErrorCode MeasureAngle(BJDBlock x, PetscReal *angle, BJDDense *axes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Entries with few digits split a multiple value by so many times what rounding would. */
+static PetscReal Coarseness(const BJDProblem *problem)
+{
+  return BJDNullLevel(problem) > zeroMass ? BJDNullLevel(problem) / roundingFactor : 1;
+}
+
 /* Sets the residuals of vectors of the length 1. */
 static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, PetscInt parts,
                                  PetscBool *passed)
@@ -116,13 +122,11 @@ static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, Petsc
     BJDPair own[] = {list.pairs[j], list.pairs[j + parts - 1]};
     PetscReal norms[2];
     PetscCall(BJDOperatorApply(root->B, x, Bx));
-    /* Entries with few digits split a multiple value by more than rounding would, but only those
-       that the vector meets. */
-    if (BJDNullLevel(root) > zeroMass) {
+    /* Only the entries that a vector meets excuse its residual. */
+    if (Coarseness(root) > 1) {
       PetscCall(BJDMeasureColumns(root, x, Bx, PETSC_TRUE, own, norms));
       for (PetscInt k = j; k < j + parts; k++)
-        BJDInheritRounding(root, own->rounding * BJDNullLevel(root) / roundingFactor,
-                           &list.pairs[k]);
+        BJDInheritRounding(root, Coarseness(root) * own->rounding, &list.pairs[k]);
     }
     PetscCall(BJDTrueResiduals(root, x, Bx, &list.pairs[j], r));
     PetscCall(BJDJointNorms(r, &list.pairs[j], norms));
@@ -279,11 +283,13 @@ PetscErrorCode BJDSeparateCopies(const BJDProblem *root, BJDPairList list, Petsc
   PetscCall(BJDArenaArray(&root->context->arena, width, &seen));
   for (PetscInt j = 0; j < width; j++) {
     const PetscInt parts = pairs[j].part ? 2 : 1;
+    const PetscReal radius =
+        fmax(pairs[j].tolerance, Coarseness(root) * pairs[j].rounding) / pairs[j].normBx;
     PetscInt count = 0;
     /* Other values with the same key may lie between the copies. */
     for (PetscInt i = j; i < width && (count || !seen[j]); i++) {
       if (seen[i] || pairs[i].part != pairs[j].part ||
-          cabs(pairs[i].value - pairs[j].value) > BJDResolution(&pairs[j]))
+          cabs(pairs[i].value - pairs[j].value) > radius)
         continue;
       for (PetscInt k = i; k < i + parts; k++) seen[columns[count++] = k] = PETSC_TRUE;
     }
