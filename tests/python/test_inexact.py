@@ -111,6 +111,13 @@ def test_a_slight_skew_part_that_moves_the_values_is_refused(bjd, k):
         bjd.eigsh(A, k, sigma=0)
 
 
+def test_a_zero_bears_a_slight_skew_part(bjd):
+    A = chain(200).tolil()
+    A[0, 0] = A[-1, -1] = 1
+    skew = sp.diags(np.random.default_rng(0).normal(0, 1e-9, 199), 1)
+    assert abs(bjd.eigsh(A + skew - skew.T, 1, which="SA")[0][0]) < 1e-13
+
+
 def piezoelectric_rod(n=150, h=2e-4, modulus=1.2e11, coupling=23.0, permittivity=1.3e-8):
     K = sp.kron([[modulus, coupling], [-coupling, permittivity]], chain(n) / h, "csc")
     known = (modulus + coupling**2 / permittivity) / (7600 * h**2) * chain_values(n)

@@ -44,26 +44,23 @@ def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
     return (wide + wide.conj().T) / 2
 
 
-def survives_asymmetry(request: Request, pairs: Pairs, **asked: Any) -> bool:
-    """Whether the values of the means are also those of the request's matrices.
+def change_by_skew(request: Request, pairs: Pairs, small: float, **asked: Any) -> float:
+    """How far the values of the means lie from those of the request's matrices.
 
     A skew part changes them by its projection on their vectors, and by about the square of the
-    residuals that it leaves. If those are large, a solve as a general problem decides.
+    residuals that it leaves. Unless those are small, a solve as a general problem decides.
     """
     x, values = on_host(pairs.vectors), pairs.values
-    scale = abs(values).max(initial=0)
-    allowed = max(100 * request.tol, SAME_VALUES)
     masses = request.times_mass(x)
     residuals: Array = apply(request.A, x) - masses * values
-    projected = np.linalg.eigvals(np.diag(values) + x.conj().T @ residuals)
-    shares = np.linalg.norm(residuals, axis=0) / np.linalg.norm(masses, axis=0)
-    if (shares > np.sqrt(allowed) * scale).any():
-        if asked.get("which") not in (None, *list(ORDERS.values())[:-1]):
-            return False
-        projected = request.find(len(pairs), problem="general", **asked).values[: len(pairs)]
-    if len(projected) < len(pairs):
-        return False
-    return bool((abs(np.sort(projected) - np.sort(values)) <= allowed * scale).all())
+    changed = np.linalg.eigvals(np.diag(values) + x.conj().T @ residuals)
+    if (np.linalg.norm(residuals, axis=0) > small * np.linalg.norm(masses, axis=0)).any():
+        if asked.get("which") in ("both_ends", "above_target", "below_target"):
+            return np.inf
+        changed = request.find(len(pairs), problem="general", **asked).values[: len(pairs)]
+    if len(changed) < len(pairs):
+        return np.inf
+    return float(abs(np.sort(changed) - np.sort(values)).max(initial=0))
 
 
 def find(request: Request, count: int, **asked: Any) -> Pairs:
@@ -76,7 +73,15 @@ def find(request: Request, count: int, **asked: Any) -> Pairs:
         refusal = error
     means = mean_with_adjoint(request.A), mean_with_adjoint(request.M)
     pairs = request.find(count, means, problem="hermitian", **asked)
-    if not request.failure and not survives_asymmetry(request, pairs, **asked):
+    if request.failure:
+        return pairs
+    share, scale = max(100 * request.tol, SAME_VALUES), abs(pairs.values).max(initial=0)
+    change = change_by_skew(request, pairs, np.sqrt(share) * scale, **asked)
+    if share * scale < change < np.inf and count < request.rows:
+        # Zeros are judged beside the next value.
+        more = request.find(count + 1, means, problem="hermitian", **asked)
+        scale = abs(more.values).max(initial=scale)
+    if change > share * scale:
         raise NotHermitian(
             f"{refusal.name} is nearly Hermitian, but its skew part changes the wanted values: "
             "use eigs, or give its mean with its adjoint if that part is an error",
