@@ -33,7 +33,9 @@ PetscErrorCode BJDDenseCreate(BJDArena *arena, PetscInt rows, PetscInt columns, 
 {
   PetscFunctionBegin;
   *matrix = (BJDDense){.rows = rows, .columns = columns, .lead = PetscMax(rows, 1)};
-  PetscCall(BJDArenaArray(arena, (size_t)matrix->lead * (size_t)columns, &matrix->data));
+  /* OpenBLAS's zgemv for AVX2 reads one stride past a vector, and LAPACK gives it rows. */
+  const size_t spare = PetscDefined(USE_COMPLEX);
+  PetscCall(BJDArenaArray(arena, (size_t)matrix->lead * ((size_t)columns + spare), &matrix->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
