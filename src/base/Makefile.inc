@@ -26,5 +26,6 @@ library_files += \
   src/base/threads.c \
   src/base/threads.h \
   src/base/tuning.h \
+  src/base/union_find.h \
   src/base/writer.c \
   src/base/writer.h

@@ -15,6 +15,7 @@ static const char help[] =
     "intervals\n"
     "  -disguise           put parts in other units, round entries, and hide them in inexact "
     "shells\n"
+    "  -having TEXT        only the problems with this text in their description\n"
     "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
     "  -seconds S          time limit for each problem (default: 600)\n"
@@ -22,7 +23,17 @@ static const char help[] =
     "  -lapack N           check constructed spectra of up to N rows by LAPACK (default: 200)\n";
 
 /* UNPROVED and UNCHECKED are right answers with less completeness than was due. */
-typedef enum { RIGHT, UNPROVED, UNCHECKED, STAGNATED, STOPPED, WRONG, FAILED, OUTCOMES } Outcome;
+typedef enum {
+  RIGHT,
+  UNPROVED,
+  UNCHECKED,
+  STAGNATED,
+  STOPPED,
+  WRONG,
+  FAILED,
+  SKIPPED,
+  OUTCOMES
+} Outcome;
 
 enum { REMARK_SIZE = 2 * FAULT_SIZE };
 
@@ -80,15 +91,17 @@ static const PetscInt disguisedSeeds[] = {
     PetscDefined(USE_COMPLEX) ? 761881 : 9750035,
     PetscDefined(USE_COMPLEX) ? 761590 : 9729802,
     PetscDefined(USE_COMPLEX) ? 780929 : 785640,
-    810464,   /* copies of a penalty's value */
-    813736,   /* a zero on a heavy mass */
-    818988,   /* many penalties beside massless rows */
-    3813438,  /* a defective zero with few digits */
-    7811843,  /* ties in odd units */
-    816490,   /* one side that holds most finite values */
-    10813432, /* the same beside common null vectors */
-    826089,   /* an Arnoldi basis whose orthogonality drifts */
-    838058,   /* two close clusters */
+    810464,                                      /* copies of a penalty's value */
+    813736,                                      /* a zero on a heavy mass */
+    818988,                                      /* many penalties beside massless rows */
+    3813438,                                     /* a defective zero with few digits */
+    7811843,                                     /* ties in odd units */
+    816490,                                      /* one side that holds most finite values */
+    10813432,                                    /* the same beside common null vectors */
+    826089,                                      /* an Arnoldi basis whose orthogonality drifts */
+    838058,                                      /* two close clusters */
+    PetscDefined(USE_COMPLEX) ? 402977 : 868899, /* a part whose equations have their own units */
+    PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
    digits in double precision, so the solver may give up, but must not overlook it. */
@@ -98,7 +111,7 @@ typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
   PetscBool verbose, intervals, rephrase, disguise;
-  char save[PETSC_MAX_PATH_LEN];
+  char save[PETSC_MAX_PATH_LEN], having[FAULT_SIZE];
 } Options;
 
 static char lastWords[800];
@@ -219,6 +232,10 @@ static PetscErrorCode Try(PetscInt seed, const Options *options, Outcome *outcom
   if (options->intervals) DrawInterval(&problem);
   else if (options->rephrase) DrawPhrasing(&problem);
   PetscCall(MatchUnitsToShell(&problem));
+  if (!strstr(problem.description, options->having)) {
+    *outcome = SKIPPED;
+    PetscFunctionReturn(ProblemDestroy(&problem));
+  }
   PetscCall(PetscSNPrintf(lastWords, sizeof lastWords, " seed %d (%s, %d ranks) %s\n", (int)seed,
                           PetscDefined(USE_COMPLEX) ? "complex" : "real", PetscGlobalSize,
                           problem.description));
@@ -253,7 +270,7 @@ static PetscErrorCode TryAndCount(PetscInt seed, const Options *options, int tal
   PetscFunctionBegin;
   PetscCall(Try(seed, options, &outcome));
   tally[outcome]++;
-  ++*total;
+  *total += outcome != SKIPPED;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -280,6 +297,8 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-save", options.save, sizeof options.save, NULL));
+  PetscCall(
+      PetscOptionsGetString(NULL, NULL, "-having", options.having, sizeof options.having, NULL));
   if (options.verbose) options.count = 1;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(fatal); i++) (void)signal(fatal[i], Die);
   for (PetscInt index = options.first; index < options.first + options.count; index++)

@@ -1,11 +1,6 @@
 #include "precond/multigrid/components.h"
+#include "base/union_find.h"
 #include "block/host_rows.h"
-
-static PetscInt Root(PetscInt parents[], PetscInt i)
-{
-  while (parents[i] != i) i = parents[i] = parents[parents[i]];
-  return i;
-}
 
 /* Joins this rank's rows and ghosts. A row that has a neighbour gets its global number as its
    name, and all else PETSC_MAX_INT. */
@@ -17,8 +12,7 @@ static void Join(const BJDHostRows *b, PetscInt first, PetscInt parents[], Petsc
       for (PetscInt k = b->parts[p].offsets[i]; k < b->parts[p].offsets[i + 1]; k++) {
         const PetscInt j = p * b->rows + b->parts[p].columns[k];
         if (j == i || b->parts[p].values[k] == 0) continue;
-        const PetscInt one = Root(parents, i), other = Root(parents, j);
-        parents[PetscMax(one, other)] = PetscMin(one, other);
+        BJDJoinSets(parents, i, j);
         names[i] = first + i;
       }
 }
@@ -36,12 +30,12 @@ static PetscErrorCode Spread(const BJDOperator *B, const BJDHostRows *b, PetscIn
     PetscCall(PetscSFBcastBegin(graph, MPIU_INT, names, names + b->rows, MPI_REPLACE));
     PetscCall(PetscSFBcastEnd(graph, MPIU_INT, names, names + b->rows, MPI_REPLACE));
     for (PetscInt i = 0; i < b->rows + b->ghostCount; i++) {
-      PetscInt *least = &names[Root(parents, i)];
+      PetscInt *least = &names[BJDSetRoot(parents, i)];
       if (names[i] < *least) *least = names[i], changed = PETSC_TRUE;
     }
     for (PetscInt i = 0; i < b->rows; i++)
-      if (names[i] != names[Root(parents, i)])
-        names[i] = names[Root(parents, i)], changed = PETSC_TRUE;
+      if (names[i] != names[BJDSetRoot(parents, i)])
+        names[i] = names[BJDSetRoot(parents, i)], changed = PETSC_TRUE;
     PetscCall(BJDAny(B->space->context, &changed));
   }
   PetscCall(PetscSFDestroy(&graph));

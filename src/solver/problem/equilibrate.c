@@ -5,6 +5,7 @@
    wanted values. Then an eigenvector's length is about its mass, and a random vector holds a fair
    share of each. The diagonal of A counts only where there is no mass, so that a penalty remains
    one. */
+#include "base/union_find.h"
 #include "block/host_rows.h"
 #include "block/sizes.h"
 #include "solver/problem/problem.h"
@@ -17,7 +18,8 @@ enum { EQUILIBRATING_SWEEPS = 30, SETTLING_SWEEPS = 70 }; /* limit */
 
 enum { ROWS, COLUMNS };
 
-/* Of the moduli in this rank's rows or columns of a scaled operator. */
+/* Of the moduli in this rank's rows or columns of a scaled operator: all, and those off the
+   diagonal or, while there are parts, between different ones. */
 typedef struct {
   double *all, *off;
 } Sums;
@@ -28,6 +30,7 @@ typedef struct {
   double *scales[2]; /* L and R */
   Sums ofA[2], ofB[2];
   double *sizes[2];
+  PetscInt *parts; /* the first row of each row's part on this rank, or NULL */
   BJDArena arena;
 } Scaling;
 
@@ -55,9 +58,9 @@ static PetscErrorCode SumEntries(const BJDOperator *op, const Scaling *s, const 
       for (PetscInt k = a.parts[p].offsets[i]; k < a.parts[p].offsets[i + 1]; k++) {
         const PetscInt j = a.parts[p].columns[k];
         const double entry = left * PetscAbsScalar(a.parts[p].values[k]) * right[j];
-        if (!p && j == i) diagonal = entry;
-        else off += entry;
-        if (s->sides == 2 && (p || j != i)) columnSums[j] += entry;
+        const PetscBool inside = !p && (s->parts ? s->parts[j] == s->parts[i] : j == i);
+        *(inside ? &diagonal : &off) += entry;
+        if (s->sides == 2 && !inside) columnSums[j] += entry;
       }
     }
     sums[ROWS].off[i] = off;
@@ -183,7 +186,7 @@ static PetscErrorCode Sweep(Scaling *s, PetscBool withA, double *spread)
 
 /* Sums leave the scales of two coupled rows free to part by a factor each way. The diagonals of
    Hermitian matrices give a start that does not depend on the units. */
-static PetscErrorCode StartFromDiagonals(Scaling *s)
+static PetscErrorCode StartFromDiagonals(Scaling *s, PetscBool withA)
 {
   const BJDProblem *problem = s->problem;
   const PetscInt n = problem->space->rows;
@@ -195,7 +198,7 @@ static PetscErrorCode StartFromDiagonals(Scaling *s)
   PetscCall(BJDMatGetRowData(problem->A->aij, a, sizes));
   PetscCall(BJDMatGetRowData(problem->B->aij, b, sizes));
   for (PetscInt i = 0; i < n; i++) {
-    a[i] = problem->A->scale * PetscAbsScalar(a[i]);
+    a[i] = withA ? problem->A->scale * PetscAbsScalar(a[i]) : 0;
     b[i] = problem->B->scale * PetscAbsScalar(b[i]);
     sizes[i] = b[i] != 0 ? PetscRealPart(a[i] / b[i]) : 0;
   }
@@ -206,7 +209,91 @@ static PetscErrorCode StartFromDiagonals(Scaling *s)
   PetscCall(BJDQuantile(problem->context, n, sizes, 0.5, &usual));
   for (PetscInt i = 0; i < n; i++)
     if (sizes[i] > 0)
-      s->scales[ROWS][i] = PetscClipInterval(sqrt(usual / sizes[i]), 1 / widestUnits, widestUnits);
+      s->scales[ROWS][i] = s->scales[COLUMNS][i] =
+          PetscClipInterval(sqrt(usual / sizes[i]), 1 / widestUnits, widestUnits);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Joins the rows i and j of this rank if the scaled entries (i, j) and (j, i) are alike in size. */
+static PetscErrorCode JoinMirroredRows(const BJDOperator *op, Scaling *s)
+{
+  const double *left = s->scales[ROWS], *right = s->scales[COLUMNS];
+  BJDHostRows a;
+
+  PetscFunctionBegin;
+  PetscCall(BJDMatGetHostRows(op->aij, &a));
+  const BJDHostPart *own = a.parts;
+  for (PetscInt i = 0; i < a.rows; i++)
+    for (PetscInt k = own->offsets[i], place; k < own->offsets[i + 1] && own->columns[k] < i; k++) {
+      const PetscInt j = own->columns[k];
+      if (BJDSetRoot(s->parts, i) == BJDSetRoot(s->parts, j)) continue;
+      PetscCall(PetscFindInt(i, BJDRowLength(own, j), own->columns + own->offsets[j], &place));
+      if (place < 0) continue;
+      const double lower = left[i] * PetscAbsScalar(own->values[k]) * right[j],
+                   upper =
+                       left[j] * PetscAbsScalar(own->values[own->offsets[j] + place]) * right[i];
+      if (fmax(lower, upper) < evenSpread * fmin(lower, upper)) BJDJoinSets(s->parts, i, j);
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One of Osborne's sweeps, with parts for rows: *imbalance <- the largest ratio between what a part
+   has in the columns of others and they in its own. A row's usual size is added to both, so that
+   a coupling in one direction only is not driven to 0. */
+static PetscErrorCode SweepParts(Scaling *s, PetscBool withA, double divisor, double usual,
+                                 double least, double *imbalance)
+{
+  const BJDProblem *problem = s->problem;
+  const PetscInt n = problem->space->rows;
+  double *const *flows = s->sizes;
+
+  PetscFunctionBegin;
+  PetscCall(Sum(problem->B, s, s->ofB));
+  if (withA) PetscCall(Sum(problem->A, s, s->ofA));
+  for (int side = 0; side < 2; side++) {
+    for (PetscInt i = 0; i < n; i++) flows[side][i] = usual;
+    for (PetscInt i = 0; i < n; i++)
+      flows[side][s->parts[i]] += s->ofB[side].off[i] + s->ofA[side].off[i] / divisor;
+  }
+  *imbalance = 1;
+  for (PetscInt i = 0; i < n; i++)
+    *imbalance = fmax(*imbalance, fmax(flows[0][i] / flows[1][i], flows[1][i] / flows[0][i]));
+  PetscCall(BJDReduce(problem->context, imbalance, 1, MPI_MAX));
+  for (PetscInt i = 0; i<n && * imbalance> least; i++) {
+    const double step = sqrt(sqrt(flows[ROWS][s->parts[i]] / flows[COLUMNS][s->parts[i]]));
+    s->scales[ROWS][i] = PetscClipInterval(s->scales[ROWS][i] / step, 1 / widestUnits, widestUnits);
+    s->scales[COLUMNS][i] =
+        PetscClipInterval(s->scales[COLUMNS][i] * step, 1 / widestUnits, widestUnits);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where the equations of a part have other units than its unknowns, only the entries at its border
+   show it. Sweeps over rows would spread that jump over a few layers, and leave the inside as it
+   is. So the parts move first, each as a whole. */
+static PetscErrorCode BalanceParts(Scaling *s, PetscBool withA)
+{
+  const BJDProblem *problem = s->problem;
+  const PetscInt n = problem->space->rows;
+  double divisor, massless, usual, imbalance = INFINITY;
+
+  PetscFunctionBegin;
+  PetscCall(Sum(problem->B, s, s->ofB));
+  if (withA) PetscCall(Sum(problem->A, s, s->ofA));
+  for (PetscInt i = 0; i < n; i++) s->sizes[ROWS][i] = Ratio(s, i);
+  PetscCall(FindDivisors(problem, s->sizes[ROWS], &divisor, &massless));
+  PetscCall(BJDQuantile(problem->context, n, s->ofB[ROWS].all, 0.5, &usual));
+  PetscCall(BJDArenaArray(&s->arena, n + 1, &s->parts));
+  for (PetscInt i = 0; i < n; i++) s->parts[i] = i;
+  PetscCall(JoinMirroredRows(problem->B, s));
+  if (withA) PetscCall(JoinMirroredRows(problem->A, s));
+  for (PetscInt i = 0; i < n; i++) s->parts[i] = BJDSetRoot(s->parts, i);
+  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && usual > 0; sweep++) {
+    const double least = sweep ? settledSpread : evenSpread;
+    PetscCall(SweepParts(s, withA, divisor, usual, least, &imbalance));
+    if (imbalance <= least) break;
+  }
+  s->parts = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -220,8 +307,9 @@ static PetscErrorCode Iterate(Scaling *s, PetscBool withA, double *spread)
      a pencil with huge eigenvalues. */
   for (int side = 0; side < s->sides && !(withA && s->sides == 2); side++)
     for (PetscInt i = 0; i < s->problem->space->rows; i++) s->scales[side][i] = 1;
-  if (withA && s->sides == 1 && s->problem->A->aij && s->problem->B->aij)
-    PetscCall(StartFromDiagonals(s));
+  if (s->sides == 2 ? !withA : withA && s->problem->A->aij && s->problem->B->aij)
+    PetscCall(StartFromDiagonals(s, withA));
+  if (s->sides == 2) PetscCall(BalanceParts(s, withA));
   for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && change > evenSpread; sweep++) {
     PetscCall(Sweep(s, withA, &change));
     widest = fmax(widest, change);
