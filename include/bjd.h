@@ -206,6 +206,9 @@ BJD_EXTERN PetscErrorCode BJDGetPC(BJD bjd, PC *pc);
 BJD_EXTERN PetscErrorCode BJDSetPC(BJD bjd, PC pc);
 /* An assembled approximation of A, from which preconditioners are built. */
 BJD_EXTERN PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P);
+/* Your own (A - target B)^-1, mostly a shell, in place of a factorization and of any PC. It serves
+   the values nearest to that target, and must be right to four digits. NULL takes it back. */
+BJD_EXTERN PetscErrorCode BJDSetInverse(BJD bjd, Mat inverse);
 
 BJD_EXTERN PetscErrorCode BJDMonitorSet(BJD bjd, BJDMonitorFn *monitor, void *context,
                                         PetscErrorCode (*destroy)(void **context));

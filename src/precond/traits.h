@@ -19,6 +19,7 @@ typedef struct {
   PetscBool relaxed;    /* exact but for small pivots, which leave a few digits */
   PetscBool onKernels;  /* a panel costs little more than a column */
   PetscBool cholesky;   /* a factor without pivots, for definite matrices alone */
+  PetscReal error;      /* of an exact one that is the user's: its relative residual; else 0 */
   double columnSeconds; /* nominal; 0 if it is one pass of the kernels, whatever the width */
   double bytes;         /* on each rank, beside the factors that the budget knows */
 } BJDPreconditionerTraits;

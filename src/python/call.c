@@ -136,6 +136,7 @@ static PetscErrorCode Pose(Call *call)
   const CallQuestion *q = call->question;
   const PetscInt rows = (PetscInt)q->rows;
   SolveRun *run = &call->run;
+  Mat inverse;
 
   PetscFunctionBegin;
   *run = (SolveRun){.matrix = Describe("A", rows, q->buckling ? &q->B : &q->A),
@@ -155,6 +156,9 @@ static PetscErrorCode Pose(Call *call)
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
   PetscCall(CallCreateMatrix(rows, &q->C, &run->C));
   PetscCall(BJDSetDamping(run->bjd, run->C));
+  PetscCall(CallCreateMatrix(rows, &q->inverse, &inverse));
+  PetscCall(BJDSetInverse(run->bjd, inverse));
+  PetscCall(MatDestroy(&inverse));
   PetscCall(PassSpace(call, q->initial, BJDSetInitialSpace));
   PetscCall(PassSpace(call, q->deflation, BJDSetDeflationSpace));
   PetscCall(WrapColumns(call, q->directions, &run->directions.vectors));
@@ -212,7 +216,7 @@ const char *CallUnusedOptions(const Call *call)
   return call->unused;
 }
 
-const char *CallAsymmetricMatrix(const Call *call, bool *nearly)
+const char *CallRefusedMatrix(const Call *call, bool *nearly)
 {
   const BJDProblem *problem = call && call->run.bjd ? call->run.bjd->query.resources.problem : NULL;
 

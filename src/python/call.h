@@ -21,8 +21,8 @@ typedef struct BJDKept CallKept;
 
 typedef struct {
   int64_t rows;
-  CallOperator A, B, C; /* an absent one is all zero */
-  bool buckling;        /* A is -G, and B the stiffness */
+  CallOperator A, B, C, inverse; /* an absent one is all zero */
+  bool buckling;                 /* A is -G, and B the stiffness */
   CallColumns initial, deflation, directions;
   CallKept **kept; /* NULL outside a sweep; *kept is NULL at its start */
   int argumentCount;
@@ -38,9 +38,9 @@ CallStatus CallSolve(const CallQuestion *question, Call **call);
 const char *CallReport(const Call *call);
 /* Those of a preconditioner that the solve did not need, separated by blanks. */
 const char *CallUnusedOptions(const Call *call);
-/* "A" or "B" if the solve was refused because that is not Hermitian, and else NULL. *nearly says
- * that only its last digits differ. */
-const char *CallAsymmetricMatrix(const Call *call, bool *nearly);
+/* "A" or "B" if the solve was refused because that is not Hermitian, "inverse" if because that is
+   none, and else NULL. *nearly says that only the last digits differ. */
+const char *CallRefusedMatrix(const Call *call, bool *nearly);
 /* Whether the vectors lie on a GPU, in the caller's order of the rows. */
 bool CallHasDeviceVectors(const Call *call);
 /* The imaginary part may be NULL. Into a GPU's memory the vector comes with any phase. */

@@ -7,7 +7,7 @@ import os
 import numpy as np
 
 from bjd import _gpu
-from bjd._operators import NotHermitian
+from bjd._operators import NotAnInverse, NotHermitian
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uintptr_t
@@ -42,7 +42,7 @@ cdef extern from "python/call.h" nogil:
     ctypedef struct CallKept
     ctypedef struct CallQuestion:
         int64_t rows
-        CallOperator A, B, C
+        CallOperator A, B, C, inverse
         flag buckling
         CallColumns initial, deflation, directions
         CallKept **kept
@@ -62,7 +62,7 @@ cdef extern from "python/call.h" nogil:
     CallStatus CallSolve(const CallQuestion *, Call **)
     const char *CallReport(const Call *)
     const char *CallUnusedOptions(const Call *)
-    const char *CallAsymmetricMatrix(const Call *, flag *)
+    const char *CallRefusedMatrix(const Call *, flag *)
     flag CallHasDeviceVectors(const Call *)
     CallStatus CallVector(Call *, int64_t, flag, void *, void *)
     CallStatus CallEnd(Call *)
@@ -79,9 +79,11 @@ cdef int check(CallStatus status) except -1:
     raise kind(CallMessage().decode(errors="backslashreplace"))
 
 
-cdef int check_symmetry(const Call *call) except -1:
+cdef int check_refusal(const Call *call) except -1:
     cdef flag nearly = False
-    cdef const char *matrix = CallAsymmetricMatrix(call, &nearly)
+    cdef const char *matrix = CallRefusedMatrix(call, &nearly)
+    if matrix and matrix == b"inverse":
+        raise NotAnInverse(CallMessage().decode())
     if matrix:
         raise NotHermitian(CallMessage().decode(), "A" if matrix[0] == b"A" else "M", nearly)
     return 0
@@ -259,18 +261,18 @@ cdef CallColumns columns_of(array) except *:
 def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor, arrays):
     """Returns the report, the vectors, and the names of the options that were not used.
 
-    The operands are A, B and the damping, and the columns the start vectors, the deflated ones and
-    the directions. `arrays` is the module whose arrays the vectors are, or None for no vectors.
+    The operands are A, B, the damping and the inverse, and the columns the start vectors, the
+    deflated ones and the directions. `arrays` is the module whose arrays the vectors are, or None for no vectors.
     """
     cdef CallQuestion question
     cdef Call *call = NULL
     cdef CallStatus status
     start()
     raised = []
-    callbacks = [Callback(function, raised, rows) for function in (None, None, None, monitor)]
+    callbacks = [Callback(function, raised, rows) for function in (None, None, None, None, monitor)]
     memset(&question, 0, sizeof(question))
     question.rows, question.argumentCount, question.buckling = rows, len(arguments), buckling
-    question.monitor, question.context = watch, <void *>callbacks[3]
+    question.monitor, question.context = watch, <void *>callbacks[4]
     question.initial = columns_of(columns[0])
     question.deflation = columns_of(columns[1])
     question.directions = columns_of(columns[2])
@@ -279,6 +281,7 @@ def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor,
     describe(operands[0], callbacks[0], &question.A)
     describe(operands[1], callbacks[1], &question.B)
     describe(operands[2], callbacks[2], &question.C)
+    describe(operands[3], callbacks[3], &question.inverse)
     question.arguments = <char **>calloc(len(arguments) + 1, sizeof(char *))
     if not question.arguments:
         raise MemoryError
@@ -289,7 +292,7 @@ def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor,
             status = CallSolve(&question, &call)
         if raised:
             raise raised[0]
-        check_symmetry(call)
+        check_refusal(call)
         check(status)
         report = json.loads(CallReport(call))
         vectors = arrays and vectors_of(call, rows, report, arrays)

@@ -90,6 +90,7 @@ library_files += \
   src/solver/problem/convergence.c \
   src/solver/problem/equilibrate.c \
   src/solver/problem/fixed.c \
+  src/solver/problem/inverse.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
   src/solver/problem/penalties.c \

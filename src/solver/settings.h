@@ -39,7 +39,7 @@ typedef struct {
   PetscBool wantsFactor, wantsMultigrid;
   char *checkpoint; /* NULL for none */
   PetscReal checkpointSeconds;
-  Mat preconditionerMat;
+  Mat preconditionerMat, inverse;
 } BJDSettings;
 
 static inline PetscBool BJDNeverFactors(const BJDSettings *settings)

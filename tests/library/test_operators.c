@@ -1,6 +1,8 @@
 /* The solver with PETSc's matrix types, shells and preconditioners. */
 #include "trial.h"
 
+#include <lapacke.h>
+
 static PetscErrorCode Disguise(Mat matrix, const char *type, Mat *result)
 {
   Mat host;
@@ -344,6 +346,64 @@ static PetscErrorCode ProjectedShell(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* (A - shift B)^-1 as a dense matrix. */
+static PetscErrorCode Invert(const Trial *t, PetscScalar shift, Mat *inverse)
+{
+  const lapack_int n = (lapack_int)t->problem.n;
+  PetscInt first, end;
+  lapack_int *pivots;
+  Complex *entries;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc2(n * n, &entries, n, &pivots));
+  for (const Entry *e = t->problem.entries; e < t->problem.entries + t->problem.entryCount; e++)
+    entries[e->row * n + e->column] += e->a - shift * e->b;
+  Expect(!LAPACKE_zgetrf(LAPACK_ROW_MAJOR, n, n, entries, n, pivots) &&
+             !LAPACKE_zgetri(LAPACK_ROW_MAJOR, n, entries, n, pivots),
+         "singular");
+  PetscCall(MatGetOwnershipRange(t->A, &first, &end));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, end - first, end - first, n, n, NULL, inverse));
+  for (PetscInt i = first; i < end; i++)
+    for (PetscInt j = 0; j < n; j++)
+      PetscCall(MatSetValue(*inverse, i, j, (PetscScalar)entries[i * n + j], INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*inverse, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*inverse, MAT_FINAL_ASSEMBLY));
+  PetscCall(PetscFree2(entries, pivots));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UserInverse(void)
+{
+  static const Kind kinds[] = {HERMITIAN, DEFINITE, GENERAL};
+  const PetscScalar target = 2.345;
+  Wrapper inverse, wrappers[2];
+  Mat shell;
+  Trial t;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 6; k++) {
+    PetscCall(TrialBegin(kinds[k / 2], 7, "", &t));
+    inverse = wrappers[0] = wrappers[1] = (Wrapper){0};
+    PetscCall(Invert(&t, target, &inverse.matrix));
+    PetscCall(WrapAsShell(&inverse, PETSC_TRUE, &shell));
+    if (k % 2) PetscCall(UseShells(&t, PETSC_TRUE, wrappers));
+    PetscCall(BJDSetInverse(t.bjd, shell));
+    PetscCall(TrialAsk(&t, 4, BJD_TARGET_MAGNITUDE, target));
+    PetscCall(TrialSolve(&t, BJD_CONVERGED_TOL));
+    Expect(!strcmp(t.summary->pc, "inverse") && !strcmp(t.summary->certificate, "bound"),
+           "by %s, with a %s", t.summary->pc, t.summary->certificate);
+    PetscCall(TrialAsk(&t, 4, BJD_TARGET_MAGNITUDE, target + 0.1));
+    PetscCall(TrialExpectError(&t, "not that of A - target B"));
+    PetscCall(TrialAsk(&t, 4, BJD_LARGEST_REAL, 0));
+    PetscCall(TrialExpectError(&t, "nearest to its target"));
+    PetscCall(MatDestroy(&shell));
+    PetscCall(MatDestroy(&inverse.matrix));
+    for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&wrappers[i].matrix));
+    PetscCall(TrialEnd(&t));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   return RunTests(argc, argv,
@@ -355,6 +415,7 @@ int main(int argc, char **argv)
                            {"preconditioner-matrix", PreconditionerMatrix},
                            {"preconditioners", Preconditioners},
                            {"shell-preconditioners", ShellPreconditioners},
+                           {"inverse", UserInverse},
                            {"types", MatrixTypes},
                            {0}});
 }

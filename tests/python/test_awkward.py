@@ -34,6 +34,38 @@ def test_inverse_at_an_eigenvalue(bjd, sigma, has_mass):
     assert_pairs(A, M, values, vectors)
 
 
+@pytest.mark.parametrize("solver", ["eigsh", "eigs"])
+def test_inverse_with_a_constraint_that_the_matrix_lacks(bjd, solver):
+    held = np.r_[0, np.ones(N - 1)]
+    inner = inverse_of(LINE[1:, 1:] - 0.1 * sp.identity(N - 1))
+    inverse = sla.LinearOperator(LINE.shape, lambda b: held * np.r_[0, inner @ b[1:]], dtype=float)
+    exact = 4 * np.sin(np.arange(1, N) * np.pi / (2 * N)) ** 2
+    values = getattr(bjd, solver)(LINE, 3, sigma=0.1, OPinv=inverse)[0]
+    assert np.sort(values) == pytest.approx(np.sort(exact[np.argsort(abs(exact - 0.1))[:3]]))
+
+
+@pytest.mark.parametrize("has_mass", [False, True])
+@pytest.mark.parametrize("mode", ["normal", "buckling", "cayley"])
+@pytest.mark.parametrize("which", ["LM", "BE"])
+def test_inverse_beside_a_placeholder(bjd, which, mode, has_mass):
+    M = sp.diags(np.linspace(1, 1 + has_mass, N))
+    given = {"M": M if has_mass else None, "sigma": 0.1, "which": which, "mode": mode}
+    other = LINE + sp.identity(N) * (mode != "buckling")
+    values = bjd.eigsh(other, 4, OPinv=inverse_of(LINE - 0.1 * M), **given)[0]
+    assert values == pytest.approx(bjd.eigsh(LINE, 4, **given)[0])
+
+
+def test_solve_with_an_inverse_that_errs(bjd):
+    units = sp.diags(np.where(np.arange(N) < 50, 1e5, 1))
+    A, M = units @ LINE @ units, units @ units
+    rough = inverse_of(A - 0.1000001 * M)
+    result = bjd.solve(A, M, nev=3, target=0.1, inverse=rough, tol=1e-12)
+    assert result.values == pytest.approx(EXACT[np.argsort(abs(EXACT - 0.1))[:3]], rel=1e-12)
+    assert (result.converged, result.report["method"]["pc"]) == (True, "inverse")
+    with pytest.raises(ValueError, match="not that of A - target B"):
+        bjd.solve(A, M, target=0.2, inverse=rough)
+
+
 def test_order_on_the_inverse_beside_an_unwanted_outlier(bjd):
     A = free_grid()
     values, vectors = bjd.eigs(A, 3, sigma=1e-13, which="LR")

@@ -54,6 +54,14 @@ def test_orders_about_sigma(bjd, needs_complex, which, is_real):
     assert_pairs(A, M, values, vectors)
 
 
+@pytest.mark.parametrize(("which", "sigma"), [("SM", 3.2), ("LR", 150)])
+def test_orders_far_from_sigma(bjd, which, sigma):
+    A, _, exact = problem(is_real=True)
+    values, vectors = bjd.eigs(A, 2, sigma=sigma, which=which)
+    assert_wanted(values, exact, which, True, lambda z: 1 / (z - sigma))
+    assert_pairs(A, None, values, vectors)
+
+
 @pytest.mark.parametrize("part", [None, "r", "i"])
 def test_complex_sigma_of_a_real_matrix(bjd, part):
     A, _, exact = problem(is_real=True)

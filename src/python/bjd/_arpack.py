@@ -1,4 +1,4 @@
-"""What `eigsh` and `eigs` share: SciPy's arguments, its spectral transformations, its endings."""
+"""What `eigsh` and `eigs` share: SciPy's arguments and its endings."""
 
 import importlib
 import operator
@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import ArpackNoConvergence
 
 from bjd._gpu import arrays_for, beside, is_on_gpu
-from bjd._inverse import shifted_inverse
 from bjd._noise import is_single, product_error
 from bjd._operators import Array, Matrix, apply, as_square, is_operator
-from bjd._solve import Options, run, warn
+from bjd._solve import Extras, Options, run, warn
 
 # The solver's messages name its options, which eigsh and eigs do not take.
 ADVICE = {
@@ -78,15 +78,26 @@ class Request:
         return int(self.A.shape[0])
 
     def find(
-        self, count: int, matrices: tuple[Matrix, Matrix | None] | None = None, **asked: Any
+        self,
+        count: int,
+        matrices: tuple[Matrix, Matrix | None] | None = None,
+        vectors: bool = True,
+        **asked: Any,
     ) -> Pairs:
-        """The converged pairs, of other matrices if some are given. Keywords are options."""
+        """The converged pairs, of other matrices if some are given. Keywords are options.
+
+        A search about sigma takes the caller's inverse.
+        """
         A, M = matrices or (self.A, self.M)
+        nearest = "which" not in asked and asked.get("target", np.nan) == self.sigma
+        extras = Extras(inverse=self.inverse if nearest else None)
         options = self.options | {f"bjd_{name}": asked[name] for name in asked} | {"bjd_nev": count}
         # ARPACK never computes a residual, so SciPy's users meet no limit from inexact products.
         options["bjd_product_error"] = product_error(A, M, asked.get("problem") == "hermitian")
         try:
-            result = run(A, M, options, self.v0, wants_vectors=self.wants_vectors or bool(matrices))
+            result = run(
+                A, M, options, self.v0, self.wants_vectors or (vectors and bool(matrices)), extras
+            )
         except ValueError as error:
             if "-bjd_" in str(error):
                 error.args = (in_our_words(str(error)),)
@@ -101,10 +112,8 @@ class Request:
             self.failure = reason
         return pairs[np.array(result.report["pair_converged"], bool)]
 
-    def shifted_inverse(self) -> Matrix:
-        if self.inverse is not None:
-            return self.inverse
-        return shifted_inverse(self.A, self.M, self.sigma or 0, self.tol)
+    def mass(self) -> Matrix:
+        return sp.identity(self.rows, format="csr") if self.M is None else self.M
 
     def times_mass(self, x: Array) -> Array:
         return x if self.M is None else apply(self.M, x)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bjd._arpack import Pairs, Request, request_of
-from bjd._gpu import on_host
-from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex
-from bjd._outliers import Search
+from bjd._gpu import is_on_gpu, on_host
+from bjd._operators import MOST_DENSE_ROWS, Array, Matrix, apply, is_complex, is_operator, widened
+from bjd._shifted import NO_INVERSE, among_nearest, clear_of_outliers, inverted
 
 ORDERS = {
     "LM": "largest_magnitude",
@@ -26,11 +26,20 @@ def keys(values: Array, which: str, is_real: bool) -> Array:
     return -plain[which[1]] if which.startswith("L") else plain[which[1]]
 
 
-def at_end(request: Request, which: str, operator: Matrix | None = None, spare: int = 0) -> Pairs:
-    """Of the problem itself, or of an operator in its place."""
-    matrices = None if operator is None else (operator, None)
+def with_conjugates(pairs: Pairs, side: float, tol: float) -> Pairs:
+    """Of a real problem: those on this side of the real axis, their conjugates, and the real ones."""
+    errors = 1e3 * tol * abs(pairs.values).max(initial=0)
+    beyond = pairs[np.sign(side) * pairs.values.imag > errors]
+    mirrored = Pairs(beyond.values.conj(), beyond.vectors.conj())
+    return beyond + mirrored + pairs[abs(pairs.values.imag) <= errors]
+
+
+def at_end(
+    request: Request, which: str, matrices: tuple[Matrix, Matrix | None] | None = None
+) -> Pairs:
+    """Of the problem itself, or of another in its place."""
     is_real = not is_complex(*(matrices or (request.A, request.M)))
-    k, rows = min(request.k + spare, request.rows), request.rows
+    k, rows = request.k, request.rows
     if is_real and which == "SI" and rows > MOST_DENSE_ROWS:
         raise NotImplementedError(
             f"which='SI' on a real problem asks for what is nearest to the whole real axis, and is "
@@ -39,33 +48,67 @@ def at_end(request: Request, which: str, operator: Matrix | None = None, spare: 
     if is_real and (which == "SI" or which == "LI" and rows <= MOST_DENSE_ROWS // 10):
         pairs = request.find(rows, matrices)
     elif is_real and which == "LI":
-        pairs = request.find(k, matrices, which=ORDERS[which])
-        errors = 1e3 * request.tol * abs(pairs.values).max(initial=0)
-        upper = pairs[pairs.values.imag > errors]
-        mirrored = upper + Pairs(upper.values.conj(), upper.vectors.conj())
-        pairs = mirrored + pairs[abs(pairs.values.imag) <= errors]
+        pairs = with_conjugates(request.find(k, matrices, which=ORDERS[which]), 1, request.tol)
     else:
         pairs = request.find(k, matrices, which=ORDERS[which])
     return pairs.best(keys(pairs.values, which, is_real), k)
 
 
-def transformed(request: Request, which: str, part: str | None) -> Pairs:
-    """The end of (A - sigma M)^-1 M, or of its real or imaginary part."""
-    inverse = request.shifted_inverse()
+def on_inverse(request: Request, which: str, part: str | None) -> Pairs:
+    """The end of OPinv M, or of its real or imaginary part, whatever problem it stands for."""
 
     def product(x: Array) -> Array:
-        image = apply(inverse, request.times_mass(x))
+        image = apply(request.inverse, request.times_mass(x))
         return image.imag if part == "i" else image.real if part == "r" else image
 
     operator = request.as_operator(product, is_real=part is not None)
-    pairs = Search(request, lambda T, spare: at_end(request, which, T, spare)).pairs_of(operator)
-    pairs = pairs.best(keys(pairs.values, which, part is not None), request.k)
+    pairs = clear_of_outliers(request, operator, at_end(request, which, (operator, None)))
     if not (part and isinstance(request.sigma, complex)):
         return Pairs((request.sigma or 0) + 1 / pairs.values, pairs.vectors)
     # Two values of the problem share each of these, so the vectors must tell which it is.
     x = pairs.vectors
     above, below = ((x.conj() * y).sum(0) for y in (apply(request.A, x), request.times_mass(x)))
     return Pairs(on_host(above / below), x)
+
+
+def far_from_sigma(request: Request, which: str) -> Pairs:
+    """The pencil (M, A - sigma M) has the values 1 / (w - sigma)."""
+    A, M, sigma = request.A, request.mass(), request.sigma or 0
+    if is_operator(A) or is_operator(M) or is_on_gpu(A) != is_on_gpu(M):
+        is_real = not is_complex(A, M, sigma)
+        shifted = request.as_operator(lambda x: apply(A, x) - sigma * apply(M, x), is_real)
+    else:
+        shifted = A - np.asarray(sigma)[()] * widened(M, np.result_type(M.dtype, float))
+    if which == "SM":
+        pairs = at_end(request, "LM", (shifted, request.M))
+        return Pairs(sigma + pairs.values, pairs.vectors)
+    pairs = at_end(request, which, (M, shifted))
+    return Pairs(sigma + 1 / pairs.values, pairs.vectors)
+
+
+def about_sigma(request: Request, which: str, part: str | None) -> Pairs:
+    sigma = request.sigma or 0
+    mirrors = part is not None and isinstance(sigma, complex)
+    if which == "LM" and not mirrors:
+        return request.find(request.k, target=sigma)[: request.k]
+
+    def ranked(pairs: Pairs) -> tuple[Pairs, Array]:
+        pairs = with_conjugates(pairs, sigma.imag, request.tol) if mirrors else pairs
+        seen = inverted(pairs.values, sigma)
+        if mirrors:
+            other = inverted(pairs.values, sigma.conjugate())
+            seen = (seen - other) / 2j if part == "i" else (seen + other) / 2
+        order = keys(seen, which, part is not None)
+        return pairs.best(order, request.k), np.sort(order)[: request.k]
+
+    near = which != "SM" and not (which == "SI" and part)
+    pairs = among_nearest(request, lambda count: request.find(count, target=sigma), ranked, near)
+    if pairs is None and mirrors:
+        raise NotImplementedError(
+            f"which='{which}' asks here for values far from the complex sigma of a real problem, "
+            f"and is served up to {MOST_DENSE_ROWS} rows: give a sigma near them"
+        )
+    return far_from_sigma(request, which) if pairs is None else pairs
 
 
 def part_of(request: Request, given: str | None) -> str | None:
@@ -163,14 +206,16 @@ def eigs(
     if which not in ORDERS:
         raise ValueError(f"which must be one of {' '.join(ORDERS)}")
     part = part_of(request, OPpart)
-    plain = request.inverse is None and not (part and isinstance(request.sigma, complex))
     if request.k == request.rows:
         pairs = request.find(request.k)
     elif sigma is None:
         pairs = at_end(request, which)
-    elif which == "LM" and plain:
-        pairs = request.find(request.k, target=request.sigma)[: request.k]
     else:
-        pairs = transformed(request, which, part)
+        try:
+            pairs = about_sigma(request, which, part)
+        except NO_INVERSE:
+            if OPinv is None:
+                raise
+            pairs = on_inverse(request, which, part)
     dtype = np.result_type(request.real_type, np.complex64)
     return request.answer(pairs if return_eigenvectors else pairs[::-1], dtype, dtype)

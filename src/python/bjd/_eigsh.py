@@ -1,7 +1,7 @@
 """SciPy's interface for Hermitian problems."""
 
 import importlib
-from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from bjd._arpack import Pairs, Request, request_of
 from bjd._gpu import arrays_for, beside, is_on_gpu, on_host
 from bjd._noise import EPSILON
 from bjd._operators import Array, Matrix, NotHermitian, apply, is_complex, is_operator
-from bjd._outliers import Search
+from bjd._shifted import NO_INVERSE, among_nearest, clear_of_outliers, inverted
 
 ORDERS = {
     "LM": "largest_magnitude",
@@ -65,8 +65,13 @@ def change_by_skew(request: Request, pairs: Pairs, small: float, **asked: Any) -
 
 def find(request: Request, count: int, **asked: Any) -> Pairs:
     """A matrix that is Hermitian but for its last digits gives way to its mean."""
+    A = request.A
+    if sp.issparse(A) and A.format == "csc" and not is_complex(A):
+        A = A.T  # the same arrays as CSR
     try:
-        return request.find(count, problem="hermitian", **asked)
+        return request.find(
+            count, (A, request.M), request.wants_vectors, problem="hermitian", **asked
+        )
     except NotHermitian as error:
         if not error.nearly:
             raise
@@ -103,141 +108,157 @@ def orthonormal(pairs: Pairs, metric: Matrix | None, tol: float) -> Pairs:
     return Pairs(values, x @ beside(x, np.linalg.inv(scipy.linalg.cholesky(gram))))
 
 
-def one_side(request: Request, count: int, above: bool) -> Pairs:
-    """Past an end of the spectrum, 1 / (w - sigma) goes on at the other."""
-    side = "above_target" if above else "below_target"
-    pairs = find(request, count, which=side, target=request.sigma)
+def ends_of(which: str, count: int, gain: float = 1) -> dict[str, int]:
+    """How many from each end of 1 / (w - sigma), for an order on its product with the gain."""
+    ends = {"LA": count - count // 2, "SA": count // 2} if which == "BE" else {which: count}
+    turned = {"LA": "SA", "SA": "LA"} if gain < 0 else {}
+    return {turned.get(end, end): share for end, share in ends.items() if share}
+
+
+def one_side(request: Request, point: float, count: int, above: bool) -> Pairs:
+    """Past an end of the spectrum, 1 / (w - point) goes on at the other."""
+    pairs = find(request, count, which="above_target" if above else "below_target", target=point)
     if len(pairs) < count and not request.failure:
         pairs += find(request, count - len(pairs), which=ORDERS["SA" if above else "LA"])
     return pairs
 
 
-def both_sides(request: Request) -> Pairs:
-    """Either side would return a value that lies on sigma, so it counts for the upper alone."""
-    count = request.k // 2
-    upper = one_side(request, request.k - count, above=True)
-    lower = one_side(request, count, above=False)
+def both_sides(request: Request, point: float, above: int, below: int) -> Pairs:
+    """Either side would return a value that lies on the point, so it counts for the upper alone."""
+    upper = one_side(request, point, above, above=True)
+    lower = one_side(request, point, below, above=False)
     reach = max(request.tol, 1e-12) * abs((upper + lower).values).max(initial=0)
-    while (abs(upper.values - request.sigma) <= reach).any() and not request.failure:
-        apart = abs(lower.values - request.sigma) > reach
-        if apart.sum() >= count or len(lower) == request.rows:
-            return upper + lower[apart][:count]
-        lower = one_side(request, min(2 * len(lower), request.rows), above=False)
-    return upper + lower
+    while (abs(upper.values - point) <= reach).any() and not request.failure:
+        apart = abs(lower.values - point) > reach
+        if apart.sum() >= below or len(lower) == request.rows:
+            lower = lower[apart][:below]
+            break
+        lower = one_side(request, point, min(2 * len(lower), request.rows), above=False)
+    return orthonormal(upper + lower, request.M, np.inf)
 
 
-def about_sigma(request: Request, which: str) -> Pairs:
-    k = request.k
-    if which == "LM":
-        return find(request, k, target=request.sigma)
-    if which == "SM":
-        ends = find(request, min(2 * k, request.rows), which="both_ends")
-        return ends.best(-abs(ends.values - request.sigma), k)
-    if which != "BE" or k == 1:
-        return one_side(request, k, above=which != "SA")
-    return orthonormal(both_sides(request), request.M, np.inf)
+@dataclass
+class Order:
+    """So many from each end of offset + 1 / (w - sigma). Only Cayley's form has an offset."""
+
+    sigma: float
+    offset: float
+    ends: dict[str, int]
+
+    def ranked(self, pairs: Pairs) -> tuple[Pairs, Array]:
+        """The wanted ones, and their keys beside that of an infinite w."""
+        chosen, best = pairs[:0], np.empty(0)
+        for end, share in self.ends.items():
+            order = keys(self.offset + inverted(pairs.values, self.sigma).real, end)
+            chosen += pairs.best(order, share)
+            best = np.r_[best, np.sort(order)[:share] - keys(np.array(self.offset), end)]
+        return chosen, best
 
 
-def ends_of(which: str, count: int) -> dict[str, int]:
-    return {"LA": count - count // 2, "SA": count // 2} if which == "BE" else {which: count}
+def by_own_inverse(request: Request, order: Order) -> Pairs:
+    k, ends, sigma = request.k, order.ends, order.sigma
+    if len(ends) == 2:
+        return both_sides(request, sigma, ends["LA"], ends["SA"])
+    if "LA" in ends or "SA" in ends:
+        return one_side(request, sigma, k, above="LA" in ends)
+    if 2 * k >= request.rows or not order.offset:
+        pairs = find(request, min(2 * k, request.rows), which="both_ends")
+    else:
+        pairs = both_sides(request, sigma if "LM" in ends else -sigma, k, k)
+    return order.ranked(pairs)[0]
 
 
-def as_real(pairs: Pairs, is_real: bool) -> Pairs:
-    """Of a self-adjoint operator that was solved as a general one."""
-    arrays = arrays_for(pairs.vectors)
-    second = arrays.asarray(pairs.values.imag < 0)
-    parts = arrays.where(second, pairs.vectors.imag, pairs.vectors.real)
-    return Pairs(pairs.values.real, parts if is_real else pairs.vectors)
-
-
-def units_of(metric: Matrix | None, rows: int) -> tuple[Array, Array]:
-    """The column of weights that bring the length of a vector near its norm in the metric, and
-    their inverses. Both are 0 on rows without mass."""
-    if metric is None or is_operator(metric):
-        return np.ones((rows, 1)), np.ones((rows, 1))
-    units = np.sqrt(abs(on_host(metric.diagonal())).astype(float)).reshape(rows, 1)
-    return units, np.divide(1, units, out=np.zeros_like(units), where=units > 0)
-
-
-def transformed(request: Request, which: str, mode: str) -> Pairs:
-    """The end of w' = offset + gain / (w - sigma), on the operator that has those eigenvalues."""
-    inverse, k, sigma = request.shifted_inverse(), request.k, (request.sigma or 0).real
-    offset, gain = {"normal": (0, 1), "buckling": (1, sigma), "cayley": (1, 2 * sigma)}[mode]
-    if not gain:
-        raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
-    is_real = not is_complex(request.A, request.M, request.inverse)
-    metric = request.A if mode == "buckling" else request.M
-    units, back = units_of(None if request.M is None else metric, request.rows)
-
-    def response(y: Array) -> Array:
-        return gain * apply(inverse, request.times_mass(beside(y, back) * y))
-
-    def scaled_metric(y: Array) -> Array:
-        weights: Array = beside(y, back)
-        return weights * apply(metric, weights * y)
-
-    operator = request.as_operator(lambda y: offset * y + beside(y, units) * response(y), is_real)
-    # With an offset, a tolerance on w' says little of w.
-    tol = 10 * EPSILON if offset else request.tol
-
-    def find_on(T: Matrix, spare: int) -> Pairs:
-        count = min(k + spare, request.rows)
-        if request.M is None:
-            with suppress(NotHermitian):
-                return request.find(
-                    count, (T, None), which=ORDERS[which], problem="hermitian", tol=tol
-                )
-        # It is self-adjoint only in the inner product of M, or of A for buckling. And a tiny
-        # complex pivot has any phase.
-        pairs = Pairs(np.empty(0), arrays_for(T).empty((request.rows, 0)))
-        for end, share in ends_of(which, count).items():
-            if share:
-                found = request.find(
-                    share, (T, None), which=ORDERS[end], problem="general", tol=tol
-                )
-                pairs += found.best(keys(found.values.real, end), share)
-        return pairs
-
-    inner = None if request.M is None else request.as_operator(scaled_metric, is_real)
-    found = Search(request, find_on, inner, offset).pairs_of(operator)
-    values = sigma + gain / (found.values - offset)
-    allowed = max(100 * request.tol, 1e-6)
-    if (abs(values.imag) > allowed * abs(values).max(initial=0)).any():
+def as_hermitian(request: Request, pairs: Pairs) -> Pairs:
+    """Of a self-adjoint problem that was solved as a general one."""
+    allowed = max(100 * request.tol, SAME_VALUES)
+    if (abs(pairs.values.imag) > allowed * abs(pairs.values).max(initial=0)).any():
         raise ValueError("The problem has complex eigenvalues, so it is not Hermitian: use eigs")
-    pairs = found = as_real(found, is_real)
-    if len(found) > k:
-        pairs = found[:0]
-        for end, share in ends_of(which, k).items():
-            pairs += found.best(keys(found.values, end), share)
-    y = pairs.vectors
-    pairs.vectors = beside(y, back) * y
-    if len(pairs) and not units.all():
-        pairs.vectors += beside(y, units == 0) * response(y) / beside(y, pairs.values - offset)
-    pairs = orthonormal(pairs, metric, allowed)
-    return Pairs(sigma + gain / (pairs.values - offset), pairs.vectors)
+    arrays, x = arrays_for(pairs.vectors), pairs.vectors
+    if not is_complex(request.A, request.M):
+        x = arrays.where(arrays.asarray(pairs.values.imag < 0), x.imag, x.real)
+    return orthonormal(Pairs(pairs.values.real, x), request.M, allowed)
+
+
+def about_sigma(request: Request, order: Order, general: bool = False) -> Pairs:
+    def nearest(count: int) -> Pairs:
+        if not general:
+            return find(request, count, target=order.sigma)
+        matrices = request.A, request.M
+        return as_hermitian(request, request.find(count, matrices, target=order.sigma))
+
+    if "LM" in order.ends and not order.offset:
+        return nearest(request.k)[: request.k]
+    pairs = None
+    if general or request.inverse is not None or "LM" in order.ends:
+        pairs = among_nearest(request, nearest, order.ranked, near="SM" not in order.ends)
+    return by_own_inverse(request, order) if pairs is None else pairs
+
+
+def on_inverse(request: Request, order: Order) -> Pairs:
+    """The ends of T = OPinv M, whatever problem it stands for. M T is Hermitian."""
+    is_real = not is_complex(request.A, request.M, request.inverse)
+
+    def response(x: Array) -> Array:
+        return apply(request.inverse, request.times_mass(x))
+
+    T = request.as_operator(lambda x: order.offset * x + response(x), is_real)
+    pencil = request.as_operator(lambda x: request.times_mass(apply(T, x)), is_real), request.M
+    # With an offset, a tolerance on T's values says little of w.
+    tol = 10 * EPSILON if order.offset else request.tol
+    first, *others = (
+        request.find(share, pencil, which=ORDERS[end], problem="hermitian", tol=tol)
+        for end, share in order.ends.items()
+    )
+    pairs = sum(others, first)
+    pairs.values = pairs.values - order.offset
+    if has_massless_rows(request.M):
+        pairs.vectors = response(pairs.vectors) / beside(pairs.vectors, pairs.values)
+    pairs = clear_of_outliers(request, request.as_operator(response, is_real), pairs)
+    return Pairs(order.sigma + 1 / pairs.values, pairs.vectors)
 
 
 def has_massless_rows(M: Matrix | None) -> bool:
     return M is not None and not is_operator(M) and bool((M.diagonal() == 0).any())
 
 
-def direct(request: Request, which: str) -> Pairs:
+def by_order(request: Request, order: Order) -> Pairs:
     """Rows without mass may have either sign, as a piezoelectric potential has: the shifted inverse
     is self-adjoint all the same, and that is all that ARPACK sees."""
-    given = request.A
-    if sp.issparse(given) and given.format == "csc" and not is_complex(given):
-        request.A = given.T  # the same arrays as CSR
+    try:
+        try:
+            return about_sigma(request, order)
+        except NotHermitian as error:
+            if error.name != "A" or is_operator(request.A) or not has_massless_rows(request.M):
+                raise
+            return about_sigma(request, order, general=True)
+    except (*NO_INVERSE, NotHermitian):
+        if request.inverse is None:
+            raise
+    return on_inverse(request, order)
+
+
+def buckling(request: Request, which: str, sigma: float) -> Pairs:
+    """The pencil (M, A) has u = 1 / w, and w / (w - sigma) is -1 / (sigma (u - 1 / sigma))."""
+    inverse = None if request.inverse is None else -sigma * request.inverse
+    swapped = replace(request, A=request.mass(), M=request.A, sigma=1 / sigma, inverse=inverse)
+    pairs = by_order(swapped, Order(1 / sigma, 0, ends_of(which, request.k, -sigma)))
+    request.failure = swapped.failure
+    return Pairs(1 / pairs.values, pairs.vectors)
+
+
+def wanted_pairs(request: Request, which: str, mode: str) -> Pairs:
     if request.k == request.rows:
         return find(request, request.k)
     if request.sigma is None:
         return find(request, request.k, which=ORDERS[which])
-    try:
-        return about_sigma(request, which)
-    except NotHermitian as error:
-        if error.name != "A" or is_operator(request.A) or not has_massless_rows(request.M):
-            raise
-    request.A = given
-    return transformed(request, which, "normal")
+    sigma = request.sigma.real
+    if mode == "normal":
+        return by_order(request, Order(sigma, 0, ends_of(which, request.k)))
+    if not sigma:
+        raise ValueError(f"the mode '{mode}' needs a sigma other than 0")
+    if mode == "buckling":
+        return buckling(request, which, sigma)
+    return by_order(request, Order(sigma, 0.5 / sigma, ends_of(which, request.k, sigma)))
 
 
 def in_scipy_order(pairs: Pairs, request: Request, which: str) -> Pairs:
@@ -336,10 +357,7 @@ def eigsh(
     if isinstance(request.sigma, complex):
         raise ValueError("sigma must be real for a Hermitian problem")
     which = "BE" if request.k == request.rows else which
-    if request.k < request.rows and sigma is not None and (mode != "normal" or OPinv is not None):
-        pairs = transformed(request, which, mode)
-    else:
-        pairs = direct(request, which)
+    pairs = wanted_pairs(request, which, mode)
     vector_type = np.result_type(
         request.real_type, np.complex64 if is_complex(request.A, request.M) else np.float32
     )

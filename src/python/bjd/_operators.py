@@ -31,6 +31,10 @@ class NotHermitian(ValueError):
         self.name, self.nearly = name, nearly
 
 
+class NotAnInverse(ValueError):
+    """The given operator does not invert A - target M."""
+
+
 @dataclass
 class Operand:
     """Sorted CSR arrays, or else a product with perhaps a diagonal."""

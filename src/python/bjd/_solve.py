@@ -112,7 +112,7 @@ def forget(kept: Any) -> None:
 
 @dataclass(frozen=True)
 class Extras:
-    """What only `solve` asks for. With `buckling`, A is -G and M the stiffness."""
+    """What only some calls ask for. With `buckling`, A is -G and M the stiffness."""
 
     diagonal: Array | None = None
     damping: Matrix | None = None
@@ -121,6 +121,7 @@ class Extras:
     directions: ArrayLike | None = None
     monitor: Callable[[Progress], object] | None = None
     memory: Memory | None = None
+    inverse: Matrix | None = None
 
 
 def spell(value: Any) -> str:
@@ -176,12 +177,12 @@ def run(
         "directions": extras.directions,
     }
     with lock, in_step(arrays):
-        core = load(turns or is_complex(A, M, damping, extras.directions))
+        core = load(turns or is_complex(A, M, damping, extras.directions, extras.inverse))
         if diagonal is not None and core.scalar.kind == "f":
             diagonal = diagonal.real
         operands = [operand(A, "A", core, diagonal)] + [
             None if matrix is None else operand(matrix, name, core)
-            for matrix, name in ((M, "M"), (damping, "damping"))
+            for matrix, name in ((M, "M"), (damping, "damping"), (extras.inverse, "inverse"))
         ]
         report, vectors, unused = core.solve(
             rows,
@@ -286,6 +287,7 @@ def solve(
     initial: ArrayLike | None = None,
     deflate: ArrayLike | None = None,
     diagonal: ArrayLike | None = None,
+    inverse: Matrix | None = None,
     device: str = "auto",
     monitor: Callable[[Progress], object] | None = None,
     options: str = "",
@@ -342,6 +344,8 @@ def solve(
         Columns to stay orthogonal to.
     diagonal : array_like, optional
         The diagonal of an operator A. If it dominates, it saves most products.
+    inverse : LinearOperator, optional
+        Your own ``(A - target M)^-1``, in place of a factorization.
     device : {"auto", "cpu", "cuda"}
     monitor : callable, optional
         Gets a `Progress` after each outer iteration. An exception in it ends the solve.
@@ -401,7 +405,11 @@ def solve(
     bar = Bar()
     if monitor is None and sys.stderr and sys.stderr.isatty():
         monitor = bar.show
-    extras = Extras(entries, damping, buckling is not None, deflate, directions, monitor, _memory)
+    if inverse is not None:
+        inverse = as_square(inverse, "inverse", A.shape[0])
+    extras = Extras(
+        entries, damping, buckling is not None, deflate, directions, monitor, _memory, inverse
+    )
     try:
         result = run(A, M, asked | parse(options), initial, extras=extras)
     finally:

@@ -5,7 +5,7 @@ from typing import Any
 from bjd._operators import Matrix
 from bjd._solve import Memory, Result, solve
 
-MATRICES = ("damping", "buckling")
+MATRICES = ("damping", "buckling", "inverse")
 
 
 class Solver:

@@ -10,7 +10,8 @@ static PetscErrorCode AreRowsMovable(BJD bjd, PetscBool *movable)
   PetscFunctionBegin;
   if (bjd->settings.pc) PetscCall(PCGetType(bjd->settings.pc, &type));
   *movable = bjd->operatorA->aij && (!bjd->B || bjd->operatorB->aij) && !bjd->C &&
-             !bjd->settings.preconditionerMat && (!type || !strcmp(type, PCNONE));
+             !bjd->settings.preconditionerMat && !bjd->settings.inverse &&
+             (!type || !strcmp(type, PCNONE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

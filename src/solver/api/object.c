@@ -108,6 +108,7 @@ PetscErrorCode BJDDestroy(BJD *destroyed)
   PetscCall(PetscFree(bjd->settings.arrange.weights));
   PetscCall(PetscFree(bjd->settings.checkpoint));
   PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
+  PetscCall(MatDestroy(&bjd->settings.inverse));
   PetscCall(MatDestroy(&bjd->A));
   PetscCall(MatDestroy(&bjd->B));
   PetscCall(MatDestroy(&bjd->C));

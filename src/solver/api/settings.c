@@ -131,6 +131,15 @@ PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDSetInverse(BJD bjd, Mat inverse)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  if (inverse) PetscCall(CheckShape(bjd, "inverse", inverse, bjd->A ? bjd->A : inverse));
+  PetscCall(Replace(&bjd->settings.inverse, inverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSetProblemType(BJD bjd, BJDProblemType type)
 {
   return SetChoice(bjd, "BJDProblemType", BJDProblemTypes, (int)type, &bjd->settings.problem);

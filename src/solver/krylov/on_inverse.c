@@ -26,8 +26,9 @@ static PetscErrorCode Expand(BJDExpander *expander)
   const BJDPlan *plan = expander->plan;
   const BJDPair *best = expander->ritz->pairs;
   const PetscInt pending = expander->ritz->pending;
+  const PetscReal level = best->rounding * fmax(1, expander->K->traits.error / roundingFactor);
   const PetscBool nearly =
-      best->residual <= PetscMax(nearThreshold * best->threshold, nearRounding * best->rounding);
+      best->residual <= PetscMax(nearThreshold * best->threshold, nearRounding * level);
 
   if (!pending || !BJDLanczosFits(expander) ||
       (nearly &&

@@ -80,7 +80,7 @@ static BJDTransformKind ChooseTransform(const BJDPolicy *policy, const BJDPrecon
       facts->A.norm == 0 ||
       facts->rows < 3 * (double)ArnoldiLength(policy->goal.count, WIDEST_BLOCK))
     return BJD_NO_TRANSFORM;
-  if (K->quality == BJD_PC_EXACT && !K->relaxed && facts->assembled &&
+  if (K->quality == BJD_PC_EXACT && !K->relaxed && (facts->assembled || facts->userInverse) &&
       (order == BJD_TARGET_MAGNITUDE || (order != BJD_LARGEST_MAGNITUDE && !facts->hasMass)))
     return BJD_SHIFT_INVERT;
   return K->quality == BJD_PC_IDENTITY && order == BJD_LARGEST_MAGNITUDE && !facts->hasMass

@@ -19,10 +19,12 @@ static PetscBool SuitsMultigrid(const BJDFacts *facts, const BJDGoal *goal)
 
 static const char *RefuseKrylov(const BJDFacts *facts, const BJDGoal *goal)
 {
-  if (facts->expansion || facts->basisSize || facts->userPC || facts->wantsMultigrid)
+  if (facts->expansion || facts->basisSize || (facts->userPC && !facts->userInverse) ||
+      facts->wantsMultigrid)
     return "-bjd_method krylov takes no correction solver, basis size or inexact preconditioner: "
            "drop it, or -bjd_inner, -bjd_ncv and -bjd_pc_type";
-  const PetscBool inverts = facts->assembled && facts->factorable && !facts->fixedPC;
+  const PetscBool inverts =
+      facts->userInverse || (facts->assembled && facts->factorable && !facts->fixedPC);
   const PetscBool polynomial = BJDGoalIsEnd(goal)
                                    ? !facts->hasMass || (!facts->hermitian && facts->factorable)
                                    : facts->standardizable;
@@ -164,8 +166,9 @@ static BJDDecision Open(BJDPolicy *policy, const BJDStatus *status)
   const BJDFacts *facts = &policy->facts;
   const double affordable = AffordableAtOnce(policy);
 
-  if (status->K.quality != BJD_PC_IDENTITY || status->hasFilter || policy->wholeSpace)
-    return (BJDDecision){0};
+  if (status->K.quality != BJD_PC_IDENTITY) return (BJDDecision){0};
+  if (facts->userInverse) return (BJDDecision){BJD_USE_USER_PC, NULL};
+  if (status->hasFilter || policy->wholeSpace) return (BJDDecision){0};
   /* A non-Hermitian spectrum is known too little to place a shift before the first iteration. */
   policy->pcPending = (facts->userPC || facts->wantsFactor) && !status->hasShift;
   if (status->hasShift) {

@@ -30,6 +30,7 @@ typedef struct {
   BJDPrecision precision;
   PetscInt blockSize, basisSize;
   PetscBool fixedPC, userPC; /* a PC has a type of PETSc's; and that is not none */
+  PetscBool userInverse;     /* that is exact, at the target alone */
   PetscBool wantsFactor, wantsMultigrid;
 } BJDFacts;
 

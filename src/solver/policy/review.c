@@ -116,7 +116,7 @@ static void ConsiderLeavingTarget(Review *review)
   PetscReal next = INFINITY;
 
   if (!IsExact(status) || policy->facts.hermitian || BJDGoalIsEnd(&policy->goal) ||
-      policy->shiftDistance > 0 || !ritz->pending ||
+      policy->facts.userInverse || policy->shiftDistance > 0 || !ritz->pending ||
       !(status->feedback.brokeDown || policy->progress.stalled))
     return;
   const PetscReal nearest =

@@ -53,7 +53,7 @@ PetscBool BJDPolicyGuessesLowEnd(const BJDPolicy *policy, const BJDStatus *statu
 {
   const BJDFacts *facts = &policy->facts;
 
-  if (!BJDPolicyAimsBelow(policy)) return PETSC_FALSE;
+  if (!BJDPolicyAimsBelow(policy) || facts->userInverse) return PETSC_FALSE;
   return facts->userPC || facts->wantsMultigrid ||
          (facts->hasMass && !facts->singularMass && !policy->goal.exact && !facts->wantsFactor &&
           facts->method != BJD_METHOD_KRYLOV && BJDPolicyMayPrecondition(policy) &&

@@ -77,7 +77,7 @@ static PetscErrorCode ChooseWhich(BJDProblem *problem, const BJDSettings *settin
   if (problem->hermitian) {
     /* On a real spectrum only the real part of a target matters, and one outside means an end. */
     const PetscReal point = PetscRealPart(problem->goal.target);
-    const PetscBool usable = !problem->B || point == 0;
+    const PetscBool usable = (!problem->B || point == 0) && !settings->inverse;
     const PetscReal fuzz = 4 * PETSC_MACHINE_EPSILON * profile->smallestSum;
     const PetscBool below = usable && point <= profile->lower + fuzz;
     const PetscBool above = usable && point >= profile->upper - fuzz;

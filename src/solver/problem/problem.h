@@ -76,9 +76,9 @@ typedef struct {
   PetscReal spread; /* of the rows' sizes, or 0 */
 } BJDBalance;
 
-/* Why a problem that was declared Hermitian has been refused. */
+/* Why a problem has been refused: a matrix is not Hermitian as declared, or no inverse. */
 typedef struct {
-  const char *matrix; /* "A" or "B"; NULL if it has not been */
+  const char *matrix; /* "A", "B" or "inverse"; NULL if it has not been */
   PetscBool nearly;   /* it is Hermitian but for its last digits */
 } BJDAsymmetryRefusal;
 
@@ -222,6 +222,9 @@ PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBloc
 /* assemble.c: extends the chain by the entries of a small shell, if a search would take more
    products than that. */
 PetscErrorCode BJDProblemAssemble(BJDProblem **problem, const BJDSettings *settings);
+
+/* inverse.c: makes K the user's inverse at the target, and refuses one that is not. */
+PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, Mat inverse, BJDPreconditioner *K);
 
 /* fixed.c: extends the chain if rows hold nothing but 1 on both diagonals. */
 PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *settings);

@@ -37,6 +37,7 @@ BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
                     .wantsMultigrid = settings->wantsMultigrid,
                     .blockSize = settings->blockSize,
                     .basisSize = settings->mpd ? settings->mpd : settings->ncv,
+                    .userInverse = settings->inverse != NULL,
                     .fixedPC = settings->pcType != NULL,
                     .userPC = settings->pcType && strcmp(settings->pcType, PCNONE) != 0};
 }

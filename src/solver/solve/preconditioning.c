@@ -345,7 +345,10 @@ static PetscErrorCode CarryOut(BJDSolver *solver, BJDAction action, const BJDRit
   case BJD_USE_INCOMPLETE:
     return UseIncomplete(solver);
   case BJD_USE_USER_PC:
-    return UseUserPC(solver);
+    if (!solver->settings->inverse) return UseUserPC(solver);
+    solver->pc.shift = solver->problem->goal.target;
+    return BJDProblemTakeInverse(solver->resources->problem, solver->settings->inverse,
+                                 &solver->pc.K);
   default:
     return PETSC_SUCCESS;
   }

@@ -159,7 +159,7 @@ static PetscErrorCode Begin(BJDSolver *solver, BJDNext *next)
     PetscFunctionReturn(request->slice.pairs ? BJDSliceBegin(solver) : BJDSolverLoadBasis(solver));
   }
   /* The test of sensitivity may have taken the factor's memory. */
-  if (request->continues && solver->pc.K.traits.quality == BJD_PC_EXACT &&
+  if (request->continues && solver->pc.K.traits.quality == BJD_PC_EXACT && solver->pc.factor &&
       !solver->pc.factor->computed)
     PetscCall(BJDSolverAim(solver, solver->policy.goal));
   PetscCall(request->continues ? BJDSolverSetCount(solver, request->goal.count)
