@@ -86,7 +86,7 @@ typedef enum {
 
 /* What the last solve did. The solver owns it; fields are only ever appended. */
 typedef struct {
-  /* The question as it was understood, in the words of the options. */
+  /* The question as it was understood, in the words of the options; the problem may be "svd". */
   const char *problem, *which, *conv;
   /* "converged", "iterations", "time", "interrupted", "stagnation", "rounding", "accuracy",
      "unchecked" or "too_few". */
@@ -164,6 +164,13 @@ BJD_EXTERN PetscErrorCode BJDSetDensity(BJD bjd, PetscInt bins);
 /* A is -G and B is K of (K + lambda G) x = 0. Wanted are the largest positive eigenvalues, which
    are the reciprocals of the lowest load factors. K must be positive definite. */
 BJD_EXTERN PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling);
+/* Before BJDSetOperators(): A may be rectangular, and its singular values take the place of the
+   eigenvalues, with their right vectors. They are the largest, or by BJD_SMALLEST_MAGNITUDE the
+   smallest. `center` takes each column's mean off. Start vectors lie on the shorter side. */
+BJD_EXTERN PetscErrorCode BJDSetSVD(BJD bjd, PetscBool svd, PetscBool center);
+/* An SVD always has them. For either, a shell needs MATOP_MULT_TRANSPOSE unless the problem is
+ * Hermitian. */
+BJD_EXTERN PetscErrorCode BJDSetLeftVectors(BJD bjd, PetscBool wanted);
 BJD_EXTERN PetscErrorCode BJDSetFixed(BJD bjd, BJDFixed fixed);
 /* Both hold for the next solve only, as in SLEPc. */
 BJD_EXTERN PetscErrorCode BJDSetInitialSpace(BJD bjd, PetscInt count, Vec vectors[]);
@@ -226,6 +233,10 @@ BJD_EXTERN PetscErrorCode BJDGetEigenvalue(BJD bjd, PetscInt i, PetscScalar *rea
                                            PetscScalar *imaginary);
 BJD_EXTERN PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real,
                                           PetscScalar *imaginary, Vec realPart, Vec imaginaryPart);
+/* y with y^H A = lambda y^H B and y^H B x = 1, or the u of A v = sigma u. */
+BJD_EXTERN PetscErrorCode BJDGetLeftVector(BJD bjd, PetscInt i, Vec realPart, Vec imaginaryPart);
+/* |x| |y| / |y^H B x|, or -1 if there are no left vectors. Not collective. */
+BJD_EXTERN PetscErrorCode BJDGetCondition(BJD bjd, PetscInt i, PetscReal *condition);
 /* |Ax - lambda Bx| for |x| = 1, whether it passed the test, and a bound on the distance to an
    eigenvalue, which is negative where none is known. Not collective. */
 BJD_EXTERN PetscErrorCode BJDGetResidual(BJD bjd, PetscInt i, PetscReal *residual,
@@ -263,6 +274,7 @@ BJD_EXTERN PetscErrorCode BJDRegisterPCs(void);
 
 /* A matrix from a Matrix Market or PETSc binary file, or a model such as "laplace3d:30". */
 BJD_EXTERN PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A);
+BJD_EXTERN PetscErrorCode BJDMatLoadRectangular(MPI_Comm comm, const char path[], Mat *A);
 BJD_EXTERN PetscErrorCode BJDMatCreateModel(MPI_Comm comm, const char model[], Mat *A);
 
 #endif

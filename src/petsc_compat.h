@@ -43,6 +43,7 @@ typedef PetscMPIInt BJDSFRankCount;
 #if PETSC_VERSION_LT(3, 23, 0)
 typedef PetscOptionItems *BJDOptionItems;
 #define PetscContainerSetCtxDestroy PetscContainerSetUserDestroy
+#define PetscCtxDestroyDefault PetscContainerUserDestroyDefault
 #define BJDContainerPointer(argument) (argument)
 #else
 typedef PetscOptionItems BJDOptionItems;

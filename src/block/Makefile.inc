@@ -3,8 +3,14 @@
 library_files += \
   src/block/account.c \
   src/block/account.h \
+  src/block/adjoint.c \
+  src/block/adjoint.h \
   src/block/arrange.c \
   src/block/arrange.h \
+  src/block/array.c \
+  src/block/array.h \
+  src/block/array_passes.c \
+  src/block/array_tiles.h \
   src/block/block.c \
   src/block/block.h \
   src/block/boxes.c \

@@ -46,6 +46,32 @@ PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y)
   return Transfer(y, PETSC_FALSE, PETSC_FALSE, (PetscScalar *)columns);
 }
 
+static PetscErrorCode TransferRows(BJDBlock block, PetscBool toRows, size_t lead, double *rows)
+{
+  for (PetscInt begin = 0, end; begin < block.width; begin = end) {
+    end = BJDBlockRunEnd(block, begin, block.width);
+    const BJDPanel panel = BJDBlockPanel(block, begin, end);
+    for (size_t i = 0; i < (size_t)block.space->rows; i++) {
+      double *row = rows + (i * lead + (size_t)begin) * BJD_PARTS;
+      for (size_t j = 0, k = i * (size_t)panel.stride; j < (size_t)panel.width; j++, k++)
+        if (toRows) row[j] = panel.single ? ((float *)panel.data)[k] : ((double *)panel.data)[k];
+        else if (panel.single) ((float *)panel.data)[k] = (float)row[j];
+        else ((double *)panel.data)[k] = row[j];
+    }
+  }
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDBlockToRows(BJDBlock x, size_t lead, PetscScalar *rows)
+{
+  return TransferRows(x, PETSC_TRUE, lead, (double *)rows);
+}
+
+PetscErrorCode BJDBlockFromRows(const PetscScalar *rows, size_t lead, BJDBlock y)
+{
+  return TransferRows(y, PETSC_FALSE, lead, (double *)rows);
+}
+
 PetscErrorCode BJDBlockToDevice(BJDBlock x, PetscScalar *columns)
 {
   const BJDContext *context = x.space->context;

@@ -9,8 +9,11 @@
 /* Column-major host arrays with the space's local rows. */
 PetscErrorCode BJDBlockToHost(BJDBlock x, PetscScalar *columns);
 PetscErrorCode BJDBlockFromHost(const PetscScalar *columns, BJDBlock y);
+/* The same by rows that are `lead` apart, for the kernels of a CPU. */
+PetscErrorCode BJDBlockToRows(BJDBlock x, size_t lead, PetscScalar *rows);
+PetscErrorCode BJDBlockFromRows(const PetscScalar *rows, size_t lead, BJDBlock y);
 
-/* The same in the back end's memory; complete on return. */
+/* By columns in the back end's memory; complete on return. */
 PetscErrorCode BJDBlockToDevice(BJDBlock x, PetscScalar *columns);
 
 /* A shell may compose its product on columns in a GPU's memory, which needs no PETSc with CUDA. It

@@ -5,12 +5,6 @@
 
 enum { SCHUR_TRIES = 6 }; /* limit */
 
-#if defined(PETSC_USE_COMPLEX)
-#define LAPACK(real, complex) LAPACKE_##complex
-#else
-#define LAPACK(real, complex) LAPACKE_##real
-#endif
-
 static PetscErrorCode Broadcast(BJDContext *context, void *data, size_t bytes)
 {
   PetscFunctionBegin;
@@ -107,7 +101,7 @@ PetscErrorCode BJDDenseEigenHermitian(BJDContext *context, BJDDense H, PetscBool
   PetscCall(BJDDenseDuplicate(&context->arena, H, vectors));
   PetscCall(BJDArenaArray(&context->arena, n, values));
   if (context->rank == 0 && n) {
-    info = LAPACK(dsyevd, zheevd)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
+    info = BJD_LAPACK(dsyevd, zheevd)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
     if (graded && !info) PetscCall(RefineByJacobi(&context->arena, H, *values, *vectors));
   }
   PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
@@ -217,18 +211,18 @@ static lapack_int Triangularize(BJDDense S, BJDDense T, BJDDense left, BJDDense 
   lapack_int selected;
 
   if (!left.data)
-    return LAPACK(dgees, zgees)(LAPACK_COL_MAJOR, 'V', 'N', NULL, n, S.data, n, &selected,
-                                &BJD_AT(parts, 0, 0),
+    return BJD_LAPACK(dgees, zgees)(LAPACK_COL_MAJOR, 'V', 'N', NULL, n, S.data, n, &selected,
+                                    &BJD_AT(parts, 0, 0),
 #if !defined(PETSC_USE_COMPLEX)
-                                &BJD_AT(parts, 0, 1),
+                                    &BJD_AT(parts, 0, 1),
 #endif
-                                right.data, n);
-  return LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
-                              &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
+                                    right.data, n);
+  return BJD_LAPACK(dgges, zgges)(LAPACK_COL_MAJOR, 'V', 'V', 'N', NULL, n, S.data, n, T.data, n,
+                                  &selected, &BJD_AT(parts, 0, 0), &BJD_AT(parts, 0, 1),
 #if !defined(PETSC_USE_COMPLEX)
-                              &BJD_AT(parts, 0, 2),
+                                  &BJD_AT(parts, 0, 2),
 #endif
-                              left.data, n, right.data, n);
+                                  left.data, n, right.data, n);
 }
 
 /* to(i, j) <- from(i + down, j + across), cyclically. */
@@ -352,12 +346,12 @@ PetscErrorCode BJDDenseEigenGeneral(BJDContext *context, BJDDense A, BJDDense B,
   PetscCall(BJDDenseCreate(&context->arena, n, 3, &parts));
   PetscCall(BJDArenaArray(&context->arena, n, values));
   if (context->rank == 0 && n)
-    info = LAPACK(dggev, zggev)(LAPACK_COL_MAJOR, 'N', 'V', n, S.data, n, T.data, n,
-                                &BJD_AT(parts, 0, 0),
+    info = BJD_LAPACK(dggev, zggev)(LAPACK_COL_MAJOR, 'N', 'V', n, S.data, n, T.data, n,
+                                    &BJD_AT(parts, 0, 0),
 #if !defined(PETSC_USE_COMPLEX)
-                                &BJD_AT(parts, 0, 1),
+                                    &BJD_AT(parts, 0, 1),
 #endif
-                                &BJD_AT(parts, 0, 2), NULL, 1, vectors->data, n);
+                                    &BJD_AT(parts, 0, 2), NULL, 1, vectors->data, n);
   for (lapack_int j = 0; j < n; j++) {
     const PetscReal imaginary = PetscRealPart(BJD_AT(parts, j, 1));
     (*values)[j] = imaginary < 0
@@ -385,9 +379,33 @@ PetscErrorCode BJDDenseSingular(BJDContext *context, BJDDense A, PetscReal **val
   for (lapack_int j = 0; j < n; j++)
     for (lapack_int i = 0; i < n; i++) BJD_AT(*right, i, j) = PetscConj(BJD_AT(A, j, i));
   if (context->rank == 0 && n)
-    info = LAPACK(dgesvd, zgesvd)(LAPACK_COL_MAJOR, 'O', 'N', n, n, right->data, n, *values, NULL,
-                                  1, NULL, 1, unconverged);
+    info = BJD_LAPACK(dgesvd, zgesvd)(LAPACK_COL_MAJOR, 'O', 'N', n, n, right->data, n, *values,
+                                      NULL, 1, NULL, 1, unconverged);
   PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Share(context, "singular value decomposition", info, 15, *right));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDDenseDecompose(BJDContext *context, BJDDense A, PetscReal **values,
+                                 BJDDense *left, BJDDense *right)
+{
+  const lapack_int n = (lapack_int)A.rows;
+  lapack_int info = 0;
+  BJDDense adjoint;
+
+  PetscFunctionBegin;
+  PetscCall(BJDPhaseBegin(context, BJD_PHASE_SMALL_PROBLEM));
+  PetscCall(BJDDenseDuplicate(&context->arena, A, right));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, left));
+  PetscCall(BJDDenseCreate(&context->arena, n, n, &adjoint));
+  PetscCall(BJDArenaArray(&context->arena, n, values));
+  if (context->rank == 0)
+    info = BJD_LAPACK(dgesdd, zgesdd)(LAPACK_COL_MAJOR, 'S', n, n, right->data, n, *values,
+                                      left->data, n, adjoint.data, n);
+  for (lapack_int j = 0; j < n; j++)
+    for (lapack_int i = 0; i < n; i++) BJD_AT(*right, i, j) = PetscConj(BJD_AT(adjoint, j, i));
+  PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
+  PetscCall(Broadcast(context, left->data, (size_t)n * (size_t)n * sizeof *left->data));
   PetscCall(Share(context, "singular value decomposition", info, 15, *right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -404,8 +422,8 @@ PetscErrorCode BJDDenseOrthonormalize(BJDContext *context, BJDDense A)
   PetscCall(BJDDenseDuplicate(&context->arena, A, &Q));
   PetscCall(BJDArenaArray(&context->arena, n, &reflectors));
   if (context->rank == 0 && n) {
-    info = LAPACK(dgeqrf, zgeqrf)(LAPACK_COL_MAJOR, m, n, Q.data, m, reflectors);
-    if (!info) info = LAPACK(dorgqr, zungqr)(LAPACK_COL_MAJOR, m, n, n, Q.data, m, reflectors);
+    info = BJD_LAPACK(dgeqrf, zgeqrf)(LAPACK_COL_MAJOR, m, n, Q.data, m, reflectors);
+    if (!info) info = BJD_LAPACK(dorgqr, zungqr)(LAPACK_COL_MAJOR, m, n, n, Q.data, m, reflectors);
   }
   PetscCall(Share(context, "QR factorization", info, 2, Q));
   BJDDenseCopy(Q, A);
@@ -422,8 +440,8 @@ PetscErrorCode BJDDenseInvert(BJDContext *context, BJDDense A, BJDDense *inverse
   PetscCall(BJDDenseDuplicate(&context->arena, A, inverse));
   PetscCall(BJDArenaArray(&context->arena, n, &pivots));
   if (context->rank == 0 && n) {
-    info = LAPACK(dgetrf, zgetrf)(LAPACK_COL_MAJOR, n, n, inverse->data, n, pivots);
-    if (!info) info = LAPACK(dgetri, zgetri)(LAPACK_COL_MAJOR, n, inverse->data, n, pivots);
+    info = BJD_LAPACK(dgetrf, zgetrf)(LAPACK_COL_MAJOR, n, n, inverse->data, n, pivots);
+    if (!info) info = BJD_LAPACK(dgetri, zgetri)(LAPACK_COL_MAJOR, n, inverse->data, n, pivots);
     if (info > 0) BJDDenseScale(*inverse, 0);
   }
   PetscCall(Share(context, "LU factorization", PetscMin(info, 0), 2, *inverse));

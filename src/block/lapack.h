@@ -5,6 +5,12 @@
 
 #include "block/context.h"
 
+#if defined(PETSC_USE_COMPLEX)
+#define BJD_LAPACK(real, complex) LAPACKE_##complex
+#else
+#define BJD_LAPACK(real, complex) LAPACKE_##real
+#endif
+
 /* Eigenvalues are sorted by the key that the function gives them, the smallest first. */
 typedef struct {
   PetscReal (*function)(const void *context, BJDComplex value);
@@ -41,6 +47,9 @@ PetscErrorCode BJDDenseEigenGeneral(BJDContext *context, BJDDense A, BJDDense B,
 /* The singular values of a square matrix, descending, and its right singular vectors. */
 PetscErrorCode BJDDenseSingular(BJDContext *context, BJDDense A, PetscReal **values,
                                 BJDDense *right);
+/* The same with A = left diag(values) right^H, by a method that is faster for a large one. */
+PetscErrorCode BJDDenseDecompose(BJDContext *context, BJDDense A, PetscReal **values,
+                                 BJDDense *left, BJDDense *right);
 
 /* The orthonormal factor of a tall matrix, in place. */
 PetscErrorCode BJDDenseOrthonormalize(BJDContext *context, BJDDense A);

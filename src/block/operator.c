@@ -6,6 +6,7 @@
 PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
 {
   PetscBool isAij, convertible;
+  BJDArray array;
 
   PetscFunctionBegin;
   *aij = NULL;
@@ -13,9 +14,12 @@ PetscErrorCode BJDMatGetAij(Mat mat, Mat *aij)
   PetscCall(PetscObjectBaseTypeCompareAny(
       (PetscObject)mat, &convertible, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL,
       MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATCONSTANTDIAGONAL, ""));
+  PetscCall(BJDMatGetArray(mat, &array));
   if (isAij) {
     PetscCall(PetscObjectReference((PetscObject)mat));
     *aij = mat;
+  } else if (array.values) {
+    PetscCall(BJDArrayToAij(mat, aij));
   } else if (convertible) {
     PetscCall(MatConvert(mat, MATAIJ, MAT_INITIAL_MATRIX, aij));
   }
@@ -48,7 +52,9 @@ PetscErrorCode BJDOperatorGetDiagonal(const BJDOperator *op, double diagonal[], 
   Vec vector;
 
   PetscFunctionBegin;
-  PetscCall(MatHasOperation(op->mat, MATOP_GET_DIAGONAL, known));
+  *known = PETSC_FALSE;
+  if (op->mat && !BJDOperatorIsArray(op))
+    PetscCall(MatHasOperation(op->mat, MATOP_GET_DIAGONAL, known));
   if (!*known) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCreateVecs(op->mat, NULL, &vector));
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
@@ -172,6 +178,7 @@ static PetscErrorCode PlaceEntries(BJDOperator *op)
 
   PetscFunctionBegin;
   PetscCall(PetscObjectBaseTypeCompare((PetscObject)op->aij, MATMPIAIJ, &distributed));
+  op->onPanels = PETSC_TRUE;
   op->local.mat = op->aij;
   if (distributed)
     PetscCall(MatMPIAIJGetSeqAIJ(op->aij, &op->local.mat, &op->remote.mat, &op->ghosts));
@@ -218,18 +225,36 @@ static PetscErrorCode CreateEmpty(BJDSpace *from, BJDSpace *to, BJDOperator **op
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat,
-                                        BJDOperator **created)
+static PetscErrorCode CreateOnMat(BJDSpace *from, BJDSpace *to, Mat mat, BJDOperator **op)
 {
   PetscFunctionBegin;
   PetscCall(CheckLayouts(from, to, mat));
-  PetscCall(CreateEmpty(from, to, created));
-  BJDOperator *op = *created;
+  PetscCall(CreateEmpty(from, to, op));
   PetscCall(PetscObjectReference((PetscObject)mat));
-  op->mat = mat;
-  PetscCall(BJDMatGetAij(mat, &op->aij));
-  if (op->aij) PetscCall(PlaceEntries(op));
+  (*op)->mat = mat;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorAssemble(BJDOperator *op)
+{
+  PetscCall(BJDMatGetAij(op->mat, &op->aij));
+  return op->aij ? PlaceEntries(op) : PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat,
+                                        BJDOperator **created)
+{
+  PetscCall(CreateOnMat(from, to, mat, created));
+  return BJDOperatorAssemble(*created);
+}
+
+PetscErrorCode BJDOperatorCreateForArray(BJDSpace *from, BJDSpace *to, Mat mat,
+                                         BJDOperator **created)
+{
+  PetscCall(CreateOnMat(from, to, mat, created));
+  (*created)->nonzeros = (double)from->globalRows * (double)to->globalRows;
+  (*created)->onPanels = PETSC_TRUE;
+  return BJDMatGetArray(mat, &(*created)->array);
 }
 
 PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **created)
@@ -268,6 +293,7 @@ PetscErrorCode BJDOperatorDestroy(BJDOperator **destroyed)
 
   PetscFunctionBegin;
   if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  if (op->callback.destroy) PetscCall(op->callback.destroy(op->callback.data));
   PetscCall(DestroyPart(op->space, &op->local));
   PetscCall(DestroyPart(op->space, &op->remote));
   PetscCall(BJDHaloDestroy(&op->halo));

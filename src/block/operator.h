@@ -1,8 +1,9 @@
-/* A linear operator on blocks. An assembled matrix runs on the kernels, any other Mat is applied by
-   PETSc, and a callback works on the blocks where they are. */
+/* A linear operator on blocks. An assembled matrix runs on the kernels, an array on the BLAS, any
+   other Mat is applied by PETSc, and a callback works on the blocks where they are. */
 #ifndef BJD_OPERATOR_H
 #define BJD_OPERATOR_H
 
+#include "block/array.h"
 #include "block/bridge.h"
 #include "block/neighbours.h"
 #include "block/profile.h"
@@ -22,15 +23,20 @@ typedef PetscErrorCode BJDApplyFn(void *data, BJDBlock x, BJDBlock y);
 typedef struct {
   BJDApplyFn *apply;
   void *data;
+  PetscErrorCode (*destroy)(void *data); /* NULL if that is borrowed */
   PetscBool hermitian;
+  PetscBool inSingle;      /* it is faster on blocks in single precision */
   double columnSeconds[2]; /* nominal, of the last step in double and in single precision */
 } BJDCallback;
 
 typedef struct {
   BJDSpace *space, *from; /* of the result and of the argument; mostly the same */
   BJDCallback callback;
-  Mat mat; /* NULL for a callback */
-  Mat aij; /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+  Mat mat;            /* NULL for a callback */
+  Mat aij;            /* the same matrix in AIJ form, or NULL if it has no entries to offer */
+  BJDArray array;     /* of a dense Mat, whose products it takes while there is no `aij` */
+  PetscBool onPanels; /* the cost of a product is known, and little more for a panel */
+  PetscBool surveyed; /* an array has been, for this solve */
 
   double nonzeros;
   BJDOperatorPart local, remote;
@@ -67,10 +73,25 @@ typedef struct {
   const BJDComplex *ofProduct, *ofX, *ofY, *ofZ;
 } BJDStep;
 
+static inline PetscBool BJDOperatorIsArray(const BJDOperator *op)
+{
+  return op->array.values && !op->aij;
+}
+
+static inline void BJDOperatorSetScale(BJDOperator *op, PetscReal scale)
+{
+  op->scale = scale;
+  op->prepared[0] = op->prepared[1] = PETSC_FALSE;
+}
+
 /* Places the matrix on the device. The scale is 1 until a survey sets it. */
 PetscErrorCode BJDOperatorCreate(BJDSpace *space, Mat mat, BJDOperator **op);
 /* The columns of the matrix are laid out like `from` and its rows like `to`, on one context. */
 PetscErrorCode BJDOperatorCreateBetween(BJDSpace *from, BJDSpace *to, Mat mat, BJDOperator **op);
+/* The same for a Mat that has an array, on CPUs. */
+PetscErrorCode BJDOperatorCreateForArray(BJDSpace *from, BJDSpace *to, Mat mat, BJDOperator **op);
+/* Gives such an operator its entries, as if it had been created in the plain way. */
+PetscErrorCode BJDOperatorAssemble(BJDOperator *op);
 /* data is borrowed. */
 PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, void *data,
                                          PetscBool hermitian, BJDOperator **op);

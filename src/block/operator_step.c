@@ -1,4 +1,4 @@
-/* An operator's products: on the kernels, through PETSc, or by a callback. */
+/* An operator's products: on the kernels, on the BLAS, through PETSc, or by a callback. */
 #include "base/tuning.h"
 #include "block/operator.h"
 #include "block/segment.h"
@@ -141,16 +141,19 @@ static PetscErrorCode AddTerms(const BJDStep *step, BJDBlockTerm product)
   return BJDBlockMix(count, terms, NULL, step->y, NULL);
 }
 
-static PetscErrorCode StepThroughPetsc(BJDOperator *op, const BJDStep *step)
+static PetscErrorCode StepByMat(BJDOperator *op, const BJDStep *step)
 {
   BJDBlock product;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockCreateLike(step->y, &product));
-  PetscCall(BJDBridgeApply(&op->bridge, op->mat, NULL, op->scale, step->x, product));
+  PetscErrorCode error =
+      op->array.values ? BJDArrayMultiply(op->array, PETSC_FALSE, op->scale, step->x, product)
+                       : BJDBridgeApply(&op->bridge, op->mat, NULL, op->scale, step->x, product);
   op->products += op->bridge.trialColumns;
-  PetscCall(AddTerms(step, (BJDBlockTerm){product, step->ofProduct}));
+  if (!error) error = AddTerms(step, (BJDBlockTerm){product, step->ofProduct});
   PetscCall(BJDBlockDestroy(&product));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,7 +206,7 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
   if (op->aij) PetscCall(StepOnKernels(op, step));
-  else if (op->mat) PetscCall(StepThroughPetsc(op, step));
+  else if (op->mat) PetscCall(StepByMat(op, step));
   else PetscCall(StepByCallback(op, step));
   PetscCall(BJDPhaseEnd(context));
   op->products += width;
@@ -226,7 +229,8 @@ double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool singl
   if (op->callback.columnSeconds[single] > 0)
     return (double)width * op->callback.columnSeconds[single];
   const double scalar = (double)(BJD_PARTS * BJDRealBytes(single));
-  const double passes = op->aij ? ceil((double)width * BJD_PARTS / BJD_PANEL_WIDTH) : (double)width;
+  const double passes =
+      op->onPanels ? ceil((double)width * BJD_PARTS / BJD_PANEL_WIDTH) : (double)width;
   const double perRow = op->nonzeros / (double)op->space->globalRows;
   /* x is read, y is read and written, and z is read. */
   const double blocks = (double)op->from->globalRows / (double)op->space->globalRows + 3;

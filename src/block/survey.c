@@ -295,6 +295,7 @@ static PetscErrorCode SurveyCallback(BJDOperator *op)
   PetscCheck(isfinite(length), op->space->context->comm, PETSC_ERR_FP,
              "The operator returned NaN or infinity");
   op->profile = ProfileWithoutEntries(norm, PETSC_TRUE, op->callback.hermitian);
+  op->profile.plausible = op->callback.hermitian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -304,18 +305,22 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
 
   PetscFunctionBegin;
   PetscCall(BJDOperatorCheckOneSpace(op, "spectrum to survey"));
+  if (BJDOperatorIsArray(op) && op->surveyed) PetscFunctionReturn(PETSC_SUCCESS);
+  op->surveyed = PETSC_TRUE;
   BJDSpaceReturn(op->space, &op->columnSums);
   op->products = 0;
   op->scale = 1;
   op->box.height = -1;
-  PetscCall(op->aij ? SurveyEntries(op) : op->mat ? SurveyShell(op) : SurveyCallback(op));
+  PetscCall(op->aij            ? SurveyEntries(op)
+            : op->array.values ? BJDArraySurvey(op->array, op->space, p)
+            : op->mat          ? SurveyShell(op)
+                               : SurveyCallback(op));
   if (p->norm == 0) p->smallestSum = 0;
   /* Midway between the extremes, but a stray tiny row must not push the largest towards overflow.
    */
   const int top = p->norm > 0 ? ilogb(p->norm) : 0;
   const int spread = p->norm > 0 ? top - ilogb(p->smallestSum) : 0;
-  op->scale = ldexp(1, PetscMin(PetscMin(spread / 2, 200) - top, 1000));
-  op->prepared[0] = op->prepared[1] = PETSC_FALSE;
+  BJDOperatorSetScale(op, ldexp(1, PetscMin(PetscMin(spread / 2, 200) - top, 1000)));
   PetscReal *const scaled[] = {&p->norm,  &p->smallestSum,      &p->skew,           &p->lower,
                                &p->upper, &p->smallestDiagonal, &p->largestDiagonal};
   for (size_t i = 0; i < sizeof scaled / sizeof *scaled; i++) *scaled[i] *= op->scale;
@@ -323,9 +328,10 @@ PetscErrorCode BJDOperatorSurvey(BJDOperator *op)
   /* The errors of a long sum add up like a random walk. */
   const PetscReal rounding = roundingFactor + DBL_EPSILON * sqrt((double)op->space->globalRows) +
                              inexactLevel * op->productError;
-  PetscCall(BJDOperatorLooksHermitian(op, rounding, PETSC_TRUE, &p->hermitian));
+  const PetscBool evenly = !op->array.values || p->norm > gradedRatio * p->smallestSum;
+  PetscCall(BJDOperatorLooksHermitian(op, rounding, evenly, &p->hermitian));
   if (!p->hermitian && op->allowedSkew > rounding) {
-    PetscCall(BJDOperatorLooksHermitian(op, op->allowedSkew, PETSC_TRUE, &p->hermitian));
+    PetscCall(BJDOperatorLooksHermitian(op, op->allowedSkew, evenly, &p->hermitian));
     p->tolerated = p->hermitian;
   }
   if (p->hermitian) p->skew = 0;

@@ -19,8 +19,8 @@ PetscErrorCode AssemblyAdd(Assembly *assembly, const MatrixEntry *entries, size_
 PetscErrorCode AssemblyFinish(Assembly *assembly, const char *name);
 PetscErrorCode AssemblyDestroy(Assembly *assembly);
 
-/* Collective. Maps each entry of a square matrix, and assembles the results and their mirror
-   images. `to` may be `from`, whose memory is then freed early. */
+/* Collective. Maps each entry of a matrix that has its new shape already, and assembles the results
+   and their mirror images. `to` may be `from`, whose memory is then freed early. */
 PetscErrorCode AssemblyRebuild(LocalCsr *from, MatrixEntry (*map)(MatrixEntry), Mirror mirror,
                                const char *name, LocalCsr *to);
 

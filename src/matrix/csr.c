@@ -72,7 +72,7 @@ PetscErrorCode LocalCsrCountThreads(MPI_Comm comm, int *threads)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr)
+static PetscErrorCode Split(MPI_Comm comm, PetscInt total, PetscInt *first, PetscInt *count)
 {
   int before, size;
 
@@ -80,10 +80,17 @@ PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, Lo
   PetscCallMPI(MPI_Scan(&takesRows, &before, 1, MPI_INT, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(&takesRows, &size, 1, MPI_INT, MPI_SUM, comm));
   before -= takesRows;
+  *count = takesRows ? total / size + (before < total % size) : 0;
+  *first = before * (total / size) + PetscMin(before, total % size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LocalCsrCreate(MPI_Comm comm, PetscInt rows, PetscInt columns, LocalCsr *csr)
+{
+  PetscFunctionBegin;
   *csr = (LocalCsr){.comm = comm, .globalRows = rows, .globalColumns = columns};
   PetscCall(LocalCsrCountThreads(comm, &csr->threads));
-  csr->rows = takesRows ? rows / size + (before < rows % size) : 0;
-  csr->firstRow = before * (rows / size) + PetscMin(before, rows % size);
+  PetscCall(Split(comm, rows, &csr->firstRow, &csr->rows));
   PetscCall(PetscCalloc1((size_t)csr->rows + 1, &csr->start));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -223,9 +230,8 @@ static PetscErrorCode RequireSymmetry(Mat A, const char *type)
 }
 
 /* The diagonal block closes up in the arrays of csr, which the matrix then takes over. */
-static PetscErrorCode HandOver(LocalCsr *csr, Mat *A)
+static PetscErrorCode HandOver(LocalCsr *csr, PetscInt first, PetscInt end, Mat *A)
 {
-  const PetscInt first = csr->firstRow, end = first + csr->rows;
   size_t room[2] = {0, 0};
   BJDNewRows *made;
 
@@ -233,7 +239,7 @@ static PetscErrorCode HandOver(LocalCsr *csr, Mat *A)
   if (!csr->column) PetscCall(LocalCsrReserve(csr, 0));
   PetscInt *columns = csr->column;
   PetscScalar *values = csr->value;
-  const bool whole = csr->rows == csr->globalRows;
+  const bool whole = end - first == csr->globalColumns;
   for (PetscInt k = 0; k < csr->start[csr->rows] && !whole; k++)
     room[1] += (columns[k] < first) | (columns[k] >= end);
   PetscCall(BJDNewRowsCreate(csr->rows, room, &made));
@@ -247,7 +253,7 @@ static PetscErrorCode HandOver(LocalCsr *csr, Mat *A)
   }
   csr->column = made->columns[0], made->columns[0] = columns;
   csr->value = made->values[0], made->values[0] = values;
-  PetscCall(BJDNewRowsFinish(csr->comm, csr->rows, csr->rows, &made, A));
+  PetscCall(BJDNewRowsFinish(csr->comm, csr->rows, end - first, &made, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -255,10 +261,12 @@ static PetscErrorCode FillMat(LocalCsr *csr, Mat *A)
 {
   char type[64] = "";
   PetscBool plain, takesCsr;
+  PetscInt first, columns;
 
   PetscFunctionBegin;
+  PetscCall(Split(csr->comm, csr->globalColumns, &first, &columns));
   PetscCall(MatCreate(csr->comm, A));
-  PetscCall(MatSetSizes(*A, csr->rows, csr->rows, csr->globalRows, csr->globalRows));
+  PetscCall(MatSetSizes(*A, csr->rows, columns, csr->globalRows, csr->globalColumns));
   PetscCall(MatSetFromOptions(*A));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)*A, &plain, MATSEQAIJ, MATMPIAIJ, ""));
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)*A, &takesCsr, MATSEQAIJ, MATMPIAIJ, ""));
@@ -270,7 +278,7 @@ static PetscErrorCode FillMat(LocalCsr *csr, Mat *A)
   }
   if (plain) {
     PetscCall(MatDestroy(A));
-    PetscCall(HandOver(csr, A));
+    PetscCall(HandOver(csr, first, first + columns, A));
     PetscCall(MatSetFromOptions(*A));
   } else {
     PetscCall(MatSeqAIJSetPreallocationCSR(*A, csr->start, csr->column, csr->value));

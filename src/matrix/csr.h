@@ -45,7 +45,7 @@ PetscErrorCode LocalCsrDestroy(LocalCsr *csr);
    exactly symmetric. Sets a fault if a sum overflows. */
 PetscErrorCode LocalCsrSort(LocalCsr *csr, Fault *fault);
 
-/* Collective. A square Mat of the type that -mat_type names, from sorted rows. Destroys csr. */
+/* Collective. A Mat of the type that -mat_type names, from sorted rows. Destroys csr. */
 PetscErrorCode LocalCsrToMat(LocalCsr *csr, Mat *A);
 
 #endif

@@ -2,7 +2,9 @@
 #include "matrix/market.h"
 #include "matrix/npy.h"
 #include "matrix/npz.h"
+#include <ctype.h>
 #include <petscmat.h>
+#include <strings.h>
 
 enum { CLASSID_SPAN = 64 }; /* PETSc's file class ids lie within this of a Mat's */
 
@@ -101,32 +103,71 @@ static bool ParseNpy(Source *source, FileHeader *header, Fault *fault)
   return SourceSpool(source, fault) && RequireNumbers(&array, source->size, fault);
 }
 
-/* Its third line begins with a type such as RSA, and the fourth lists Fortran's formats. */
-static bool IsHarwellBoeing(const char *text, const char *end)
+/* Its third line begins with a type such as RSA, which is returned, and the fourth lists Fortran's
+   formats. */
+static const char *HarwellBoeingType(const char *text, const char *end)
 {
   const char *lines[4] = {text};
 
   for (int k = 1; k < 4; k++) {
     const char *feed = memchr(lines[k - 1], '\n', (size_t)(end - lines[k - 1]));
-    if (!feed || end - feed < 8) return false;
+    if (!feed || end - feed < 8) return NULL;
     lines[k] = feed + 1;
   }
   return *text != '%' && strspn(lines[2], "RCPIrcpi") && strspn(lines[2] + 1, "SUHZRsuhzr") &&
-         strspn(lines[2] + 2, "AEae") && lines[3][strspn(lines[3], " ")] == '(';
+                 strspn(lines[2] + 2, "AEae") && lines[3][strspn(lines[3], " ")] == '('
+             ? lines[2]
+             : NULL;
+}
+
+/* Cards named DMIG among comments; or OUTPUT4, whose first line ends in a Fortran format. */
+static bool IsNastran(const char *text, const char *end)
+{
+  const char *feed = memchr(text, '\n', (size_t)(end - text));
+
+  if (feed && isdigit((unsigned char)text[strspn(text, " ")]) &&
+      memmem(text, (size_t)(feed - text), "1P,", 3))
+    return true;
+  while (feed && *text == '$') text = feed + 1, feed = memchr(text, '\n', (size_t)(end - text));
+  return end - text >= 4 && !strncasecmp(text, "DMIG", 4);
 }
 
 static bool RefuseOtherPrograms(const Source *source, Fault *fault)
 {
-  const char *text = source->buffer;
+  const char *text = source->buffer, *end = text + source->end;
+  const char *type = HarwellBoeingType(text, end);
 
+  if (source->end >= 128 && !strncmp(text, "MATLAB 7.3", 10))
+    return FaultSet(
+        fault, 0,
+        "this is a MATLAB file in HDF5; convert its sparse A in Python: g = "
+        "h5py.File(FILE)['A']; scipy.sparse.save_npz('A.npz', scipy.sparse.csc_matrix("
+        "(g['data'], g['ir'], g['jc']), (g.attrs['MATLAB_sparse'], len(g['jc']) - 1)))");
   if (source->end >= 128 && !strncmp(text, "MATLAB ", 7))
+    return FaultSet(
+        fault, 0,
+        "this is a MATLAB file; convert its A in Python: scipy.sparse.save_npz('A.npz', "
+        "scipy.sparse.csr_matrix(scipy.io.loadmat(FILE)['A']))");
+  if (source->end > 12 && !strncmp(text + (*text == '%'), "Mat Object:", 11))
     return FaultSet(fault, 0,
-                    "this is a MATLAB file; in MATLAB write [i, j, v] = find(A); dlmwrite('A.txt', "
-                    "[i j v], 'precision', 17), and give that file with -triplets");
-  return !IsHarwellBoeing(text, text + source->end) ||
-         FaultSet(fault, 0,
-                  "this is a Harwell-Boeing or Rutherford-Boeing file; collections offer the same "
-                  "as Matrix Market, or use scipy.io.mmwrite('A.mtx', scipy.io.hb_read(FILE))");
+                    "this is PETSc's text view of a matrix; write it with a binary viewer, as by "
+                    "-mat_view binary:A.petsc");
+  if (IsNastran(text, end))
+    return FaultSet(fault, 0,
+                    "this is a Nastran file, of DMIG cards or OUTPUT4; pyNastran reads both, and "
+                    "scipy.sparse.save_npz() writes a matrix for bjd");
+  if (!type) return true;
+  /* SciPy reads only the type RUA. */
+  const bool half = !strncasecmp(type, "RSA", 3);
+  return FaultSet(
+      fault, 0,
+      "this is a Harwell-Boeing or Rutherford-Boeing file; collections offer the same as Matrix "
+      "Market%s%s%s",
+      half ? ", or change the RSA of its third line to RUA" : "",
+      half || !strncasecmp(type, "RUA", 3)
+          ? "; convert it in Python: scipy.sparse.save_npz('A.npz', scipy.io.hb_read(FILE))"
+          : "",
+      half ? ", and add -symmetrize mirror" : "");
 }
 
 bool HoldsComplexValues(Source *source)

@@ -33,18 +33,21 @@ static PetscErrorCode ReadBody(MPI_Comm comm, Input *input, LocalCsr *csr)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadSquare(MPI_Comm comm, Input *input, LocalCsr *csr)
+static PetscErrorCode ReadWhole(MPI_Comm comm, Input *input, bool square, LocalCsr *csr)
 {
   const FileHeader *header = &input->header;
 
   PetscFunctionBegin;
-  if (header->columnGap) FaultSet(&input->fault, 0, "the file holds vectors, not a square matrix");
-  if (header->rows != header->columns)
+  if (square && header->columnGap)
+    FaultSet(&input->fault, 0, "the file holds vectors, not a square matrix");
+  if (square && header->rows != header->columns)
     FaultSet(&input->fault, header->sizeLine,
              "the matrix is not square: it has %" PRId64 " rows and %" PRId64
-             " columns; for its singular values, find the eigenvalues of A^T A",
+             " columns; bjd -svd finds its singular values",
              header->rows, header->columns);
-  if (!header->rows) FaultSet(&input->fault, header->sizeLine, "the matrix is empty: 0 by 0");
+  if (!header->rows || !header->columns)
+    FaultSet(&input->fault, header->sizeLine, "the matrix is empty: %" PRId64 " by %" PRId64,
+             header->rows, header->columns);
   PetscCall(ReadBody(comm, input, csr));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -83,27 +86,38 @@ PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt or
 
   PetscFunctionBegin;
   *csr = (LocalCsr){0};
-  PetscErrorCode status = InputOpen(comm, path, (BareText){.rows = order}, &input);
+  PetscErrorCode status = InputOpen(comm, path, (BareText){.rows = PetscMax(order, 0)}, &input);
   input.progress = progress;
-  const bool diagonal = order && (input.header.rows == 1 || input.header.columns == 1);
+  const bool diagonal = order > 0 && (input.header.rows == 1 || input.header.columns == 1);
   if (!status)
-    status = diagonal ? ReadDiagonal(comm, &input, order, csr) : ReadSquare(comm, &input, csr);
+    status = diagonal ? ReadDiagonal(comm, &input, order, csr)
+                      : ReadWhole(comm, &input, order != ANY_SHAPE, csr);
   PetscCall(InputClose(&input));
   if (status) PetscCall(LocalCsrDestroy(csr));
   PetscCall(status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A)
+static PetscErrorCode Load(MPI_Comm comm, const char path[], PetscInt order, Mat *A)
 {
   LocalCsr csr;
 
   PetscFunctionBegin;
   PetscCheck(path && A, comm, PETSC_ERR_ARG_NULL, "The path and the result must not be NULL");
   *A = NULL;
-  PetscCall(ReadMatrixFile(comm, path, NULL, &csr));
+  PetscCall(ReadMatrixOrDiagonal(comm, path, order, NULL, &csr));
   PetscCall(LocalCsrToMat(&csr, A));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMatLoad(MPI_Comm comm, const char path[], Mat *A)
+{
+  return Load(comm, path, 0, A);
+}
+
+PetscErrorCode BJDMatLoadRectangular(MPI_Comm comm, const char path[], Mat *A)
+{
+  return Load(comm, path, ANY_SHAPE, A);
 }
 
 static PetscErrorCode ReadColumns(MPI_Comm comm, Input *input, PetscInt n, LocalCsr *csr)
@@ -129,14 +143,14 @@ static PetscErrorCode ReadColumns(MPI_Comm comm, Input *input, PetscInt n, Local
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ColumnsToVectors(const LocalCsr *csr, Mat A, Vec *vectors)
+static PetscErrorCode ColumnsToVectors(const LocalCsr *csr, Mat A, bool wide, Vec *vectors)
 {
   PetscScalar **arrays;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(csr->globalColumns, &arrays));
   for (PetscInt j = 0; j < csr->globalColumns; j++) {
-    PetscCall(MatCreateVecs(A, &vectors[j], NULL));
+    PetscCall(MatCreateVecs(A, wide ? NULL : &vectors[j], wide ? &vectors[j] : NULL));
     PetscCall(VecZeroEntries(vectors[j]));
     PetscCall(VecGetArray(vectors[j], &arrays[j]));
   }
@@ -184,15 +198,16 @@ PetscErrorCode ReadVectorFile(const char *path, Mat A, bool asSpace, PetscInt *c
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
   LocalCsr csr = {0};
   Input input;
-  PetscInt n;
+  PetscInt n, columns;
 
   PetscFunctionBegin;
-  PetscCall(MatGetSize(A, &n, NULL));
+  PetscCall(MatGetSize(A, &n, &columns));
+  n = PetscMin(n, columns);
   PetscErrorCode status = InputOpen(comm, path, (BareText){0}, &input);
   if (!status) status = ReadColumns(comm, &input, n, &csr);
   PetscCall(InputClose(&input));
   if (!status) status = PetscCalloc1(csr.globalColumns, vectors);
-  if (!status) status = ColumnsToVectors(&csr, A, *vectors);
+  if (!status) status = ColumnsToVectors(&csr, A, n < columns, *vectors);
   PetscCall(LocalCsrDestroy(&csr));
   PetscCall(status);
 

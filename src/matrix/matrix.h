@@ -11,8 +11,10 @@ typedef void ReadProgressFn(double fraction);
 PetscErrorCode ReadMatrixFile(MPI_Comm comm, const char *path, ReadProgressFn *progress,
                               LocalCsr *csr);
 PetscErrorCode GenerateModel(MPI_Comm comm, const char *model, LocalCsr *csr);
-/* Like ReadMatrixFile(), but unless `order` is 0 the file may hold only the diagonal of a matrix of
-   that order: as one column, as one row, or as text of one number a line. */
+enum { ANY_SHAPE = -1 };
+/* Like ReadMatrixFile(), but if `order` is positive the file may hold only the diagonal of a matrix
+   of that order: as one column, as one row, or as text of one number a line. It may be ANY_SHAPE.
+ */
 PetscErrorCode ReadMatrixOrDiagonal(MPI_Comm comm, const char *path, PetscInt order,
                                     ReadProgressFn *progress, LocalCsr *csr);
 
@@ -21,7 +23,7 @@ typedef struct {
   bool present;                   /* else the file is of another form */
   PetscInt firstIndex, lastIndex; /* of the matrix: 0 or 1, and the largest */
   /* Of the file, on all ranks. */
-  PetscInt leastIndex, lastOnDiagonal;
+  PetscInt leastIndex, lastOnDiagonal, lastRow, lastColumn;
   int64_t total, onDiagonal;
   bool hasValues;
 
@@ -37,8 +39,10 @@ PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
    seem to count differently. */
 PetscErrorCode MatchTriplets(MPI_Comm comm, const char *firstName, const Triplets *first,
                              const char *name, Triplets *second);
-/* Collective. Makes the matrix of the indices from first to last, and frees the entries. */
-PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, Triplets *triplets, LocalCsr *csr);
+/* Collective. Makes the matrix of the indices from first to last, or unless it is `square` to the
+   last row and column, and frees the entries. */
+PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, bool square, Triplets *triplets,
+                                LocalCsr *csr);
 
 /* Whether the header of a regular file says complex. Needs no MPI, leaves a pipe unread, and
    answers no for a file that cannot be read. */
@@ -67,9 +71,9 @@ typedef enum {
 /* Collective. Replaces the matrix. Errors begin with the name. */
 PetscErrorCode ApplyMatrixOperator(MatrixOperator kind, const char *name, LocalCsr *csr);
 
-/* Collective. The columns of a file as vectors that fit A; VecDestroyVecs() frees them. `asSpace`
- * drops those that are 0, and lets a real build take the two parts of a complex column as two
- * vectors. */
+/* Collective. The columns of a file as vectors that fit the shorter side of A; VecDestroyVecs()
+ * frees them. `asSpace` drops those that are 0, and lets a real build take the two parts of a
+ * complex column as two vectors. */
 PetscErrorCode ReadVectorFile(const char *path, Mat A, bool asSpace, PetscInt *count,
                               Vec **vectors);
 

@@ -97,8 +97,11 @@ PetscErrorCode ApplyMatrixOperator(MatrixOperator kind, const char *name, LocalC
   Fault fault = {0};
 
   PetscFunctionBegin;
-  if (kind == OPERATOR_TRANSPOSE)
+  if (kind == OPERATOR_TRANSPOSE) {
+    const PetscInt rows = csr->globalRows;
+    csr->globalRows = csr->globalColumns, csr->globalColumns = rows;
     PetscCall(AssemblyRebuild(csr, Transposed, MIRROR_NONE, name, csr));
+  }
   if (kind == OPERATOR_MATRIX || kind == OPERATOR_TRANSPOSE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FormLaplacian(csr, &fault));
   PetscCall(FaultRaise(csr->comm, PETSC_ERR_ARG_WRONG, name, &fault));

@@ -105,6 +105,8 @@ PetscErrorCode SurveyTriplets(Input *input, Triplets *triplets)
   triplets->leastIndex = -extremes[MINUS_LEAST];
   triplets->firstIndex = PetscMin(triplets->leastIndex, 1);
   triplets->lastIndex = PetscMax(extremes[LAST_ROW], extremes[LAST_COLUMN]);
+  triplets->lastRow = extremes[LAST_ROW];
+  triplets->lastColumn = extremes[LAST_COLUMN];
   triplets->lastOnDiagonal = extremes[LAST_ON_DIAGONAL];
   triplets->total = sums[LINES];
   triplets->onDiagonal = sums[ON_DIAGONAL];

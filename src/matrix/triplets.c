@@ -31,15 +31,16 @@ PetscErrorCode ReadTriplets(MPI_Comm comm, const char *path, bool mayBeColumn,
 static PetscErrorCode Assemble(MPI_Comm comm, const char *name, Triplets *triplets,
                                Assembly *assembly)
 {
-  const PetscInt shift = 1 - triplets->firstIndex, order = triplets->lastIndex + shift;
+  const PetscInt shift = 1 - triplets->firstIndex, rows = triplets->lastRow + shift,
+                 columns = triplets->lastColumn + shift;
   double entries = (double)triplets->count;
   Fault fault = {0};
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_DOUBLE, MPI_SUM, comm));
-  PetscCall(LocalCsrCheckSize(comm, (double)order, (double)order, entries, 0, &fault));
+  PetscCall(LocalCsrCheckSize(comm, (double)rows, (double)columns, entries, 0, &fault));
   PetscCall(FaultRaise(comm, PETSC_ERR_FILE_UNEXPECTED, name, &fault));
-  PetscCall(LocalCsrCreate(comm, order, order, assembly->csr));
+  PetscCall(LocalCsrCreate(comm, rows, columns, assembly->csr));
   for (size_t k = 0; k < triplets->count && shift; k++)
     triplets->entries[k].row++, triplets->entries[k].column++;
   for (size_t round = 0, begin = 0; round < triplets->rounds; begin = triplets->roundEnds[round++])
@@ -50,12 +51,14 @@ static PetscErrorCode Assemble(MPI_Comm comm, const char *name, Triplets *triple
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, Triplets *triplets, LocalCsr *csr)
+PetscErrorCode AssembleTriplets(MPI_Comm comm, const char *name, bool square, Triplets *triplets,
+                                LocalCsr *csr)
 {
   Assembly assembly = {.csr = csr};
 
   PetscFunctionBegin;
   *csr = (LocalCsr){0};
+  if (square) triplets->lastRow = triplets->lastColumn = triplets->lastIndex;
   const PetscErrorCode status = Assemble(comm, name, triplets, &assembly);
   PetscCall(FreeEntries(triplets));
   PetscCall(AssemblyDestroy(&assembly));

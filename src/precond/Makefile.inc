@@ -2,6 +2,8 @@
 library_files += \
   src/precond/combination.c \
   src/precond/combination.h \
+  src/precond/dense_inverse.c \
+  src/precond/dense_inverse.h \
   src/precond/diagonal.c \
   src/precond/dissection.c \
   src/precond/dissection.h \

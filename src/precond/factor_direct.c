@@ -316,8 +316,8 @@ static PetscErrorCode SolveInPlace(BJDFactor *factor, BJDPanel x, BJDPanel y)
   const BJDDirectSolver *solver = &((Direct *)factor->data)->solver;
 
   PetscFunctionBegin;
-  PetscCheck(!BJDDirectSolve(solver, false, x, y), PETSC_COMM_SELF, PETSC_ERR_LIB, "%s kernels: %s",
-             solver->kernels->name, solver->kernels->error(solver->backend));
+  PetscCheck(!BJDDirectSolve(solver, factor->adjoint, x, y), PETSC_COMM_SELF, PETSC_ERR_LIB,
+             "%s kernels: %s", solver->kernels->name, solver->kernels->error(solver->backend));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -391,9 +391,11 @@ const BJDFactorMethod BJDFactorDirect = {.analyze = AnalyzeIfFaster,
                                          .compute = Compute,
                                          .solve = Solve,
                                          .release = Release,
-                                         .destroy = Destroy};
+                                         .destroy = Destroy,
+                                         .hasAdjoint = PETSC_TRUE};
 const BJDFactorMethod BJDFactorGathered = {.analyze = AnalyzeAny,
                                            .compute = Compute,
                                            .solve = Solve,
                                            .release = Release,
-                                           .destroy = Destroy};
+                                           .destroy = Destroy,
+                                           .hasAdjoint = PETSC_TRUE};

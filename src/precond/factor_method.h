@@ -33,6 +33,7 @@ typedef struct {
   /* It only preconditions, so it may take small pivots where delaying them would fill it in. */
   PetscBool mayRelax;
   PetscBool relaxed;
+  PetscBool adjoint;   /* solves are with the adjoint meanwhile, if the method has those */
   double allowedBytes; /* on each rank, if pivots make it outgrow its cost */
 
   /* From the last BJDFactorCompute(). */
@@ -53,6 +54,7 @@ typedef struct BJDFactorMethod {
   /* Frees the values, and all that belongs to the context. May be NULL. */
   PetscErrorCode (*release)(BJDFactor *factor);
   PetscErrorCode (*destroy)(BJDFactor *factor);
+  PetscBool hasAdjoint;
 } BJDFactorMethod;
 
 /* By src/direct: a real definite matrix on several ranks; any matrix on one rank, or

@@ -35,7 +35,8 @@ src/python/_real.c src/python/_complex.c: src/python/core.pyx
 CLEANFILES += $(python_modules) src/python/_real.c src/python/_complex.c
 python_tests = tests/python/test_awkward.py  tests/python/test_cupy.py tests/python/test_eigs.py \
   tests/python/test_eigsh.py tests/python/test_guest.py tests/python/test_inexact.py \
-  tests/python/test_solve.py tests/python/test_structures.py
+  tests/python/test_solve.py tests/python/test_structures.py tests/python/test_svds.py \
+  tests/python/test_left_vectors.py tests/python/test_dense.py
 TESTS += $(python_tests)
 EXTRA_DIST += pyproject.toml setup.py MANIFEST.in src/python/core.pyx src/python/launcher.py \
   src/python/bjd

@@ -17,6 +17,7 @@ struct Call {
   bool holdsKept;
   /* For CallVector(). */
   PetscInt pair;
+  bool left;
   PetscScalar *parts[2];
 };
 
@@ -70,18 +71,18 @@ static PetscErrorCode Monitor(BJD bjd, PetscInt iteration, PetscInt converged, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Wrap(const Call *call, const PetscScalar *entries, Vec *vector)
+static PetscErrorCode Wrap(int64_t rows, const PetscScalar *entries, Vec *vector)
 {
-  return VecCreateSeqWithArray(PETSC_COMM_SELF, 1, call->run.matrix.rows, entries, vector);
+  return VecCreateSeqWithArray(PETSC_COMM_SELF, 1, (PetscInt)rows, entries, vector);
 }
 
-static PetscErrorCode WrapColumns(const Call *call, CallColumns columns, Vec **vectors)
+static PetscErrorCode WrapColumns(CallColumns columns, Vec **vectors)
 {
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(columns.count, vectors));
   for (int64_t j = 0; j < columns.count; j++)
     PetscCall(
-        Wrap(call, (const PetscScalar *)columns.entries + j * call->question->rows, *vectors + j));
+        Wrap(columns.rows, (const PetscScalar *)columns.entries + j * columns.rows, *vectors + j));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -91,7 +92,7 @@ static PetscErrorCode PassSpace(Call *call, CallColumns columns,
   Vec *vectors;
 
   PetscFunctionBegin;
-  PetscCall(WrapColumns(call, columns, &vectors));
+  PetscCall(WrapColumns(columns, &vectors));
   PetscCall(set(call->run.bjd, (PetscInt)columns.count, vectors));
   for (int64_t j = 0; j < columns.count; j++) PetscCall(VecDestroy(&vectors[j]));
   PetscCall(PetscFree(vectors));
@@ -112,11 +113,14 @@ static PetscErrorCode ExchangeKept(Call *call)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static MatrixChoice Describe(const char *name, PetscInt rows, const CallOperator *op)
+static MatrixChoice Describe(const char *name, const CallOperator *op)
 {
-  return (MatrixChoice){.name = op->offsets || op->product ? name : NULL,
-                        .rows = rows,
-                        .nonzeros = op->offsets ? ((const PetscInt *)op->offsets)[rows] : 0};
+  return (MatrixChoice){.name = op->rows ? name : NULL,
+                        .rows = (PetscInt)op->rows,
+                        .columns = (PetscInt)op->width,
+                        .nonzeros = op->offsets        ? ((const PetscInt *)op->offsets)[op->rows]
+                                    : op->array.values ? op->rows * op->width
+                                                       : 0};
 }
 
 static int ReadOptions(void *context)
@@ -134,34 +138,35 @@ static int ReadOptions(void *context)
 static PetscErrorCode Pose(Call *call)
 {
   const CallQuestion *q = call->question;
-  const PetscInt rows = (PetscInt)q->rows;
   SolveRun *run = &call->run;
   Mat inverse;
 
   PetscFunctionBegin;
-  *run = (SolveRun){.matrix = Describe("A", rows, q->buckling ? &q->B : &q->A),
-                    .damping = Describe("damping", rows, &q->C),
+  *run = (SolveRun){.matrix = Describe("A", q->buckling ? &q->B : &q->A),
+                    .damping = Describe("damping", &q->C),
                     .directionsPath = q->directions.count ? "directions" : NULL,
+                    .leftVectors.path = q->left ? "left" : NULL,
                     .history = json_array()};
-  if (q->buckling) run->geometric = Describe("buckling", rows, &q->A);
-  else run->mass = Describe("M", rows, &q->B);
+  if (q->buckling) run->geometric = Describe("buckling", &q->A);
+  else run->mass = Describe("M", &q->B);
   PetscCall(BJDCreate(PETSC_COMM_SELF, &run->bjd));
   if (q->kept) PetscCall(ExchangeKept(call));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(ReadStructuralOptions(run));
   PetscCall(ReadDensityOption(run));
+  PetscCall(ReadSingularOptions(run));
   PetscCall(BJDMonitorSet(run->bjd, Monitor, call, NULL));
-  PetscCall(CallCreateMatrix(rows, &q->A, &run->A));
-  PetscCall(CallCreateMatrix(rows, &q->B, &run->B));
+  PetscCall(CallCreateMatrix(&q->A, &run->A));
+  PetscCall(CallCreateMatrix(&q->B, &run->B));
   PetscCall(BJDSetOperators(run->bjd, run->A, run->B));
-  PetscCall(CallCreateMatrix(rows, &q->C, &run->C));
+  PetscCall(CallCreateMatrix(&q->C, &run->C));
   PetscCall(BJDSetDamping(run->bjd, run->C));
-  PetscCall(CallCreateMatrix(rows, &q->inverse, &inverse));
+  PetscCall(CallCreateMatrix(&q->inverse, &inverse));
   PetscCall(BJDSetInverse(run->bjd, inverse));
   PetscCall(MatDestroy(&inverse));
   PetscCall(PassSpace(call, q->initial, BJDSetInitialSpace));
   PetscCall(PassSpace(call, q->deflation, BJDSetDeflationSpace));
-  PetscCall(WrapColumns(call, q->directions, &run->directions.vectors));
+  PetscCall(WrapColumns(q->directions, &run->directions.vectors));
   run->directions.count = (PetscInt)q->directions.count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -230,8 +235,12 @@ static int GetVector(void *context)
   Vec parts[2] = {NULL, NULL};
 
   PetscFunctionBegin;
-  for (int k = 0; k < 2 && call->parts[k]; k++) PetscCall(Wrap(call, call->parts[k], &parts[k]));
-  PetscCall(BJDGetEigenpair(call->run.bjd, call->pair, NULL, NULL, parts[0], parts[1]));
+  for (int k = 0; k < 2 && call->parts[k]; k++)
+    PetscCall(Wrap(call->left ? call->run.matrix.rows : call->run.matrix.columns, call->parts[k],
+                   &parts[k]));
+  PetscCall(call->left
+                ? BJDGetLeftVector(call->run.bjd, call->pair, parts[0], parts[1])
+                : BJDGetEigenpair(call->run.bjd, call->pair, NULL, NULL, parts[0], parts[1]));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&parts[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -239,7 +248,8 @@ static int GetVector(void *context)
 bool CallHasDeviceVectors(const Call *call)
 {
   const BJDSpace *space = call->run.bjd->space;
-  return space->context->kernels->onDevice && !space->userNumbers && !call->holdsKept;
+  return space->context->kernels->onDevice && !space->userNumbers && !call->holdsKept &&
+         !call->run.bjd->query.outcome.result.left.width;
 }
 
 static int GetDeviceVector(void *context)
@@ -262,8 +272,9 @@ static int GetDeviceVector(void *context)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-CallStatus CallVector(Call *call, int64_t i, bool onDevice, void *real, void *imaginary)
+CallStatus CallVector(Call *call, int64_t i, bool left, bool onDevice, void *real, void *imaginary)
 {
+  call->left = left;
   call->pair = (PetscInt)i;
   call->parts[0] = real, call->parts[1] = imaginary;
   return CallQuietly(onDevice ? GetDeviceVector : GetVector, call, NULL);

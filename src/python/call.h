@@ -12,7 +12,7 @@ typedef bool CallMonitorFn(void *context, int64_t iteration, int64_t converged, 
                            const double *residuals, const double *tested);
 
 typedef struct {
-  int64_t count;
+  int64_t rows, count;
   const void *entries;
 } CallColumns;
 
@@ -20,9 +20,9 @@ typedef struct {
 typedef struct BJDKept CallKept;
 
 typedef struct {
-  int64_t rows;
   CallOperator A, B, C, inverse; /* an absent one is all zero */
   bool buckling;                 /* A is -G, and B the stiffness */
+  bool left;                     /* vectors are wanted on that side too */
   CallColumns initial, deflation, directions;
   CallKept **kept; /* NULL outside a sweep; *kept is NULL at its start */
   int argumentCount;
@@ -43,8 +43,8 @@ const char *CallUnusedOptions(const Call *call);
 const char *CallRefusedMatrix(const Call *call, bool *nearly);
 /* Whether the vectors lie on a GPU, in the caller's order of the rows. */
 bool CallHasDeviceVectors(const Call *call);
-/* The imaginary part may be NULL. Into a GPU's memory the vector comes with any phase. */
-CallStatus CallVector(Call *call, int64_t i, bool onDevice, void *real, void *imaginary);
+/* The imaginary part may be NULL. Into a GPU's memory a right vector comes with any phase. */
+CallStatus CallVector(Call *call, int64_t i, bool left, bool onDevice, void *real, void *imaginary);
 CallStatus CallEnd(Call *call);
 CallStatus CallForget(CallKept **kept);
 

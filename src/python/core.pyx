@@ -28,7 +28,14 @@ cdef extern from "python/call.h" nogil:
     ctypedef flag CallProductFn(void *, const void *, void *, int64_t) noexcept
     ctypedef flag CallMonitorFn(void *, int64_t, int64_t, int64_t, int64_t, const void *,
                                 const void *, const double *, const double *) noexcept
+    ctypedef struct CallArray:
+        const void *values
+        int64_t lead
+        flag byRows, single, isComplex
     ctypedef struct CallOperator:
+        int64_t rows, width
+        CallArray array
+        const CallOperator *adjoint
         const void *offsets
         const void *columns
         const void *values
@@ -37,13 +44,12 @@ cdef extern from "python/call.h" nogil:
         CallProductFn *deviceProduct
         void *context
     ctypedef struct CallColumns:
-        int64_t count
+        int64_t rows, count
         const void *entries
     ctypedef struct CallKept
     ctypedef struct CallQuestion:
-        int64_t rows
         CallOperator A, B, C, inverse
-        flag buckling
+        flag buckling, left
         CallColumns initial, deflation, directions
         CallKept **kept
         int argumentCount
@@ -58,13 +64,13 @@ cdef extern from "python/call.h" nogil:
     CallStatus CallStart()
     void CallStop() noexcept
     const char *CallMessage()
-    flag CallIsSortedCsr(int64_t, int64_t, const void *, const void *)
+    flag CallIsSortedCsr(int64_t, int64_t, int64_t, const void *, const void *)
     CallStatus CallSolve(const CallQuestion *, Call **)
     const char *CallReport(const Call *)
     const char *CallUnusedOptions(const Call *)
     const char *CallRefusedMatrix(const Call *, flag *)
     flag CallHasDeviceVectors(const Call *)
-    CallStatus CallVector(Call *, int64_t, flag, void *, void *)
+    CallStatus CallVector(Call *, int64_t, flag, flag, void *, void *)
     CallStatus CallEnd(Call *)
     CallStatus CallForget(CallKept **)
 
@@ -106,16 +112,17 @@ cdef copy_of(const void *entries, shape, dtype):
 cdef class Callback:
     cdef object function
     cdef list raised
-    cdef int64_t rows
+    cdef int64_t rows, width
 
-    def __init__(self, function, raised, rows):
-        self.function, self.raised, self.rows = function, raised, rows
+    def __init__(self, function, raised, shape=(0, 0)):
+        self.function, self.raised = function, raised
+        self.rows, self.width = shape
 
 
 cdef image_of(Callback callback, x):
-    image = callback.function(x)
-    if image.shape != x.shape:
-        raise ValueError(f"an operator returned the shape {image.shape} in place of {x.shape}")
+    image, shape = callback.function(x), (callback.rows, x.shape[1])
+    if image.shape != shape:
+        raise ValueError(f"an operator returned the shape {image.shape} in place of {shape}")
     return image
 
 
@@ -125,7 +132,7 @@ cdef flag multiply_with_gil(void *context, const void *x, void *y, int64_t colum
         return False
     try:
         PyErr_CheckSignals()
-        shape = (callback.rows, columns)
+        shape = (callback.width, columns)
         image = np.asfortranarray(image_of(callback, copy_of(x, shape, scalar)), scalar)
         memcpy(y, address(image), image.nbytes)
     except BaseException as error:
@@ -137,8 +144,8 @@ cdef flag multiply_on_gpu_with_gil(void *context, const void *x, void *y,
                                    int64_t columns) noexcept with gil:
     callback = <Callback>context
     try:
-        shape = (callback.rows, columns)
-        image = _gpu.view(<uintptr_t>y, shape, scalar)
+        shape = (callback.width, columns)
+        image = _gpu.view(<uintptr_t>y, (callback.rows, columns), scalar)
         image.fill(np.nan)
         if not callback.raised:
             PyErr_CheckSignals()
@@ -187,19 +194,29 @@ cdef flag watch(void *context, int64_t iteration, int64_t converged, int64_t wan
                           tested)
 
 
-cdef int describe(operator, Callback callback, CallOperator *described) except -1:
+cdef int describe(operator, list raised, list callbacks, CallOperator *described) except -1:
+    """The one after `described` takes the adjoint, if there is one."""
     if operator is None:
         return 0
+    described.rows, described.width = operator.shape
     described.offsets = address(operator.offsets)
     described.columns = address(operator.columns)
     described.values = address(operator.values)
     described.diagonal = address(operator.diagonal)
+    if (array := operator.array) is not None:
+        by_rows = array.strides[1] == array.itemsize
+        described.array = CallArray(address(array), array.strides[not by_rows] // array.itemsize,
+                                    by_rows, array.dtype.char in "fF", array.dtype.kind == "c")
     if operator.product is not None:
-        callback.function = operator.product
+        callback = Callback(operator.product, raised, operator.shape)
+        callbacks.append(callback)
         described.product = multiply
         if operator.on_gpu:
             described.deviceProduct = multiply_on_gpu
         described.context = <void *>callback
+    if operator.adjoint is not None:
+        describe(operator.adjoint, raised, callbacks, described + 1)
+        described.adjoint = described + 1
     return 0
 
 
@@ -221,11 +238,11 @@ cdef int start() except -1:
     return check(status)
 
 
-def is_sorted_csr(rows, offsets, columns):
-    return CallIsSortedCsr(rows, len(columns), address(offsets), address(columns))
+def is_sorted_csr(shape, offsets, columns):
+    return CallIsSortedCsr(shape[0], shape[1], len(columns), address(offsets), address(columns))
 
 
-cdef vectors_of(Call *call, int64_t rows, report, arrays):
+cdef vectors_of(Call *call, int64_t rows, bint left, report, arrays):
     cdef bint on_gpu = arrays is not np and CallHasDeviceVectors(call)
     empty = arrays.empty if on_gpu else np.empty
     values = report["eigenvalues"]
@@ -235,10 +252,10 @@ cdef vectors_of(Call *call, int64_t rows, report, arrays):
     for i in range(len(values)):
         vector = vectors[:, i]
         if split:
-            check(CallVector(call, i, on_gpu, address(parts[0]), address(parts[1])))
+            check(CallVector(call, i, left, on_gpu, address(parts[0]), address(parts[1])))
             vector.real, vector.imag = parts
         else:
-            check(CallVector(call, i, on_gpu, address(vector), NULL))
+            check(CallVector(call, i, left, on_gpu, address(vector), NULL))
         if on_gpu:
             largest = vector[abs(vector).argmax()]
             vector *= largest.conj() / abs(largest)
@@ -255,33 +272,36 @@ cdef class Kept:
 
 
 cdef CallColumns columns_of(array) except *:
-    return CallColumns(0 if array is None else array.shape[1], address(array))
+    rows, count = (0, 0) if array is None else array.shape
+    return CallColumns(rows, count, address(array))
 
 
-def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor, arrays):
-    """Returns the report, the vectors, and the names of the options that were not used.
+def solve(operands, buckling, left, columns, Kept kept, list arguments, monitor, arrays):
+    """Returns the report, the right and the left vectors, and the options that were not used.
 
     The operands are A, B, the damping and the inverse, and the columns the start vectors, the
     deflated ones and the directions. `arrays` is the module whose arrays the vectors are, or None for no vectors.
     """
     cdef CallQuestion question
+    cdef CallOperator described[4][2]
     cdef Call *call = NULL
     cdef CallStatus status
     start()
     raised = []
-    callbacks = [Callback(function, raised, rows) for function in (None, None, None, None, monitor)]
+    callbacks = [Callback(monitor, raised)]
     memset(&question, 0, sizeof(question))
-    question.rows, question.argumentCount, question.buckling = rows, len(arguments), buckling
-    question.monitor, question.context = watch, <void *>callbacks[4]
+    memset(described, 0, sizeof(described))
+    question.argumentCount, question.buckling, question.left = len(arguments), buckling, left
+    question.monitor, question.context = watch, <void *>callbacks[0]
     question.initial = columns_of(columns[0])
     question.deflation = columns_of(columns[1])
     question.directions = columns_of(columns[2])
     if kept is not None:
         question.kept = &kept.kept
-    describe(operands[0], callbacks[0], &question.A)
-    describe(operands[1], callbacks[1], &question.B)
-    describe(operands[2], callbacks[2], &question.C)
-    describe(operands[3], callbacks[3], &question.inverse)
+    for i in range(4):
+        describe(operands[i], raised, callbacks, described[i])
+    question.A, question.B = described[0][0], described[1][0]
+    question.C, question.inverse = described[2][0], described[3][0]
     question.arguments = <char **>calloc(len(arguments) + 1, sizeof(char *))
     if not question.arguments:
         raise MemoryError
@@ -295,8 +315,10 @@ def solve(rows, operands, buckling, columns, Kept kept, list arguments, monitor,
         check_refusal(call)
         check(status)
         report = json.loads(CallReport(call))
-        vectors = arrays and vectors_of(call, rows, report, arrays)
-        return report, vectors, os.fsdecode(CallUnusedOptions(call)).split()
+        vectors = arrays and vectors_of(call, question.A.width, False, report, arrays)
+        has_left = arrays and left and None not in report["conditions"]
+        others = vectors_of(call, question.A.rows, True, report, arrays) if has_left else None
+        return report, vectors, others, os.fsdecode(CallUnusedOptions(call)).split()
     finally:
         raised.clear()
         free(question.arguments)

@@ -1,8 +1,9 @@
 #include "python/operators.h"
-#include "block/bridge.h"
+#include "block/adjoint.h"
 #include "python/visit.h"
 
-bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const void *columns)
+bool CallIsSortedCsr(int64_t rows, int64_t width, int64_t entries, const void *offsets,
+                     const void *columns)
 {
   const PetscInt *start = offsets, *column = columns;
   bool sound = start[0] == 0 && start[rows] <= entries;
@@ -10,7 +11,7 @@ bool CallIsSortedCsr(int64_t rows, int64_t entries, const void *offsets, const v
   for (int64_t i = 0; i < rows; i++) sound &= start[i] <= start[i + 1];
   for (int64_t i = 0; i < rows && sound; i++) {
     if (start[i] == start[i + 1]) continue;
-    sound = column[start[i]] >= 0 && column[start[i + 1] - 1] < rows;
+    sound = column[start[i]] >= 0 && column[start[i + 1] - 1] < width;
     for (PetscInt k = start[i] + 1; k < start[i + 1]; k++) sound &= column[k - 1] < column[k];
   }
   return sound;
@@ -65,16 +66,17 @@ static PetscErrorCode Multiply(Mat shell, Vec x, Vec y)
 
 static PetscErrorCode MultiplyBlock(Mat shell, Mat X, Mat Y, void *unused)
 {
-  PetscInt rows, columns, strides[2];
+  PetscInt rows, imageRows, columns, strides[2];
   const PetscScalar *in;
   PetscScalar *out;
 
   PetscFunctionBegin;
   (void)unused;
   PetscCall(MatGetSize(X, &rows, &columns));
+  PetscCall(MatGetSize(Y, &imageRows, NULL));
   PetscCall(MatDenseGetLDA(X, &strides[0]));
   PetscCall(MatDenseGetLDA(Y, &strides[1]));
-  PetscCheck(strides[0] == rows && strides[1] == rows, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+  PetscCheck(strides[0] == rows && strides[1] == imageRows, PETSC_COMM_SELF, PETSC_ERR_PLIB,
              "A block has gaps between its columns");
   PetscCall(MatDenseGetArrayRead(X, &in));
   PetscCall(MatDenseGetArrayWrite(Y, &out));
@@ -99,16 +101,25 @@ static PetscErrorCode GetDiagonal(Mat shell, Vec diagonal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CallCreateMatrix(PetscInt rows, const CallOperator *op, Mat *matrix)
+PetscErrorCode CallCreateMatrix(const CallOperator *op, Mat *matrix)
 {
+  const PetscInt rows = (PetscInt)op->rows, width = (PetscInt)op->width;
+  const CallArray *a = &op->array;
+  Mat adjoint;
+
   PetscFunctionBegin;
   *matrix = NULL;
   if (op->offsets)
-    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, rows, (PetscInt *)op->offsets,
+    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, rows, width, (PetscInt *)op->offsets,
                                         (PetscInt *)op->columns, (PetscScalar *)op->values,
                                         matrix));
+  if (a->values)
+    PetscCall(BJDMatCreateArray(
+        PETSC_COMM_SELF,
+        (BJDArray){a->values, rows, width, (size_t)a->lead, a->byRows, a->single, a->isComplex},
+        width, matrix));
   if (!op->product) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatCreateShell(PETSC_COMM_SELF, rows, rows, rows, rows, (void *)op, matrix));
+  PetscCall(MatCreateShell(PETSC_COMM_SELF, rows, width, rows, width, (void *)op, matrix));
   PetscCall(MatShellSetOperation(*matrix, MATOP_MULT, (void (*)(void))Multiply));
   PetscCall(MatShellSetMatProductOperation(*matrix, MATPRODUCT_AB, NULL, MultiplyBlock, NULL,
                                            MATSEQDENSE, MATSEQDENSE));
@@ -116,5 +127,9 @@ PetscErrorCode CallCreateMatrix(PetscInt rows, const CallOperator *op, Mat *matr
     PetscCall(PetscObjectComposeFunction((PetscObject)*matrix, BJD_DEVICE_PRODUCT, ApplyOnDevice));
   if (op->diagonal)
     PetscCall(MatShellSetOperation(*matrix, MATOP_GET_DIAGONAL, (void (*)(void))GetDiagonal));
+  if (!op->adjoint) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CallCreateMatrix(op->adjoint, &adjoint));
+  PetscCall(PetscObjectCompose((PetscObject)*matrix, BJD_ADJOINT, (PetscObject)adjoint));
+  PetscCall(MatDestroy(&adjoint));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

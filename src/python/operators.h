@@ -8,6 +8,6 @@
 #include <petscmat.h>
 
 /* *matrix <- NULL for an absent operator. It refers to `op` and to its arrays. */
-PetscErrorCode CallCreateMatrix(PetscInt rows, const CallOperator *op, Mat *matrix);
+PetscErrorCode CallCreateMatrix(const CallOperator *op, Mat *matrix);
 
 #endif

@@ -1,6 +1,7 @@
 # These are compiled once per scalar type, into libbjd and libbjd_complex.
 library_files += \
   src/solver/api/access.c \
+  src/solver/api/arrays.c \
   src/solver/api/bjdimpl.h \
   src/solver/api/distribute.c \
   src/solver/api/imaginary.c \
@@ -97,6 +98,8 @@ library_files += \
   src/solver/problem/problem.h \
   src/solver/problem/quadratic.c \
   src/solver/problem/quadratic.h \
+  src/solver/problem/rectangular.c \
+  src/solver/problem/rectangular.h \
   src/solver/problem/refine_vectors.c \
   src/solver/problem/similarity.c \
   src/solver/problem/singular.c \
@@ -120,9 +123,11 @@ library_files += \
   src/solver/query/interval.c \
   src/solver/query/interval_members.c \
   src/solver/query/interval_vectors.c \
+  src/solver/query/left_vectors.c \
   src/solver/query/one_side.c \
   src/solver/query/query.h \
   src/solver/query/questions.c \
+  src/solver/query/singular_values.c \
   src/solver/query/slicing.h \
   src/solver/query/warnings.c \
   src/solver/result/damped_modes.c \
@@ -132,6 +137,8 @@ library_files += \
   src/solver/result/eigenpair.h \
   src/solver/result/result.c \
   src/solver/result/result.h \
+  src/solver/result/triplets.c \
+  src/solver/result/triplets.h \
   src/solver/search/extract.c \
   src/solver/search/locking.c \
   src/solver/search/loop.c \
@@ -140,6 +147,7 @@ library_files += \
   src/solver/search/search.h \
   src/solver/search/state.c \
   src/solver/settings.h \
+  src/solver/solve/adjoint_inverse.c \
   src/solver/solve/checking.c \
   src/solver/solve/filter.c \
   src/solver/solve/multigrid.c \

@@ -15,6 +15,7 @@ typedef struct {
   BJDWhich partOf;       /* the order that this solve is a step of, if that needs a real spectrum */
   PetscReal side;        /* of the target, that this step should keep to if it can; or 0 */
   PetscBool buckling;
+  PetscBool svd, centers, leftVectors;
   PetscBool hasInterval;
   PetscReal interval[2];
   PetscInt densityBins; /* if any, nothing is solved */
@@ -39,8 +40,17 @@ typedef struct {
   PetscBool wantsFactor, wantsMultigrid;
   char *checkpoint; /* NULL for none */
   PetscReal checkpointSeconds;
-  Mat preconditionerMat, inverse;
+  Mat preconditionerMat, userInverse;
+  BJDOperator *inverse; /* during a solve: that, or another (A - target B)^-1; or NULL */
 } BJDSettings;
+
+/* Like a shell, it holds only in the user's rows and units. */
+static inline void BJDSettingsUseInverse(BJDSettings *settings, BJDOperator *inverse)
+{
+  settings->inverse = inverse;
+  settings->pcType = PCSHELL;
+  settings->wantsFactor = PETSC_FALSE;
+}
 
 static inline PetscBool BJDNeverFactors(const BJDSettings *settings)
 {

@@ -101,6 +101,7 @@ static const PetscInt disguisedSeeds[] = {
     826089,                                      /* an Arnoldi basis whose orthogonality drifts */
     838058,                                      /* two close clusters */
     PetscDefined(USE_COMPLEX) ? 402977 : 868899, /* a part whose equations have their own units */
+    430855,                                      /* each row in units of its own */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four

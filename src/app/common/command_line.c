@@ -66,8 +66,8 @@ static bool IsFileAfterSwitch(const char *before, const char *word)
 {
   struct stat status;
 
-  return (IsFlag(before, "triplets") || IsFlag(before, "frequencies") ||
-          IsFlag(before, "bjd_verify")) &&
+  return (IsFlag(before, "triplets") || IsFlag(before, "frequencies") || IsFlag(before, "svd") ||
+          IsFlag(before, "center") || IsFlag(before, "bjd_verify")) &&
          !stat(word, &status);
 }
 

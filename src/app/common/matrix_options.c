@@ -88,6 +88,8 @@ PetscErrorCode MatrixChoicesRead(int count, MatrixChoice *const choices[])
 
 PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
 {
+  const bool square =
+      !choice->anyShape || choice->symmetrization || choice->kind > OPERATOR_TRANSPOSE;
   LocalCsr csr;
 
   PetscFunctionBegin;
@@ -95,14 +97,15 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
   FailureSetActivity(choice->isModel ? "building the matrix" : "reading the matrix");
   if (choice->isModel) PetscCall(GenerateModel(PETSC_COMM_WORLD, choice->name, &csr));
   else if (choice->triplets.present)
-    PetscCall(AssembleTriplets(PETSC_COMM_WORLD, choice->name, &choice->triplets, &csr));
+    PetscCall(AssembleTriplets(PETSC_COMM_WORLD, choice->name, square, &choice->triplets, &csr));
   else
-    PetscCall(ReadMatrixOrDiagonal(PETSC_COMM_WORLD, choice->name, choice->lumpedRows, ShowReading,
-                                   &csr));
+    PetscCall(ReadMatrixOrDiagonal(PETSC_COMM_WORLD, choice->name,
+                                   square ? choice->lumpedRows : ANY_SHAPE, ShowReading, &csr));
   PetscCall(Symmetrize(choice->symmetrization, choice->name, &csr));
   if (choice->refusesTriangle && !choice->isModel) PetscCall(NoteTriangle(choice, &csr));
   PetscCall(ApplyMatrixOperator(choice->kind, choice->name, &csr));
   choice->rows = csr.globalRows;
+  choice->columns = csr.globalColumns;
   choice->nonzeros = csr.start[csr.rows];
   PetscCallMPI(
       MPI_Allreduce(MPI_IN_PLACE, &choice->nonzeros, 1, MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
@@ -114,10 +117,11 @@ PetscErrorCode MatrixChoiceLoad(MatrixChoice *choice, Mat *A)
 
 json_t *MatrixChoiceJson(const MatrixChoice *choice)
 {
-  return json_pack("{so so* ss* ss sI sI}", "name", JsonText(choice->name), "counted_from",
+  return json_pack("{so so* ss* ss sI so* sI}", "name", JsonText(choice->name), "counted_from",
                    choice->triplets.present ? json_integer(choice->triplets.firstIndex) : NULL,
                    "symmetrize",
                    choice->symmetrization ? symmetrizationNames[choice->symmetrization] : NULL,
                    "operator", matrixOperatorNames[choice->kind], "rows", (json_int_t)choice->rows,
-                   "nonzeros", (json_int_t)choice->nonzeros);
+                   "columns", choice->anyShape ? json_integer(choice->columns) : NULL, "nonzeros",
+                   (json_int_t)choice->nonzeros);
 }

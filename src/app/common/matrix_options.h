@@ -26,12 +26,12 @@ typedef struct {
   bool refusesTriangle; /* which may be half of a Hermitian matrix */
   bool inPencil;        /* so that refusal waits for MatrixChoicesCheckPencil() */
   PetscInt lumpedRows;  /* unless 0, the file may hold only a diagonal of this length */
-  bool takesTriplets;
+  bool takesTriplets, anyShape;
   Triplets triplets; /* between their reading and their assembly */
 
   /* Known once loaded. */
   const char *triangle; /* lower or upper, if it has only that one and refuses it */
-  PetscInt rows;
+  PetscInt rows, columns;
   PetscInt64 nonzeros;
 } MatrixChoice;
 

@@ -4,6 +4,7 @@ solve_files = $(app_files) \
   src/app/solve/directions.c \
   src/app/solve/fetch.c \
   src/app/solve/report.c \
+  src/app/solve/singular.c \
   src/app/solve/solve.h \
   src/app/solve/structural.c
 

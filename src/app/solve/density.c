@@ -8,9 +8,10 @@ enum { BAR_WIDTH = 30 };
 
 PetscErrorCode ReadDensityOption(SolveRun *run)
 {
-  static const char *const rivals[] = {"-bjd_nev",    "-bjd_which",      "-bjd_target", "-near",
-                                       "-buckling",   "-initial",        "-deflate",    "-vectors",
-                                       "-bjd_verify", "-bjd_checkpoint", "-directions"};
+  static const char *const rivals[] = {"-bjd_nev",     "-bjd_which",      "-bjd_target", "-near",
+                                       "-buckling",    "-initial",        "-deflate",    "-vectors",
+                                       "-bjd_verify",  "-bjd_checkpoint", "-directions", "-svd",
+                                       "-left_vectors"};
   double bins = 0;
   PetscBool given;
 

@@ -28,6 +28,7 @@ PetscErrorCode FetchResult(SolveRun *run)
     pair->imaginary = PetscImaginaryPart(real) + PetscRealPart(imaginary);
     PetscCall(BJDGetResidual(run->bjd, i, &pair->residual, &pair->converged, &pair->errorBound));
     PetscCall(BJDGetTestedResidual(run->bjd, i, &pair->tested, &pair->atRoundingLevel));
+    PetscCall(BJDGetCondition(run->bjd, i, &pair->condition));
     if (run->frequencies || run->damping.name)
       PetscCall(BJDGetFrequency(run->bjd, i, &pair->frequency, &pair->rigid));
     if (run->geometric.name) TurnIntoLoadFactor(pair);

@@ -29,6 +29,8 @@ static const char question[] =
     "  -near F                    find the frequencies nearest to F\n"
     "  -band F1,F2                find all frequencies from F1 to F2, or the -bjd_nev lowest\n"
     "  -directions FILE           rigid motions, for participation factors and effective masses\n"
+    "  -svd                       the largest singular values; MATRIX may be rectangular\n"
+    "  -center                    with -svd: take each column's mean off, as for PCA\n"
     "  -density N                 solve nothing; estimate the eigenvalues in N bins\n";
 static const char input[] =
     "The problem:\n" MATRIX_OPTIONS_HELP
@@ -40,6 +42,7 @@ static const char input[] =
 static const char output[] =
     "Output:\n"
     "  -vectors FILE              write the eigenvectors, as .mtx, .npy or .petsc\n"
+    "  -left_vectors FILE         the same for the left vectors, which give the conditions\n"
     "  -report FILE               write the result as JSON\n"
     "  -version                   name this build's PETSc, scalar type and CUDA\n";
 static const char closing[] =
@@ -55,13 +58,13 @@ static PetscErrorCode CheckSolveFiles(const CommandLine *line, const SolveRun *r
   PetscCall(PetscOptionsFindPair(NULL, NULL, "-bjd_checkpoint", &checkpoint, &(PetscBool){0}));
   /* The eigenvectors may replace the start vectors, which are thereby refined. */
   const bool refines =
-      run->initialPath && run->vectorsPath && BJDPathsMeet(run->initialPath, run->vectorsPath);
+      run->initialPath && run->vectors.path && BJDPathsMeet(run->initialPath, run->vectors.path);
   const ProgramFile files[] = {
-      {run->mass.name, USE_INPUT},    {run->geometric.name, USE_INPUT},
-      {run->damping.name, USE_INPUT}, {run->directionsPath, USE_INPUT},
-      {run->deflatePath, USE_INPUT},  {refines ? NULL : run->initialPath, USE_INPUT},
-      {checkpoint, USE_CHECKPOINT},   {run->vectorsPath, USE_OUTPUT},
-      {run->reportPath, USE_OUTPUT}};
+      {run->mass.name, USE_INPUT},         {run->geometric.name, USE_INPUT},
+      {run->damping.name, USE_INPUT},      {run->directionsPath, USE_INPUT},
+      {run->deflatePath, USE_INPUT},       {refines ? NULL : run->initialPath, USE_INPUT},
+      {checkpoint, USE_CHECKPOINT},        {run->vectors.path, USE_OUTPUT},
+      {run->leftVectors.path, USE_OUTPUT}, {run->reportPath, USE_OUTPUT}};
   PetscCall(CheckFiles(line, sizeof files / sizeof *files, files));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -101,8 +104,18 @@ static PetscErrorCode ChooseDefaultEnd(const SolveRun *run)
   PetscCall(GetChoiceOption("-bjd_which", BJDWhichs, &which));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_target", &hasTarget));
   if ((kind == OPERATOR_LAPLACIAN || kind == OPERATOR_NORMALIZED_LAPLACIAN) &&
-      which == BJD_WHICH_AUTO && !hasTarget && run->near < 0 && !HasInterval(run))
+      which == BJD_WHICH_AUTO && !hasTarget && !run->svd && run->near < 0 && !HasInterval(run))
     PetscCall(BJDSetWhichEigenpairs(run->bjd, BJD_SMALLEST_REAL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadVectorFileOption(const char *option, VectorFile *file)
+{
+  PetscFunctionBegin;
+  PetscCall(GetTextOption(option, &file->path));
+  PetscCheck(!file->path || VectorFormatOfPath(file->path, &file->format), PETSC_COMM_WORLD,
+             PETSC_ERR_USER_INPUT, "%s %s: the name must end in .mtx, .npy or .petsc", option,
+             file->path);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,15 +127,14 @@ static PetscErrorCode ReadOptions(const CommandLine *line, SolveRun *run)
   PetscCall(GetTextOption("-deflate", &run->deflatePath));
   PetscCall(GetTextOption("-directions", &run->directionsPath));
   PetscCall(GetTextOption("-report", &run->reportPath));
-  PetscCall(GetTextOption("-vectors", &run->vectorsPath));
-  PetscCheck(!run->vectorsPath || VectorFormatOfPath(run->vectorsPath, &run->vectorFormat),
-             PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-             "-vectors %s: the name must end in .mtx, .npy or .petsc", run->vectorsPath);
+  PetscCall(ReadVectorFileOption("-vectors", &run->vectors));
+  PetscCall(ReadVectorFileOption("-left_vectors", &run->leftVectors));
   PetscCall(CheckSolveFiles(line, run));
   PetscCall(BJDCreate(PETSC_COMM_WORLD, &run->bjd));
   PetscCall(BJDSetFromOptions(run->bjd));
   PetscCall(ReadStructuralOptions(run));
   PetscCall(ReadDensityOption(run));
+  PetscCall(ReadSingularOptions(run));
   PetscCall(ChooseDefaultEnd(run));
   PetscCall(RequireKnownOptions("bjd", line));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-bjd_monitor", &run->monitored));
@@ -263,22 +275,24 @@ static PetscErrorCode Solve(SolveRun *run)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode StreamVectors(const void *content, FILE *stream)
+static PetscErrorCode StreamSide(const SolveRun *run, bool left, FILE *stream)
 {
-  const SolveRun *run = content;
-  VectorWriter writer = {stream, run->vectorFormat, PetscDefined(USE_COMPLEX)};
+  VectorWriter writer = {stream, (left ? run->leftVectors : run->vectors).format,
+                         PetscDefined(USE_COMPLEX)};
   Vec realPart, imaginaryPart = NULL;
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < run->pairCount; i++) writer.isComplex |= run->pairs[i].imaginary != 0;
-  PetscCall(MatCreateVecs(run->A, &realPart, NULL));
+  PetscCall(MatCreateVecs(run->A, left ? NULL : &realPart, left ? &realPart : NULL));
   if (writer.isComplex && !PetscDefined(USE_COMPLEX))
     PetscCall(VecDuplicate(realPart, &imaginaryPart));
-  if (stream) WriteVectorHeader(&writer, run->matrix.rows, run->pairCount);
+  if (stream)
+    WriteVectorHeader(&writer, left ? run->matrix.rows : run->matrix.columns, run->pairCount);
   for (PetscInt i = 0; i < run->pairCount; i++) {
-    PetscCall(BJDGetEigenpair(run->bjd, i, NULL, NULL, realPart, imaginaryPart));
+    PetscCall(left ? BJDGetLeftVector(run->bjd, i, realPart, imaginaryPart)
+                   : BJDGetEigenpair(run->bjd, i, NULL, NULL, realPart, imaginaryPart));
     PetscCall(WriteVectorColumn(&writer, realPart, imaginaryPart));
-    ProgressShow("Writing eigenvector %" PetscInt_FMT " of %" PetscInt_FMT, i + 1, run->pairCount);
+    ProgressShow("Writing vector %" PetscInt_FMT " of %" PetscInt_FMT, i + 1, run->pairCount);
   }
   ProgressClear();
   PetscCall(VecDestroy(&realPart));
@@ -286,12 +300,24 @@ static PetscErrorCode StreamVectors(const void *content, FILE *stream)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode StreamVectors(const void *run, FILE *stream)
+{
+  return StreamSide(run, false, stream);
+}
+
+static PetscErrorCode StreamLeftVectors(const void *run, FILE *stream)
+{
+  return StreamSide(run, true, stream);
+}
+
 /* A full disk for the eigenvectors, which all ranks learn of, does not cost the report. */
 static PetscErrorCode WriteFiles(const SolveRun *run)
 {
   PetscFunctionBegin;
-  const PetscErrorCode status =
-      run->vectorsPath ? OutputWrite(run->vectorsPath, StreamVectors, run) : PETSC_SUCCESS;
+  PetscErrorCode status =
+      run->vectors.path ? OutputWrite(run->vectors.path, StreamVectors, run) : PETSC_SUCCESS;
+  if (!status && run->leftVectors.path && (!run->pairCount || run->pairs->condition >= 0))
+    status = OutputWrite(run->leftVectors.path, StreamLeftVectors, run);
   if (run->reportPath && (!status || status == PETSC_ERR_FILE_WRITE))
     PetscCall(
         ReportWrite(run->reportPath, "solve",

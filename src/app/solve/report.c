@@ -110,6 +110,24 @@ static json_t *RatiosJson(const SolveRun *run)
   return json_pack("{so}", "damping_ratios", ratios);
 }
 
+/* `singular_values`, and `conditions`. */
+static json_t *TwoSidedJson(const SolveRun *run)
+{
+  json_t *values = json_array(), *conditions = json_array();
+
+  for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
+    values = JsonAppend(values, JsonNumber(pair->real));
+    conditions =
+        JsonAppend(conditions, pair->condition < 0 ? json_null() : JsonNumber(pair->condition));
+  }
+  json_t *fields = json_pack("{sO* so* sO*}", "singular_values", run->svd ? values : NULL,
+                             "centered", run->svd ? json_boolean(run->centers) : NULL, "conditions",
+                             run->leftVectors.path ? conditions : NULL);
+  json_decref(values);
+  json_decref(conditions);
+  return fields;
+}
+
 static json_t *MethodJson(const BJDSummary *summary)
 {
   return json_pack("{ss? ss? ss? sI ss? ss? sI sI ss? ss? so}", "name", summary->method, "inner",
@@ -158,6 +176,7 @@ json_t *SolveReportFields(const SolveRun *run, bool outputFailed)
   if (json_object_update_new(fields, IntervalJson(run)) ||
       json_object_update_new(fields, VerdictJson(run, outputFailed)) ||
       json_object_update_new(fields, PairsJson(run)) ||
+      json_object_update_new(fields, TwoSidedJson(run)) ||
       (run->frequencies && json_object_update_new(fields, FrequenciesJson(run))) ||
       (run->damping.name && json_object_update_new(fields, RatiosJson(run))) ||
       (run->directions.count && json_object_update_new(fields, ParticipationJson(run))) ||

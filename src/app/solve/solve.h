@@ -11,6 +11,7 @@ typedef struct {
   PetscReal residual, errorBound; /* the bound is negative where none is known */
   PetscReal tested;               /* the residual on the scale of the tolerance */
   PetscReal frequency;            /* negative where there is none */
+  PetscReal condition;            /* negative without a left vector */
   PetscBool converged, atRoundingLevel, rigid;
 } SolvedPair;
 
@@ -30,15 +31,20 @@ typedef struct {
 } Directions;
 
 typedef struct {
+  const char *path; /* or NULL */
+  VectorFormat format;
+} VectorFile;
+
+typedef struct {
   MatrixChoice matrix, mass, geometric, damping; /* the name of an absent one is NULL */
-  PetscBool frequencies;
+  PetscBool frequencies, svd, centers;
   double near, band[2];  /* negative without -near and -band */
   PetscReal interval[2]; /* NaN without one */
   PetscInt cap;          /* on its values, or 0 */
   Density density;
   Directions directions;
-  const char *initialPath, *deflatePath, *directionsPath, *reportPath, *vectorsPath;
-  VectorFormat vectorFormat;
+  const char *initialPath, *deflatePath, *directionsPath, *reportPath;
+  VectorFile vectors, leftVectors;
   PetscBool monitored; /* by -bjd_monitor, whose lines would mix with the progress */
   PetscViewer view;    /* of -bjd_view, or NULL */
 
@@ -72,6 +78,9 @@ void TurnIntoLoadFactor(SolvedPair *pair);
 double DampingRatio(const SolvedPair *pair);
 /* What the frequencies call for, or NULL. */
 const char *FrequencyWarning(const SolveRun *run);
+
+/* singular.c. Reads -svd and -center, and passes them and the wish for left vectors on. */
+PetscErrorCode ReadSingularOptions(SolveRun *run);
 
 /* density.c */
 PetscErrorCode ReadDensityOption(SolveRun *run);

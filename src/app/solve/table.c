@@ -13,8 +13,10 @@ static void PrintMatrix(const char *label, const MatrixChoice *matrix)
   if (matrix->kind != OPERATOR_MATRIX) printf("%s of ", matrixOperatorNames[matrix->kind]);
   if (matrix->symmetrization)
     printf("symmetric %s of ", symmetrizationNames[matrix->symmetrization]);
-  printf("%s: %" PetscInt_FMT " row%s, %" PetscInt64_FMT " nonzero%s%s\n", matrix->name,
-         matrix->rows, Plural(matrix->rows), matrix->nonzeros, Plural(matrix->nonzeros),
+  printf("%s: %" PetscInt_FMT " row%s, ", matrix->name, matrix->rows, Plural(matrix->rows));
+  if (matrix->anyShape)
+    printf("%" PetscInt_FMT " column%s, ", matrix->columns, Plural(matrix->columns));
+  printf("%" PetscInt64_FMT " nonzero%s%s\n", matrix->nonzeros, Plural(matrix->nonzeros),
          !matrix->triplets.present     ? ""
          : matrix->triplets.firstIndex ? "; triplets counted from 1"
                                        : "; triplets counted from 0");
@@ -30,7 +32,8 @@ static void PrintRange(const SolveRun *run)
 
 static void PrintBest(const SolveRun *run)
 {
-  printf("%" PetscInt_FMT " pair%s, ", run->wanted, Plural(run->wanted));
+  printf("%" PetscInt_FMT " %s%s%s, ", run->wanted, run->svd ? "singular value" : "pair",
+         Plural(run->wanted), run->centers ? " of the centred columns" : "");
   if (run->near >= 0) printf("nearest to the frequency %.15g", run->near);
   else printf("%s", WhichWord(run));
   if (run->hasTarget && run->near < 0) printf(" at %.15g", (double)PetscRealPart(run->target));
@@ -71,7 +74,7 @@ static void PrintQuestion(const SolveRun *run)
 
 /* The parts of the table that some pair needs. */
 typedef struct {
-  bool imaginary, ratio, bound, roundingMark;
+  bool imaginary, ratio, condition, bound, roundingMark;
 } Columns;
 
 static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
@@ -85,6 +88,7 @@ static void PrintPair(const SolveRun *run, Columns columns, PetscInt i)
   else if (run->frequencies) printf("  %16.10g", (double)pair->frequency);
   if (columns.ratio && pair->rigid) printf("  %13s", "-");
   else if (columns.ratio) printf("  %13.6g", DampingRatio(pair));
+  if (columns.condition) printf("  %9.3g", (double)pair->condition);
   printf("  %9.2e", (double)pair->tested);
   if (columns.roundingMark) printf("%c", pair->atRoundingLevel ? '*' : ' ');
   if (pair->errorBound >= 0) printf("  %11.2e", (double)pair->errorBound);
@@ -99,13 +103,18 @@ static void PrintPairs(const SolveRun *run)
 
   for (const SolvedPair *pair = run->pairs; pair < run->pairs + run->pairCount; pair++) {
     columns.imaginary |= pair->imaginary != 0;
+    columns.condition |= pair->condition >= 0 && !run->svd;
     columns.bound |= pair->errorBound >= 0;
     columns.roundingMark |= pair->atRoundingLevel;
   }
-  printf("\n%5s  %23s%*s", "#", run->geometric.name ? "load factor" : "eigenvalue",
+  printf("\n%5s  %23s%*s", "#",
+         run->geometric.name ? "load factor"
+         : run->svd          ? "singular value"
+                             : "eigenvalue",
          columns.imaginary ? 25 : 0, "");
   if (run->frequencies) printf("  %16s", "frequency");
   if (columns.ratio) printf("  %13s", "damping ratio");
+  if (columns.condition) printf("  %9s", "condition");
   printf("  %9s", "residual");
   if (columns.bound) printf("  %*s", 11 + columns.roundingMark, "error bound");
   printf("\n");

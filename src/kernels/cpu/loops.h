@@ -3,6 +3,7 @@
 #ifndef BJD_CPU_LOOPS_H
 #define BJD_CPU_LOOPS_H
 
+#include "kernels/arrays.h"
 #include "kernels/fronts.h"
 
 enum {
@@ -105,6 +106,7 @@ typedef struct {
 extern const BJDLoops BJDLoops_portable_double, BJDLoops_portable_float;
 extern const BJDLoops BJDLoops_avx2_double, BJDLoops_avx2_float;
 extern const BJDLoops BJDLoops_avx512_double, BJDLoops_avx512_float;
+extern const BJDArrayKernels BJDArrays_portable, BJDArrays_avx2, BJDArrays_avx512;
 extern const BJDFrontKernels BJDFronts_portable, BJDFronts_avx2, BJDFronts_avx512;
 
 #endif

@@ -116,3 +116,15 @@ const BJDFrontKernels *BJDKernelsForFronts(const BJDKernels *cpu)
   (void)cpu;
   return &BJDFronts_portable;
 }
+
+const BJDArrayKernels *BJDKernelsForArrays(const BJDKernels *cpu)
+{
+#ifdef BJD_HAVE_AVX512
+  if (cpu == &avx512) return &BJDArrays_avx512;
+#endif
+#ifdef BJD_HAVE_AVX2
+  if (cpu == &avx2) return &BJDArrays_avx2;
+#endif
+  (void)cpu;
+  return &BJDArrays_portable;
+}

@@ -1,7 +1,7 @@
 """A few eigenpairs of a large sparse matrix, by block Jacobi-Davidson.
 
-`eigsh` and `eigs` take the place of SciPy's. `solve` offers intervals, vibration and more, and
-`Solver` a series of solves.
+`eigsh`, `eigs` and `svds` take the place of SciPy's. `solve` offers intervals, vibration and more,
+and `Solver` a series of solves.
 """
 
 from importlib.metadata import version
@@ -11,6 +11,7 @@ from scipy.sparse.linalg import ArpackError, ArpackNoConvergence
 from bjd._eigs import eigs
 from bjd._eigsh import eigsh
 from bjd._solve import BJDWarning, Progress, Result, solve
+from bjd._svds import svds
 from bjd._sweep import Solver
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "eigs",
     "eigsh",
     "solve",
+    "svds",
 ]
 
 

@@ -16,7 +16,7 @@ from scipy.sparse.linalg import ArpackNoConvergence
 from bjd._gpu import arrays_for, beside, is_on_gpu
 from bjd._noise import is_single, product_error
 from bjd._operators import Array, Matrix, apply, as_square, is_operator
-from bjd._solve import Extras, Options, run, warn
+from bjd._solve import Extras, Options, Result, run, warn
 
 # The solver's messages name its options, which eigsh and eigs do not take.
 ADVICE = {
@@ -54,6 +54,30 @@ def in_our_words(text: str) -> str:
     for pattern, words in ADVICE.items():
         text = re.sub(pattern, words, text)
     return text
+
+
+def run_in_our_words(*arguments: Any) -> Result:
+    try:
+        return run(*arguments)
+    except ValueError as error:
+        if "-bjd_" in str(error):
+            error.args = (in_our_words(str(error)),)
+        raise
+
+
+def options_of(
+    A: Matrix, k: int, ncv: int | None, maxiter: int | None, tol: float, rng: Any
+) -> Options:
+    if maxiter is not None and maxiter <= 0:
+        raise ValueError(f"maxiter must be positive, maxiter={maxiter}")
+    precision = np.finfo(np.float32 if is_single(A) else np.float64)
+    options: Options = {"bjd_tol": max(float(tol), 10 * float(precision.eps)), "bjd_fixed": "keep"}
+    if maxiter is not None:
+        # One of ARPACK's iterations is up to ncv steps, and one of bjd's may be a single step.
+        options["bjd_max_it"] = min(int(maxiter) * int(ncv or max(2 * k + 1, 20)), 2**31 - 2)
+    if rng is not None:
+        options["bjd_seed"] = np.random.default_rng(rng).integers(2**31 - 1)
+    return options
 
 
 @dataclass
@@ -94,14 +118,9 @@ class Request:
         options = self.options | {f"bjd_{name}": asked[name] for name in asked} | {"bjd_nev": count}
         # ARPACK never computes a residual, so SciPy's users meet no limit from inexact products.
         options["bjd_product_error"] = product_error(A, M, asked.get("problem") == "hermitian")
-        try:
-            result = run(
-                A, M, options, self.v0, self.wants_vectors or (vectors and bool(matrices)), extras
-            )
-        except ValueError as error:
-            if "-bjd_" in str(error):
-                error.args = (in_our_words(str(error)),)
-            raise
+        result = run_in_our_words(
+            A, M, options, self.v0, self.wants_vectors or (vectors and bool(matrices)), extras
+        )
         reason = result.report["reason"]
         pairs = Pairs(result.values, result.vectors)
         if reason == "too_few":
@@ -174,18 +193,12 @@ def request_of(
         raise ValueError("Minv should not be specified without M, or with sigma")
     if inverse is not None and sigma is None:
         raise ValueError("OPinv should not be specified with sigma = None")
-    if maxiter is not None and maxiter <= 0:
-        raise ValueError(f"maxiter must be positive, maxiter={maxiter}")
+    options = options_of(A, k, ncv, maxiter, tol, rng)
     if ncv is not None and k < rows and min(ncv, rows) < k + spare_rows:
         raise ValueError(f"ncv must be at least k + {spare_rows}, ncv={ncv}")
     real_type = np.float32 if is_single(A) else np.float64
-    tol = max(float(tol), 10 * float(np.finfo(real_type).eps))
-    options: Options = {"bjd_tol": tol, "bjd_fixed": "keep"}
-    if maxiter is not None:
-        # One of ARPACK's iterations is up to ncv steps, and one of bjd's may be a single step.
-        options["bjd_max_it"] = min(int(maxiter) * int(ncv or max(2 * k + 1, 20)), 2**31 - 2)
-    if rng is not None:
-        options["bjd_seed"] = np.random.default_rng(rng).integers(2**31 - 1)
     if sigma is not None:
         sigma = complex(sigma) if np.imag(sigma) else float(np.real(sigma))
-    return Request(A, M, k, sigma, inverse, v0, tol, options, wants_vectors, real_type)
+    return Request(
+        A, M, k, sigma, inverse, v0, options["bjd_tol"], options, wants_vectors, real_type
+    )

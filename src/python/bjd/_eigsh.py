@@ -40,7 +40,9 @@ def mean_with_adjoint(matrix: Matrix | None) -> Matrix | None:
     if is_on_gpu(matrix):
         sparse = importlib.import_module("cupyx.scipy.sparse")
         return sparse.csr_matrix(sp.csr_matrix(mean_with_adjoint(on_host(matrix))))
-    wide = sp.csr_matrix(matrix, dtype=np.result_type(matrix.dtype, float), copy=True)
+    dtype = np.result_type(matrix.dtype, float)
+    wide = sp.csr_matrix(matrix, dtype=dtype, copy=True) if sp.issparse(matrix) else matrix
+    wide = wide.astype(dtype, copy=False)
     return (wide + wide.conj().T) / 2
 
 

@@ -17,12 +17,12 @@ def noise_of(matrix: Matrix | None, hermitian: bool) -> float:
     """Its distance from linear or Hermitian, on vectors of length 1 as a search passes them."""
     if matrix is None or not is_operator(matrix):
         return 0
-    length = np.sqrt(matrix.shape[0])
-    x = np.random.default_rng(0).standard_normal((matrix.shape[0], 3))
+    length = np.sqrt(matrix.shape[1])
+    x = np.random.default_rng(0).standard_normal((matrix.shape[1], 3))
     columns = np.c_[x, x @ [0.6, 0.8, 0]] / length
     images = apply(matrix, np.asfortranarray(columns, np.result_type(matrix.dtype, float)))
-    gram = x.T @ images[:, :3]
-    asymmetry = np.linalg.norm(gram - gram.conj().T) if hermitian else 0
+    gram = x.T @ images[:, :3] if hermitian else np.zeros((1, 1))
+    asymmetry = np.linalg.norm(gram - gram.conj().T)
     error = max(float(np.linalg.norm(images @ [0.6, 0.8, 0, -1])), float(asymmetry))
     return error / float(np.linalg.norm(images[:, :3])) if error else 0
 

@@ -17,7 +17,7 @@ Array = NDArray[Any]
 Matrix = Any  # sparse, dense, or what aslinearoperator() takes; SciPy's or CuPy's
 # Up to this size, what no sparse method serves is done densely.
 MOST_DENSE_ROWS = 1500
-SAMPLED_ROWS = 16
+BLAS_TYPES = [np.dtype(kind) for kind in "fdFD"]
 ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 # Attributes that only sparse arrays have, in the libraries that are in wide use.
 SPARSE_MARKS = ("nnz", "nse", "nvals", "todense", "toarray", "tocsr", "sparse")
@@ -37,12 +37,15 @@ class NotAnInverse(ValueError):
 
 @dataclass
 class Operand:
-    """Sorted CSR arrays, or else a product with perhaps a diagonal."""
+    """Sorted CSR arrays, a dense array, or else a product with perhaps a diagonal."""
 
+    shape: tuple[int, int]
     offsets: Array | None = None
     columns: Array | None = None
     values: Array | None = None
+    array: Array | None = None
     product: Callable[[Array], Array] | None = None
+    adjoint: "Operand | None" = None
     diagonal: Array | None = None
     on_gpu: bool = False  # the product takes CuPy's arrays too
 
@@ -89,7 +92,7 @@ def widened(matrix: Matrix, dtype: Any) -> Matrix:
     return wide
 
 
-def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
+def as_matrix(matrix: Matrix, name: str, kind: str = "a matrix") -> Matrix:
     """A sparse matrix, an array or a LinearOperator. Only sparse integers are copied, to floats."""
     if is_on_gpu(matrix):
         pass
@@ -99,15 +102,22 @@ def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
         matrix = aslinearoperator(matrix)
     elif not sp.issparse(matrix):
         matrix = as_dense(matrix, name)
-    shape = tuple(matrix.shape)
-    if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
-        raise ValueError(f"expected square matrix ({name} has the shape {shape})")
-    if rows not in (None, shape[0]):
-        raise ValueError(f"wrong {name} dimensions {shape}, should be {(rows, rows)}")
+    if len(matrix.shape) != 2 or 0 in matrix.shape:
+        raise ValueError(f"expected {kind} ({name} has the shape {tuple(matrix.shape)})")
     if matrix.dtype is not None and np.dtype(matrix.dtype).kind not in "biufc":
         raise TypeError(f"{name} holds {matrix.dtype}, which are no numbers")
     if sp.issparse(matrix) and matrix.dtype.kind in "biu":
         return widened(matrix, float)
+    return matrix
+
+
+def as_square(matrix: Matrix, name: str, rows: int | None = None) -> Matrix:
+    matrix = as_matrix(matrix, name, "square matrix")
+    shape = tuple(matrix.shape)
+    if shape[0] != shape[1]:
+        raise ValueError(f"expected square matrix ({name} has the shape {shape})")
+    if rows not in (None, shape[0]):
+        raise ValueError(f"wrong {name} dimensions {shape}, should be {(rows, rows)}")
     return matrix
 
 
@@ -162,37 +172,39 @@ def packed(array: Array, dtype: Any) -> Array:
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def rows_of(array: Array, core: Any) -> Operand:
-    """All entries of a mostly full array, which SciPy would first list by their coordinates."""
-    rows = len(array)
-    offsets = np.arange(0, array.size + 1, rows, core.index)
-    columns = np.tile(np.arange(rows, dtype=core.index), rows)
-    return Operand(offsets, columns, packed(array, core.scalar).reshape(-1))
-
-
-def is_full(matrix: Matrix) -> bool:
-    """By a few rows. Zeros would hide the structure that a small or a sparse array has."""
-    return (
-        isinstance(matrix, np.ndarray)
-        and len(matrix) > MOST_DENSE_ROWS
-        and bool(np.all(matrix[:: len(matrix) // SAMPLED_ROWS] != 0, axis=1).mean() > 0.5)
+def in_lines(array: Array) -> Array:
+    """The same array, unless its type or its strides are none that the BLAS takes."""
+    size, strides = array.itemsize, array.strides
+    lines = any(
+        strides[k] == size and strides[1 - k] >= size * array.shape[k] and not strides[1 - k] % size
+        for k in range(2)
     )
+    if lines and array.flags.aligned and array.dtype in BLAS_TYPES:
+        return array
+    dtype = (
+        array.dtype.char if array.dtype.char in "fF" else complex if is_complex(array) else float
+    )
+    return np.array(array, dtype, order="C")
 
 
-def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None) -> Operand:
-    """A CSR matrix of the module's own types is not copied but for its offsets."""
-    rows = matrix.shape[0]
+def operand(
+    matrix: Matrix, name: str, core: Any, diagonal: Array | None = None, adjoint: bool = False
+) -> Operand:
+    """An array is not copied, nor is a CSR matrix of the module's own types but for its offsets."""
+    shape, rows = matrix.shape, matrix.shape[0]
     if is_operator(matrix):
-        if diagonal is not None:
-            diagonal = packed(diagonal, core.scalar)
         return Operand(
-            product=lambda x: apply(matrix, x), diagonal=diagonal, on_gpu=is_on_gpu(matrix)
+            shape,
+            product=lambda x: apply(matrix, x),
+            adjoint=operand(matrix.H, name, core) if adjoint else None,
+            diagonal=None if diagonal is None else packed(diagonal, core.scalar),
+            on_gpu=is_on_gpu(matrix),
         )
     matrix = widened(on_host(matrix), core.scalar)
-    if is_full(matrix) and matrix.size < np.iinfo(core.index).max:
-        return rows_of(np.asarray(matrix), core)
-    csr = matrix.tocsr() if sp.issparse(matrix) else sp.csr_matrix(matrix, dtype=core.scalar)
-    if max(rows, len(csr.indices)) >= np.iinfo(core.index).max:
+    if isinstance(matrix, np.ndarray):
+        return Operand(shape, array=in_lines(np.asarray(matrix)))
+    csr = matrix.tocsr()
+    if max(*shape, len(csr.indices)) >= np.iinfo(core.index).max:
         raise ValueError(f"{name} is too large for a PETSc with {core.index} indices")
 
     def indices(of: Matrix) -> list[Array]:
@@ -200,8 +212,8 @@ def operand(matrix: Matrix, name: str, core: Any, diagonal: Array | None = None)
 
     offsets, columns = indices(csr)
     whole = len(offsets) == rows + 1 and len(columns) == len(csr.data)
-    if not (whole and core.is_sorted_csr(rows, offsets, columns)):
+    if not (whole and core.is_sorted_csr(shape, offsets, columns)):
         csr = checked_csr(csr, name)
         offsets, columns = indices(csr)
     # PETSc rewrites the offsets, and the caller's may be read-only.
-    return Operand(offsets.copy(), columns, packed(csr.data, core.scalar))
+    return Operand(shape, offsets.copy(), columns, packed(csr.data, core.scalar))

@@ -18,7 +18,16 @@ from numpy.typing import ArrayLike
 from bjd import _noise
 from bjd._gpu import arrays_for, beside, in_step, on_host
 from bjd._modules import load
-from bjd._operators import Array, Matrix, as_dense, as_square, is_complex, is_operator, operand
+from bjd._operators import (
+    Array,
+    Matrix,
+    as_dense,
+    as_matrix,
+    as_square,
+    is_complex,
+    is_operator,
+    operand,
+)
 
 Options = dict[str, Any]
 QUIET_SECONDS = 2
@@ -81,6 +90,8 @@ class Result:
     warnings : list of str
     report : dict
         The JSON report of the program ``bjd``.
+    left_vectors : ndarray or None
+        Those of an SVD, or if they were asked for, those with ``Y^H M X = I``.
     """
 
     values: Array
@@ -90,6 +101,7 @@ class Result:
     completeness: str
     warnings: list[str]
     report: dict[str, Any] = field(repr=False)
+    left_vectors: Array | None = field(default=None, repr=False)
 
 
 class Memory:
@@ -122,6 +134,7 @@ class Extras:
     monitor: Callable[[Progress], object] | None = None
     memory: Memory | None = None
     inverse: Matrix | None = None
+    left: bool = False
 
 
 def spell(value: Any) -> str:
@@ -156,7 +169,7 @@ def run(
 
     Only the vectors are CuPy's where a matrix is.
     """
-    rows, arrays, extras = A.shape[0], arrays_for(A, M), extras or Extras()
+    rows, arrays, extras = min(A.shape), arrays_for(A, M), extras or Extras()
     diagonal, damping, monitor = extras.diagonal, extras.damping, extras.monitor
     if arrays is not np and options.get("bjd_device", "auto") == "auto":
         options = options | {"bjd_device": "cuda"}
@@ -180,14 +193,14 @@ def run(
         core = load(turns or is_complex(A, M, damping, extras.directions, extras.inverse))
         if diagonal is not None and core.scalar.kind == "f":
             diagonal = diagonal.real
-        operands = [operand(A, "A", core, diagonal)] + [
-            None if matrix is None else operand(matrix, name, core)
+        operands = [operand(A, "A", core, diagonal, extras.left)] + [
+            None if matrix is None else operand(matrix, name, core, None, extras.left)
             for matrix, name in ((M, "M"), (damping, "damping"), (extras.inverse, "inverse"))
         ]
-        report, vectors, unused = core.solve(
-            rows,
+        report, vectors, left, unused = core.solve(
             operands,
             extras.buckling,
+            extras.left,
             [columns_of(vectors, name, rows, core.scalar) for name, vectors in spaces.items()],
             extras.memory and extras.memory.of(core),
             arguments,
@@ -196,13 +209,14 @@ def run(
         )
     values = np.array(report["eigenvalues"], float).reshape(-1, 2) @ [1, 1j]
     return Result(
-        values=values.real.copy() if report["problem"] == "hermitian" else values,
+        values=values.real.copy() if report["problem"] != "general" else values,
         vectors=arrays.empty((0, len(values))) if vectors is None else vectors,
         residuals=np.array(report["residuals"], float),
         converged=report["converged"],
         completeness=report["completeness"],
         warnings=report["warnings"] + [f"The option {name} was not used." for name in unused],
         report=report,
+        left_vectors=left,
     )
 
 
@@ -277,6 +291,9 @@ def solve(
     buckling: Matrix | None = None,
     directions: ArrayLike | None = None,
     density: int | None = None,
+    svd: bool = False,
+    center: bool = False,
+    left_vectors: bool = False,
     problem: str | None = None,
     fixed: str | None = None,
     tol: float = 1e-8,
@@ -327,6 +344,11 @@ def solve(
         Rigid motions as columns. The report gains ``participation`` and ``effective_mass``.
     density : int, optional
         Solve nothing, but put the counts in so many bins into the report's ``density``.
+    svd, center : bool
+        Find singular values, the largest or by "smallest_magnitude" the smallest, of an A of any
+        shape; with each column's mean taken off. An operator needs ``rmatvec``.
+    left_vectors : bool
+        Find them too; the report gains ``conditions``. A non-Hermitian operator needs ``rmatvec``.
     problem : {"auto", "hermitian", "general"}, optional
     fixed : {"auto", "aside", "keep"}, optional
         For unknowns that have only 1 on both diagonals.
@@ -371,7 +393,7 @@ def solve(
     >>> result.values.round(6), result.completeness
     (array([10., 11., 12.]), 'proved')
     """
-    A = as_square(A, "A")
+    A = as_matrix(A, "A") if svd else as_square(A, "A")
     M = None if M is None else as_square(M, "M", A.shape[0])
     entries = None if diagonal is None else as_dense(on_host(diagonal), "diagonal")
     if entries is not None and not (is_operator(A) and entries.shape == A.shape[:1]):
@@ -385,6 +407,8 @@ def solve(
         "near": near,
         "band": ends_of(band, "band"),
         "density": density,
+        "svd": svd or None,
+        "center": center or None,
         "bjd_problem": problem,
         "bjd_fixed": fixed,
         "bjd_tol": tol,
@@ -407,9 +431,8 @@ def solve(
         monitor = bar.show
     if inverse is not None:
         inverse = as_square(inverse, "inverse", A.shape[0])
-    extras = Extras(
-        entries, damping, buckling is not None, deflate, directions, monitor, _memory, inverse
-    )
+    extras = Extras(entries, damping, buckling is not None, deflate, directions, monitor, _memory)
+    extras = replace(extras, inverse=inverse, left=left_vectors or svd)
     try:
         result = run(A, M, asked | parse(options), initial, extras=extras)
     finally:

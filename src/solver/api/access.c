@@ -136,45 +136,97 @@ static PetscErrorCode FindKeptPhase(const BJDKept *kept, PetscInt place, Vec u, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetVector(BJD bjd, PetscInt i, Vec u, Vec v)
+/* u + i v <- that column of the block, with the next for a conjugate pair. v may be NULL else. */
+static PetscErrorCode GetParts(BJDBlock vectors, PetscInt column, PetscInt sign, Vec u, Vec v)
 {
-  const BJDEigenpair *pair = &bjd->query.outcome.result.pairs[i];
-  const BJDBlock vectors = BJDQueryVectors(&bjd->query);
-  BJDComplex phase = 0;
+  PetscFunctionBegin;
+  PetscCall(BJDBlockToUserVec(BJDColumns(vectors, column, column + 1), u));
+  if (sign) PetscCall(BJDBlockToUserVec(BJDColumns(vectors, column + 1, column + 2), v));
+  else if (v) PetscCall(VecSet(v, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* u + i v <- factor (u + i v), or for a negative sign the conjugate of that. */
+static PetscErrorCode Turn(BJDComplex factor, PetscInt sign, Vec u, Vec v)
+{
   Vec copy;
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockToUserVec(BJDColumns(vectors, pair->column, pair->column + 1), u));
-  if (pair->sign)
-    PetscCall(BJDBlockToUserVec(BJDColumns(vectors, pair->column + 1, pair->column + 2), v));
-  else if (v) PetscCall(VecSet(v, 0));
-  PetscCall(FindKeptPhase(&bjd->kept, i - (pair->sign < 0), u, pair->sign ? v : NULL, &phase));
-  if (phase == 0) PetscCall(FindLargestEntry(bjd->space, u, pair->sign ? v : NULL, &phase));
-  const BJDComplex factor = pair->factor * conj(phase) / cabs(phase);
-  if (!pair->sign) PetscFunctionReturn(VecScale(u, BJDScalarFromComplex(factor)));
+  if (!sign) PetscFunctionReturn(VecScale(u, BJDScalarFromComplex(factor)));
   PetscCall(VecDuplicate(u, &copy));
   PetscCall(VecCopy(u, copy));
   PetscCall(VecAXPBY(u, -cimag(factor), creal(factor), v));
-  PetscCall(VecAXPBY(v, (PetscReal)pair->sign * cimag(factor),
-                     (PetscReal)pair->sign * creal(factor), copy));
+  PetscCall(VecAXPBY(v, (PetscReal)sign * cimag(factor), (PetscReal)sign * creal(factor), copy));
   PetscCall(VecDestroy(&copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves the right vector's columns in u and v. *turn <- the phase that both vectors get. */
+static PetscErrorCode FindTurn(BJD bjd, PetscInt i, Vec u, Vec v, BJDComplex *turn)
+{
+  const BJDEigenpair *pair = &bjd->query.outcome.result.pairs[i];
+  BJDComplex phase = 0;
+
+  PetscFunctionBegin;
+  PetscCall(GetParts(BJDQueryVectors(&bjd->query), pair->column, pair->sign, u, v));
+  if (!bjd->rectangular)
+    PetscCall(FindKeptPhase(&bjd->kept, i - (pair->sign < 0), u, pair->sign ? v : NULL, &phase));
+  if (phase == 0) PetscCall(FindLargestEntry(bjd->space, u, pair->sign ? v : NULL, &phase));
+  *turn = conj(phase) / cabs(phase);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetVector(BJD bjd, PetscInt i, PetscBool left, Vec realPart,
+                                Vec imaginaryPart)
+{
+  const BJDResult *result = &bjd->query.outcome.result;
+  const BJDEigenpair *pair = NULL;
+  Vec spare = NULL, right = NULL;
+  BJDComplex turn = 1;
+
+  PetscFunctionBegin;
+  if (!realPart && !imaginaryPart) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetPair(bjd, i, &pair));
+  if (!realPart || (!imaginaryPart && pair->sign))
+    PetscCall(VecDuplicate(realPart ? realPart : imaginaryPart, &spare));
+  const Vec u = realPart ? realPart : spare, v = imaginaryPart ? imaginaryPart : spare;
+  if (left) PetscCall(MatCreateVecs(bjd->A, &right, NULL));
+  PetscCall(FindTurn(bjd, i, left ? right : u, left && !pair->sign ? NULL : v, &turn));
+  if (left)
+    PetscCall(GetParts(result->left, bjd->rectangular ? pair->column : i - (pair->sign < 0),
+                       pair->sign, u, v));
+  PetscCall(Turn(left ? turn : pair->factor * turn, pair->sign, u, v));
+  PetscCall(VecDestroy(&spare));
+  PetscCall(VecDestroy(&right));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDGetEigenpair(BJD bjd, PetscInt i, PetscScalar *real, PetscScalar *imaginary,
                                Vec realPart, Vec imaginaryPart)
 {
+  PetscCall(BJDGetEigenvalue(bjd, i, real, imaginary));
+  return GetVector(bjd, i, PETSC_FALSE, realPart, imaginaryPart);
+}
+
+PetscErrorCode BJDGetLeftVector(BJD bjd, PetscInt i, Vec realPart, Vec imaginaryPart)
+{
+  PetscFunctionBegin;
+  PetscCall(CheckSolved(bjd));
+  PetscCheck(
+      bjd->query.outcome.result.left.width, PetscObjectComm((PetscObject)bjd),
+      PETSC_ERR_ARG_WRONGSTATE,
+      "There are no left vectors: they need BJDSetLeftVectors(), and a solve that converges");
+  PetscCall(GetVector(bjd, i, PETSC_TRUE, realPart, imaginaryPart));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDGetCondition(BJD bjd, PetscInt i, PetscReal *condition)
+{
   const BJDEigenpair *pair = NULL;
-  Vec spare = NULL;
 
   PetscFunctionBegin;
-  PetscCall(BJDGetEigenvalue(bjd, i, real, imaginary));
-  if (!realPart && !imaginaryPart) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetPair(bjd, i, &pair));
-  if (!realPart || (!imaginaryPart && pair->sign))
-    PetscCall(VecDuplicate(realPart ? realPart : imaginaryPart, &spare));
-  PetscCall(GetVector(bjd, i, realPart ? realPart : spare, imaginaryPart ? imaginaryPart : spare));
-  PetscCall(VecDestroy(&spare));
+  if (condition) *condition = bjd->query.outcome.result.left.width ? pair->condition : -1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

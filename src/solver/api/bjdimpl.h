@@ -47,7 +47,8 @@ struct _p_BJD {
   PetscBool isSetUp;
   Mat turnedA; /* what operatorA stands for under an order by imaginary parts; else NULL */
   BJDContext *context;
-  BJDSpace *space;
+  BJDSpace *space, *rowSpace; /* the second only for an SVD */
+  PetscBool mayKeepArray;
   BJDOperator *operatorA, *operatorB;
   PetscObjectState stateOfA, stateOfB;
 
@@ -60,6 +61,9 @@ struct _p_BJD {
   BJDSettings asked;
   BJDQuery query;
   BJDQuadratic *quadratic;     /* or NULL */
+  BJDRectangular *rectangular; /* or NULL */
+  BJDOperator *inverse;        /* or NULL */
+  double workLimit;            /* nominal, of a try on an array; or 0 */
   double startTime, lastHeard; /* the second by monitors or the pulse */
   BJDSummary summary;
   const char *warningLines[BJD_NOTES];
@@ -74,8 +78,13 @@ extern PetscLogEvent BJD_Solve;
 PetscErrorCode BJDForgetSolve(BJD bjd);
 PetscErrorCode BJDForgetSetUp(BJD bjd);
 
-/* settings.c: that it fits the operators, which may have come after it. */
-PetscErrorCode BJDCheckDamping(BJD bjd, Mat C);
+/* settings.c: that the matrices fit the question and each other, in whatever order they have come.
+ */
+PetscErrorCode BJDCheckShapes(BJD bjd);
+
+/* arrays.c: whether A is dense, and the settings let it stay so. */
+PetscErrorCode BJDMayKeepArray(BJD bjd, PetscBool *may);
+PetscErrorCode BJDSolveArray(BJD bjd, const BJDTask *task);
 
 /* kept.c: keeps the vectors of a solve that has converged, before its matrices give way. */
 PetscErrorCode BJDKeepVectors(BJD bjd);

@@ -10,8 +10,8 @@ static PetscErrorCode AreRowsMovable(BJD bjd, PetscBool *movable)
   PetscFunctionBegin;
   if (bjd->settings.pc) PetscCall(PCGetType(bjd->settings.pc, &type));
   *movable = bjd->operatorA->aij && (!bjd->B || bjd->operatorB->aij) && !bjd->C &&
-             !bjd->settings.preconditionerMat && !bjd->settings.inverse &&
-             (!type || !strcmp(type, PCNONE));
+             !bjd->settings.preconditionerMat && !bjd->settings.userInverse && !bjd->settings.svd &&
+             !bjd->operatorA->array.values && (!type || !strcmp(type, PCNONE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -42,8 +42,9 @@ PetscErrorCode BJDWarnOfUnmovedRows(BJD bjd)
   if (!bjd->wasMovable &&
       (asked->partition > BJD_PARTITION_NONE || asked->reorder > BJD_REORDER_NONE ||
        asked->weightCount || bjd->context->device == BJD_DEVICE_HYBRID))
-    PetscCall(BJDNote(&bjd->query.resources.warnings,
-                      "The rows were not shared out anew or reordered, since a matrix-free "
-                      "operator, a damping or a preconditioner of your choice is tied to them."));
+    PetscCall(
+        BJDNote(&bjd->query.resources.warnings,
+                "The rows were not shared out anew or reordered, since a matrix-free "
+                "operator, a damping, an SVD or a preconditioner of your choice is tied to them."));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

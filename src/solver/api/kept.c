@@ -34,7 +34,8 @@ PetscErrorCode BJDKeepVectors(BJD bjd)
   PetscInt *signs;
 
   PetscFunctionBegin;
-  if (bjd->query.outcome.reason <= 0 || !list.count) PetscFunctionReturn(PETSC_SUCCESS);
+  if (bjd->query.outcome.reason <= 0 || !list.count || bjd->rectangular)
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(list.count, &list.vectors));
   PetscCall(PetscMalloc1(list.count, &signs));
   for (PetscInt i = 0; i < list.count; i++) {
@@ -71,8 +72,8 @@ PetscErrorCode BJDChooseInitial(BJD bjd, BJDVectorList *initial)
   PetscBool differ = rows != bjd->space->userLayout->n;
   PetscCall(BJDAny(bjd->context, &differ));
   if (differ) PetscCall(ForgetVectors(&bjd->kept));
-  if (bjd->kept.unused && !initial->count && !bjd->C && bjd->settings.check != BJD_CHECK_NONE &&
-      AskAlike(&bjd->kept.question, &bjd->settings))
+  if (bjd->kept.unused && !initial->count && !bjd->C && !bjd->settings.svd &&
+      bjd->settings.check != BJD_CHECK_NONE && AskAlike(&bjd->kept.question, &bjd->settings))
     *initial = *list;
   bjd->kept.unused = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);

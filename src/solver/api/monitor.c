@@ -46,11 +46,14 @@ PetscErrorCode BJDCallMonitors(void *object)
   for (PetscInt i = 0; i < count; i++) {
     const BJDPair *pair = &pairs[i];
     const BJDComplex own = pair->value * search->problem->unit * (bjd->turnedA ? I : 1);
-    const BJDComplex value = bjd->quadratic ? BJDQuadraticValue(bjd->quadratic, own) : own;
+    const BJDComplex value = bjd->quadratic     ? BJDQuadraticValue(bjd->quadratic, own)
+                             : bjd->rectangular ? BJDSingularValue(bjd->rectangular, creal(own))
+                                                : own;
     real[i] = BJDScalarFromComplex(value);
     imaginary[i] = BJD_PARTS == 1 ? cimag(value) : 0;
     residuals[i] =
         pair->residual / (bjd->quadratic ? cabs(pair->value) : search->problem->A->scale);
+    if (bjd->rectangular && own != 0) residuals[i] *= cabs(value / own);
     tested[i] = BJDTestedResidual(search->problem, pair, &(PetscBool){0});
   }
   bjd->summary.testedResiduals = tested;

@@ -41,6 +41,9 @@ PetscErrorCode BJDForgetSolve(BJD bjd)
   PetscFunctionBegin;
   PetscCall(BJDQueryReset(&bjd->query));
   PetscCall(BJDQuadraticDestroy(&bjd->quadratic));
+  PetscCall(BJDRectangularDestroy(&bjd->rectangular));
+  PetscCall(BJDOperatorDestroy(&bjd->inverse));
+  bjd->settings.inverse = NULL;
   bjd->summary = (BJDSummary){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -53,16 +56,39 @@ PetscErrorCode BJDForgetSetUp(BJD bjd)
   PetscCall(BJDOperatorDestroy(&bjd->operatorB));
   PetscCall(MatDestroy(&bjd->turnedA));
   PetscCall(BJDSpaceDestroy(&bjd->space));
+  PetscCall(BJDSpaceDestroy(&bjd->rowSpace));
   PetscCall(BJDContextDestroy(&bjd->context));
   bjd->arrangement = (BJDArrangement){0};
   bjd->isSetUp = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The BLAS of a CPU multiplies an array faster than a GPU takes it in. */
+static PetscErrorCode CreateOperators(BJD bjd)
+{
+  PetscBool dense = bjd->mayKeepArray;
+  PetscLayout layouts[2];
+  BJDArray array;
+
+  PetscFunctionBegin;
+  PetscCall(BJDMatGetArray(bjd->A, &array));
+  if (dense) PetscCall(BJDArrayIsMostlyFull(PetscObjectComm((PetscObject)bjd->A), array, &dense));
+  PetscCall(BJDContextCreate(bjd->A, dense ? BJD_DEVICE_CPU : bjd->settings.device, &bjd->context));
+  PetscCall(MatGetLayouts(bjd->A, &layouts[0], &layouts[1]));
+  PetscCall(BJDSpaceCreate(bjd->context, layouts[bjd->settings.svd], &bjd->space));
+  if (bjd->settings.svd) PetscCall(BJDSpaceCreate(bjd->context, layouts[0], &bjd->rowSpace));
+  if (BJDWantsImaginary(bjd)) PetscCall(BJDCreateTurned(bjd->A, &bjd->turnedA));
+  PetscCall((dense ? BJDOperatorCreateForArray : BJDOperatorCreateBetween)(
+      bjd->space, bjd->rowSpace ? bjd->rowSpace : bjd->space, bjd->turnedA ? bjd->turnedA : bjd->A,
+      &bjd->operatorA));
+  if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDSetUp(BJD bjd)
 {
   PetscObjectState stateOfA, stateOfB = 0;
-  PetscLayout layout;
+  PetscBool mayKeepArray;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
@@ -70,19 +96,18 @@ PetscErrorCode BJDSetUp(BJD bjd)
              "Call BJDSetOperators() first");
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &stateOfA));
   if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &stateOfB));
+  PetscCall(BJDMayKeepArray(bjd, &mayKeepArray));
   /* A change to the entries may have been made on some ranks only. */
   PetscBool stale = !bjd->isSetUp || stateOfA != bjd->stateOfA || stateOfB != bjd->stateOfB ||
-                    BJDWantsImaginary(bjd) != (bjd->turnedA != NULL);
+                    BJDWantsImaginary(bjd) != (bjd->turnedA != NULL) ||
+                    mayKeepArray != bjd->mayKeepArray;
   if (bjd->isSetUp) PetscCall(BJDAny(bjd->context, &stale));
   if (!stale) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
-  PetscCall(BJDContextCreate(bjd->A, bjd->settings.device, &bjd->context));
-  PetscCall(MatGetLayouts(bjd->A, &layout, NULL));
-  PetscCall(BJDSpaceCreate(bjd->context, layout, &bjd->space));
-  if (BJDWantsImaginary(bjd)) PetscCall(BJDCreateTurned(bjd->A, &bjd->turnedA));
-  PetscCall(BJDOperatorCreate(bjd->space, bjd->turnedA ? bjd->turnedA : bjd->A, &bjd->operatorA));
-  if (bjd->B) PetscCall(BJDOperatorCreate(bjd->space, bjd->B, &bjd->operatorB));
+  bjd->mayKeepArray = mayKeepArray;
+  PetscCall(BJDCheckShapes(bjd));
+  PetscCall(CreateOperators(bjd));
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));
   bjd->stateOfB = 0;
   if (bjd->B) PetscCall(PetscObjectStateGet((PetscObject)bjd->B, &bjd->stateOfB));
@@ -108,7 +133,7 @@ PetscErrorCode BJDDestroy(BJD *destroyed)
   PetscCall(PetscFree(bjd->settings.arrange.weights));
   PetscCall(PetscFree(bjd->settings.checkpoint));
   PetscCall(MatDestroy(&bjd->settings.preconditionerMat));
-  PetscCall(MatDestroy(&bjd->settings.inverse));
+  PetscCall(MatDestroy(&bjd->settings.userInverse));
   PetscCall(MatDestroy(&bjd->A));
   PetscCall(MatDestroy(&bjd->B));
   PetscCall(MatDestroy(&bjd->C));

@@ -39,7 +39,6 @@ static PetscErrorCode AsksForPetscFactor(PC pc, PetscBool *asks)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Like a shell, it is the user's code, in the user's rows and units. */
 static PetscErrorCode InterpretInverse(BJD bjd)
 {
   BJDSettings *s = &bjd->settings;
@@ -48,11 +47,12 @@ static PetscErrorCode InterpretInverse(BJD bjd)
   PetscFunctionBegin;
   if (s->pc) PetscCall(PCGetType(s->pc, &type));
   PetscCheck(!type && !s->preconditionerMat && !s->hasInterval && !s->densityBins && !bjd->C &&
-                 s->which < BJD_BOTH_ENDS && s->inner != BJD_INNER_MINRES,
+                 !s->svd && s->which < BJD_BOTH_ENDS && s->inner != BJD_INNER_MINRES,
              bjd->context->comm, PETSC_ERR_ARG_INCOMP,
              "An inverse serves the values nearest to its target, and takes the place of a "
              "preconditioner: drop it, or the other question, the preconditioner or MINRES");
-  s->pcType = PCSHELL;
+  PetscCall(BJDOperatorCreate(bjd->space, s->userInverse, &bjd->inverse));
+  BJDSettingsUseInverse(s, bjd->inverse);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,7 +66,7 @@ PetscErrorCode BJDInterpretPC(BJD bjd)
   PetscFunctionBegin;
   settings->pcType = NULL;
   settings->wantsFactor = settings->wantsMultigrid = PETSC_FALSE;
-  if (settings->inverse) PetscFunctionReturn(InterpretInverse(bjd));
+  if (settings->userInverse) PetscFunctionReturn(InterpretInverse(bjd));
   if (!settings->pc) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompare((PetscObject)settings->pc, BJD_PCMULTIGRID,
                                    &settings->wantsMultigrid));

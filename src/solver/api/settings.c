@@ -74,6 +74,18 @@ static PetscErrorCode CheckShape(BJD bjd, const char *name, Mat matrix, Mat mode
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckMatrix(BJD bjd, Mat A)
+{
+  PetscInt rows, columns;
+
+  PetscFunctionBegin;
+  if (!bjd->settings.svd) PetscFunctionReturn(CheckShape(bjd, "matrix", A, A));
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 2);
+  PetscCall(MatGetSize(A, &rows, &columns));
+  PetscCheck(rows > 0 && columns > 0, COMM(bjd), PETSC_ERR_ARG_SIZ, "The matrix must not be empty");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Replace(Mat *slot, Mat matrix)
 {
   PetscFunctionBegin;
@@ -88,7 +100,7 @@ PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   PetscCheck(A, COMM(bjd), PETSC_ERR_ARG_NULL, "BJDSetOperators() needs a matrix");
-  PetscCall(CheckShape(bjd, "matrix", A, A));
+  PetscCall(CheckMatrix(bjd, A));
   if (B) PetscCall(CheckShape(bjd, "mass matrix", B, A));
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
@@ -97,16 +109,22 @@ PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDCheckDamping(BJD bjd, Mat C)
+static PetscErrorCode CheckDamping(BJD bjd, Mat C)
 {
   return C ? CheckShape(bjd, "damping matrix", C, bjd->A ? bjd->A : C) : PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDCheckShapes(BJD bjd)
+{
+  if (bjd->A) PetscCall(CheckMatrix(bjd, bjd->A));
+  return CheckDamping(bjd, bjd->C);
 }
 
 PetscErrorCode BJDSetDamping(BJD bjd, Mat C)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  PetscCall(BJDCheckDamping(bjd, C));
+  PetscCall(CheckDamping(bjd, C));
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSolve(bjd));
   PetscCall(Replace(&bjd->C, C));
@@ -136,7 +154,7 @@ PetscErrorCode BJDSetInverse(BJD bjd, Mat inverse)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   if (inverse) PetscCall(CheckShape(bjd, "inverse", inverse, bjd->A ? bjd->A : inverse));
-  PetscCall(Replace(&bjd->settings.inverse, inverse));
+  PetscCall(Replace(&bjd->settings.userInverse, inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -210,6 +228,25 @@ PetscErrorCode BJDSetBuckling(BJD bjd, PetscBool buckling)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   bjd->settings.buckling = buckling;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetSVD(BJD bjd, PetscBool svd, PetscBool center)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  PetscCheck(svd || !center, COMM(bjd), PETSC_ERR_ARG_INCOMP, "Only an SVD centres the columns");
+  if (svd != bjd->settings.svd) PetscCall(BJDForgetSetUp(bjd));
+  bjd->settings.svd = svd;
+  bjd->settings.centers = center;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSetLeftVectors(BJD bjd, PetscBool wanted)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
+  bjd->settings.leftVectors = wanted;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -25,6 +25,8 @@ static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
   PetscCall(BJDReduce(bjd->context, flags, 2, MPI_MAX));
   if (settings->maxIterations && BJDQueryOwnIterations(&bjd->query) >= settings->maxIterations)
     *reason = BJD_DIVERGED_ITS;
+  if (!*reason && bjd->workLimit > 0 && bjd->context->account.work > bjd->workLimit)
+    *reason = BJD_DIVERGED_STAGNATION;
   if (flags[1] > 0) *reason = BJD_DIVERGED_TIME;
   if (flags[0] > 0) *reason = BJD_DIVERGED_INTERRUPTED;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -53,8 +55,11 @@ static PetscErrorCode Solve(BJD bjd)
                         .deflation = bjd->deflation,
                         .callbacks = {BJDCallMonitors, CheckLimits, IsDue, bjd},
                         .C = bjd->C,
-                        .quadratic = &bjd->quadratic};
-  PetscCall(bjd->turnedA ? BJDSolveTurned(bjd, &task) : BJDQueryAnswer(&bjd->query, &task));
+                        .quadratic = &bjd->quadratic,
+                        .rectangular = &bjd->rectangular};
+  if (bjd->turnedA) PetscCall(BJDSolveTurned(bjd, &task));
+  else if (BJDOperatorIsArray(task.A) && !settings->svd) PetscCall(BJDSolveArray(bjd, &task));
+  else PetscCall(BJDQueryAnswer(&bjd->query, &task));
   PetscCall(BJDWarnOfUnmovedRows(bjd));
   if (*bjd->context->gpuObstacle)
     PetscCall(BJDNote(&bjd->query.resources.warnings, "The CPU was used instead of the GPU: %s.",
@@ -84,15 +89,15 @@ static PetscErrorCode RequireAllWritten(BJD bjd)
 static PetscErrorCode CheckCount(BJD bjd)
 {
   const BJDSettings *settings = &bjd->settings;
-  PetscInt rows = PETSC_MAX_INT;
+  PetscInt rows = PETSC_MAX_INT, columns = PETSC_MAX_INT;
 
   PetscFunctionBegin;
   if (bjd->A && !bjd->C && !settings->densityBins && !settings->hasInterval)
-    PetscCall(MatGetSize(bjd->A, &rows, NULL));
+    PetscCall(MatGetSize(bjd->A, &rows, &columns));
+  rows = PetscMin(rows, columns);
   PetscCheck(settings->nev <= rows, PetscObjectComm((PetscObject)bjd), PETSC_ERR_ARG_OUTOFRANGE,
-             "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT
-             " eigenvalues",
-             settings->nev, rows);
+             "-bjd_nev is %" PetscInt_FMT ", but the problem has only %" PetscInt_FMT " %s",
+             settings->nev, rows, settings->svd ? "singular values" : "eigenvalues");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,7 +106,7 @@ static PetscErrorCode SolveAndView(BJD bjd)
   PetscFunctionBegin;
   PetscCall(BJDCheckInterval(bjd));
   PetscCall(CheckCount(bjd));
-  PetscCall(BJDCheckDamping(bjd, bjd->C));
+  PetscCall(BJDCheckShapes(bjd));
   bjd->startTime = bjd->lastHeard = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));

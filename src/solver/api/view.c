@@ -9,10 +9,12 @@ static const char *ReasonWord(BJDConvergedReason reason)
   return words[BJD_CONVERGED_TOL - reason];
 }
 
-static const char *MethodWord(const BJDQuery *query)
+static const char *MethodWord(BJD bjd)
 {
+  const BJDQuery *query = &bjd->query;
   const BJDExpansion *expansion = BJDQuerySearch(query)->plan.expansion;
 
+  if (bjd->rectangular && bjd->rectangular->whole) return "dense";
   if (!expansion) return "none";
   return BJDQuerySearch(query)->plan.dense ? "dense"
          : expansion->method               ? expansion->method
@@ -25,6 +27,7 @@ static const char *WhichWord(BJD bjd)
 
   if (bjd->settings.densityBins) return "density";
   if (bjd->settings.hasInterval) return "interval";
+  if (bjd->rectangular) return BJDWhichs[which ? which : BJD_LARGEST_MAGNITUDE];
   if (bjd->C) return BJDWhichs[which ? which : BJD_TARGET_MAGNITUDE];
   return BJDWhichs[which >= BJD_BOTH_ENDS ? which : bjd->query.resources.problem->asked];
 }
@@ -36,7 +39,9 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   const BJDPlan *plan = &BJDQuerySearch(query)->plan;
   const BJDCertificate *certificate = &query->outcome.certificate;
   const BJDQuadratic *quadratic = bjd->quadratic;
-  const BJDOperator *A = quadratic ? quadratic->terms[BJD_MASS] : problem->A;
+  const BJDOperator *A = quadratic          ? quadratic->terms[BJD_MASS]
+                         : bjd->rectangular ? bjd->operatorA
+                                            : problem->A;
   const BJDPreconditioner *K = quadratic ? &quadratic->inverse : BJDQuerySearch(query)->expander.K;
   const BJDStorage *storage = &A->storage[A->prepared[1] && plan->single];
   BJDContext *context = bjd->context;
@@ -48,8 +53,10 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
   for (PetscInt i = 0; i < query->resources.warnings.count; i++)
     bjd->warningLines[i] = query->resources.warnings.lines[i];
   bjd->summary = (BJDSummary){
-      .problem = BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
-                                                                    : BJD_PROBLEM_GENERAL],
+      .problem = bjd->rectangular
+                     ? "svd"
+                     : BJDProblemTypes[BJDProblemRoot(problem)->hermitian ? BJD_PROBLEM_HERMITIAN
+                                                                          : BJD_PROBLEM_GENERAL],
       .which = WhichWord(bjd),
       .conv = BJDConvs[bjd->settings.conv],
       .reason = ReasonWord(bjd->query.outcome.reason),
@@ -68,7 +75,9 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .pc = bjd->pcName,
       .device = BJDDevices[context->device],
       .kernels = context->kernels->name,
-      .format = A->aij ? BJDFormats[storage->format] : "shell",
+      .format = A->aij            ? BJDFormats[storage->format]
+                : A->array.values ? "dense"
+                                  : "shell",
       .blockSize = plan->blockSize,
       .ranks = context->ranks,
       .threads = context->threads,
@@ -84,7 +93,7 @@ PetscErrorCode BJDUpdateSummary(BJD bjd)
       .reductions = context->account.reductions,
       .firstIndex = query->slicing.firstIndex,
       .fixed = quadratic ? quadratic->fixed : problem->eliminated.fixed,
-      .method = MethodWord(query),
+      .method = MethodWord(bjd),
       .certificate = (const char *[]){BJD_CERTIFICATE_WORDS}[certificate->kind]};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

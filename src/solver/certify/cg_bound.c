@@ -151,8 +151,10 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   }
   PetscCall(ChooseGuards(&test));
   for (int k = 0; k < BLOCKS; k++)
-    PetscCall(BJDBlockCreate(search->problem->space, search->plan.oneColumn ? 1 : BJD_PROBE_COLUMNS,
-                             PETSC_FALSE, &blocks[k]));
+    PetscCall(BJDBlockCreate(
+        search->problem->space,
+        search->plan.oneColumn && !search->problem->A->onPanels ? 1 : BJD_PROBE_COLUMNS,
+        PETSC_FALSE, &blocks[k]));
   PetscCall(Iterate(&test, blocks, &clean));
   /* An indefinite preconditioner could let a missed vector shrink. */
   const PetscBool trusted =

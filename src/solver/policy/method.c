@@ -130,7 +130,7 @@ static PetscBool ChooseSingle(const BJDPolicy *policy, const BJDPreconditionerTr
   if (facts->precision != BJD_PRECISION_AUTO) return facts->precision == BJD_PRECISION_SINGLE;
   if (IsCycle(K))
     return !policy->ruledOut[BJD_MEANS_SINGLE] && facts->A.norm < stiffRatio * facts->A.smallestSum;
-  return !policy->ruledOut[BJD_MEANS_SINGLE] && facts->assembled && !facts->hasMass && K->single &&
+  return !policy->ruledOut[BJD_MEANS_SINGLE] && facts->inSingle && !facts->hasMass && K->single &&
          !policy->graded && facts->A.norm < stiffRatio * facts->A.smallestSum &&
          BJDGoalIsEnd(&policy->goal);
 }

@@ -1,17 +1,35 @@
 /* An end of a matrix-free Hermitian problem. Nothing is known of what a product costs, and no fused
    kernel makes a block cheap, so the search takes as few as it can: one column at a time, in a wide
-   basis. */
+   basis. The same serves a dense matrix, with a panel for the column. */
+#include "kernels/kernels.h"
 #include "solver/expand/table.h"
 #include "solver/policy/policy.h"
 
 /* trial: columns */
 enum { ONE_COLUMN_SPARE = 12, ONE_COLUMN_STEPS = 28, LEAST_ONE_COLUMN_BASIS = 8 };
+/* trial: entries, from which a product outweighs the passes over such a basis */
+static const double dearRow = 150;
+
+static PetscBool HasDearProducts(const BJDFacts *facts)
+{
+  return !facts->assembled && (!facts->onPanels || facts->nonzeros > dearRow * facts->rows);
+}
+
+static PetscInt ChooseBlock(const BJDPolicy *policy)
+{
+  const BJDFacts *facts = &policy->facts;
+
+  if (facts->blockSize) return facts->blockSize;
+  if (facts->assembled || !facts->onPanels || facts->basisSize) return 1;
+  return (policy->goal.count <= BJD_PANEL_WIDTH ? BJD_PANEL_WIDTH / 2 : BJD_PANEL_WIDTH) /
+         BJD_PARTS;
+}
 
 PetscBool BJDPolicyTakesOneColumn(const BJDPolicy *policy, PetscBool preconditioned)
 {
   const BJDFacts *facts = &policy->facts;
 
-  return (!facts->assembled || (facts->method == BJD_METHOD_KRYLOV && !preconditioned)) &&
+  return (HasDearProducts(facts) || (facts->method == BJD_METHOD_KRYLOV && !preconditioned)) &&
          BJDPolicyAtHermitianEnd(policy) && !policy->wholeSpace &&
          !policy->ruledOut[BJD_MEANS_ONE_COLUMN] && !facts->singularMass && !facts->tinyMass &&
          (preconditioned || !facts->hasMass) && facts->A.norm > 0 &&
@@ -25,7 +43,7 @@ void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status)
 {
   const BJDFacts *facts = &policy->facts;
   const BJDPreconditionerTraits *K = &status->K;
-  const PetscInt count = policy->goal.count, block = PetscMax(facts->blockSize, 1);
+  const PetscInt count = policy->goal.count, block = ChooseBlock(policy);
   const PetscBool plain = K->quality == BJD_PC_IDENTITY;
   const PetscBool lanczos =
       plain && !facts->expansion && block == 1 && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR];

@@ -12,11 +12,12 @@ typedef struct {
   BJDProfile A;
   double rows, nonzeros, ranks, threads, bandwidth; /* the last two of all ranks together */
   PetscBool hermitian, assembled,
-      factorable;        /* the last: A - shift B, or the matrix for preconditioners, has entries */
-  PetscBool stiffMass;   /* B is a stiffness matrix, and known to be definite */
-  PetscBool hasPcMatrix; /* preconditioners come from another matrix than A */
-  PetscBool dominant;    /* a shell's diagonal can precondition it */
-  PetscBool sampledRows; /* or the sizes of its rows, which differ widely */
+      factorable; /* the last: A - shift B, or the matrix for preconditioners, has entries */
+  PetscBool onPanels, inSingle; /* a product costs little more for a panel, and less in floats */
+  PetscBool stiffMass;          /* B is a stiffness matrix, and known to be definite */
+  PetscBool hasPcMatrix;        /* preconditioners come from another matrix than A */
+  PetscBool dominant;           /* a shell's diagonal can precondition it */
+  PetscBool sampledRows;        /* or the sizes of its rows, which differ widely */
   PetscBool hasMass, singularMass, tinyMass, invertsMass;
   PetscBool onlyEmptyRows;  /* make B singular */
   PetscBool standardizable; /* Hermitian, and products give the inverse of any B */

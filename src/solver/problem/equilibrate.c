@@ -270,12 +270,12 @@ static PetscErrorCode SweepParts(Scaling *s, PetscBool withA, double divisor, do
 
 /* Where the equations of a part have other units than its unknowns, only the entries at its border
    show it. Sweeps over rows would spread that jump over a few layers, and leave the inside as it
-   is. So the parts move first, each as a whole. */
+   is. So the parts move first, each as a whole, unless most rows stand alone. */
 static PetscErrorCode BalanceParts(Scaling *s, PetscBool withA)
 {
   const BJDProblem *problem = s->problem;
   const PetscInt n = problem->space->rows;
-  double divisor, massless, usual, imbalance = INFINITY;
+  double divisor, massless, usual, imbalance = INFINITY, joined = 0;
 
   PetscFunctionBegin;
   PetscCall(Sum(problem->B, s, s->ofB));
@@ -287,8 +287,10 @@ static PetscErrorCode BalanceParts(Scaling *s, PetscBool withA)
   for (PetscInt i = 0; i < n; i++) s->parts[i] = i;
   PetscCall(JoinMirroredRows(problem->B, s));
   if (withA) PetscCall(JoinMirroredRows(problem->A, s));
-  for (PetscInt i = 0; i < n; i++) s->parts[i] = BJDSetRoot(s->parts, i);
-  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && usual > 0; sweep++) {
+  for (PetscInt i = 0; i < n; i++) joined += (s->parts[i] = BJDSetRoot(s->parts, i)) != i;
+  PetscCall(BJDReduce(problem->context, &joined, 1, MPI_SUM));
+  const PetscBool hasParts = usual > 0 && 2 * joined > (double)problem->space->globalRows;
+  for (int sweep = 0; sweep < EQUILIBRATING_SWEEPS && hasParts; sweep++) {
     const double least = sweep ? settledSpread : evenSpread;
     PetscCall(SweepParts(s, withA, divisor, usual, least, &imbalance));
     if (imbalance <= least) break;

@@ -1,4 +1,4 @@
-/* The user's (A - target B)^-1, as an exact preconditioner of the last link. */
+/* A given (A - target B)^-1, as an exact preconditioner of the last link. */
 #include "solver/problem/problem.h"
 
 /* derived: its square is the tolerance that a Lanczos bound can still stand on */
@@ -29,7 +29,6 @@ static PetscErrorCode Apply(void *data, BJDBlock x, BJDBlock y)
 
 static PetscErrorCode Destroy(void *data)
 {
-  PetscCall(BJDOperatorDestroy(&((Inverse *)data)->inverse));
   return PetscFree(data);
 }
 
@@ -65,7 +64,8 @@ static PetscErrorCode MeasureError(const BJDProblem *problem, const BJDPrecondit
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, Mat inverse, BJDPreconditioner *K)
+PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, BJDOperator *inverse,
+                                     BJDPreconditioner *K)
 {
   const MPI_Comm comm = problem->context->comm;
   Inverse *own;
@@ -75,15 +75,15 @@ PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, Mat inverse, BJDPrecon
              "An inverse serves the values nearest to its target: set that, and no other order");
   PetscCall(BJDPreconditionerReset(K));
   PetscCall(PetscNew(&own));
-  own->problem = problem;
+  *own = (Inverse){problem, inverse};
   *K = (BJDPreconditioner){
       .apply = Apply, .destroy = Destroy, .data = own, .mask = problem->eliminated.mask};
-  PetscCall(BJDOperatorCreate(problem->space, inverse, &own->inverse));
-  own->inverse->scale = 1 / problem->A->scale;
-  K->traits = (BJDPreconditionerTraits){
-      .name = "inverse",
-      .quality = BJD_PC_EXACT,
-      .columnSeconds = BJDOperatorSeconds(own->inverse, 1, PETSC_FALSE)};
+  BJDOperatorSetScale(inverse, 1 / problem->A->scale);
+  K->traits =
+      (BJDPreconditionerTraits){.name = "inverse",
+                                .quality = BJD_PC_EXACT,
+                                .onKernels = inverse->onPanels,
+                                .columnSeconds = BJDOperatorSeconds(own->inverse, 1, PETSC_FALSE)};
   PetscCall(MeasureError(problem, K, &K->traits.error));
   problem->refusal.matrix = K->traits.error <= worstInverse ? NULL : "inverse";
   PetscCheck(!problem->refusal.matrix, comm, PETSC_ERR_ARG_INCOMP,

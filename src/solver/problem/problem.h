@@ -223,8 +223,10 @@ PetscErrorCode BJDSpreadCopies(const BJDProblem *root, BJDPair pairs[2], BJDBloc
    products than that. */
 PetscErrorCode BJDProblemAssemble(BJDProblem **problem, const BJDSettings *settings);
 
-/* inverse.c: makes K the user's inverse at the target, and refuses one that is not. */
-PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, Mat inverse, BJDPreconditioner *K);
+/* inverse.c: makes K the given inverse at the target, which it borrows, and refuses one that is
+ * not. */
+PetscErrorCode BJDProblemTakeInverse(BJDProblem *problem, BJDOperator *inverse,
+                                     BJDPreconditioner *K);
 
 /* fixed.c: extends the chain if rows hold nothing but 1 on both diagonals. */
 PetscErrorCode BJDProblemSetFixedAside(BJDProblem **problem, const BJDSettings *settings);

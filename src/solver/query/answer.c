@@ -56,14 +56,10 @@ static PetscErrorCode ReviewCertificate(BJDQuery *query)
 PetscErrorCode BJDQueryAnswerOnChain(BJDQuery *query, const BJDTask *task)
 {
   const BJDSettings *settings = task->settings;
-  const PetscInt iterations = BJDQueryIterations(query);
-  const PetscInt64 products = BJDQueryProducts(query);
   BJDContext *context = task->A->space->context;
 
   PetscFunctionBegin;
-  PetscCall(BJDQueryReset(query));
-  query->iterations = iterations;
-  query->products = products;
+  PetscCall(BJDQueryRetire(query));
   /* The counts that tell the kind of problem must end, or it would be taken for another. */
   context->stop = (BJDStop){0};
   PetscCall(BJDQueryPrepare(query, task));
@@ -109,4 +105,15 @@ PetscErrorCode BJDQueryReset(BJDQuery *query)
   PetscCall(BJDResourcesReset(&query->resources));
   PetscCall(PetscMemzero(query, sizeof *query));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDQueryRetire(BJDQuery *query)
+{
+  const PetscInt iterations = BJDQueryIterations(query);
+  const PetscInt64 products = BJDQueryProducts(query);
+
+  PetscCall(BJDQueryReset(query));
+  query->iterations = iterations;
+  query->products = products;
+  return PETSC_SUCCESS;
 }

@@ -34,10 +34,13 @@ static PetscErrorCode BuildChain(const BJDTask *task, PetscBool equilibrates, BJ
   PetscCall(BJDProblemClassify(*problem, settings));
   PetscCall(BJDProblemSetFixedAside(problem, settings));
   PetscCall(BJDProblemAssemble(problem, settings));
-  PetscCall(BJDProblemUntie(problem, settings));
-  if (equilibrates) PetscCall(BJDProblemEquilibrate(problem, settings));
-  PetscCall(BJDProblemSetPenaltiesAside(problem, settings, task->deflation.count));
-  PetscCall(BJDProblemSetCommonNullAside(problem, settings));
+  /* An SVD's tests are in the units that it has posed. */
+  if (!settings->svd) {
+    PetscCall(BJDProblemUntie(problem, settings));
+    if (equilibrates) PetscCall(BJDProblemEquilibrate(problem, settings));
+    PetscCall(BJDProblemSetPenaltiesAside(problem, settings, task->deflation.count));
+    PetscCall(BJDProblemSetCommonNullAside(problem, settings));
+  }
   /* Deflated vectors would lose their meaning or their accuracy. */
   if (!task->deflation.count) PetscCall(BJDProblemSimplify(problem, settings));
   PetscCall(RequireRealSpectrum(*problem, settings));

@@ -32,6 +32,7 @@ static PetscErrorCode RefuseRivals(const BJDTask *task)
                       : s->buckling                         ? "buckling"
                       : !nearest                            ? "-bjd_which"
                       : s->problem == BJD_PROBLEM_HERMITIAN ? "-bjd_problem hermitian"
+                      : s->leftVectors                      ? "the left vectors"
                       : s->checkpoint                       ? "the checkpoint"
                       : task->deflation.count               ? "the deflated vectors"
                       : s->pcType || s->wantsMultigrid || s->preconditionerMat

@@ -19,15 +19,6 @@ static void KeepSide(BJDResult *result, PetscReal point, PetscReal sign)
   BJDResultSort(result, BJDSignedValue, sign);
 }
 
-/* A row without mass has an infinite eigenvalue, and a constraint has two. */
-static PetscInt MostValues(const BJDQuery *query)
-{
-  const BJDProblem *problem = query->resources.problem;
-
-  return problem->space->globalRows - problem->eliminated.valueless - problem->mass.emptyRows -
-         problem->mass.multipliers - BJDQuerySearch(query)->basis.found.deflated;
-}
-
 /* Places are distances from the point. */
 PetscErrorCode BJDQueryOneSide(BJDQuery *query, BJDTask task, BJDSettings *settings, PetscInt k)
 {
@@ -49,7 +40,7 @@ PetscErrorCode BJDQueryOneSide(BJDQuery *query, BJDTask task, BJDSettings *setti
     settings->side = tries ? 0 : sign;
     settings->nev = atEnd ? k : count;
     PetscCall(BJDQueryAnswerOnChain(query, &task));
-    const PetscInt found = result->count, available = MostValues(query);
+    const PetscInt found = result->count, available = BJDQueryMostValues(query);
     const PetscReal radius = found ? cabs(result->pairs[found - 1].value - target) : 0;
     KeepSide(result, point, sign);
     if (outcome->reason != BJD_CONVERGED_TOL) break;

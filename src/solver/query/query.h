@@ -3,6 +3,7 @@
 #define BJD_QUERY_H
 
 #include "solver/problem/quadratic.h"
+#include "solver/problem/rectangular.h"
 #include "solver/query/slicing.h"
 
 static const double secondsBeforeStops = 0.4; /* limit: of a factorization */
@@ -15,8 +16,9 @@ typedef struct {
   BJDShifted *shifted;
   BJDVectorList initial, deflation;
   BJDCallbacks callbacks;
-  Mat C;                    /* the damping, or NULL */
-  BJDQuadratic **quadratic; /* made for it; the caller destroys that after the query's reset */
+  Mat C;                        /* the damping, or NULL */
+  BJDQuadratic **quadratic;     /* made for it; the caller destroys that after the query's reset */
+  BJDRectangular **rectangular; /* the same for an SVD */
 } BJDTask;
 
 /* In the user's units. */
@@ -66,9 +68,18 @@ static inline PetscInt64 BJDQueryProducts(const BJDQuery *query)
 {
   const BJDProblem *problem = query->resources.problem;
 
-  if (!problem) return 0;
+  if (!problem) return query->products;
   return query->products + problem->A->products +
          (problem->parent ? BJDProblemRoot(problem)->A->products : 0);
+}
+
+/* A row without mass has an infinite eigenvalue, and a constraint has two. */
+static inline PetscInt BJDQueryMostValues(const BJDQuery *query)
+{
+  const BJDProblem *problem = query->resources.problem;
+
+  return problem->space->globalRows - problem->eliminated.valueless - problem->mass.emptyRows -
+         problem->mass.multipliers - BJDQuerySearch(query)->basis.found.deflated;
 }
 
 /* What the columns of the result's pairs refer to. */
@@ -85,6 +96,8 @@ PetscErrorCode BJDQueryAnswer(BJDQuery *query, const BJDTask *task);
    former answer, whose work it adds to its own. */
 PetscErrorCode BJDQueryAnswerOnChain(BJDQuery *query, const BJDTask *task);
 PetscErrorCode BJDQueryReset(BJDQuery *query);
+/* The same, but for the counts of its work. */
+PetscErrorCode BJDQueryRetire(BJDQuery *query);
 /* The present estimates for a monitor, converged ones first, in the context's arena. */
 PetscErrorCode BJDQueryListPairs(const BJDQuery *query, PetscInt *converged, PetscInt *count,
                                  BJDPair **pairs);
@@ -103,6 +116,12 @@ void BJDQueryKeepRequested(BJDQuery *query, const BJDSettings *settings);
 
 /* damped.c */
 PetscErrorCode BJDQueryDamped(BJDQuery *query, const BJDTask *task);
+
+/* singular_values.c */
+PetscErrorCode BJDQuerySingularValues(BJDQuery *query, const BJDTask *task);
+
+/* left_vectors.c: adds them to an answer. */
+PetscErrorCode BJDQueryLeftVectors(BJDQuery *query, const BJDTask *task);
 
 /* both_ends.c and one_side.c, for `count` pairs. The task's settings are theirs to change. */
 PetscErrorCode BJDQueryBothEnds(BJDQuery *query, BJDTask task, BJDSettings *settings,

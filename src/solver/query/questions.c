@@ -52,13 +52,15 @@ PetscErrorCode BJDQueryAnswer(BJDQuery *query, const BJDTask *given)
 
   PetscFunctionBegin;
   task.settings = &settings;
-  if (task.C) PetscCall(BJDQueryDamped(query, &task));
+  if (settings.svd) PetscCall(BJDQuerySingularValues(query, &task));
+  else if (task.C) PetscCall(BJDQueryDamped(query, &task));
   else PetscCall((inSteps ? AnswerInSteps : AnswerPlainly)(query, task, &settings));
+  if (settings.leftVectors && !settings.svd) PetscCall(BJDQueryLeftVectors(query, &task));
   if (query->cutsCluster)
     PetscCall(BJDNote(&query->resources.warnings,
                       "-bjd_nev %" PetscInt_FMT
-                      " cuts through a cluster: the next eigenvalue is as good as the last, so the "
+                      " cuts through a cluster: the next %s is as good as the last, so the "
                       "choice among them is arbitrary.",
-                      query->requested));
+                      query->requested, settings.svd ? "singular value" : "eigenvalue"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,6 +13,7 @@ typedef struct {
   PetscReal uncertainty; /* of the value, if the problem is well conditioned */
   PetscReal entryError;  /* how far the rounding of the entries may have moved it */
   PetscReal tested;      /* the residual on the scale of the tolerance */
+  PetscReal condition;   /* |x| |y| / |y^H B x|, if there is a left vector y */
   PetscBool converged, atRoundingLevel;
   PetscBool sharpened; /* its errors are measured, where those of others are foreseen */
   PetscBool zero;      /* but for errors, and clear of the next value */

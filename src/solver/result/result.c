@@ -7,6 +7,7 @@ PetscErrorCode BJDResultReset(BJDResult *result)
   PetscFunctionBegin;
   PetscCall(PetscFree(result->pairs));
   PetscCall(BJDBlockDestroy(&result->vectors));
+  PetscCall(BJDBlockDestroy(&result->left));
   *result = (BJDResult){.improvable = -1};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,6 +11,8 @@ typedef struct {
   PetscInt count;
   BJDEigenpair *pairs; /* best first */
   BJDBlock vectors;    /* unused if the eigenvectors are columns of the basis */
+  /* Or empty. Column i has y with y^H B x = 1 for pair i; a conjugate pair has its two parts. */
+  BJDBlock left;
   /* The first found column that failed the test though it is above its rounding level, or -1. */
   PetscInt improvable;
   PetscBool converged;

@@ -20,6 +20,8 @@ BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
                     .dominant = problem->dominant != NULL,
                     .hermitian = problem->hermitian,
                     .assembled = problem->A->aij != NULL,
+                    .onPanels = problem->A->onPanels,
+                    .inSingle = problem->A->aij || problem->A->callback.inSingle,
                     .sampledRows = !problem->A->aij && problem->A->columnSums,
                     .factorable = BJDProblemHasEntries(problem),
                     .hasMass = problem->B != NULL,

@@ -56,6 +56,8 @@ PetscErrorCode BJDSolverJudgeSensitivity(BJDSolver *solver)
 
   PetscFunctionBegin;
   if (!result->schurCount || !result->converged) PetscFunctionReturn(PETSC_SUCCESS);
+  /* Left vectors give the true conditions. */
+  if (solver->settings->leftVectors && !solver->problem->parent) PetscFunctionReturn(PETSC_SUCCESS);
   const BJDPair *worst = &result->schurPairs[result->schurCount - 1];
   for (const BJDPair *pair = result->schurPairs; pair < result->schurPairs + result->schurCount;
        pair++)

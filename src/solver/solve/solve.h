@@ -62,6 +62,9 @@ PetscErrorCode BJDSolveGoal(BJDSolver *solver, const BJDRequest *request, BJDOut
 
 /* To look at: the found pairs, the plan and the preconditioner. */
 const BJDSearch *BJDSolverSearch(const BJDSolver *solver);
+/* *inverse <- (A - shift B)^-H of the root, by the factor that has served a target; or NULL. */
+PetscErrorCode BJDSolverLendAdjointInverse(BJDSolver *solver, PetscScalar *shift,
+                                           BJDOperator **inverse);
 /* Frees the memory of its factors for others. */
 PetscErrorCode BJDSolverReleasePreconditioner(BJDSolver *solver);
 

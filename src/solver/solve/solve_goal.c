@@ -37,6 +37,8 @@ static PetscErrorCode TestPairs(BJDSolver *solver, PetscBool *restarted)
   if (BJDGoalIsRegion(&goal)) goal.count = solver->search.basis.found.count;
   PetscCall(BJDResultCompute(&solver->search.basis, &goal, &around, solver->repairs < 2, result));
   PetscCall(BJDSolverJudgeSensitivity(solver));
+  /* An SVD tests its own values, and goes on where these lack digits. */
+  if (solver->settings->svd) result->rejection = NULL;
   if (result->rejection) {
     outcome->reason = BJD_DIVERGED_ACCURACY;
     PetscCall(BJDResultReject(result, result->rejection, &solver->resources->warnings));
@@ -196,7 +198,7 @@ static PetscErrorCode RejectBlurredValues(BJDSolver *solver)
 
   PetscFunctionBegin;
   if ((outcome->reason != BJD_CONVERGED_TOL && outcome->reason != BJD_DIVERGED_STAGNATION) ||
-      solver->problem->eliminated.suffice)
+      solver->problem->eliminated.suffice || solver->settings->svd)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDFoundSort(found, &order));
   PetscCall(BJDResultFindBlur(&outcome->result, solver->problem,

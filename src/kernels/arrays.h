@@ -1,0 +1,26 @@
+/* Loops over a dense array on the host. They run on the caller's thread, and cannot fail. */
+#ifndef BJD_KERNELS_ARRAYS_H
+#define BJD_KERNELS_ARRAYS_H
+
+#include "kernels/kernels.h"
+
+/* y_i <- y_i + scale sum_k a[i steps[0] + k steps[1]] x_k, where one of the steps is 1. The rows of
+   x and y have `width` reals, a multiple of BJD_SLICE_REALS. */
+typedef struct {
+  const double *a, *x;
+  double *y;
+  ptrdiff_t steps[2];
+  int32_t counts[2], width;
+  double scale;
+} BJDArrayProduct;
+
+typedef struct {
+  /* The BLAS would copy the array first, which takes as long as the product with so few columns. */
+  void (*multiply)(const BJDArrayProduct *product);
+  double (*sumModuli)(const double *entries, int32_t count);
+} BJDArrayKernels;
+
+/* In the instruction set of a table from BJDKernelsCpu(). */
+const BJDArrayKernels *BJDKernelsForArrays(const BJDKernels *cpu);
+
+#endif
