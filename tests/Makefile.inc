@@ -5,3 +5,4 @@ PY_LOG_COMPILER = $(PYTHON) -B -m pytest -p no:cacheprovider -q
 AM_TESTS_ENVIRONMENT = . $(srcdir)/tests/environment.sh; \
   export BJD_BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 EXTRA_DIST += tests/on-ranks tests/installed tests/slepc4py_script.py tests/environment.sh
+EXTRA_DIST += tests/left_vectors_page.py

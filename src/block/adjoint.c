@@ -52,9 +52,9 @@ static inline PetscInt GlobalColumn(const BJDOperator *op, const BJDHostRows *a,
 
 enum { LANES = BJD_PANEL_WIDTH / BJD_PARTS };
 
-/* sums <- sums + conj(a_i)^T x_i over the rows, for a panel and sums of LANES columns. */
-static void ScatterRows(const BJDOperator *op, const BJDHostRows *a, PetscInt first, PetscInt end,
-                        BJDPanel x, PetscScalar sums[])
+/* sums <- sums + conj(a_i)^T x_i over the rows, for a panel and sums of so many columns. */
+static inline void ScatterRows(const BJDOperator *op, const BJDHostRows *a, PetscInt first,
+                               PetscInt end, BJDPanel x, int lanes, PetscScalar sums[])
 {
   for (PetscInt i = first; i < end; i++) {
     PetscScalar row[LANES] = {0};
@@ -62,17 +62,19 @@ static void ScatterRows(const BJDOperator *op, const BJDHostRows *a, PetscInt fi
     for (int p = 0; p < 2 && a->parts[p].offsets; p++)
       for (PetscInt k = a->parts[p].offsets[i]; k < a->parts[p].offsets[i + 1]; k++) {
         const PetscScalar value = PetscConj(a->parts[p].values[k]);
-        PetscScalar *restrict to = sums + (size_t)GlobalColumn(op, a, p, k) * LANES;
-        for (int lane = 0; lane < LANES; lane++) to[lane] += value * row[lane];
+        PetscScalar *restrict to = sums + (size_t)GlobalColumn(op, a, p, k) * lanes;
+        for (int lane = 0; lane < lanes; lane++) to[lane] += value * row[lane];
       }
   }
 }
 
+/* It sums in runs of sqrt(rows), since rounding errors do not cancel among equal terms. */
 static PetscErrorCode ApplyByScatter(void *data, BJDBlock x, BJDBlock y)
 {
   const BJDOperator *op = data;
   BJDContext *context = x.space->context;
-  const size_t size = (size_t)y.space->globalRows * LANES;
+  const int lanes = x.width == 1 ? 1 : LANES;
+  const size_t size = (size_t)y.space->globalRows * lanes;
   const int threads = context->threads;
   PetscScalar *sums;
   BJDHostRows a;
@@ -80,20 +82,28 @@ static PetscErrorCode ApplyByScatter(void *data, BJDBlock x, BJDBlock y)
 
   PetscFunctionBegin;
   PetscCall(BJDMatGetHostRows(op->aij, &a));
-  PetscCall(PetscMalloc1(size * (size_t)threads, &sums));
-  PetscCall(BJDBlockCreate(y.space, LANES, PETSC_FALSE, &wide));
+  const int64_t run = (int64_t)sqrt((double)a.rows) + 1;
+  PetscCall(PetscMalloc1(2 * size * (size_t)threads, &sums));
+  PetscCall(BJDBlockCreate(y.space, lanes, PETSC_FALSE, &wide));
   for (PetscInt begin = 0, end; begin < x.width; begin = end) {
     end = BJDBlockRunEnd(x, begin, x.width);
-    PetscCall(PetscArrayzero(sums, size * (size_t)threads));
+    PetscCall(PetscArrayzero(sums, 2 * size * (size_t)threads));
 #pragma omp parallel for num_threads(threads)
-    for (int t = 0; t < threads; t++)
-      ScatterRows(op, &a, (PetscInt)((int64_t)a.rows * t / threads),
-                  (PetscInt)((int64_t)a.rows * (t + 1) / threads), BJDBlockPanel(x, begin, end),
-                  sums + size * (size_t)t);
+    for (int t = 0; t < threads; t++) {
+      PetscScalar *total = sums + 2 * size * (size_t)t, *part = total + size;
+      const BJDPanel panel = BJDBlockPanel(x, begin, end);
+      for (int64_t first = t * run; first < a.rows; first += threads * run) {
+        const PetscInt last = (PetscInt)PetscMin(first + run, a.rows);
+        /* Each constant gives a loop of its own. */
+        if (lanes == 1) ScatterRows(op, &a, (PetscInt)first, last, panel, 1, part);
+        else ScatterRows(op, &a, (PetscInt)first, last, panel, LANES, part);
+        for (size_t k = 0; k < size; k++) total[k] += part[k], part[k] = 0;
+      }
+    }
     for (int t = 1; t < threads; t++)
-      for (size_t k = 0; k < size; k++) sums[k] += sums[size * (size_t)t + k];
+      for (size_t k = 0; k < size; k++) sums[k] += sums[2 * size * (size_t)t + k];
     PetscCall(BJDReduce(context, (double *)sums, (PetscInt)(BJD_PARTS * size), MPI_SUM));
-    PetscCall(BJDBlockFromRows(sums + (size_t)y.space->firstRow * LANES, LANES, wide));
+    PetscCall(BJDBlockFromRows(sums + (size_t)y.space->firstRow * lanes, lanes, wide));
     PetscCall(BJDBlockCopy(BJDColumns(wide, 0, end - begin), BJDColumns(y, begin, end)));
   }
   PetscCall(BJDBlockDestroy(&wide));

@@ -6,7 +6,7 @@ library_tests += tests/library/test_mcinverse.c tests/library/test_metis.c tests
 library_tests += tests/library/test_blocks.c tests/library/test_endings.c
 library_tests += tests/library/test_generated.c tests/library/test_object.c
 library_tests += tests/library/test_operators.c tests/library/test_solver.c
-library_tests += tests/library/test_search.c tests/library/test_stiffness.c
+library_tests += tests/library/test_search.c tests/library/test_singular.c tests/library/test_stiffness.c
 library_tests += tests/library/test_direct.c tests/library/test_factors.c tests/library/test_certificates.c
 library_tests += tests/library/test_interior.c tests/library/test_judge.c tests/library/test_steps.c
 
@@ -18,7 +18,7 @@ library_test_support = tests/library/trial.c tests/library/trial.h \
   tests/library/generator/families.c \
   tests/library/generator/general_families.c tests/library/generator/generator.h \
   tests/library/generator/hermitian_families.c tests/library/generator/interval.c \
-  tests/library/generator/judge.c tests/library/generator/lattice.c \
+  tests/library/generator/judge.c tests/library/generator/lattice.c tests/library/generator/left.c \
   tests/library/generator/match.c tests/library/generator/phrasing.c \
   tests/library/generator/posing.c tests/library/generator/problem.c \
   tests/library/generator/random.c tests/library/generator/reference.c \

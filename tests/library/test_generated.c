@@ -15,6 +15,7 @@ static const char help[] =
     "intervals\n"
     "  -disguise           put parts in other units, round entries, and hide them in inexact "
     "shells\n"
+    "  -left               ask matrices for their left vectors too\n"
     "  -having TEXT        only the problems with this text in their description\n"
     "  -seed N             one problem, in detail; -bjd_monitor and other options apply\n"
     "  -save PREFIX        write the matrices to PREFIX-A.petsc and PREFIX-B.petsc\n"
@@ -49,6 +50,8 @@ static const char *const defaultFamilies[] = {
    masses just too large to count as tiny.
  */
 static const PetscInt defaultSeeds[] = {352, 934, 7708, 9007548};
+/* If real, left vectors of ordinary values beside those of penalties. */
+static const PetscInt leftSeeds[] = {44, 46, 110};
 /* Rephrased and complex, a pencil of shells whose probe creeps up on a copy of the last value;
    both ends, of which one is solved on an untied copy; a target in the lowest cluster. If real,
    a polynomial that overflows. */
@@ -101,6 +104,7 @@ static const PetscInt disguisedSeeds[] = {
     826089,                                      /* an Arnoldi basis whose orthogonality drifts */
     838058,                                      /* two close clusters */
     PetscDefined(USE_COMPLEX) ? 402977 : 868899, /* a part whose equations have their own units */
+    878037,                                      /* inexact shells in odd units, not normal */
     430855,                                      /* each row in units of its own */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
@@ -111,7 +115,7 @@ static const PetscInt borderlineSeed = 9701943;
 typedef struct {
   PetscInt family, first, count, lapackRows;
   PetscReal seconds, slow;
-  PetscBool verbose, intervals, rephrase, disguise;
+  PetscBool verbose, intervals, rephrase, disguise, left;
   char save[PETSC_MAX_PATH_LEN], having[FAULT_SIZE];
 } Options;
 
@@ -181,6 +185,7 @@ static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
 static PetscErrorCode SolveAndJudge(Problem *problem, const Options *options, BJD bjd,
                                     Outcome *outcome, char remark[REMARK_SIZE])
 {
+  const PetscBool left = options->left && !IsShell(problem);
   char fault[FAULT_SIZE] = "";
   BJDConvergedReason reason;
   const BJDSummary *summary;
@@ -194,6 +199,7 @@ static PetscErrorCode SolveAndJudge(Problem *problem, const Options *options, BJ
   RoundEntries(problem);
   PetscCall(Pose(problem, bjd));
   PetscCall(BJDSetMaxSeconds(bjd, options->seconds));
+  PetscCall(BJDSetLeftVectors(bjd, left));
   PetscCall(BJDSetFromOptions(bjd));
   if (*options->save) PetscCall(Save(bjd, options->save));
   PetscCall(BJDSolve(bjd));
@@ -203,6 +209,7 @@ static PetscErrorCode SolveAndJudge(Problem *problem, const Options *options, BJ
   PetscCall(ReadAnswer(problem, bjd, &answer));
   if (options->verbose) PetscCall(BJDView(bjd, PETSC_VIEWER_STDOUT_WORLD));
   if (options->verbose) PetscCall(PrintAnswer(problem, &answer));
+  if (reason == BJD_CONVERGED_TOL && left) PetscCall(JudgeLeftVectors(problem, bjd, fault));
   if (reason == BJD_CONVERGED_TOL) PetscCall(TranslateAnswer(problem, &answer, fault));
   if (reason == BJD_CONVERGED_TOL && problem->hasInterval)
     PetscCall(JudgeInterval(problem, summary->firstIndex, &answer, fault));
@@ -294,6 +301,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-intervals", &options.intervals, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-rephrase", &options.rephrase, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-disguise", &options.disguise, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-left", &options.left, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-lapack", &options.lapackRows, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-seconds", &options.seconds, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-slow", &options.slow, NULL));
@@ -308,11 +316,18 @@ int main(int argc, char **argv)
   const PetscBool plain = !hasFamily && !hasFirst && !hasCount && !options.verbose;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultSeeds); i++)
     PetscCall(TryAndCount(defaultSeeds[i], &options, tally, &total));
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(leftSeeds); i++) {
+    Options withLeft = options;
+    withLeft.left = PETSC_TRUE;
+    PetscCall(TryAndCount(leftSeeds[i], &withLeft, tally, &total));
+  }
   options.rephrase = options.rephrase || plain;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(rephrasedSeeds); i++)
     PetscCall(TryAndCount(rephrasedSeeds[i], &options, tally, &total));
+  options.left = options.left || plain;
   for (PetscInt seed = options.first; plain && seed < options.first + options.count; seed += 2)
     PetscCall(TryAndCount(seed, &options, tally, &total));
+  options.left = options.left && !plain;
   options.disguise = options.disguise || plain;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(disguisedSeeds); i++)
     PetscCall(TryAndCount(disguisedSeeds[i], &options, tally, &total));

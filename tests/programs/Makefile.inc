@@ -2,7 +2,7 @@
 # They find the programs in $BJD_BUILD and the MPI launcher in $MPIEXEC.
 program_tests =
 program_tests += tests/programs/test_bench.py tests/programs/test_corrections.py
-program_tests += tests/programs/test_method.py
+program_tests += tests/programs/test_method.py tests/programs/test_two_sided.py
 program_tests += tests/programs/test_checkpoint.py tests/programs/test_partition.py
 program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py

@@ -4,6 +4,7 @@ import gzip
 import io
 import zipfile
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -166,12 +167,42 @@ def saved(write, content):
 
 
 def test_other_formats_get_a_way_on(bjd):
-    scipy.io.hb_write(str(bjd.folder / "a.rua"), A.tocsc())
     for content, advice in [
-        (saved(scipy.io.savemat, {"A": A}), "MATLAB"),
-        ((bjd.folder / "a.rua").read_bytes(), "hb_read"),
+        (b"$ stiffness\nDMIG    KAAX           0       6       2       0\n", "Nastran"),
+        (b"       6       6       6       2KGG     1P,3E23.16\n       1       1       1\n", "Nastran"),
+        (b"Mat Object: 1 MPI process\n  type: seqaij\nrow 0: (0, 2.)\n", "binary viewer"),
+        (b"%Mat Object: 1 MPI process\n%  type: seqaij\n% Size = 1 1\n", "binary viewer"),
         (saved(scipy.io.mmwrite, A[:, 1:]), "singular values"),
         (lines(A).encode(), "-triplets"),
     ]:
         (bjd.folder / "a").write_bytes(content)
         assert advice in bjd.refusal("a")
+
+
+def write_matlab_hdf5(path, matrix):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        group = file.create_group("A")
+        group.attrs["MATLAB_sparse"] = np.uint64(matrix.shape[0])
+        group["data"] = matrix.data
+        group["ir"], group["jc"] = matrix.indices.astype("u8"), matrix.indptr.astype("u8")
+    with open(path, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(128))
+
+
+@pytest.mark.parametrize("form", ["MATLAB", "HDF5", "RUA", "RSA"])
+def test_the_advice_works(bjd, monkeypatch, form):
+    monkeypatch.chdir(bjd.folder)
+    path = bjd.folder / "a"
+    if form == "MATLAB":
+        path.write_bytes(saved(scipy.io.savemat, {"A": SYMMETRIC}))
+    elif form == "HDF5":
+        write_matlab_hdf5(path, SYMMETRIC.tocsc())
+    else:
+        scipy.io.hb_write("a", (sp.tril(SYMMETRIC) if form == "RSA" else SYMMETRIC).tocsc())
+        path.write_text(path.read_text().replace("RUA", form))
+    advice = " ".join(bjd.refusal("a").split())
+    code, _, more = advice.split("in Python: ")[1].partition(", and add ")
+    if "change the RSA of its third line to RUA" in advice:
+        path.write_text(path.read_text().replace("RSA", "RUA"))
+    exec(code, {"scipy": scipy, "h5py": h5py, "FILE": "a"})
+    assert spectrum(bjd, "A.npz", *more.split()) == exact(SYMMETRIC)

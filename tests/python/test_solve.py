@@ -131,10 +131,6 @@ def test_pages(bjd, page, monkeypatch):
     for code in re.findall(r"```python\n(.*?)```", (TOP / page).read_text(), re.DOTALL):
         exec(code, names)
     assert_pairs(names["A"], None, names["values"], names["vectors"])
-    if "R" in names:
-        assert names["sigma"] == pytest.approx(np.sort(sla.svds(names["R"], 3)[1])[::-1])
+    if page != "README.md":
         assert names["lowest"][0] == pytest.approx(names["values"][0])
         assert names["lowest"][1] == pytest.approx(names["again"].values[0])
-        left = names["left"].conj().T
-        images = left @ names["G"]
-        assert images == pytest.approx((images * left.conj()).sum(1)[:, None] * left, abs=1e-7)

@@ -148,3 +148,13 @@ def test_an_operator_needs_its_adjoint(bjd):
 def test_a_stopped_solve_raises(bjd):
     with pytest.raises(bjd.ArpackNoConvergence, match="iterations"):
         bjd.svds(counts((5000, 1000), 0.3), 2, which="LM", ncv=3, maxiter=1, center=True)
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_the_formed_cross_product_gives_all_digits_of_counts(bjd, center):
+    random = np.random.default_rng(0)
+    rows = np.repeat(np.arange(60000), 30)
+    columns = (800 * random.random(len(rows)) ** 3).astype(int)
+    A = sp.csr_matrix((np.ones(len(rows)), (rows, columns))).log1p()
+    result = bjd.solve(A, nev=20, svd=True, center=center, tol=1e-16)
+    assert result.converged and result.report["method"]["format"] == "dense"

@@ -117,3 +117,17 @@ PetscErrorCode BJDQueryRetire(BJDQuery *query)
   query->products = products;
   return PETSC_SUCCESS;
 }
+
+PetscErrorCode BJDStartsFromBlock(Mat userA, PetscBool ofRows, BJDBlock x, BJDVectorList *starts)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDestroyVecs(starts->count, &starts->vectors));
+  if (x.width) PetscCall(PetscCalloc1(x.width, &starts->vectors));
+  starts->count = x.width;
+  for (PetscInt j = 0; j < x.width; j++) {
+    Vec *start = &starts->vectors[j];
+    PetscCall(MatCreateVecs(userA, ofRows ? NULL : start, ofRows ? start : NULL));
+    PetscCall(BJDBlockToUserVec(BJDColumns(x, j, j + 1), *start));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -62,13 +62,7 @@ static PetscErrorCode TakeRightVectors(Left *l)
   for (PetscInt j = 0; j < X.width; j++)
     PetscCall(TimesMass(l->task->B, BJDColumns(X, j, j + 1), BJDColumns(l->BX, j, j + 1)));
   PetscCall(BJDBlockDestroy(&X));
-  PetscCall(VecDestroyVecs(l->starts.count, &l->starts.vectors));
-  PetscCall(PetscCalloc1(l->BX.width, &l->starts.vectors));
-  l->starts.count = l->BX.width;
-  for (PetscInt j = 0; j < l->BX.width; j++) {
-    PetscCall(MatCreateVecs(l->task->userA, &l->starts.vectors[j], NULL));
-    PetscCall(BJDBlockToUserVec(BJDColumns(l->BX, j, j + 1), l->starts.vectors[j]));
-  }
+  PetscCall(BJDStartsFromBlock(l->task->userA, PETSC_FALSE, l->BX, &l->starts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,10 +130,17 @@ static PetscErrorCode Biorthogonalize(Left *l, BJDBlock Y, BJDBlock left)
   PetscCall(BJDDenseMultiply(&context->arena, G, PETSC_TRUE, Q, &square));
   PetscCall(BJDDenseInvert(context, square, &inverse));
   PetscCall(BJDDenseMultiply(&context->arena, Q, PETSC_FALSE, inverse, &C));
-  for (PetscInt j = 0; j < C.columns; j++)
-    for (PetscInt i = 0; i < C.rows; i++)
+  for (PetscInt j = 0; j < C.columns; j++) {
+    PetscReal largest = 0;
+    for (PetscInt i = 0; i < C.rows; i++) {
       BJD_AT(C, i, j) /=
           (sizes[i] > 0 ? sizes[i] : 1) * (l->query->outcome.result.pairs[j].sign ? 2 : 1);
+      largest = fmax(largest, PetscAbsScalar(BJD_AT(C, i, j)));
+    }
+    /* A mere rounding error's share of a huge value's vector would spoil the residual. */
+    for (PetscInt i = 0; i < C.rows; i++)
+      if (PetscAbsScalar(BJD_AT(C, i, j)) <= roundingFactor * largest) BJD_AT(C, i, j) = 0;
+  }
   PetscCall(BJDBlockCombine(Y, C, left));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

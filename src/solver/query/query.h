@@ -82,6 +82,10 @@ static inline PetscInt BJDQueryMostValues(const BJDQuery *query)
          problem->mass.multipliers - BJDQuerySearch(query)->basis.found.deflated;
 }
 
+/* Replaces a list that the caller owns by copies of the columns, laid out like the columns of
+   userA or like its rows. */
+PetscErrorCode BJDStartsFromBlock(Mat userA, PetscBool ofRows, BJDBlock x, BJDVectorList *starts);
+
 /* What the columns of the result's pairs refer to. */
 static inline BJDBlock BJDQueryVectors(const BJDQuery *query)
 {

@@ -20,6 +20,7 @@ typedef struct {
   BJDConvergedReason reason; /* of the last solve */
   BJDCertificate certificate;
   PetscInt solves;
+  BJDVectorList starts; /* of the solves after the first */
 } Svd;
 
 static PetscErrorCode RefuseRivals(const BJDTask *task)
@@ -64,7 +65,7 @@ static PetscInt CountOpen(const Svd *s)
 }
 
 /* For the problem that is posed. If `tight`, down to the errors of its products. Only the first
-   solve takes the start vectors and the checkpoint. */
+   solve takes the checkpoint. */
 static PetscErrorCode TaskOfPosed(Svd *s, PetscInt count, PetscBool tight, PetscReal productError,
                                   BJDSettings *settings, BJDTask *task)
 {
@@ -82,7 +83,9 @@ static PetscErrorCode TaskOfPosed(Svd *s, PetscInt count, PetscBool tight, Petsc
   settings->productError = productError;
   if (tight || settings->conv != BJD_CONV_REL) {
     settings->conv = BJD_CONV_NORM;
-    settings->tol = fmax(s->t.smallest ? DBL_EPSILON : 0.1 * roundingFactor, productError);
+    settings->tol =
+        fmax(s->t.smallest || BJDOperatorIsArray(r->A) ? DBL_EPSILON : 0.1 * roundingFactor,
+             productError);
   }
   if (s->solves) settings->checkpoint = NULL;
   *task = (BJDTask){.settings = settings,
@@ -91,7 +94,7 @@ static PetscErrorCode TaskOfPosed(Svd *s, PetscInt count, PetscBool tight, Petsc
                     .userA = r->A->mat,
                     .shifted = &r->shifted,
                     .callbacks = s->task->callbacks};
-  if (!s->solves) task->initial = s->task->initial;
+  task->initial = s->solves ? s->starts : s->task->initial;
   BJDOperatorWant(r->A, settings->storage);
   PetscCall(BJDShiftedBegin(&r->shifted, r->A->space, settings->maxGigabytes));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -162,6 +165,17 @@ static PetscErrorCode Describe(Svd *s)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* From the open triplets that have half their digits. */
+static PetscErrorCode StartFromNearMisses(Svd *s, PetscInt done)
+{
+  const BJDTriplets *t = &s->t;
+  PetscInt end = done;
+
+  while (end < s->count && t->residuals[end][BJD_SHORT] < sqrt(DBL_EPSILON) * t->values[end]) end++;
+  return BJDStartsFromBlock(s->task->userA, s->r->wide,
+                            BJDColumns(t->vectors[BJD_SHORT], done, end), &s->starts);
+}
+
 /* Where T has no more than the rounding level left, any vectors complete the triplets. */
 static PetscErrorCode FindLargest(Svd *s)
 {
@@ -181,6 +195,7 @@ static PetscErrorCode FindLargest(Svd *s)
       error = fmax(error, DBL_EPSILON) * fmax(t->norm / size, 1);
     }
     const PetscBool exhausted = size <= 0.3 * BJDTripletsRounding(s->r, t);
+    if (round) PetscCall(StartFromNearMisses(s, done));
     if (exhausted) PetscCall(BJDBlockRandom(BJDColumns(t->vectors[BJD_SHORT], done, s->count)));
     else PetscCall(Solve(s, s->count - done, tight, error > 4 * DBL_EPSILON ? error : 0));
     PetscCall(BJDTripletsExtract(s->r, 0, s->count, t));
@@ -272,7 +287,7 @@ static PetscBool WholeSideFits(const Svd *s, double seconds)
   const BJDContext *context = s->r->spaces[0]->context;
   const double n = (double)s->r->spaces[BJD_SHORT]->globalRows;
   const double m = (double)s->r->spaces[BJD_LONG]->globalRows;
-  const double flops = PetscSqr(BJD_PARTS) * n * n * (8 * m / context->totalThreads + 40 * n);
+  const double flops = PetscSqr(BJD_PARTS) * n * n * (14 * m / context->totalThreads + 60 * n);
 
   return n <= MOST_DENSE_ROWS && flops <= seconds * supernodalFlops &&
          (m + 8 * n) * n * sizeof(PetscScalar) / context->ranks <=
@@ -297,6 +312,8 @@ static PetscErrorCode TakeWholeSide(Svd *s)
     PetscCall(BJDBlockFromHost(unit, BJDColumns(vectors[BJD_SHORT], j, j + 1)));
   }
   PetscCall(PetscFree(unit));
+  /* Cholesky QR spans the columns of T to the rounding level only once they are near orthogonal. */
+  PetscCall(BJDTripletsExtract(s->r, 0, 0, &s->t));
   PetscCall(BJDTripletsExtract(s->r, 0, s->count, &s->t));
   s->r->whole = PETSC_TRUE;
   s->reason = BJD_CONVERGED_TOL;
@@ -390,6 +407,7 @@ PetscErrorCode BJDQuerySingularValues(BJDQuery *query, const BJDTask *task)
   const PetscErrorCode error = Answer(&s);
   for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&s.t.vectors[k]));
   PetscCall(PetscFree2(s.t.values, s.t.residuals));
+  PetscCall(VecDestroyVecs(s.starts.count, &s.starts.vectors));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,7 +17,8 @@ typedef struct {
 } BJDTriplets;
 
 /* Rayleigh-Ritz on both sides. The first `given` long vectors are kept as a basis, and the others
-   are T times the short ones. Only the `count` best triplets are tested. */
+   are T times the short ones. Only the `count` best triplets are tested; with 0, it only turns all
+   short vectors. */
 PetscErrorCode BJDTripletsExtract(const BJDRectangular *r, PetscInt given, PetscInt count,
                                   BJDTriplets *triplets);
 /* The residual that rounding errors may leave. */

@@ -105,11 +105,13 @@ static PetscErrorCode PlainResiduals(BJDSearch *search, PetscReal norms[], Petsc
 }
 
 /* An eigenvector of a non-Hermitian problem mixes the Schur vectors before it, so each of those
-   must meet the tolerance of all wanted pairs after it. */
+   must meet the tolerance of all wanted pairs after it. Its value errs like its residual, so with
+   an inexact operator that goes on to the errors of the products, unless it gets stuck before. */
 static void SetThresholds(BJDSearch *search)
 {
   const BJDProblem *problem = search->problem;
-
+  const PetscBool inexact =
+      !problem->hermitian && problem->conv == BJD_CONV_REL && problem->A->productError > 0;
   BJDPair *pairs = search->ritz.pairs;
   PetscReal tightest = INFINITY;
 
@@ -121,8 +123,10 @@ static void SetThresholds(BJDSearch *search)
       level =
           PetscMin(level, PetscMin(sensitiveSlack * pairs[j].tolerance / BJDCondition(&pairs[j]),
                                    0.1 * pairs[j].sigmaMin / sigmaMinMargins[0]));
+    if (inexact) level = fmin(level, problem->tol * cabs(pairs[j].value) * pairs[j].normBx);
     tightest = PetscMin(tightest, level);
-    pairs[j].threshold = PetscMax(tightest, BJDRoundingFloor(problem->conv, &pairs[j]));
+    pairs[j].threshold = PetscMax(tightest, inexact ? pairs[j].rounding / inexactLevel
+                                                    : BJDRoundingFloor(problem->conv, &pairs[j]));
   }
 }
 

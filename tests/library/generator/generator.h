@@ -207,6 +207,9 @@ PetscErrorCode JudgeNormalization(const Problem *problem, const Answer *answer,
                                   char fault[FAULT_SIZE]);
 PetscErrorCode Judge(const Problem *problem, const Answer *answer, char fault[FAULT_SIZE]);
 
+/* left.c: for a problem that is no shell. */
+PetscErrorCode JudgeLeftVectors(const Problem *problem, BJD bjd, char fault[FAULT_SIZE]);
+
 /* values.c: the part of Judge() that needs only |Bx| / |x| of each vector. */
 PetscErrorCode JudgeValues(const Problem *problem, const Answer *answer, const double masses[],
                            char fault[FAULT_SIZE]);
