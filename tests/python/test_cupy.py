@@ -100,3 +100,30 @@ def test_exception_reaches_the_caller(bjd):
 
     with pytest.raises(KeyError, match="from the operator"):
         bjd.solve(operator_of(A, Full()))
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dense", "operator"])
+@pytest.mark.parametrize("is_complex", [False, True])
+@pytest.mark.parametrize(("which", "center"), [("LM", False), ("LM", True), ("SM", False)])
+def test_svds(bjd, kind, is_complex, which, center):
+    R = sp.random(2500, 1600, 0.005, "csr", random_state=0)
+    R = R + 1j * R[::-1] if is_complex else R
+    stored, adjoint = csr(R), csr(R.conj().T.tocsr())
+    operator = linalg.LinearOperator(
+        R.shape, lambda x: stored @ x, rmatvec=lambda y: adjoint @ y, dtype=R.dtype
+    )
+    given = {"sparse": stored, "dense": stored.toarray(), "operator": operator}[kind]
+    u, s, vh = (part.get() for part in bjd.svds(given, 4, which=which, center=center))
+    dense = R.toarray() - center * R.toarray().mean(axis=0)
+    exact = np.linalg.svd(dense, compute_uv=False)[::-1]
+    assert s == pytest.approx(exact[-4:] if which == "LM" else exact[:4], rel=1e-10)
+    assert abs(dense @ vh.conj().T - u * s).max() < 1e-11
+
+
+@pytest.mark.parametrize("target", [None, 300.2])
+def test_left_vectors(bjd, target):
+    G = sp.diags([np.full(1999, 1.0), np.arange(1.0, 2001), np.full(1999, 0.3)], [-1, 0, 1])
+    result = bjd.solve(csr(G), nev=3, target=target, left_vectors=True)
+    left = result.left_vectors.get().conj().T
+    assert left @ result.vectors.get() == pytest.approx(np.identity(3), abs=1e-9)
+    assert left @ G == pytest.approx(result.values.get()[:, None] * left, abs=1e-4)
