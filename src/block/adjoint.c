@@ -1,4 +1,5 @@
 #include "block/adjoint.h"
+#include "base/new_rows.h"
 #include "block/host_rows.h"
 
 #include <omp.h>
@@ -11,7 +12,44 @@ static PetscErrorCode MultiplyByAdjoint(Mat shell, Vec x, Vec y)
   return MatMultHermitianTranspose(mat, x, y);
 }
 
-PetscErrorCode BJDMatCreateAdjoint(Mat mat, Mat *adjoint)
+/* A counting sort, in which each thread has its own places in each column. */
+static PetscErrorCode TransposeOnThreads(Mat aij, int threads, Mat *adjoint)
+{
+  PetscInt n, *places;
+  BJDNewRows *made;
+  BJDHostRows a;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(aij, NULL, &n));
+  PetscCall(BJDMatGetHostRows(aij, &a));
+  const BJDHostPart own = a.parts[0];
+  const PetscInt count = own.offsets[a.rows];
+  const int shares = (int)PetscMin(threads, 1 + count / (2 * (int64_t)n + 1));
+  PetscCall(BJDNewRowsCreate(n, (size_t[]){(size_t)count, 0}, &made));
+  PetscCall(PetscCalloc1((size_t)shares * (size_t)n, &places));
+  for (int fills = 0; fills < 2; fills++) {
+#pragma omp parallel for num_threads(threads)
+    for (int t = 0; t < shares; t++) {
+      PetscInt *next = places + (size_t)t * (size_t)n;
+      const PetscInt end = (PetscInt)((int64_t)a.rows * (t + 1) / shares);
+      for (PetscInt i = (PetscInt)((int64_t)a.rows * t / shares); i < end; i++)
+        for (PetscInt k = own.offsets[i]; k < own.offsets[i + 1]; k++) {
+          const PetscInt place = next[own.columns[k]]++;
+          if (fills) made->columns[0][place] = i, made->values[0][place] = PetscConj(own.values[k]);
+        }
+    }
+    for (PetscInt j = 0, total = 0; j < n && !fills; made->offsets[0][++j] = total)
+      for (int t = 0; t < shares; t++) {
+        PetscInt *place = places + (size_t)t * (size_t)n + j, length = *place;
+        *place = total, total += length;
+      }
+  }
+  PetscCall(PetscFree(places));
+  PetscCall(BJDNewRowsFinish(PetscObjectComm((PetscObject)aij), n, a.rows, &made, adjoint));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDMatCreateAdjoint(const BJDContext *context, Mat mat, Mat *adjoint)
 {
   const MPI_Comm comm = PetscObjectComm((PetscObject)mat);
   PetscInt rows, columns;
@@ -22,7 +60,8 @@ PetscErrorCode BJDMatCreateAdjoint(Mat mat, Mat *adjoint)
   PetscCall(PetscObjectQuery((PetscObject)mat, BJD_ADJOINT, (PetscObject *)adjoint));
   if (*adjoint) PetscFunctionReturn(PetscObjectReference((PetscObject)*adjoint));
   PetscCall(BJDMatGetAij(mat, &aij));
-  if (aij) PetscCall(MatHermitianTranspose(aij, MAT_INITIAL_MATRIX, adjoint));
+  if (aij && context->ranks == 1) PetscCall(TransposeOnThreads(aij, context->threads, adjoint));
+  else if (aij) PetscCall(MatHermitianTranspose(aij, MAT_INITIAL_MATRIX, adjoint));
   if (aij) PetscFunctionReturn(MatDestroy(&aij));
   PetscCall(MatHasOperation(mat, MATOP_MULT_TRANSPOSE, &has[0]));
   PetscCall(MatHasOperation(mat, MATOP_MULT_HERMITIAN_TRANSPOSE, &has[1]));
@@ -125,7 +164,7 @@ PetscErrorCode BJDOperatorCreateAdjoint(BJDOperator *op, PetscBool inPlace, BJDO
     (*adjoint)->nonzeros = op->nonzeros;
     (*adjoint)->onPanels = PETSC_TRUE;
   } else {
-    PetscCall(BJDMatCreateAdjoint(op->aij ? op->aij : op->mat, &mat));
+    PetscCall(BJDMatCreateAdjoint(op->space->context, op->aij ? op->aij : op->mat, &mat));
     const PetscErrorCode error = BJDOperatorCreateBetween(op->space, op->from, mat, adjoint);
     PetscCall(MatDestroy(&mat));
     PetscCall(error);

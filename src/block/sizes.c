@@ -3,7 +3,7 @@
 #include "block/host_rows.h"
 
 enum { ROW_SAMPLES = 8 }; /* derived: one row in 1e6 seems six times too small */
-enum { DIGIT_SAMPLES = 64, FEWEST_PRINTED_DIGITS = 6 }; /* trial */
+enum { DIGIT_SAMPLES = 64, FEWEST_PRINTED_DIGITS = 6, MOST_TYPED_DIGITS = 10 }; /* trial */
 
 PetscErrorCode BJDQuantile(BJDContext *context, PetscInt count, const double values[], double share,
                            double *quantile)
@@ -80,7 +80,8 @@ static int CountDigits(double value)
   return digits;
 }
 
-/* Nine in ten rounded numbers need all their digits, and none needs more. */
+/* Nine in ten rounded numbers need all their digits, and none needs more. Exact short entries may
+   outnumber them, so of a length that nobody types, a smaller share is proof enough. */
 PetscErrorCode BJDOperatorEntryError(const BJDOperator *op, PetscReal *error)
 {
   double counts[DBL_DIG + 2] = {0}, total = 0;
@@ -99,7 +100,8 @@ PetscErrorCode BJDOperatorEntryError(const BJDOperator *op, PetscReal *error)
   PetscCall(BJDReduce(op->space->context, counts, DBL_DIG + 2, MPI_SUM));
   for (int digits = 1; digits <= DBL_DIG + 1; digits++)
     if (counts[digits] > 0) total += counts[most = digits];
-  if (most >= FEWEST_PRINTED_DIGITS && most <= DBL_DIG && 2 * counts[most] >= total)
+  const double share = most > MOST_TYPED_DIGITS ? 0.1 : 0.5;
+  if (most >= FEWEST_PRINTED_DIGITS && most <= DBL_DIG && counts[most] >= share * total)
     *error = 5 * pow(10, -most);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -92,6 +92,7 @@ library_files += \
   src/solver/problem/equilibrate.c \
   src/solver/problem/fixed.c \
   src/solver/problem/inverse.c \
+  src/solver/problem/large_means.c \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
   src/solver/problem/penalties.c \

@@ -105,7 +105,8 @@ static const PetscInt disguisedSeeds[] = {
     838058,                                      /* two close clusters */
     PetscDefined(USE_COMPLEX) ? 402977 : 868899, /* a part whose equations have their own units */
     878037,                                      /* inexact shells in odd units, not normal */
-    430855,                                      /* each row in units of its own */
+    10887038, /* a rounded common null vector among short entries */
+    430855,   /* each row in units of its own */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
 /* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four

@@ -103,7 +103,8 @@ static PetscErrorCode Draw(PetscInt seed, Rectangle *r)
     RotateLines(r, PETSC_TRUE, lines, large ? 9 : lines);
     RotateLines(r, PETSC_FALSE, r->columns, large ? 9 : r->columns);
   }
-  if (r->centers) AddMeans(r);
+  /* A shell that is nothing but means leaves no digit. */
+  if (r->centers && (r->norm > 0 || r->form != AS_SHELL)) AddMeans(r);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -93,3 +93,15 @@ def test_a_defective_value_shows(bjd):
 def test_none_unless_asked(bjd):
     result = bjd.solve(general(False))
     assert result.left_vectors is None and "conditions" not in result.report
+
+
+@pytest.mark.filterwarnings("ignore:.*cuts through a cluster")
+@pytest.mark.parametrize("seed", range(2))
+def test_an_order_that_ties_all_values(bjd, seed):
+    half = sp.random(240, 240, 0.05, random_state=seed)
+    units = sp.diags(np.linspace(1, 2, 240))
+    A = units @ (half - half.T - 0.1 * sp.identity(240)) @ units.power(-1)
+    result = bjd.solve(A, nev=5, which="largest_real", left_vectors=True)
+    left = result.left_vectors.conj().T
+    assert result.converged
+    assert left @ A == pytest.approx(result.values[:, None] * left, abs=1e-7)

@@ -147,7 +147,7 @@ def test_an_operator_needs_its_adjoint(bjd):
 
 def test_a_stopped_solve_raises(bjd):
     with pytest.raises(bjd.ArpackNoConvergence, match="iterations"):
-        bjd.svds(counts((5000, 1000), 0.3), 2, which="LM", ncv=3, maxiter=1, center=True)
+        bjd.svds(counts((4000, 400), 0.3), 2, which="LM", ncv=3, maxiter=1, center=True)
 
 
 @pytest.mark.parametrize("center", [False, True])
@@ -157,4 +157,34 @@ def test_the_formed_cross_product_gives_all_digits_of_counts(bjd, center):
     columns = (800 * random.random(len(rows)) ** 3).astype(int)
     A = sp.csr_matrix((np.ones(len(rows)), (rows, columns))).log1p()
     result = bjd.solve(A, nev=20, svd=True, center=center, tol=1e-16)
-    assert result.converged and result.report["method"]["format"] == "dense"
+    solves = [step["iteration"] for step in result.report["history"]].count(1)
+    assert result.converged and solves == 1
+
+
+def with_timestamps(start):
+    A = sp.random(2000, 300, 0.02, "csr", random_state=0)
+    spread = np.arange(2000.0)[:, None] % 10 * (start < 2**53)
+    centred = np.hstack([A.toarray(), spread])
+    exact = np.linalg.svd(centred - centred.mean(axis=0), compute_uv=False)
+    return sp.hstack([A, start + spread]).tocsr(), exact[::-1]
+
+
+@pytest.mark.parametrize("start", [1e6, 1e15, 1.7e18])
+@pytest.mark.parametrize("form", [sp.csr_matrix, sp.csr_matrix.toarray])
+@pytest.mark.parametrize("which", ["LM", "SM"])
+def test_large_means_cost_no_digit(bjd, start, form, which):
+    A, exact = with_timestamps(start)
+    values = bjd.svds(form(A), 3, which=which, center=True)[1]
+    assert values == pytest.approx(exact[-3:] if which == "LM" else exact[:3], abs=1e-11)
+
+
+@pytest.mark.parametrize("which", ["LM", "SM"])
+def test_an_operators_large_means_are_no_success(bjd, which):
+    with pytest.raises(sla.ArpackNoConvergence, match="means are so large"):
+        bjd.svds(sla.aslinearoperator(with_timestamps(1e15)[0]), 3, which=which, center=True)
+
+
+def test_a_missing_adjoint_is_named(bjd):
+    A = sp.random(900, 400, 0.02, random_state=0)
+    with pytest.raises(NotImplementedError, match="rmatvec"):
+        bjd.svds(sla.LinearOperator(A.shape, A.dot), 2)

@@ -16,12 +16,10 @@ static const char usage[] =
     "Usage: [mpirun -n P] bjd MATRIX [options]\n"
     "       [mpirun -n P] bjd -model NAME:SIZE [options]\n"
     "Finds a few eigenpairs of a large sparse matrix by block Jacobi-Davidson.\n"
-    "\n"
     "Examples:\n"
-    "  bjd -model laplace3d:30 -bjd_nev 10\n"
     "  mpirun -n 4 bjd matrix.mtx.gz -bjd_which largest_real -report result.json\n"
     "  bjd stiffness.mtx -mass mass.mtx -band 20,2000 -vectors modes.npy\n"
-    "  bjd stiffness.mtx -buckling geometric.mtx\n";
+    "  bjd -model laplace3d:30 -bjd_nev 10\n";
 
 static const char question[] =
     "What to find:\n"
@@ -29,8 +27,7 @@ static const char question[] =
     "  -near F                    find the frequencies nearest to F\n"
     "  -band F1,F2                find all frequencies from F1 to F2, or the -bjd_nev lowest\n"
     "  -directions FILE           rigid motions, for participation factors and effective masses\n"
-    "  -svd                       the largest singular values; MATRIX may be rectangular\n"
-    "  -center                    with -svd: take each column's mean off, as for PCA\n"
+    "  -svd [-center]             singular values of any shape, perhaps less the column means\n"
     "  -density N                 solve nothing; estimate the eigenvalues in N bins\n";
 static const char input[] =
     "The problem:\n" MATRIX_OPTIONS_HELP

@@ -157,6 +157,19 @@ def apply(operator: Matrix, x: Array) -> Array:
     return cast(Array, image.astype(np.result_type(image.dtype, float), copy=False))
 
 
+def adjoint_of(operator: Matrix) -> Operand:
+    adjoint = operator.H
+
+    def product(x: Array) -> Array:
+        try:
+            return apply(adjoint, x)
+        except TypeError:
+            operator.rmatvec(beside(operator, x[:, 0]))  # Only this says so if it is missing.
+            raise
+
+    return Operand(adjoint.shape, product=product, on_gpu=is_on_gpu(operator))
+
+
 def checked_csr(matrix: Matrix, name: str) -> Matrix:
     """A copy with sorted rows and no entry twice."""
     tidy = matrix.copy()
@@ -196,7 +209,7 @@ def operand(
         return Operand(
             shape,
             product=lambda x: apply(matrix, x),
-            adjoint=operand(matrix.H, name, core) if adjoint else None,
+            adjoint=adjoint_of(matrix) if adjoint else None,
             diagonal=None if diagonal is None else packed(diagonal, core.scalar),
             on_gpu=is_on_gpu(matrix),
         )

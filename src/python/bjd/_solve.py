@@ -348,7 +348,8 @@ def solve(
         Find singular values, the largest or by "smallest_magnitude" the smallest, of an A of any
         shape; with each column's mean taken off. An operator needs ``rmatvec``.
     left_vectors : bool
-        Find them too; the report gains ``conditions``. A non-Hermitian operator needs ``rmatvec``.
+        Find them too; the report gains ``conditions``. A non-Hermitian operator needs ``rmatvec``,
+        and so does its `inverse`.
     problem : {"auto", "hermitian", "general"}, optional
     fixed : {"auto", "aside", "keep"}, optional
         For unknowns that have only 1 on both diagonals.

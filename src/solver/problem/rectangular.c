@@ -165,7 +165,7 @@ PetscErrorCode BJDRectangularPoseAugmented(BJDRectangular *r, int side, PetscRea
   r->ofValue = alpha;
   PetscCall(CreateDiagonal(context->comm, rows, 0, (PetscScalar[]){-alpha / scale, 0}, blocks));
   PetscCall(BJDMatGetAij(r->ops[0]->mat, &blocks[1 + turned]));
-  PetscCall(BJDMatCreateAdjoint(blocks[1 + turned], &blocks[2 - turned]));
+  PetscCall(BJDMatCreateAdjoint(context, blocks[1 + turned], &blocks[2 - turned]));
   PetscCall(MatCreateNest(context->comm, 2, NULL, 2, NULL, blocks, &nest));
   PetscCall(MatConvert(nest, MATAIJ, MAT_INITIAL_MATRIX, &K));
   PetscCall(MatDestroy(&nest));
@@ -262,12 +262,12 @@ static PetscErrorCode WeighDenseCross(BJDRectangular *r, PetscBool centers, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt count,
-                                    BJDRectangular **rectangular)
+static PetscErrorCode TakeMatrix(BJDRectangular *r, BJDOperator *A, PetscBool centers,
+                                 PetscInt count)
 {
   PetscFunctionBegin;
-  PetscCall(PetscNew(rectangular));
-  BJDRectangular *r = *rectangular;
+  PetscCall(BJDBlockDestroy(&r->ones));
+  PetscCall(BJDOperatorDestroy(&r->ops[1]));
   r->ops[0] = A;
   r->wide = A->from->globalRows > A->space->globalRows;
   r->spaces[r->wide] = A->from;
@@ -280,6 +280,45 @@ PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Beside a sample of the centred matrix's Frobenius norm. */
+static PetscErrorCode HasLargeMeans(const BJDRectangular *r, PetscBool *large)
+{
+  PetscReal deviation, norm;
+  BJDBlock x, y;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreateUnitSamples(r->spaces[BJD_SHORT], 1, &x, &deviation));
+  PetscCall(BJDBlockCreate(r->spaces[BJD_LONG], 1, PETSC_FALSE, &y));
+  PetscCall(BJDRectangularApply(r, BJD_SHORT, x, y));
+  PetscCall(BJDBlockNorms(y, NULL, &norm));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  *large = r->meanNorm > largeMeans * norm / deviation;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt count,
+                                    BJDRectangular **rectangular)
+{
+  PetscBool large = PETSC_FALSE;
+  Mat aij, centred;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(rectangular));
+  BJDRectangular *r = *rectangular;
+  PetscCall(TakeMatrix(r, A, centers, count));
+  if (centers && A->onPanels) PetscCall(HasLargeMeans(r, &large));
+  if (!large) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDMatGetAij(A->aij ? A->aij : A->mat, &aij));
+  PetscCall(BJDMatCentreFullColumns(A->space->context, aij, &centred));
+  PetscCall(MatDestroy(&aij));
+  PetscCall(BJDOperatorCreateBetween(A->from, A->space, centred, &r->centred));
+  PetscCall(MatDestroy(&centred));
+  BJDOperatorWant(r->centred, A->wanted);
+  PetscCall(TakeMatrix(r, r->centred, centers, count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDRectangularDestroy(BJDRectangular **rectangular)
 {
   BJDRectangular *r = *rectangular;
@@ -289,6 +328,7 @@ PetscErrorCode BJDRectangularDestroy(BJDRectangular **rectangular)
   PetscCall(Unpose(r));
   PetscCall(BJDBlockDestroy(&r->ones));
   PetscCall(BJDOperatorDestroy(&r->ops[1]));
+  PetscCall(BJDOperatorDestroy(&r->centred));
   PetscCall(PetscFree(*rectangular));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,6 +7,8 @@
 
 enum { BJD_SHORT, BJD_LONG };
 
+static const double largeMeans = 10; /* derived: times the rest, they cost a digit */
+
 /* Of T^H T. */
 typedef enum {
   BJD_CROSS_BY_PRODUCTS, /* without the deflated vectors, which are taken out before each product */
@@ -16,6 +18,7 @@ typedef enum {
 
 typedef struct {
   BJDOperator *ops[2];  /* A, which is borrowed, and A^H */
+  BJDOperator *centred; /* a copy without its large means, which then stands for A */
   BJDSpace *spaces[2];  /* by side */
   PetscBool wide;       /* T is A^H */
   BJDBlock ones;        /* of length 1, on the rows of A; empty unless it is centred */
@@ -49,6 +52,9 @@ PetscErrorCode BJDRectangularPoseCross(BJDRectangular *r, BJDCrossForm form);
 PetscErrorCode BJDRectangularPoseAugmented(BJDRectangular *r, int side, PetscReal alpha);
 /* parts[side] <- that part of a column of the augmented problem. */
 PetscErrorCode BJDRectangularSplit(const BJDRectangular *r, BJDBlock x, const BJDBlock parts[2]);
+
+/* large_means.c: a copy, in which the columns that lack no entry have the mean 0. */
+PetscErrorCode BJDMatCentreFullColumns(BJDContext *context, Mat aij, Mat *centred);
 
 /* Unscaled. */
 static inline PetscReal BJDSingularValue(const BJDRectangular *r, PetscReal value)

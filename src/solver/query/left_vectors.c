@@ -7,6 +7,7 @@
 
 /* derived: beyond it a residual that is allowed would let the vector of another value pass */
 static const double mostCondition = 1e8;
+enum { MOST_TIED = 512 }; /* limit: the values that are searched for those of a tie */
 
 typedef struct {
   BJDQuery *query;
@@ -103,6 +104,11 @@ static PetscErrorCode SolveAdjoint(Left *l, PetscInt count, PetscBool first)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool IsConjugate(const BJDEigenpair *own, BJDComplex value)
+{
+  return cabs(conj(own->value) - value) <= noDigits * cabs(value) + own->uncertainty;
+}
+
 /* With G = Y^H B X = Q R, the columns of Y Q (G^H Q)^-1 are the shortest that are biorthogonal to
    X. The rows of G are as small as the values are ill-conditioned, so they are scaled first. */
 static PetscErrorCode Biorthogonalize(Left *l, BJDBlock Y, BJDBlock left)
@@ -118,9 +124,7 @@ static PetscErrorCode Biorthogonalize(Left *l, BJDBlock Y, BJDBlock left)
     const BJDEigenpair *own = &l->adjoint.outcome.result.pairs[i];
     /* The row of a value that is not wanted holds only errors. */
     for (PetscInt j = 0; j < G.columns; j++) {
-      const BJDComplex value = l->query->outcome.result.pairs[j].value;
-      if (cabs(conj(own->value) - value) <= noDigits * cabs(value) + own->uncertainty ||
-          G.rows == G.columns)
+      if (IsConjugate(own, l->query->outcome.result.pairs[j].value) || G.rows == G.columns)
         sizes[i] = fmax(sizes[i], PetscAbsScalar(BJD_AT(G, i, j)));
     }
     for (PetscInt j = 0; j < G.columns; j++) BJD_AT(G, i, j) /= sizes[i] > 0 ? sizes[i] : 1;
@@ -232,8 +236,20 @@ static PetscBool IsStopped(const Left *l)
   return reason <= BJD_DIVERGED_ITS && reason >= BJD_DIVERGED_INTERRUPTED;
 }
 
-/* The second try takes more values, in case the count cuts through a tie, and goes down to the
-   rounding level. The third takes the right vectors there too. */
+/* Whether the adjoint's solve has converged, but has not come to each of the values. */
+static PetscBool HasOtherValues(const Left *l)
+{
+  const BJDResult *wanted = &l->query->outcome.result, *own = &l->adjoint.outcome.result;
+
+  for (PetscInt j = 0, i; j < wanted->count && l->adjoint.outcome.reason > 0; j++) {
+    for (i = 0; i < own->count && !IsConjugate(&own->pairs[i], wanted->pairs[j].value);) i++;
+    if (i == own->count) return PETSC_TRUE;
+  }
+  return PETSC_FALSE;
+}
+
+/* The next tries take more and more values, in case the count cuts through a tie, and go down to
+   the rounding level. The last takes the right vectors there too. */
 static PetscErrorCode FindLeftVectors(Left *l)
 {
   BJDQuery *query = l->query;
@@ -241,8 +257,8 @@ static PetscErrorCode FindLeftVectors(Left *l)
   BJDSettings settings = *l->task->settings;
   BJDTask tight = *l->task;
   const PetscInt count = outcome->result.count;
-  const PetscInt more =
-      PetscMin(count + PetscMax(count / 2, NEIGHBOURS), BJDQueryMostValues(query));
+  const PetscInt most = BJDQueryMostValues(query);
+  PetscInt more = PetscMin(count + PetscMax(count / 2, NEIGHBOURS), most);
   PetscBool passes;
 
   PetscFunctionBegin;
@@ -250,6 +266,8 @@ static PetscErrorCode FindLeftVectors(Left *l)
   if (l->task->B) PetscCall(BJDOperatorCreateAdjoint(l->task->B, PETSC_FALSE, &l->ops[1]));
   PetscCall(Try(l, count, PETSC_TRUE, &passes));
   if (!passes && !IsStopped(l)) PetscCall(Try(l, more, PETSC_FALSE, &passes));
+  while (!passes && HasOtherValues(l) && more < PetscMin(most, MOST_TIED))
+    PetscCall(Try(l, more = PetscMin(4 * more, most), PETSC_FALSE, &passes));
   if (!passes && !IsStopped(l)) {
     settings.conv = BJD_CONV_REL, settings.tol = DBL_EPSILON, settings.checkpoint = NULL;
     tight.settings = &settings;
@@ -260,12 +278,13 @@ static PetscErrorCode FindLeftVectors(Left *l)
   outcome->certificate.kind = BJD_CERTIFICATE_NONE;
   outcome->reason = IsStopped(l) ? l->adjoint.outcome.reason : BJD_DIVERGED_ACCURACY;
   if (!IsStopped(l))
-    PetscCall(BJDResultReject(&outcome->result,
-                              passes ? "The conditions are so large that errors as small as these "
-                                       "residuals move the eigenvalues far."
-                                     : "No left vectors are biorthogonal to these right ones, as "
-                                       "happens where a value is defective.",
-                              &query->resources.warnings));
+    PetscCall(BJDResultReject(
+        &outcome->result,
+        passes ? "The conditions are so large that errors as small as these "
+                 "residuals move the eigenvalues far."
+               : "No left vectors are biorthogonal to these right ones, as "
+                 "happens where a value is defective, or the order ties it with hundreds.",
+        &query->resources.warnings));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

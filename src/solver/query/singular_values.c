@@ -9,6 +9,7 @@ static const double resolvedRange = 1e-4; /* derived: of a cross product's large
 static const double polishedRange = 30;   /* derived: whose residuals are at the rounding level */
 /* derived: below it a relative test would stop at its rounding level, short of what sigma needs */
 static const double tightTolerance = 1e-11;
+static const double fourDigits = 1e-4;
 enum { MOST_ROUNDS = 16, MOST_POLISHING_STEPS = 2000 }; /* limit */
 
 typedef struct {
@@ -253,12 +254,29 @@ static PetscErrorCode SolveAugmented(Svd *s, int side, PetscReal alpha, PetscInt
 {
   PetscCall(BJDQueryRetire(s->query));
   PetscCall(BJDRectangularPoseAugmented(s->r, side, alpha));
-  PetscCall(Solve(s, count, PETSC_TRUE, 0));
-  return BJDTripletsExtract(s->r, s->count, s->count, &s->t);
+  return Solve(s, count, PETSC_TRUE, 0);
 }
 
-/* Each round takes alpha from the largest value that fails, and leaves the larger ones alone. The
-   long vectors of zeros are null vectors of the other side's form. */
+/* The long vectors of zeros are null vectors of the other side's form. An extraction without them
+   spoils those of the next values, so these are kept from before it. */
+static PetscErrorCode AugmentBothSides(Svd *s, PetscReal alpha, PetscInt open, BJDBlock kept)
+{
+  const PetscReal rounding = BJDTripletsRounding(s->r, &s->t);
+  PetscInt zeros = 0;
+
+  PetscFunctionBegin;
+  PetscCall(SolveAugmented(s, BJD_SHORT, alpha, open));
+  PetscCall(BJDBlockCopy(s->t.vectors[BJD_LONG], kept));
+  PetscCall(BJDTripletsExtract(s->r, s->count, s->count, &s->t));
+  while (zeros < open && Reach(s, s->count - 1 - zeros) <= rounding) zeros++;
+  if (s->reason < 0 || !zeros || !CountOpen(s)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCopy(kept, s->t.vectors[BJD_LONG]));
+  PetscCall(SolveAugmented(s, BJD_LONG, alpha, zeros));
+  PetscCall(BJDTripletsExtract(s->r, s->count, s->count, &s->t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each round takes alpha from the largest value that fails, and leaves the larger ones alone. */
 static PetscErrorCode FindSmallestByAugmenting(Svd *s)
 {
   const PetscReal rounding = BJDTripletsRounding(s->r, &s->t);
@@ -269,13 +287,13 @@ static PetscErrorCode FindSmallestByAugmenting(Svd *s)
   for (int round = 0; open && round < MOST_ROUNDS; round++) {
     const PetscReal size = Reach(s, s->count - open);
     const PetscReal next = size > rounding ? size : fmin(alpha, sqrt(DBL_EPSILON) * s->t.norm);
-    PetscInt zeros = 0;
+    BJDBlock kept;
     if (next > alpha / 2 && round) break;
     for (alpha = next; open < s->count && s->t.values[s->count - open - 1] <= 2 * alpha;) open++;
-    PetscCall(SolveAugmented(s, BJD_SHORT, alpha, open));
-    while (zeros < open && Reach(s, s->count - 1 - zeros) <= rounding) zeros++;
-    if (s->reason > 0 && zeros && CountOpen(s) <= zeros)
-      PetscCall(SolveAugmented(s, BJD_LONG, alpha, zeros));
+    PetscCall(BJDBlockCreateLike(s->t.vectors[BJD_LONG], &kept));
+    const PetscErrorCode error = AugmentBothSides(s, alpha, open, kept);
+    PetscCall(BJDBlockDestroy(&kept));
+    PetscCall(error);
     open = s->reason > 0 ? CountOpen(s) : 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -328,8 +346,12 @@ static PetscErrorCode FindSmallest(Svd *s)
 
   PetscFunctionBegin;
   PetscCall(PoseCross(s, BJD_CROSS_FOR_SMALLEST));
-  PetscCall(Solve(s, s->count, settings->tol < tightTolerance, s->t.productError));
+  if (s->r->ones.width) PetscCall(MeasureCross(s, &size));
+  const PetscReal loss = s->r->meanNorm > largeMeans * size ? s->r->meanNorm / size : 0;
+  PetscCall(Solve(s, s->count, settings->tol < tightTolerance,
+                  fmax(s->t.productError, fmin(loss * DBL_EPSILON, fourDigits))));
   PetscCall(MeasureCross(s, &size));
+  s->t.largest = size;
   s->t.norm = hypot(size, s->r->meanNorm);
   PetscCall(BJDTripletsExtract(s->r, 0, s->count, &s->t));
   if (s->reason > 0 && CountOpen(s)) PetscCall(Polish(s));
@@ -337,6 +359,31 @@ static PetscErrorCode FindSmallest(Svd *s)
   if (s->r->ops[0]->onPanels && !s->r->ones.width && !BJDNeverFactors(settings) &&
       !WholeSideFits(s, leastProbeSeconds))
     PetscCall(FindSmallestByAugmenting(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExplainShortfall(Svd *s)
+{
+  BJDOutcome *outcome = &s->query->outcome;
+  BJDNotes *warnings = &s->query->resources.warnings;
+  const PetscReal allowed = fmax(s->task->settings->tol, fourDigits) * s->t.largest;
+
+  PetscFunctionBegin;
+  if (IsStopped(s)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (s->r->meanNorm > largeMeans * s->t.largest && BJDTripletsRounding(s->r, &s->t) > allowed) {
+    outcome->reason = BJD_DIVERGED_ACCURACY;
+    outcome->certificate = (BJDCertificate){0};
+    outcome->result.converged = PETSC_FALSE;
+    PetscCall(BJDResultReject(
+        &outcome->result,
+        "The columns' means are so large that their rounding errors hide the "
+        "singular values. Give the entries, or take the means off before the products.",
+        warnings));
+  } else if (outcome->reason < 0 && s->t.smallest &&
+             (!s->r->ops[0]->onPanels || s->r->ones.width)) {
+    PetscCall(BJDNote(warnings, "Singular values far below the largest need a factorization: give "
+                                "the entries, without centring."));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -362,8 +409,11 @@ static PetscErrorCode Conclude(Svd *s)
   query->outcome.certificate = query->outcome.reason > 0 ? s->certificate : (BJDCertificate){0};
   query->cutsCluster =
       query->cutsCluster && query->outcome.reason > 0 && !s->r->whole && s->r->side == BJD_SHORT;
-  /* A solve that fell short has warned of what a later step has mended. */
-  if (query->outcome.reason > 0 && (s->r->whole || last < 0)) query->resources.warnings.count = 0;
+  /* A solve that fell short has warned of what a later step has mended, or of a tolerance that is
+   * not the user's. */
+  if (last == BJD_DIVERGED_ROUNDING || (query->outcome.reason > 0 && (s->r->whole || last < 0)))
+    query->resources.warnings.count = 0;
+  PetscCall(ExplainShortfall(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -66,6 +66,7 @@ static PetscErrorCode Extract(const BJDRectangular *r, PetscInt given, PetscInt 
   PetscCall(
       BJDDenseDecompose(V.space->context, H, &values, &rotations[BJD_LONG], &rotations[BJD_SHORT]));
   t->norm = fmax(t->norm, hypot(values[0], r->meanNorm));
+  t->largest = fmax(t->largest, values[0]);
   if (!count) PetscFunctionReturn(BJDBlockCombine(V, rotations[BJD_SHORT], V));
   const PetscInt first = t->smallest ? V.width - count : 0;
   PetscCall(PetscArraycpy(t->values, values + first, count));

@@ -13,6 +13,7 @@ typedef struct {
   PetscReal *values;
   PetscReal (*residuals)[2]; /* by side: |T^H u - value v|, and |T v - value u| */
   PetscReal norm;            /* of A as given; raised to what the values show */
+  PetscReal largest;         /* likewise of T */
   PetscReal productError;
 } BJDTriplets;
 
