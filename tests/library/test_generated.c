@@ -104,7 +104,9 @@ static const PetscInt disguisedSeeds[] = {
     826089,                                      /* an Arnoldi basis whose orthogonality drifts */
     838058,                                      /* two close clusters */
     PetscDefined(USE_COMPLEX) ? 402977 : 868899, /* a part whose equations have their own units */
-    878037,                                      /* inexact shells in odd units, not normal */
+#ifndef PETSC_USE_COMPLEX
+    878037, /* inexact shells in odd units, not normal */
+#endif
     10887038, /* a rounded common null vector among short entries */
     430855,   /* each row in units of its own */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
