@@ -10,7 +10,6 @@ library_files += \
   src/block/array.c \
   src/block/array.h \
   src/block/array_passes.c \
-  src/block/array_tiles.h \
   src/block/block.c \
   src/block/block.h \
   src/block/boxes.c \

@@ -1,7 +1,6 @@
 /* Which Mats hold an array, and the way from it to sparse rows. */
 #include "block/array.h"
 #include "base/new_rows.h"
-#include "block/array_tiles.h"
 #include "block/host_rows.h"
 
 enum { FULLNESS_SAMPLES = 1024 }; /* trial */

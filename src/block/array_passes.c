@@ -1,7 +1,7 @@
 /* Passes over an array. Each thread takes its own tiles, which it widens to this build's scalars in
    its cache if they are not. The BLAS multiplies them, but for a few real columns. */
 #include "base/address_space.h"
-#include "block/array_tiles.h"
+#include "block/array.h"
 #include "block/bridge.h"
 #include "kernels/arrays.h"
 

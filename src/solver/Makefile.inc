@@ -17,6 +17,7 @@ library_files += \
   src/solver/api/projected.c \
   src/solver/api/pulse.h \
   src/solver/api/settings.c \
+  src/solver/api/shapes.c \
   src/solver/api/solve.c \
   src/solver/api/view.c \
   src/solver/api/words.c \
@@ -93,6 +94,7 @@ library_files += \
   src/solver/problem/fixed.c \
   src/solver/problem/inverse.c \
   src/solver/problem/large_means.c \
+  src/solver/problem/large_means.h \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
   src/solver/problem/penalties.c \

@@ -169,7 +169,7 @@ def saved(write, content):
 def test_other_formats_get_a_way_on(bjd):
     for content, advice in [
         (b"$ stiffness\nDMIG    KAAX           0       6       2       0\n", "Nastran"),
-        (b"       6       6       6       2KGG     1P,3E23.16\n       1       1       1\n", "Nastran"),
+        (b"       6       6       6       2KGG     1P,3E23.16\n       1       1\n", "Nastran"),
         (b"Mat Object: 1 MPI process\n  type: seqaij\nrow 0: (0, 2.)\n", "binary viewer"),
         (b"%Mat Object: 1 MPI process\n%  type: seqaij\n% Size = 1 1\n", "binary viewer"),
         (saved(scipy.io.mmwrite, A[:, 1:]), "singular values"),

@@ -23,7 +23,8 @@ def assert_left(A, M, result, tol=1e-7):
     X, Y, values = result.vectors, result.left_vectors, result.values
     M = sp.identity(A.shape[0]) if M is None else M
     assert result.converged
-    assert Y.conj().T @ (M @ X) == pytest.approx(np.identity(len(values)), abs=1e-9)
+    products = Y.conj().T @ (M @ X)
+    assert products == pytest.approx(np.identity(len(values)), abs=1e-9)
     images = M.conj().T @ Y * values.conj()
     residuals = np.linalg.norm(A.conj().T @ Y - images, axis=0)
     assert (residuals <= tol * np.linalg.norm(images, axis=0)).all()

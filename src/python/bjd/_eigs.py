@@ -27,7 +27,7 @@ def keys(values: Array, which: str, is_real: bool) -> Array:
 
 
 def with_conjugates(pairs: Pairs, side: float, tol: float) -> Pairs:
-    """Of a real problem: those on this side of the real axis, their conjugates, and the real ones."""
+    """Of a real problem: those on this side of the axis, their conjugates, and the real ones."""
     errors = 1e3 * tol * abs(pairs.values).max(initial=0)
     beyond = pairs[np.sign(side) * pairs.values.imag > errors]
     mirrored = Pairs(beyond.values.conj(), beyond.vectors.conj())

@@ -78,9 +78,10 @@ extern PetscLogEvent BJD_Solve;
 PetscErrorCode BJDForgetSolve(BJD bjd);
 PetscErrorCode BJDForgetSetUp(BJD bjd);
 
-/* settings.c: that the matrices fit the question and each other, in whatever order they have come.
- */
-PetscErrorCode BJDCheckShapes(BJD bjd);
+/* shapes.c: that the matrix is square, and of the size and distribution of the model. */
+PetscErrorCode BJDCheckShape(BJD bjd, const char *name, Mat matrix, Mat model);
+/* Each matrix may be NULL, but A beside B. */
+PetscErrorCode BJDCheckShapes(BJD bjd, Mat A, Mat B, Mat C);
 
 /* arrays.c: whether A is dense, and the settings let it stay so. */
 PetscErrorCode BJDMayKeepArray(BJD bjd, PetscBool *may);

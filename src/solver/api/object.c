@@ -106,7 +106,7 @@ PetscErrorCode BJDSetUp(BJD bjd)
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
   bjd->mayKeepArray = mayKeepArray;
-  PetscCall(BJDCheckShapes(bjd));
+  PetscCall(BJDCheckShapes(bjd, bjd->A, NULL, bjd->C));
   PetscCall(CreateOperators(bjd));
   PetscCall(PetscObjectStateGet((PetscObject)bjd->A, &bjd->stateOfA));
   bjd->stateOfB = 0;

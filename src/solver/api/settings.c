@@ -48,44 +48,6 @@ static PetscErrorCode SetChoice(BJD bjd, const char *type, const char *const nam
   return PetscMemcpy(setting, &value, sizeof value);
 }
 
-/* That the matrix is square, and of the size and distribution of the model. */
-static PetscErrorCode CheckShape(BJD bjd, const char *name, Mat matrix, Mat model)
-{
-  PetscInt rows, columns, order, localRows, localColumns, modelRows;
-
-  PetscFunctionBegin;
-  PetscValidHeaderSpecific(matrix, MAT_CLASSID, 2);
-  PetscCall(MatGetSize(matrix, &rows, &columns));
-  PetscCall(MatGetSize(model, &order, NULL));
-  PetscCheck(rows == columns && rows > 0, COMM(bjd), PETSC_ERR_ARG_SIZ,
-             "The %s must be square and not empty, but it is %" PetscInt_FMT " x %" PetscInt_FMT,
-             name, rows, columns);
-  PetscCheck(rows == order, COMM(bjd), PETSC_ERR_ARG_SIZ,
-             "The %s has %" PetscInt_FMT " rows and the matrix %" PetscInt_FMT
-             ": their sizes must be the same",
-             name, rows, order);
-  PetscCall(MatGetLocalSize(matrix, &localRows, &localColumns));
-  PetscCall(MatGetLocalSize(model, &modelRows, NULL));
-  int differ = localRows != localColumns || localRows != modelRows;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &differ, 1, MPI_INT, MPI_LOR, COMM(bjd)));
-  PetscCheck(!differ, COMM(bjd), PETSC_ERR_ARG_SIZ,
-             "The rows and columns of the %s must be distributed like the rows of the matrix",
-             name);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CheckMatrix(BJD bjd, Mat A)
-{
-  PetscInt rows, columns;
-
-  PetscFunctionBegin;
-  if (!bjd->settings.svd) PetscFunctionReturn(CheckShape(bjd, "matrix", A, A));
-  PetscValidHeaderSpecific(A, MAT_CLASSID, 2);
-  PetscCall(MatGetSize(A, &rows, &columns));
-  PetscCheck(rows > 0 && columns > 0, COMM(bjd), PETSC_ERR_ARG_SIZ, "The matrix must not be empty");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Replace(Mat *slot, Mat matrix)
 {
   PetscFunctionBegin;
@@ -100,8 +62,7 @@ PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
   PetscCheck(A, COMM(bjd), PETSC_ERR_ARG_NULL, "BJDSetOperators() needs a matrix");
-  PetscCall(CheckMatrix(bjd, A));
-  if (B) PetscCall(CheckShape(bjd, "mass matrix", B, A));
+  PetscCall(BJDCheckShapes(bjd, A, B, NULL));
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSetUp(bjd));
   PetscCall(Replace(&bjd->A, A));
@@ -109,22 +70,11 @@ PetscErrorCode BJDSetOperators(BJD bjd, Mat A, Mat B)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckDamping(BJD bjd, Mat C)
-{
-  return C ? CheckShape(bjd, "damping matrix", C, bjd->A ? bjd->A : C) : PETSC_SUCCESS;
-}
-
-PetscErrorCode BJDCheckShapes(BJD bjd)
-{
-  if (bjd->A) PetscCall(CheckMatrix(bjd, bjd->A));
-  return CheckDamping(bjd, bjd->C);
-}
-
 PetscErrorCode BJDSetDamping(BJD bjd, Mat C)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  PetscCall(CheckDamping(bjd, C));
+  PetscCall(BJDCheckShapes(bjd, bjd->A, NULL, C));
   PetscCall(BJDKeepVectors(bjd));
   PetscCall(BJDForgetSolve(bjd));
   PetscCall(Replace(&bjd->C, C));
@@ -144,7 +94,7 @@ PetscErrorCode BJDSetPreconditionerMat(BJD bjd, Mat P)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  if (P) PetscCall(CheckShape(bjd, "preconditioner matrix", P, bjd->A ? bjd->A : P));
+  if (P) PetscCall(BJDCheckShape(bjd, "preconditioner matrix", P, bjd->A ? bjd->A : P));
   PetscCall(Replace(&bjd->settings.preconditionerMat, P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -153,7 +103,7 @@ PetscErrorCode BJDSetInverse(BJD bjd, Mat inverse)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(bjd, BJD_CLASSID, 1);
-  if (inverse) PetscCall(CheckShape(bjd, "inverse", inverse, bjd->A ? bjd->A : inverse));
+  if (inverse) PetscCall(BJDCheckShape(bjd, "inverse", inverse, bjd->A ? bjd->A : inverse));
   PetscCall(Replace(&bjd->settings.userInverse, inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -106,7 +106,7 @@ static PetscErrorCode SolveAndView(BJD bjd)
   PetscFunctionBegin;
   PetscCall(BJDCheckInterval(bjd));
   PetscCall(CheckCount(bjd));
-  PetscCall(BJDCheckShapes(bjd));
+  PetscCall(BJDCheckShapes(bjd, bjd->A, NULL, bjd->C));
   bjd->startTime = bjd->lastHeard = MPI_Wtime();
   *bjd->viewerFailure = '\0';
   PetscCall(PetscLogEventBegin(BJD_Solve, bjd, 0, 0, 0));

@@ -1,7 +1,7 @@
 /* A mean that is taken off after each product costs as many digits as it is larger than its
    column's spread. In a column with a zero that ratio is at most sqrt(rows), and a column without
    one can be centred in its entries, with no fill. */
-#include "solver/problem/rectangular.h"
+#include "solver/problem/large_means.h"
 
 /* To each column's two totals, adds its entries less its shift, and their count. Unless it is NULL,
    `moved` takes those differences. */

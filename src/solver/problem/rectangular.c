@@ -1,6 +1,7 @@
 #include "solver/problem/rectangular.h"
 #include "block/adjoint.h"
 #include "block/host_rows.h"
+#include "solver/problem/large_means.h"
 
 /* trial: the columns that a search multiplies, for each triplet and in any case */
 enum { COLUMNS_PER_TRIPLET = 20, LEAST_COLUMNS = 100 };

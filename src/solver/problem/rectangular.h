@@ -53,9 +53,6 @@ PetscErrorCode BJDRectangularPoseAugmented(BJDRectangular *r, int side, PetscRea
 /* parts[side] <- that part of a column of the augmented problem. */
 PetscErrorCode BJDRectangularSplit(const BJDRectangular *r, BJDBlock x, const BJDBlock parts[2]);
 
-/* large_means.c: a copy, in which the columns that lack no entry have the mean 0. */
-PetscErrorCode BJDMatCentreFullColumns(BJDContext *context, Mat aij, Mat *centred);
-
 /* Unscaled. */
 static inline PetscReal BJDSingularValue(const BJDRectangular *r, PetscReal value)
 {
