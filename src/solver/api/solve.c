@@ -76,8 +76,7 @@ static PetscErrorCode RequireAllWritten(BJD bjd)
   const BJDConvergedReason reason = bjd->query.outcome.reason;
 
   PetscFunctionBegin;
-  PetscCheck(!saved->error || reason > BJD_DIVERGED_ITS || reason < BJD_DIVERGED_INTERRUPTED, comm,
-             PETSC_ERR_FILE_WRITE,
+  PetscCheck(!saved->error || !BJDStoppedEarly(reason), comm, PETSC_ERR_FILE_WRITE,
              "The solve was stopped, but its checkpoint %s could not be written: %s",
              bjd->settings.checkpoint, saved->cause);
   PetscCallMPI(MPI_Bcast(bjd->viewerFailure, sizeof bjd->viewerFailure, MPI_CHAR, 0, comm));

@@ -208,11 +208,6 @@ static PetscBool IsCovered(const Damped *d, Spread spread)
          spread.lastWanted + cabs(d->q->shift - d->target) <= spread.farthest;
 }
 
-static PetscBool IsStopped(BJDConvergedReason reason)
-{
-  return reason <= BJD_DIVERGED_ITS && reason >= BJD_DIVERGED_INTERRUPTED;
-}
-
 /* Prepares another solve, if that may help. */
 static PetscErrorCode Review(Damped *d, PetscBool *again, PetscBool *stopped)
 {
@@ -221,7 +216,7 @@ static PetscErrorCode Review(Damped *d, PetscBool *again, PetscBool *stopped)
   const PetscBool failed = outcome->reason < 0 || !outcome->result.converged;
 
   PetscFunctionBegin;
-  *again = !IsStopped(outcome->reason) && outcome->result.count;
+  *again = !BJDStoppedEarly(outcome->reason) && outcome->result.count;
   if (!*again) PetscFunctionReturn(PETSC_SUCCESS);
   if (d->rough && spread.farthest <= clearGap * spread.nearest && SeekMore(d, d->count + 12))
     PetscFunctionReturn(PETSC_SUCCESS);

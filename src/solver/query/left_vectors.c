@@ -230,12 +230,6 @@ static PetscBool PinsValues(BJDQuery *query)
   return pinned;
 }
 
-static PetscBool IsStopped(const Left *l)
-{
-  const BJDConvergedReason reason = l->adjoint.outcome.reason;
-  return reason <= BJD_DIVERGED_ITS && reason >= BJD_DIVERGED_INTERRUPTED;
-}
-
 /* Whether the adjoint's solve has converged, but has not come to each of the values. */
 static PetscBool HasOtherValues(const Left *l)
 {
@@ -265,10 +259,11 @@ static PetscErrorCode FindLeftVectors(Left *l)
   PetscCall(BJDOperatorCreateAdjoint(l->task->A, PETSC_FALSE, &l->ops[0]));
   if (l->task->B) PetscCall(BJDOperatorCreateAdjoint(l->task->B, PETSC_FALSE, &l->ops[1]));
   PetscCall(Try(l, count, PETSC_TRUE, &passes));
-  if (!passes && !IsStopped(l)) PetscCall(Try(l, more, PETSC_FALSE, &passes));
+  if (!passes && !BJDStoppedEarly(l->adjoint.outcome.reason))
+    PetscCall(Try(l, more, PETSC_FALSE, &passes));
   while (!passes && HasOtherValues(l) && more < PetscMin(most, MOST_TIED))
     PetscCall(Try(l, more = PetscMin(4 * more, most), PETSC_FALSE, &passes));
-  if (!passes && !IsStopped(l)) {
+  if (!passes && !BJDStoppedEarly(l->adjoint.outcome.reason)) {
     settings.conv = BJD_CONV_REL, settings.tol = DBL_EPSILON, settings.checkpoint = NULL;
     tight.settings = &settings;
     PetscCall(BJDQueryAnswerOnChain(query, &tight));
@@ -276,8 +271,9 @@ static PetscErrorCode FindLeftVectors(Left *l)
   }
   if (outcome->reason < 0 || (passes && PinsValues(query))) PetscFunctionReturn(PETSC_SUCCESS);
   outcome->certificate.kind = BJD_CERTIFICATE_NONE;
-  outcome->reason = IsStopped(l) ? l->adjoint.outcome.reason : BJD_DIVERGED_ACCURACY;
-  if (!IsStopped(l))
+  outcome->reason = BJDStoppedEarly(l->adjoint.outcome.reason) ? l->adjoint.outcome.reason
+                                                               : BJD_DIVERGED_ACCURACY;
+  if (!BJDStoppedEarly(l->adjoint.outcome.reason))
     PetscCall(BJDResultReject(
         &outcome->result,
         passes ? "The conditions are so large that errors as small as these "

@@ -73,6 +73,12 @@ static inline PetscInt64 BJDQueryProducts(const BJDQuery *query)
          (problem->parent ? BJDProblemRoot(problem)->A->products : 0);
 }
 
+/* By a limit or a signal, so that more time may help. */
+static inline PetscBool BJDStoppedEarly(BJDConvergedReason reason)
+{
+  return reason <= BJD_DIVERGED_ITS && reason >= BJD_DIVERGED_INTERRUPTED;
+}
+
 /* A row without mass has an infinite eigenvalue, and a constraint has two. */
 static inline PetscInt BJDQueryMostValues(const BJDQuery *query)
 {

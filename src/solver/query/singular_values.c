@@ -46,11 +46,6 @@ static PetscErrorCode RefuseRivals(const BJDTask *task)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscBool IsStopped(const Svd *s)
-{
-  return s->reason <= BJD_DIVERGED_ITS && s->reason >= BJD_DIVERGED_INTERRUPTED;
-}
-
 static PetscBool Passes(const Svd *s, PetscInt j)
 {
   return BJDTripletsJudge(s->r, &s->t, s->task->settings, j).converged;
@@ -202,7 +197,7 @@ static PetscErrorCode FindLargest(Svd *s)
     PetscCall(BJDTripletsExtract(s->r, 0, s->count, t));
     if (exhausted && !s->solves && settings->check != BJD_CHECK_NONE)
       s->certificate = (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = "exhaustion"};
-    if (IsStopped(s) || exhausted) break;
+    if (BJDStoppedEarly(s->reason) || exhausted) break;
     while (s->reason > 0 && done < s->count && Passes(s, done) &&
            t->values[done] >= resolvedRange * t->values[former])
       done++;
@@ -355,7 +350,8 @@ static PetscErrorCode FindSmallest(Svd *s)
   s->t.norm = hypot(size, s->r->meanNorm);
   PetscCall(BJDTripletsExtract(s->r, 0, s->count, &s->t));
   if (s->reason > 0 && CountOpen(s)) PetscCall(Polish(s));
-  if (IsStopped(s) || (s->reason > 0 && !CountOpen(s))) PetscFunctionReturn(PETSC_SUCCESS);
+  if (BJDStoppedEarly(s->reason) || (s->reason > 0 && !CountOpen(s)))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (s->r->ops[0]->onPanels && !s->r->ones.width && !BJDNeverFactors(settings) &&
       !WholeSideFits(s, leastProbeSeconds))
     PetscCall(FindSmallestByAugmenting(s));
@@ -369,7 +365,7 @@ static PetscErrorCode ExplainShortfall(Svd *s)
   const PetscReal allowed = fmax(s->task->settings->tol, fourDigits) * s->t.largest;
 
   PetscFunctionBegin;
-  if (IsStopped(s)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (BJDStoppedEarly(s->reason)) PetscFunctionReturn(PETSC_SUCCESS);
   if (s->r->meanNorm > largeMeans * s->t.largest && BJDTripletsRounding(s->r, &s->t) > allowed) {
     outcome->reason = BJD_DIVERGED_ACCURACY;
     outcome->certificate = (BJDCertificate){0};
@@ -430,7 +426,8 @@ static PetscErrorCode Answer(Svd *s)
     for (int k = 0; k < 2; k++)
       PetscCall(BJDBlockCreate(s->r->spaces[k], s->count, PETSC_FALSE, &s->t.vectors[k]));
     PetscCall((s->t.smallest ? FindSmallest : FindLargest)(s));
-    if (!IsStopped(s) && (s->reason < 0 || CountOpen(s)) && WholeSideFits(s, massSeconds))
+    if (!BJDStoppedEarly(s->reason) && (s->reason < 0 || CountOpen(s)) &&
+        WholeSideFits(s, massSeconds))
       PetscCall(TakeWholeSide(s));
   }
   PetscCall(Conclude(s));
