@@ -1,7 +1,7 @@
 /* Storage of blocks, and the operations that treat each column by itself. */
 #include "block/block.h"
 
-static PetscInt Stride(PetscInt width)
+PetscInt BJDStride(PetscInt width)
 {
   PetscInt stride = 1;
 
@@ -12,7 +12,7 @@ static PetscInt Stride(PetscInt width)
 PetscErrorCode BJDBlockCreate(BJDSpace *space, PetscInt width, PetscBool single, BJDBlock *block)
 {
   PetscFunctionBegin;
-  *block = (BJDBlock){.space = space, .stride = Stride(width), .single = single};
+  *block = (BJDBlock){.space = space, .stride = BJDStride(width), .single = single};
   PetscCall(BJDBlockProvide(block, 0, width));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -29,7 +29,7 @@ PetscErrorCode BJDBlockCreateShared(BJDBlock model, BJDBlock *block)
 {
   PetscFunctionBegin;
   PetscCall(BJDBlockCreate(model.space, 0, model.single, block));
-  block->stride = Stride(model.width);
+  block->stride = BJDStride(model.width);
   block->pairs = model.pairs;
   block->panels->shared = PETSC_TRUE;
   PetscCall(BJDBlockProvide(block, 0, model.width));

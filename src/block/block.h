@@ -27,6 +27,8 @@ typedef struct {
   const BJDComplex *factors;
 } BJDBlockTerm;
 
+/* The columns in a panel of a block that is so wide. */
+PetscInt BJDStride(PetscInt width);
 PetscErrorCode BJDBlockCreate(BJDSpace *space, PetscInt width, PetscBool single, BJDBlock *block);
 /* Of the same width, precision and pairs; the entries are not copied. */
 PetscErrorCode BJDBlockCreateLike(BJDBlock model, BJDBlock *block);

@@ -9,7 +9,7 @@ PetscReal BJDRecurrenceBound(const BJDRecurrences *r, PetscReal s, PetscReal sid
 {
   PetscReal all = 0;
 
-  for (int j = 0; j < BJD_PROBE_COLUMNS; j++) {
+  for (int j = 0; j < r->columns; j++) {
     PetscReal bound = r->beta[0][j], pivot = INFINITY;
     for (PetscInt k = 0; k < r->steps; k++) {
       pivot = side * (r->alpha[k][j] - s) - r->beta[k][j] * r->beta[k][j] / pivot;
@@ -49,7 +49,7 @@ PetscErrorCode BJDFindFloor(BJDOperator *op, const double *weights, const double
                             PetscReal *floor)
 {
   PetscReal bound = DBL_MAX, ceiling = 1;
-  BJDRecurrences r = {0};
+  BJDRecurrences r = {.columns = BJD_PROBE_COLUMNS};
   BJDBlock v[4];
 
   PetscFunctionBegin;

@@ -12,7 +12,7 @@ enum { BJD_PROBE_COLUMNS = 4 };
 
 /* The Lanczos recurrences of such columns, whose first beta is the length of the start vector. */
 typedef struct {
-  PetscInt steps;
+  PetscInt columns, steps;
   PetscReal alpha[FLOOR_STEPS][BJD_PROBE_COLUMNS], beta[FLOOR_STEPS + 1][BJD_PROBE_COLUMNS];
 } BJDRecurrences;
 

@@ -50,6 +50,7 @@ typedef struct {
   PetscReal scale;
   BJDStorage wanted, storage[2]; /* by precision: double, single */
   PetscBool prepared[2];
+  PetscBool narrow[2];         /* prepared for single columns, by diagonals on all ranks */
   PetscInt stepsInPlace;       /* in double, before an automatic format may take a copy */
   PetscBool declaredHermitian; /* which spares a survey the test of a shell */
   /* Of a shell, relative to its rows: the error of a product beyond rounding, and the asymmetry
@@ -81,7 +82,7 @@ static inline PetscBool BJDOperatorIsArray(const BJDOperator *op)
 static inline void BJDOperatorSetScale(BJDOperator *op, PetscReal scale)
 {
   op->scale = scale;
-  op->prepared[0] = op->prepared[1] = PETSC_FALSE;
+  op->prepared[0] = op->prepared[1] = op->narrow[0] = op->narrow[1] = PETSC_FALSE;
 }
 
 /* Places the matrix on the device. The scale is 1 until a survey sets it. */
@@ -97,6 +98,11 @@ PetscErrorCode BJDOperatorCreateCallback(BJDSpace *space, BJDApplyFn *apply, voi
                                          PetscBool hermitian, BJDOperator **op);
 /* For a solve, which may be too short to pay for a copy of the matrix. op may be NULL. */
 void BJDOperatorWant(BJDOperator *op, BJDStorage storage);
+/* Prepares the products in one precision for single columns, if the matrix has a format in which
+   those cost only their share of a panel. op->narrow tells. */
+PetscErrorCode BJDOperatorTryNarrow(BJDOperator *op, PetscBool single);
+/* Goes back to the format for panels. */
+void BJDOperatorWiden(BJDOperator *op);
 PetscErrorCode BJDOperatorDestroy(BJDOperator **op);
 /* Turns a failure of this rank's kernels, mostly a lack of memory, into an error on all ranks. */
 PetscErrorCode BJDCheckStorage(BJDSpace *space, int status);

@@ -35,6 +35,7 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_SETUP));
   op->storage[single] = op->wanted;
+  op->storage[single].narrow = op->narrow[single];
   if (op->wanted.format || op->wanted.chunk || op->wanted.window ||
       context->device != BJD_DEVICE_CPU)
     op->stepsInPlace = 0;
@@ -53,6 +54,31 @@ static PetscErrorCode Prepare(BJDOperator *op, PetscBool single)
   op->prepared[single] = PETSC_TRUE;
   PetscCall(BJDPhaseEnd(context));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDOperatorTryNarrow(BJDOperator *op, PetscBool single)
+{
+  BJDContext *context = op->space->context;
+  const BJDStorage *wanted = &op->wanted;
+
+  PetscFunctionBegin;
+  if (!op->aij || op->narrow[single] || context->device != BJD_DEVICE_CPU || wanted->chunk ||
+      wanted->window || (wanted->format && wanted->format != BJD_STORAGE_DIAGONALS))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  op->narrow[single] = PETSC_TRUE;
+  PetscCall(Prepare(op, single));
+  PetscBool gathers = op->storage[single].format != BJD_STORAGE_DIAGONALS && op->space->rows;
+  PetscCall(BJDAny(context, &gathers));
+  op->narrow[single] = !gathers;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void BJDOperatorWiden(BJDOperator *op)
+{
+  for (int single = 0; single < 2; single++) {
+    if (op->narrow[single]) op->prepared[single] = PETSC_FALSE;
+    op->narrow[single] = PETSC_FALSE;
+  }
 }
 
 /* The halo travels while the first part is multiplied. */
@@ -201,7 +227,7 @@ PetscErrorCode BJDOperatorStep(BJDOperator *op, const BJDStep *step)
   PetscFunctionBegin;
   if (!width) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckStep(op, step));
-  if (op->aij && !step->y.single && op->stepsInPlace && !--op->stepsInPlace)
+  if (op->aij && !step->y.single && !op->narrow[0] && op->stepsInPlace && !--op->stepsInPlace)
     op->prepared[0] = PETSC_FALSE;
   if (op->aij && !op->prepared[step->y.single]) PetscCall(Prepare(op, step->y.single));
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRODUCTS));
@@ -234,6 +260,7 @@ double BJDOperatorSeconds(const BJDOperator *op, PetscInt width, PetscBool singl
   const double perRow = op->nonzeros / (double)op->space->globalRows;
   /* x is read, y is read and written, and z is read. */
   const double blocks = (double)op->from->globalRows / (double)op->space->globalRows + 3;
-  return BJDPassSeconds(op->space,
-                        passes * perRow * (scalar + 4) + blocks * (double)width * scalar);
+  /* By diagonals, an entry costs about half a pass over its columns of x. */
+  const double entry = op->narrow[single] ? (double)width * scalar / 2 : passes * (scalar + 4);
+  return BJDPassSeconds(op->space, perRow * entry + blocks * (double)width * scalar);
 }

@@ -25,7 +25,7 @@ static PetscErrorCode Charge(BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Where each column has a panel of its own, no vector of the kernels holds a piece of a row. */
+/* For one column, and others that each have a panel of their own. */
 static PetscErrorCode GramByDots(BJDBlock x, BJDBlock y, BJDDense gram)
 {
   BJDContext *context = y.space->context;
@@ -38,10 +38,8 @@ static PetscErrorCode GramByDots(BJDBlock x, BJDBlock y, BJDDense gram)
   PetscCall(BJDArenaArray(&context->arena, x.width, &columns));
   PetscCall(BJDArenaArray(&context->arena, x.width, &dots));
   for (PetscInt i = 0; i < x.width; i++) columns[i] = BJDColumns(x, i, i + 1);
-  for (PetscInt j = 0; j < y.width; j++) {
-    PetscCall(BJDBlockDots(x.width, columns, BJDColumns(y, j, j + 1), dots));
-    for (PetscInt i = 0; i < x.width; i++) BJD_AT(gram, i, j) = BJDScalarFromComplex(dots[i]);
-  }
+  PetscCall(BJDBlockDots(x.width, columns, y, dots));
+  for (PetscInt i = 0; i < x.width; i++) BJD_AT(gram, i, 0) = BJDScalarFromComplex(dots[i]);
   PetscCall(BJDArenaRewind(&context->arena, mark));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -56,7 +54,7 @@ PetscErrorCode BJDBlockGram(BJDBlock x, BJDBlock y, BJDDense *gram)
   PetscFunctionBegin;
   PetscCall(BJDDenseCreate(&context->arena, x.width, y.width, gram));
   if (!x.width || !y.width) PetscFunctionReturn(PETSC_SUCCESS);
-  if (x.stride == 1 && y.stride == 1) PetscFunctionReturn(GramByDots(x, y, *gram));
+  if (x.stride == 1 && y.stride == 1 && y.width == 1) PetscFunctionReturn(GramByDots(x, y, *gram));
   const BJDArena mark = context->arena;
   double *real = (double *)gram->data;
   if (BJD_PARTS == 2) PetscCall(BJDArenaArray(&context->arena, 4 * x.width * y.width, &real));

@@ -6,11 +6,12 @@ kernel_files = src/kernels/cpu/backend.h src/kernels/cpu/columnwise.c src/kernel
   src/kernels/cpu/survey.c src/kernels/cpu/tables.c src/kernels/cpu/tall.c src/kernels/entries.h \
   src/kernels/arrays.h \
   src/kernels/fronts.h src/kernels/kernels.h src/kernels/reference/reference.c
+kernel_files += src/kernels/cpu/diagonals.c
 kernel_files += src/kernels/cpu/pivots.c src/kernels/cpu/team.c src/kernels/layouts.h
 kernel_files += src/kernels/cpu/supernode.c src/kernels/cpu/supernode.h
 kernel_files += src/kernels/cpu/triangle.c src/kernels/cpu/walk.c src/kernels/walk.h
 isa_files = src/kernels/cpu/loops/columnwise.h src/kernels/cpu/loops/combine.h \
-  src/kernels/cpu/loops/arrays.c \
+  src/kernels/cpu/loops/arrays.c src/kernels/cpu/loops/diagonals.h \
   src/kernels/cpu/loops/double.c src/kernels/cpu/loops/float.c src/kernels/cpu/loops/fronts.c \
   src/kernels/cpu/loops/gram.h src/kernels/cpu/loops/machine.h src/kernels/cpu/loops/moves.h src/kernels/cpu/loops/product.h \
   src/kernels/cpu/loops/table.h src/kernels/cpu/loops/triangle.h src/kernels/cpu/loops/vector.h

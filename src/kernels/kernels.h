@@ -61,7 +61,12 @@ typedef struct {
   bool onDevice; /* the arrays are in the back end's memory already; else on the host */
 } BJDCsr;
 
-typedef enum { BJD_STORAGE_AUTO, BJD_STORAGE_CSR, BJD_STORAGE_SELL } BJDStorageFormat;
+typedef enum {
+  BJD_STORAGE_AUTO,
+  BJD_STORAGE_CSR,
+  BJD_STORAGE_SELL,
+  BJD_STORAGE_DIAGONALS
+} BJDStorageFormat;
 
 /* Asked of prepareMatrix(), where 0 leaves the choice to it, and returned as chosen. */
 typedef struct {
@@ -69,6 +74,7 @@ typedef struct {
   int chunk, window; /* C and sigma of SELL-C-sigma */
   double padding;    /* returned: stored entries over nonzeros, less 1 */
   size_t bytes;      /* returned: what one product reads of the matrix */
+  bool narrow;       /* asked: diagonals go first if they suit products with one column */
 } BJDStorage;
 
 /* The first columns of a lower triangular matrix L, whose others are those of the identity. A

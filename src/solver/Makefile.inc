@@ -30,11 +30,14 @@ library_files += \
   src/solver/basis/eigenvectors.c \
   src/solver/basis/found.c \
   src/solver/basis/found.h \
+  src/solver/basis/guards.c \
+  src/solver/basis/guards.h \
   src/solver/certificate.h \
   src/solver/certify/arnoldi_bound.c \
   src/solver/certify/certify.h \
   src/solver/certify/cg_bound.c \
   src/solver/certify/chebyshev_bound.c \
+  src/solver/certify/deflated_bound.c \
   src/solver/certify/inertia.c \
   src/solver/certify/inertia.h \
   src/solver/certify/lanczos_bound.c \
@@ -58,15 +61,19 @@ library_files += \
   src/solver/expand/minres.c \
   src/solver/expand/olsen.c \
   src/solver/expand/random.c \
+  src/solver/expand/sylvester.c \
   src/solver/expand/table.h \
   src/solver/goal.h \
   src/solver/krylov/arnoldi.c \
   src/solver/krylov/arnoldi_runs.c \
+  src/solver/krylov/gram_schmidt.c \
   src/solver/krylov/krylov_schur.c \
   src/solver/krylov/krylov_schur.h \
   src/solver/krylov/lanczos.c \
+  src/solver/krylov/on_chebyshev.c \
   src/solver/krylov/on_filter.c \
   src/solver/krylov/on_inverse.c \
+  src/solver/krylov/on_panels.c \
   src/solver/notes.c \
   src/solver/notes.h \
   src/solver/pair.h \
@@ -74,6 +81,7 @@ library_files += \
   src/solver/policy/candidates.c \
   src/solver/policy/candidates.h \
   src/solver/policy/fallbacks.c \
+  src/solver/policy/few_pairs.c \
   src/solver/policy/interior.c \
   src/solver/policy/method.c \
   src/solver/policy/one_column.c \
@@ -172,6 +180,7 @@ library_files += \
   src/solver/spectrum/polynomial.h \
   src/solver/spectrum/standard.c \
   src/solver/spectrum/standard.h \
+  src/solver/transform/chebyshev.c \
   src/solver/transform/polynomial.c \
   src/solver/transform/power.c \
   src/solver/transform/shift_invert.c \

@@ -24,7 +24,13 @@ typedef struct {
   PetscBool krylovSchur;   /* runs the Krylov-Schur method between extractions */
 } BJDExpansion;
 
-typedef enum { BJD_NO_TRANSFORM, BJD_POWER, BJD_SHIFT_INVERT, BJD_POLYNOMIAL } BJDTransformKind;
+typedef enum {
+  BJD_NO_TRANSFORM,
+  BJD_POWER,
+  BJD_SHIFT_INVERT,
+  BJD_POLYNOMIAL,
+  BJD_CHEBYSHEV_POLYNOMIAL
+} BJDTransformKind;
 
 /* What the last expansion has shown. */
 typedef struct {
@@ -65,10 +71,11 @@ typedef struct {
   PetscInt krylovSpare;               /* Ritz vectors that it leaves beside the wanted ones */
   PetscInt unrestartedLength; /* of Arnoldi steps that must resolve many values beside an end */
   BJDTransformKind transform; /* for the Krylov-Schur method, in an expansion or a probe */
-  PetscInt power;
-  double denseSeconds; /* of a dense solve, if that may replace the search; else infinite */
-  PetscBool purifies;  /* an inverse iteration on the Ritz vectors replaces the next expansion */
+  PetscInt power;             /* or the degree of a Chebyshev polynomial, at most */
+  double denseSeconds;        /* of a dense solve, if that may replace the search; else infinite */
+  PetscBool purifies; /* an inverse iteration on the Ritz vectors replaces the next expansion */
   BJDRestart restart;
+  PetscInt panel;  /* columns in a panel of the basis, or 0 for the usual */
   PetscBool roomy; /* memory allows a block more */
 
   /* Random vectors pass a Chebyshev filter, and the preconditioner. */
@@ -81,6 +88,12 @@ typedef struct {
   PetscScalar shift;    /* that of the preconditioner, or a point just beyond the wanted end */
   PetscReal offsets[2]; /* relative and absolute */
 } BJDPlan;
+
+/* Whether its vectors, and so those of a probe, stem from one random vector at a time. */
+static inline PetscBool BJDPlanHasOneSequence(const BJDPlan *plan)
+{
+  return plan->expansion->arnoldi || plan->transform == BJD_CHEBYSHEV_POLYNOMIAL;
+}
 
 /* No residual is asked to fall below this. */
 static inline PetscReal BJDRoundingFloor(BJDConv conv, const BJDPair *pair)

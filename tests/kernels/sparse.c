@@ -12,8 +12,8 @@ typedef struct {
   BJDSparse *sparse;
 } Matrix;
 
-/* Ragged or even rows, some empty, and at times a full one. Long rows have small entries, so that
-   one tolerance suits all rows. */
+/* Ragged or even rows, some empty, and at times a full one. Those of a stencil repeat. Long rows
+   have small entries, so that one tolerance suits all rows. */
 static void DrawEntries(Trial *trial, Matrix *a, double magnitude)
 {
   const int32_t rows = a->csr.rows, columns = a->csr.columns, parts = 1 + a->csr.isComplex;
@@ -21,7 +21,7 @@ static void DrawEntries(Trial *trial, Matrix *a, double magnitude)
   const int most = rows > 1000 ? 24 + Draw(trial, 16) : Draw(trial, 20) ? 1 + Draw(trial, 24) : 0;
   const bool ragged = Draw(trial, 3);
   const int32_t fullRow = rows && Draw(trial, 3) == 0 ? Draw(trial, rows) : -1;
-  const bool banded = Draw(trial, 2);
+  const bool banded = Draw(trial, 2), stencil = banded && Draw(trial, 2);
   size_t k = 0;
 
   a->offsets = HostArray(rows + 1, sizeof *a->offsets);
@@ -34,8 +34,9 @@ static void DrawEntries(Trial *trial, Matrix *a, double magnitude)
     for (int e = 0; e < length && j < columns; e++, k++) {
       a->indices[k] = j;
       for (int part = 0; part < parts; part++)
-        a->values[k * parts + part] = magnitude * DrawReal(trial) / (length / 24 + 1);
-      j += i == fullRow ? 1 : 1 + Draw(trial, gap);
+        a->values[k * parts + part] =
+            magnitude * (stencil && e ? (e + part) % 3 - 0.7 : DrawReal(trial)) / (length / 24 + 1);
+      j += i == fullRow || stencil ? 1 : 1 + Draw(trial, gap);
     }
     a->offsets[i + 1] = (int32_t)k;
   }
@@ -85,7 +86,7 @@ static void Discard(Trial *trial, Matrix *a)
 static void Prepare(Trial *trial, Matrix *a, bool single, double s)
 {
   static const int chunks[] = {0, 1, 2, 4, 8, 32}, windows[] = {0, 1, 32, 64, 2048};
-  BJDStorage storage = {.format = Draw(trial, 3)};
+  BJDStorage storage = {.format = Draw(trial, 4), .narrow = Draw(trial, 4) == 0};
 
   if (storage.format == BJD_STORAGE_SELL) {
     storage.chunk = chunks[Draw(trial, 6)];
@@ -94,7 +95,8 @@ static void Prepare(Trial *trial, Matrix *a, bool single, double s)
   Describe(trial, " format %d-%d-%d", storage.format, storage.chunk, storage.window);
   Check(trial, trial->kernels->prepareMatrix(trial->backend, a->sparse, single, s, &storage));
   const double plausible = storage.format != BJD_STORAGE_AUTO && storage.padding >= 0 &&
-                           storage.bytes >= (size_t)a->csr.nonzeros * (single ? 4 : 8);
+                           (storage.format == BJD_STORAGE_DIAGONALS ||
+                            storage.bytes >= (size_t)a->csr.nonzeros * (single ? 4 : 8));
   Observe(trial, "storage as returned", 1, &plausible, 0);
 }
 

@@ -85,7 +85,9 @@ void PrintCase(const Bench *bench, const Case *c)
   if (bench->op->space->context->rank) return;
   printf("\nm = %" PetscInt_FMT ", k = %" PetscInt_FMT ", %s precision, ", c->m, c->k,
          precisionNames[c->single]);
-  if (storage->format != BJD_STORAGE_SELL) printf("CSR\n");
+  if (storage->format == BJD_STORAGE_CSR) printf("CSR\n");
+  else if (storage->format == BJD_STORAGE_DIAGONALS)
+    printf("diagonals with %.1f%% padding\n", 100 * storage->padding);
   else
     printf("SELL-%d-%d with %.1f%% padding\n", storage->chunk, storage->window,
            100 * storage->padding);

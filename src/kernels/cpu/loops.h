@@ -11,6 +11,7 @@ enum {
   BJD_SELL_GROUP = 4,      /* rows of a chunk that advance together; C is a multiple */
   BJD_SELL_INDEX_UNIT = 8, /* SELL stores columns times this, so addressing modes do the rest */
   BJD_LOOK_AHEAD = 512,    /* entries past the end of a layout's own indices that may be read */
+  BJD_DIAGONAL_ROWS = 16,  /* of a piece of a diagonal */
   BJD_COMBINE_ROWS = 8     /* most rows that combine() holds back */
 };
 
@@ -32,6 +33,28 @@ typedef struct {
   bool isComplex;
   bool large; /* too large for the caches, so that prefetching pays */
 } BJDLayout;
+
+/* Row r of a piece has patterns[pattern + r], or such a pair if complex, in this column plus r. */
+typedef struct {
+  int32_t column;
+  uint32_t pattern;
+} BJDDiagonal;
+
+/* The rows from `row` on have the pieces up to those of the next chunk. */
+typedef struct {
+  int32_t row, begin;
+} BJDDiagonalChunk;
+
+/* One thread's share of a matrix by diagonals. A further chunk ends the last one. */
+typedef struct {
+  int32_t count;
+  const BJDDiagonalChunk *chunks;
+  const BJDDiagonal *diagonals;
+  const void *patterns;
+  size_t patternReals;
+  int32_t rowsBefore; /* as in BJDCsr */
+  bool isComplex;
+} BJDDiagonals;
 
 /* Adjacent columns of a supernode, by rows: from their diagonal down, whose entries are inverted,
    or else some rows further below. Those only subtract: from their rows of x or, transposed, from
@@ -88,9 +111,12 @@ typedef struct {
   int lanes;       /* of one vector */
   int gramScalars; /* the widest strip of scalars that gram() takes */
   void (*product)(const BJDLayout *a, const BJDProduct *product, BJDRange chunks);
+  void (*diagonalProduct)(const BJDDiagonals *a, const BJDProduct *product);
   void (*triangle)(const BJDSlice *slices, BJDRange range, bool isComplex, bool transposed,
                    BJDPanel x);
   void (*gram)(const BJDGramJob *job, BJDRange rows, double *sums);
+  /* For whole panels of one stride, 1 or 2: sums gains the result as gram() has it. */
+  void (*foldedGram)(const BJDGramJob *job, BJDRange rows, double *sums);
   /* held has room for BJD_COMBINE_ROWS vectors per output strip. */
   void (*combine)(const BJDCombineJob *job, BJDRange rows, void *held);
   void (*mix)(const BJDColumnJob *job, BJDRange rows, double *sums);

@@ -10,6 +10,10 @@ enum { BJD_MAX_OWNED = 10 };
    one thread, so the body leaves them empty, and they are cut into pieces that all threads share.
  */
 typedef struct {
+  /* If some rows are stored by diagonals, the body and the pieces are those of the rest. */
+  BJDDiagonals *segments;
+  int segmentCount;
+  BJDCsr rest;
   BJDLayout body, pieces;
   const int32_t *rowOfPiece;
   double factor; /* what the values lack of s; 0 until prepared */
@@ -24,5 +28,10 @@ typedef struct {
 
 /* A share of the chunks with an equal part of the work. */
 BJDRange BJDCpuShareChunks(const BJDLayout *a, BJDPart part);
+
+/* diagonals.c: sets the segments and the rest, if the matrix suits them or they are forced. */
+int BJDCpuTakeDiagonals(BJDCpu *cpu, const BJDCsr *csr, bool single, double s, BJDStorage asked,
+                        BJDCpuForm *form);
+void BJDCpuFreeDiagonals(BJDCpuForm *form);
 
 #endif

@@ -39,6 +39,8 @@ static void ProductPart(void *context, BJDPart part)
 {
   const Product *p = context;
   const BJDCpuForm *form = p->form;
+  for (int k = part.index; k < form->segmentCount; k += part.count)
+    p->loops->diagonalProduct(&form->segments[k], &p->body);
   p->loops->product(&form->body, &p->body, BJDCpuShareChunks(&form->body, part));
   if (form->pieces.chunks)
     p->loops->product(&form->pieces, &p->pieces, BJDCpuShareChunks(&form->pieces, part));

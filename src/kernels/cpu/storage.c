@@ -42,6 +42,7 @@ static void *Own(Builder *b, size_t count, size_t size)
 static void Clear(BJDCpuForm *form)
 {
   while (form->ownedCount) BJDCpuFree(form->owned[--form->ownedCount]);
+  BJDCpuFreeDiagonals(form);
   *form = (BJDCpuForm){0};
 }
 
@@ -196,7 +197,7 @@ static int BuildCsr(Builder *b)
                               .longest = b->longest,
                               .readable = (int32_t)csr->nonzeros};
   /* The borrowed values serve, unless unscaled sums could leave the range of doubles. */
-  if (!b->single && b->s > 0x1p-256 && b->s < 0x1p256) {
+  if (!b->single && !b->form->segments && b->s > 0x1p-256 && b->s < 0x1p256) {
     b->form->factor = b->s;
     b->s = 1;
     return 0;
@@ -252,10 +253,7 @@ static int Choose(Builder *b, BJDStorage asked, bool *sell, int64_t *stored)
   const int last = sizeof candidates / sizeof *candidates - 1;
   const bool forced = asked.format == BJD_STORAGE_SELL;
 
-  *sell = false;
-  if (asked.format == BJD_STORAGE_CSR || b->csr->columns > INT32_MAX / BJD_SELL_INDEX_UNIT)
-    return 0;
-  if (!forced && !b->single && b->csr->nonzeros > MOST_DOUBLES_COPIED) return 0;
+  if (b->form->segments || b->csr->columns > INT32_MAX / BJD_SELL_INDEX_UNIT) return 0;
   for (int c = asked.window > 0 ? last : 0; c <= last && !*sell; c++) {
     b->window = asked.window > 0 ? asked.window : candidates[c].window;
     if (PlanSell(b, stored)) return 1;
@@ -269,10 +267,17 @@ static int Choose(Builder *b, BJDStorage asked, bool *sell, int64_t *stored)
 
 static int Build(Builder *b, BJDStorage asked)
 {
-  bool sell;
+  const bool copies = asked.format ? asked.format != BJD_STORAGE_CSR
+                                   : b->single || b->csr->nonzeros <= MOST_DOUBLES_COPIED;
+  bool sell = false;
   int64_t stored = 0;
 
-  if (Choose(b, asked, &sell, &stored)) return 1;
+  if ((asked.format == BJD_STORAGE_DIAGONALS || asked.narrow ||
+       (copies && !asked.format && !asked.chunk && !asked.window)) &&
+      BJDCpuTakeDiagonals(b->cpu, b->csr, b->single, b->s, asked, b->form))
+    return 1;
+  if (b->form->segments) b->csr = &b->form->rest;
+  if (copies && Choose(b, asked, &sell, &stored)) return 1;
   b->form->factor = 1;
   if (sell ? BuildSell(b, (int32_t)stored) : BuildCsr(b)) return 1;
   b->form->body.rowsBefore = b->csr->rowsBefore;
@@ -281,7 +286,7 @@ static int Build(Builder *b, BJDStorage asked)
   return BuildPieces(b);
 }
 
-static BJDStorage Summarize(const Builder *b)
+static BJDStorage SummarizeRows(const Builder *b)
 {
   const BJDLayout *body = &b->form->body, *pieces = &b->form->pieces;
   const bool sell = body->chunk > 1;
@@ -295,6 +300,26 @@ static BJDStorage Summarize(const Builder *b)
                       .window = sell ? b->window : 1,
                       .padding = nonzeros ? (double)(stored - nonzeros) / (double)nonzeros : 0,
                       .bytes = stored * ValueSize(b) + words * sizeof(int32_t)};
+}
+
+static BJDStorage Summarize(const Builder *b, double nonzeros)
+{
+  const BJDCpuForm *form = b->form;
+  BJDStorage storage = SummarizeRows(b);
+  double stored = (double)form->rest.nonzeros;
+
+  if (!form->segments) return storage;
+  for (const BJDDiagonals *a = form->segments; a < form->segments + form->segmentCount; a++) {
+    const size_t count = a->chunks[a->count].begin;
+    stored += (double)count * BJD_DIAGONAL_ROWS;
+    storage.bytes += a->count * sizeof *a->chunks + count * sizeof *a->diagonals +
+                     a->patternReals * BJDCpuRealSize(b->single);
+  }
+  return (BJDStorage){.format = BJD_STORAGE_DIAGONALS,
+                      .chunk = BJD_DIAGONAL_ROWS,
+                      .window = 1,
+                      .padding = nonzeros > 0 ? stored / nonzeros - 1 : 0,
+                      .bytes = storage.bytes};
 }
 
 int BJDCpuPrepareMatrix(BJDBackend *backend, BJDSparse *matrix, bool single, double s,
@@ -317,7 +342,7 @@ int BJDCpuPrepareMatrix(BJDBackend *backend, BJDSparse *matrix, bool single, dou
     Clear(b.form);
     return 1;
   }
-  *storage = Summarize(&b);
+  *storage = Summarize(&b, (double)a->csr.nonzeros);
   return 0;
 }
 

@@ -44,6 +44,7 @@ typedef struct {
   int32_t rows;
   double *sums;
   size_t sumCount; /* of each part */
+  bool folds;
 } Gram;
 
 static void GramPart(void *context, BJDPart part)
@@ -51,7 +52,8 @@ static void GramPart(void *context, BJDPart part)
   const Gram *gram = context;
   double *sums = gram->sums + part.index * gram->sumCount;
   memset(sums, 0, gram->sumCount * sizeof *sums);
-  gram->loops->gram(&gram->job, BJDCpuShare(gram->rows, part), sums);
+  (gram->folds ? gram->loops->foldedGram : gram->loops->gram)(&gram->job,
+                                                              BJDCpuShare(gram->rows, part), sums);
 }
 
 /* Half cycles per row: a tile needs a slot for each load or multiply-add, whichever are more, and
@@ -63,14 +65,63 @@ static int GramCost(const BJDLoops *loops, List vectors, List scalars)
   return strips * columns > 8 * tiles ? strips * columns + tiles : 9 * tiles;
 }
 
+/* Leaves the sums of all parts in those of the first. */
+static void RunGram(int parts, Gram gram)
+{
+  BJDCpuRun(parts, GramPart, &gram);
+  for (int part = 1; part < parts; part++)
+    for (size_t at = 0; at < gram.sumCount; at++)
+      gram.sums[at] += gram.sums[part * gram.sumCount + at];
+}
+
+static bool IsNarrow(List list, int stride)
+{
+  bool narrow = stride <= 2;
+  for (int p = 0; p < list.count; p++)
+    narrow = narrow && list.panels[p].stride == stride && list.panels[p].width == stride;
+  return narrow;
+}
+
+static double Entry(const BJDStrip *strips, bool single, ptrdiff_t row, int column)
+{
+  const BJDStrip *strip = &strips[column / strips->width];
+  const ptrdiff_t at = row * strip->stride + column % strip->width;
+  return single ? ((const float *)strip->data)[at] : ((const double *)strip->data)[at];
+}
+
+static int GramOfNarrow(BJDCpu *cpu, int32_t rows, const List lists[2], double *result)
+{
+  const bool single = lists->panels->single;
+  const int m = Columns(lists[0]), k = Columns(lists[1]), parts = Parts(cpu, rows, m, k, single);
+  const int32_t whole = rows - rows % BJD_PANEL_WIDTH;
+  const size_t sumCount = BJDCpuRoundUp((size_t)m * k, 16);
+  double *sums = BJDCpuScratch(cpu, parts * sumCount * sizeof *sums + (m + k) * sizeof(BJDStrip));
+  if (!sums) return 1;
+
+  BJDStrip *left = (BJDStrip *)(sums + parts * sumCount), *right = left + lists[0].count;
+  const BJDGramJob job = {Cut(lists[0], 2, false, left), Cut(lists[1], 2, false, right), left,
+                          right};
+  RunGram(parts, (Gram){cpu->loops[single], job, whole, sums, sumCount, true});
+  for (int j = 0; j < k; j++)
+    for (int i = 0; i < m; i++) {
+      for (int32_t row = whole; row < rows; row++)
+        sums[j * m + i] += Entry(left, single, row, i) * Entry(right, single, row, j);
+      result[j * m + i] = sums[j * m + i];
+    }
+  return 0;
+}
+
 int BJDCpuGram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel *left,
                int rightCount, const BJDPanel *right, double *result)
 {
   BJDCpu *cpu = backend;
+  const List lists[2] = {{leftCount, left}, {rightCount, right}};
+
   if (!leftCount || !rightCount) return 0;
+  if (IsNarrow(lists[0], left->stride) && IsNarrow(lists[1], left->stride))
+    return GramOfNarrow(cpu, rows, lists, result);
 
   const BJDLoops *loops = cpu->loops[left->single];
-  const List lists[2] = {{leftCount, left}, {rightCount, right}};
   const bool swap = GramCost(loops, lists[1], lists[0]) < GramCost(loops, lists[0], lists[1]);
   const List vectors = lists[swap], scalars = lists[!swap];
   const int m = Columns(lists[0]), k = Columns(lists[1]), scalarColumns = swap ? m : k;
@@ -85,10 +136,8 @@ int BJDCpuGram(BJDBackend *backend, int32_t rows, int leftCount, const BJDPanel 
   Cut(vectors, loops->lanes, false, strips);
   const int scalarCount = Cut(scalars, loops->gramScalars, true, strips + vectorCount);
   const BJDGramJob job = {vectorCount, scalarCount, strips, strips + vectorCount};
-  BJDCpuRun(parts, GramPart, &(Gram){loops, job, rows, sums, sumCount});
+  RunGram(parts, (Gram){loops, job, rows, sums, sumCount, false});
 
-  for (int part = 1; part < parts; part++)
-    for (size_t at = 0; at < sumCount; at++) sums[at] += sums[part * sumCount + at];
   const size_t vectorStep = swap ? m : 1, scalarStep = swap ? 1 : m;
   for (int s = 0; s < scalarColumns; s++)
     for (int v = 0; v < vectorCount; v++)

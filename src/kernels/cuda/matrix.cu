@@ -133,10 +133,14 @@ void PrepareMatrix(Backend &backend, BJDSparse *matrix, bool single, double s, B
                           a.longRows.nonzeros;
     const int window = prepared.sell.window;
     const size_t rowWords = DivideUp(rows, chunk) + (window > 1 ? rows : 0);
-    *storage = {BJD_STORAGE_SELL, chunk, window, nonzeros ? double(stored) / nonzeros - 1 : 0,
-                stored * entryBytes + rowWords * sizeof(int32_t)};
+    *storage = {BJD_STORAGE_SELL,
+                chunk,
+                window,
+                nonzeros ? double(stored) / nonzeros - 1 : 0,
+                stored * entryBytes + rowWords * sizeof(int32_t),
+                false};
   } else {
-    *storage = {BJD_STORAGE_CSR, 1, 1, 0, nonzeros * entryBytes + rows * sizeof(int32_t)};
+    *storage = {BJD_STORAGE_CSR, 1, 1, 0, nonzeros * entryBytes + rows * sizeof(int32_t), false};
   }
   prepared.ready = true;
 }

@@ -101,8 +101,12 @@ static int PrepareMatrix(BJDBackend *backend, BJDSparse *matrix, bool single, do
   Matrix *a = matrix;
   (void)backend;
   a->scale[single] = s;
-  *storage = (BJDStorage){BJD_STORAGE_CSR, 1, 1, 0,
-                          a->csr.nonzeros * (a->csr.isComplex ? 20 : 12) + 4 * (size_t)a->csr.rows};
+  *storage = (BJDStorage){BJD_STORAGE_CSR,
+                          1,
+                          1,
+                          0,
+                          a->csr.nonzeros * (a->csr.isComplex ? 20 : 12) + 4 * (size_t)a->csr.rows,
+                          false};
   return 0;
 }
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bjd._operators import Matrix, apply, is_operator
+from bjd._operators import Array, Matrix, apply, is_operator
 
 EPSILON = float(np.finfo(float).eps)
 # A product that errs by more is broken, or not linear.
@@ -13,18 +13,23 @@ def is_single(matrix: Matrix | None) -> bool:
     return matrix is not None and np.dtype(matrix.dtype).char in "efF"
 
 
+def frobenius(x: Array) -> float:
+    return float(np.sqrt(np.square(abs(x)).sum()))
+
+
 def noise_of(matrix: Matrix | None, hermitian: bool) -> float:
     """Its distance from linear or Hermitian, on vectors of length 1 as a search passes them."""
     if matrix is None or not is_operator(matrix):
         return 0
     length = np.sqrt(matrix.shape[1])
     x = np.random.default_rng(0).standard_normal((matrix.shape[1], 3))
-    columns = np.c_[x, x @ [0.6, 0.8, 0]] / length
+    # Nothing here calls the BLAS, whose threads would then spin beside the solver's.
+    columns = np.c_[x, 0.6 * x[:, 0] + 0.8 * x[:, 1]] / length
     images = apply(matrix, np.asfortranarray(columns, np.result_type(matrix.dtype, float)))
-    gram = x.T @ images[:, :3] if hermitian else np.zeros((1, 1))
-    asymmetry = np.linalg.norm(gram - gram.conj().T)
-    error = max(float(np.linalg.norm(images @ [0.6, 0.8, 0, -1])), float(asymmetry))
-    return error / float(np.linalg.norm(images[:, :3])) if error else 0
+    gram = np.einsum("ij,ik->jk", x, images[:, :3]) if hermitian else np.zeros((1, 1))
+    deviation = 0.6 * images[:, 0] + 0.8 * images[:, 1] - images[:, 3]
+    error = max(frobenius(deviation), frobenius(gram - gram.conj().T))
+    return error / frobenius(images[:, :3]) if error else 0
 
 
 def product_error(A: Matrix, M: Matrix | None, hermitian: bool) -> float | None:

@@ -13,6 +13,6 @@ const char *const BJDMethods[] = {"auto", "jd", "krylov", NULL};
 const char *const BJDInners[] = {"auto", BJD_EXPANSIONS(WORD) NULL};
 const char *const BJDPrecisions[] = {"auto", "single", "double", NULL};
 const char *const BJDDevices[] = {"auto", "cpu", "cuda", "hybrid", NULL};
-const char *const BJDFormats[] = {"auto", "csr", "sell", NULL};
+const char *const BJDFormats[] = {"auto", "csr", "sell", "diagonals", NULL};
 const char *const BJDPartitions[] = {"auto", "none", "contiguous", "metis", NULL};
 const char *const BJDReorders[] = {"auto", "none", "bfs", NULL};

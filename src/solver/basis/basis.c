@@ -28,10 +28,12 @@ static void SetFixed(BJDBasis *basis, PetscInt fixed)
 }
 
 /* A shell's basis grows a column at a time, and a pass should read only the columns in use. */
-static PetscInt PanelColumns(const BJDProblem *problem)
+static PetscInt PanelColumns(const BJDProblem *problem, PetscInt columns)
 {
   const PetscBool singly = !problem->A->aij && problem->hermitian && BJDGoalIsEnd(&problem->goal);
-  return singly && problem->context->device == BJD_DEVICE_CPU ? 1 : BJD_PANEL_WIDTH / BJD_PARTS;
+  return singly && problem->context->device == BJD_DEVICE_CPU
+             ? 1
+             : BJDStride(columns ? columns : BJD_PANEL_WIDTH);
 }
 
 PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis)
@@ -41,10 +43,31 @@ PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis)
   PetscFunctionBegin;
   *basis = (BJDBasis){.problem = problem, .orthogonality.allowed = AllowedLoss(problem)};
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(blocks); i++) {
-    *blocks[i] = (BJDBlock){.space = problem->space, .stride = PanelColumns(problem)};
+    *blocks[i] = (BJDBlock){.space = problem->space, .stride = PanelColumns(problem, 0)};
     PetscCall(BJDBlockProvide(blocks[i], 0, 0));
   }
   SetFixed(basis, 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDBasisSetPanel(BJDBasis *basis, PetscInt columns)
+{
+  BJDBlock *const blocks[] = {&basis->V, &basis->AV, &basis->MV, &basis->W};
+  const PetscInt stride = PanelColumns(basis->problem, columns);
+
+  PetscFunctionBegin;
+  if (stride == basis->V.stride) PetscFunctionReturn(PETSC_SUCCESS);
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(blocks); i++) {
+    const PetscInt end = PetscMin(blocks[i]->width, basis->size);
+    const PetscInt begin = blocks[i] == &basis->AV ? PetscMin(basis->fixed, end) : 0;
+    BJDBlock copy = {.space = basis->problem->space, .stride = stride};
+    PetscCall(BJDBlockProvide(&copy, begin, end));
+    PetscCall(BJDBlockCopy(BJDColumns(*blocks[i], begin, end), BJDColumns(copy, begin, end)));
+    PetscCall(BJDBlockDestroy(blocks[i]));
+    *blocks[i] = copy;
+  }
+  basis->found.version++;
+  SetFixed(basis, basis->fixed);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -35,6 +35,8 @@ static inline PetscInt BJDBasisRoom(const BJDBasis *basis)
 
 PetscErrorCode BJDBasisCreate(const BJDProblem *problem, BJDBasis *basis);
 PetscErrorCode BJDBasisDestroy(BJDBasis *basis);
+/* Gives it panels of at least so many columns, or for 0 the usual ones. Views of it become void. */
+PetscErrorCode BJDBasisSetPanel(BJDBasis *basis, PetscInt columns);
 PetscErrorCode BJDBasisSetExtraction(BJDBasis *basis, BJDExtraction extraction);
 
 /* Room for so many new vectors, to be filled and then appended. */

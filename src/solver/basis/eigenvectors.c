@@ -163,6 +163,46 @@ static PetscReal InheritedRounding(const BJDFound *found, BJDDense coefficients)
   return errors / length;
 }
 
+/* The leading Schur vectors whose values dwarf that of the pair. */
+static PetscInt CountDwarfing(const BJDFound *found, const BJDPair *pair)
+{
+  PetscInt count = 0;
+
+  for (const BJDPair *large = found->pairs; count < found->count; large++, count++)
+    if (cabs(large->value) <= stiffGap * cabs(pair->value) + BJDResolution(large)) break;
+  return count;
+}
+
+/* An eigenvector's share of such Schur vectors is a small difference, whose error their values
+   magnify. One step of refinement takes it out: x <- x - Q S^-1 Z^H r, over those alone. */
+static PetscErrorCode RemoveDwarfing(const BJDFound *found, const BJDProblem *problem, BJDDense S,
+                                     const BJDPairList *list)
+{
+  BJDContext *context = problem->context;
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0, width; j < list->vectors.width; j += width) {
+    const PetscInt count = CountDwarfing(found, &list->pairs[j]);
+    BJDDense inverse, shares, correction;
+    BJDBlock r, Bx;
+    width = 1 + (list->pairs[j].part == 1);
+    if (!count) continue;
+    const BJDBlock x = BJDColumns(list->vectors, j, j + width);
+    PetscCall(BJDBlockCreateLike(x, &r));
+    PetscCall(BJDBlockCreateLike(x, &Bx));
+    PetscCall(BJDOperatorApply(problem->B, x, Bx));
+    PetscCall(BJDTrueResiduals(problem, x, Bx, list->pairs + j, r));
+    PetscCall(BJDBlockGram(BJDColumns(BJDFoundColumns(found, found->dual), 0, count), r, &shares));
+    PetscCall(BJDDenseInvert(context, BJDDensePart(S, 0, 0, count, count), &inverse));
+    PetscCall(BJDDenseMultiply(&context->arena, inverse, PETSC_FALSE, shares, &correction));
+    PetscCall(
+        BJDBlockSubtract(BJDColumns(BJDFoundColumns(found, found->Q), 0, count), correction, x));
+    PetscCall(BJDBlockDestroy(&r));
+    PetscCall(BJDBlockDestroy(&Bx));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *problem,
                                     const BJDGoal *goal, BJDPairList *list)
 {
@@ -210,5 +250,6 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
   PetscCall(BJDMeasureSensitivity(problem, S, T, 0, count, list->pairs));
   PetscCall(BJDBlockCreate(problem->space, count, PETSC_FALSE, &list->vectors));
   PetscCall(BJDBlockCombine(BJDFoundColumns(found, found->Q), chosen, list->vectors));
+  PetscCall(RemoveDwarfing(found, problem, S, list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -189,8 +189,8 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
-  PetscCall(
-      BJDKrylovSchurCreate(&search->expander, &BJDArnoldiRecurrence, 0, cabs(last.value), &k));
+  PetscCall(BJDKrylovSchurCreate(&search->expander, &BJDArnoldiRecurrence,
+                                 BJDKrylovColumn(&search->expander), 0, cabs(last.value), &k));
   /* Its bound holds in any basis, and the outer loop makes what it hands over orthogonal. */
   k.leastKept = probeKept;
   const PetscErrorCode error = Iterate(search, &k, &last, outcome);

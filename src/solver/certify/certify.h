@@ -84,8 +84,8 @@ typedef struct {
 } BJDBound;
 
 /* Each in the file of its name. */
-extern const BJDBound BJDChebyshevBound, BJDLanczosBound, BJDCGBound, BJDArnoldiBound,
-    BJDPowerBound, BJDRationalBound, BJDRingBound;
+extern const BJDBound BJDChebyshevBound, BJDLanczosBound, BJDCGBound, BJDDeflatedBound,
+    BJDArnoldiBound, BJDPowerBound, BJDRationalBound, BJDRingBound;
 
 /* Whether the Chebyshev bound deflates a guard too, which has converged or cannot hold much of a
    missed vector. */

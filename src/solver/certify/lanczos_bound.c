@@ -1,10 +1,14 @@
-/* The probe of a Hermitian problem without a definite preconditioner, for a search on T = inverse
-   B. With the found pairs deflated, a missed eigenvalue gives T one beyond a bar. The Lanczos
-   polynomials of random vectors bound their share of any such eigenvector, as in block/definite.c.
+/* The probe of a Hermitian problem without a definite preconditioner, for a search on an inverse or
+   a polynomial T. With the found pairs deflated, a missed eigenvalue gives T one beyond a bar. The
+   Lanczos polynomials of random vectors bound their share of any such eigenvector, as in
+   block/definite.c.
  */
 #include "solver/certify/certify.h"
 
 static const double guardOverlap = 1e-3; /* trial: of a missed vector, squared */
+/* derived: of a value of T, what single precision may move it by; degree^2 eps at the end of its
+ * interval */
+static const double singleShare = 100 * FLT_EPSILON;
 
 enum { COLUMNS = BJD_PROBE_COLUMNS };
 
@@ -13,6 +17,7 @@ typedef struct {
   BJDTransform T;
   BJDBlock Q, BQ;                 /* deflated */
   BJDBlock v[2], image, solution; /* the Lanczos vectors have the lengths beta */
+  PetscBool direct;               /* there is no B, and T takes the vectors themselves */
   BJDRecurrences recurrences;
 } Test;
 
@@ -52,19 +57,24 @@ static PetscErrorCode Settle(Test *test, BJDBlock x, PetscReal lengths[])
   if (problem->eliminated.rows) PetscCall(BJDBlockWeigh(x, problem->eliminated.mask, x));
   if (problem->mass.mask) PetscCall(BJDBlockWeigh(x, problem->mass.mask, x));
   PetscCall(BJDBlockProjectOut(test->Q, test->BQ, x));
-  PetscCall(BJDOperatorApply(problem->B, x, test->image));
+  if (test->direct) test->image = x;
+  else PetscCall(BJDOperatorApply(problem->B, x, test->image));
   PetscCall(BJDBlockDots(1, &x, test->image, squares));
-  for (int j = 0; j < COLUMNS; j++) lengths[j] = sqrt(fmax(creal(squares[j]), DBL_MIN));
+  for (int j = 0; j < x.width; j++) lengths[j] = sqrt(fmax(creal(squares[j]), DBL_MIN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An eigenvector u of the value theta has u^H B v = theta u^H z for these vectors v. */
+/* An eigenvector u of the value theta has u^H B v = theta u^H z for these vectors v, or if they are
+ * direct, u^H z. */
 static PetscErrorCode Begin(Test *test)
 {
   PetscFunctionBegin;
-  PetscCall(BJDBlockRandom(test->image));
-  PetscCall(BJDBlockProjectOut(test->BQ, test->Q, test->image));
-  PetscCall(test->T.type->apply(&test->T, (BJDBlock){0}, test->image, test->v[0]));
+  test->recurrences.columns = test->v[0].width;
+  PetscCall(BJDBlockRandom(test->direct ? test->v[0] : test->image));
+  if (!test->direct) {
+    PetscCall(BJDBlockProjectOut(test->BQ, test->Q, test->image));
+    PetscCall(test->T.type->apply(&test->T, (BJDBlock){0}, test->image, test->v[0]));
+  }
   PetscCall(Settle(test, test->v[0], test->recurrences.beta[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -79,7 +89,7 @@ static PetscErrorCode Step(Test *test)
   PetscFunctionBegin;
   PetscCall(test->T.type->apply(&test->T, (BJDBlock){0}, test->image, test->solution));
   PetscCall(BJDBlockDots(1, &test->image, test->solution, dots));
-  for (int j = 0; j < COLUMNS; j++) {
+  for (int j = 0; j < present.width; j++) {
     r->alpha[k][j] = creal(dots[j]) / r->beta[k][j] / r->beta[k][j];
     factors[0][j] = 1 / r->beta[k][j];
     factors[1][j] = -r->alpha[k][j] / r->beta[k][j];
@@ -98,7 +108,9 @@ static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar
                               BJDBoundOutcome *outcome)
 {
   const BJDProblem *problem = search->problem;
-  const PetscReal allowed = BJD_PROBE_BOUND * bar / sqrt(problem->B ? problem->B->profile.norm : 1);
+  const PetscReal allowed = (test->v[0].width == 1 ? BJD_SINGLE_BOUND : BJD_PROBE_BOUND) *
+                            (test->direct ? 1 : bar) /
+                            sqrt(problem->B ? problem->B->profile.norm : 1);
   const double *work = &problem->context->account.work, deadline = 2 * *work;
   const BJDRecurrences *r = &test->recurrences;
   PetscBool stopped = PETSC_FALSE;
@@ -117,35 +129,56 @@ static PetscErrorCode Iterate(const BJDSearch *search, Test *test, PetscReal bar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+static PetscErrorCode Bound(BJDSearch *search, Test *test, BJDBlock shape, BJDBoundOutcome *outcome)
 {
-  const BJDPlan *plan = &search->plan;
-  Test test = {.problem = search->problem};
-  BJDBlock *const blocks[] = {&test.v[0], &test.v[1], &test.image, &test.solution};
+  BJDBlock *const blocks[] = {&test->v[0], &test->v[1], &test->solution, &test->image};
   PetscReal overlap = 0;
   PetscInt trusted = 0;
+  BJDBlock rounded = {0};
   BJDPair last;
 
   PetscFunctionBegin;
-  (void)probe;
   PetscCall(BJDLastWanted(search, &last));
-  const PetscReal radius = PetscMin(last.key, plan->goal.reach);
-  PetscCall(BJDExpanderTransform(&search->expander, 0, &test.T));
-  const PetscReal bar = test.T.type->leastModulus(&test.T, radius);
+  const PetscReal radius = PetscMin(last.key, search->plan.goal.reach);
+  const PetscReal bar = test->T.type->leastModulus(&test->T, radius);
   if (!(bar > 0 && isfinite(bar))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(TrustGuards(search, radius, &trusted, &overlap));
-  test.Q = BJDColumns(search->basis.V, 0, search->basis.fixed + trusted);
-  test.BQ = BJDColumns(search->basis.found.BQ, 0, test.Q.width);
-  for (int k = 0; k < 4; k++)
-    PetscCall(BJDBlockCreate(search->problem->space, COLUMNS, PETSC_FALSE, blocks[k]));
+  test->Q = BJDColumns(search->basis.V, 0, search->basis.fixed + trusted);
+  test->BQ = BJDColumns(search->basis.found.BQ, 0, test->Q.width);
+  if (shape.single) {
+    PetscCall(BJDBlockCreate(shape.space, test->Q.width, PETSC_TRUE, &rounded));
+    PetscCall(BJDBlockCopy(test->Q, rounded));
+    test->BQ = test->Q = rounded;
+    overlap += singleShare;
+  }
+  for (int k = 0; k < 4 - (int)test->direct; k++) PetscCall(BJDBlockCreateLike(shape, blocks[k]));
   /* What is left of a missed eigenvector has a Rayleigh quotient beyond this. */
-  PetscCall(Iterate(search, &test, bar * (1 - 3 * overlap), outcome));
-  for (int k = 0; k < 4; k++) PetscCall(BJDBlockDestroy(blocks[k]));
+  PetscCall(Iterate(search, test, bar * (1 - 3 * overlap), outcome));
+  for (int k = 0; k < 4 - (int)test->direct; k++) PetscCall(BJDBlockDestroy(blocks[k]));
+  PetscCall(BJDBlockDestroy(&rounded));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where each column costs, one will do in double precision, whose errors stay far below its bound.
+ */
+static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDPlan *plan = &search->plan;
+  Test test = {.problem = search->problem, .direct = BJDPlanHasOneSequence(plan)};
+  const BJDBlock shape =
+      BJDShape(search->problem->space, test.direct && !plan->single ? 1 : COLUMNS, plan->single);
+
+  PetscFunctionBegin;
+  (void)probe;
+  PetscCall(BJDExpanderTransform(&search->expander, 0, shape, &test.T));
+  PetscCall(Bound(search, &test, shape, outcome));
+  PetscCall(BJDTransformReset(&test.T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 {
+  if (search->plan.transform == BJD_CHEBYSHEV_POLYNOMIAL) return !probe->refuted;
   return !probe->refuted && search->plan.expansion->lanczos &&
          (!BJDGoalIsEnd(&search->plan.goal) || search->expander.K->traits.outside);
 }

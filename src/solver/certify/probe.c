@@ -4,6 +4,7 @@
 #include "solver/certify/certify.h"
 
 static const double probeRarity = 1e-5, probeFraction = 0.02; /* derived: see Threshold() */
+enum { MOST_COPIES = 6 };                                     /* limit */
 enum { SCAN_LENGTH = 48, SCAN_KEEP = 20, SCAN_CYCLES = 4 };   /* trial */
 
 /* A missed eigenvector makes up at most uncertainty / distance of the best vector, though the
@@ -28,7 +29,7 @@ static PetscErrorCode Threshold(const BJDSearch *search, PetscInt columns, Petsc
 
 static PetscInt Columns(const BJDSearch *search)
 {
-  return search->plan.expansion->arnoldi ? 1 : BJDSearchWidth(search, 1);
+  return BJDPlanHasOneSequence(&search->plan) ? 1 : BJDSearchWidth(search, 1);
 }
 
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold)
@@ -85,6 +86,8 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
     PetscFunctionReturn(seeded ? BJDArnoldiExtend(&search->expander, plan->restart.limit)
                                : BJDSearchExpand(search));
   if (seeded) PetscFunctionReturn(PETSC_SUCCESS);
+  if (plan->expansion->start && !plan->single)
+    PetscFunctionReturn(plan->expansion->start(&search->expander));
   if (plan->scansSpectrum) PetscCall(ScanSpectrum(search, &resolved));
   probe->local = !resolved && !plan->expansion->polynomial && !search->problem->hermitian &&
                  BJDGoalIsEnd(&plan->goal);
@@ -100,7 +103,8 @@ static PetscErrorCode AwaitGuards(BJDSearch *search, PetscBool *waits)
   BJDPair last;
 
   PetscFunctionBegin;
-  *waits = ritz->iteration == 1 && ritz->measured && search->plan.expansion->polynomial;
+  *waits = ritz->iteration == 1 && ritz->measured && search->plan.expansion->polynomial &&
+           search->plan.filtersStart;
   if (!*waits) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDLastWanted(search, &last));
   *waits = !BJDChebyshevTrusts(ritz->pairs, &last);
@@ -113,8 +117,8 @@ static PetscErrorCode TryBounds(BJDProbe *probe, BJDSearch *search, const BJDBou
                                 BJDBoundOutcome *outcome)
 {
   static const BJDBound *const bounds[] = {&BJDChebyshevBound, &BJDLanczosBound, &BJDCGBound,
-                                           &BJDArnoldiBound,   &BJDPowerBound,   &BJDRationalBound,
-                                           &BJDRingBound};
+                                           &BJDDeflatedBound,  &BJDArnoldiBound, &BJDPowerBound,
+                                           &BJDRationalBound,  &BJDRingBound};
 
   PetscFunctionBegin;
   *tried = NULL;
@@ -172,13 +176,28 @@ static PetscErrorCode Begin(BJDProbe *probe, BJDSearch *search, PetscBool *resta
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Continue(BJDProbe *probe, BJDSearch *search)
+/* A copy of the last value lets no bound hold until it is deflated too. */
+static PetscBool MayLockBest(const BJDSearch *search)
+{
+  const PetscInt count = search->plan.goal.count;
+
+  return search->plan.transform == BJD_CHEBYSHEV_POLYNOMIAL &&
+         search->basis.found.count < 2 * count + MOST_COPIES &&
+         search->ritz.pairs->residual <=
+             BJDPlanThreshold(&search->plan, search->problem->conv, search->ritz.pairs);
+}
+
+static PetscErrorCode Continue(BJDProbe *probe, BJDSearch *search, PetscBool *restarted)
 {
   PetscBool resolved;
   BJDPair last;
 
   PetscFunctionBegin;
   PetscCall(IsResolved(search, Columns(search), &resolved));
+  if (search->ritz.measured && MayLockBest(search)) {
+    PetscCall(BJDSearchLockLeading(search, 1));
+    PetscFunctionReturn(Begin(probe, search, restarted));
+  }
   if (!resolved) PetscFunctionReturn(PETSC_SUCCESS);
   Pass(probe, search, BJD_CERTIFICATE_HEURISTIC, "restart");
   PetscCall(BJDLastWanted(search, &last));
@@ -197,7 +216,7 @@ PetscErrorCode BJDProbeAdvance(BJDProbe *probe, BJDSearch *search, PetscBool *re
     Pass(probe, search, BJD_CERTIFICATE_COUNT, "dense");
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (BJDProbeIsRunning(probe, search)) PetscFunctionReturn(Continue(probe, search));
+  if (BJDProbeIsRunning(probe, search)) PetscFunctionReturn(Continue(probe, search, restarted));
   if (probe->stage == BJD_PROBE_WAITING) PetscCall(AwaitGuards(search, &waits));
   if (!waits) PetscCall(Begin(probe, search, restarted));
   PetscFunctionReturn(PETSC_SUCCESS);

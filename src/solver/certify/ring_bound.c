@@ -263,7 +263,8 @@ static PetscErrorCode RunArnoldi(Scan *scan, BJDRing ring, BJDExpander *expander
   BJDKrylovSchur k;
 
   PetscFunctionBegin;
-  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence, 0, cabs(scan->last.value), &k));
+  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence, BJDKrylovColumn(expander), 0,
+                                 cabs(scan->last.value), &k));
   k.ring = ring;
   PetscErrorCode error = Iterate(scan, &k, finding);
   if (!error) error = Conclude(scan, &k, finding);

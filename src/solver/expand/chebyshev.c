@@ -5,7 +5,12 @@
 /* trial: of one correction, in double and in single precision */
 static const double chebyshevGain[] = {1e7, 1e4};
 static const double startValues = 2; /* trial: for each column, that the first filter lets pass */
-enum { START_FILTER_DEGREE = 60 };   /* trial */
+static const double sequenceValues = 3; /* trial: for each pair, beyond a sequence's interval */
+/* derived: degree times rate, at which a product still gains 0.7 of what it does in Lanczos's
+ * method */
+static const double sequenceGrowth = 4;
+static const double leastCutShare = 0.2; /* trial: of the estimated gap, where guards lie close */
+enum { START_FILTER_DEGREE = 60 };       /* trial */
 
 BJDInterval BJDChebyshevInterval(const BJDExpander *expander, PetscReal cut)
 {
@@ -136,7 +141,7 @@ static PetscInt ChooseDegree(BJDExpander *expander, BJDInterval interval, PetscI
   return (PetscInt)PetscMax(2, ceil(needed / ceil(needed / limit)));
 }
 
-static PetscErrorCode Expand(BJDExpander *expander)
+PetscErrorCode BJDChebyshevCorrect(BJDExpander *expander, PetscInt width)
 {
   const BJDRitz *ritz = expander->ritz;
   const PetscInt wanted =
@@ -148,15 +153,15 @@ static PetscErrorCode Expand(BJDExpander *expander)
 
   PetscFunctionBegin;
   PetscCall(BJDExpanderTakeResiduals(expander, &r));
-  PetscCall(BJDBasisReserve(expander->basis, ritz->measured, &room));
-  PetscCall(FilterResiduals(expander, interval, degree, r, room));
+  PetscCall(BJDBasisReserve(expander->basis, width, &room));
+  PetscCall(FilterResiduals(expander, interval, degree, BJDColumns(r, 0, width), room));
   /* Values far off the real axis may have made the polynomial overflow. */
   PetscReal norms[BJD_MAX_WIDTH], sum = 0;
   if (!expander->problem->hermitian) PetscCall(BJDBlockNorms(room, NULL, norms));
   for (PetscInt j = 0; j < room.width && !expander->problem->hermitian; j++) sum += norms[j];
   if (!isfinite(sum)) {
     expander->feedback.brokeDown = PETSC_TRUE;
-    PetscCall(BJDBlockCopy(r, room));
+    PetscCall(BJDBlockCopy(BJDColumns(r, 0, width), room));
   }
   PetscCall(BJDBlockDestroy(&r));
   expander->feedback.steps = PetscMax(degree, expander->feedback.steps / 2);
@@ -164,24 +169,62 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Expand(BJDExpander *expander)
+{
+  return BJDChebyshevCorrect(expander, expander->ritz->measured);
+}
+
 const BJDExpansion BJDChebyshev = {
     .name = "chebyshev", .expand = Expand, .iterates = PETSC_TRUE, .polynomial = PETSC_TRUE};
 
-PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
+/* By the estimate of the spectrum: a key that at least so many values are better than. */
+static PetscReal EstimateCut(const BJDExpander *expander, PetscReal values)
 {
   const BJDSpectrum *spectrum = expander->spectrum;
   const BJDGoal *goal = &expander->plan->goal;
+  const PetscInt end = BJDGoalKey(goal, spectrum->ritz[1]) < BJDGoalKey(goal, spectrum->ritz[0]);
+  PetscInt k = 0;
+
+  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < values) k++;
+  return BJDGoalKey(goal, spectrum->cuts[end][k]);
+}
+
+/* Ritz values that a run has left show better than the estimate where the next eigenvalues lie. */
+PetscErrorCode BJDChebyshevTransform(const BJDExpander *expander, BJDBlock shape, BJDTransform *T)
+{
+  const BJDPlan *plan = expander->plan;
+  const BJDRitz *ritz = expander->ritz;
+  const BJDFound *found = &expander->basis->found;
+  const PetscBool low = plan->goal.order == BJD_SMALLEST_REAL;
+  PetscReal cut = EstimateCut(expander, sequenceValues * (double)plan->goal.count);
+
+  PetscFunctionBegin;
+  if (found->count && ritz->count) {
+    BJDPair last;
+    PetscCall(BJDFoundLast(found, PetscMin(found->count, plan->goal.count), &last));
+    const PetscReal gap = ritz->pairs[ritz->count - 1].key - last.key;
+    cut = fmin(cut, last.key + fmax(2 * gap, leastCutShare * (cut - last.key)));
+  }
+  BJDInterval interval = BJDChebyshevInterval(expander, cut);
+  PetscReal rate = BJDChebyshevFastestRate(expander, interval);
+  if (!found->count) rate = BJDGrowthRate(interval, expander->spectrum->bound[!low]);
+  if (low) interval.radius *= -1;
+  PetscCall(BJDTransformSetChebyshev(
+      T, (PetscInt)fmax(fmin((double)plan->power, sequenceGrowth / rate), 2), interval, shape));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
+{
   const PetscBool single = expander->plan->single;
   BJDBlock x;
 
   PetscFunctionBegin;
-  if (!spectrum->known || expander->basis->found.count) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscInt end = BJDGoalKey(goal, spectrum->ritz[1]) < BJDGoalKey(goal, spectrum->ritz[0]);
+  if (!expander->spectrum->known || expander->basis->found.count)
+    PetscFunctionReturn(PETSC_SUCCESS);
   /* With fewer values beyond the cut, the other columns would be left with rounding errors. */
-  const PetscReal values = startValues * (double)(expander->basis->size + width);
-  PetscInt k = 0;
-  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < values) k++;
-  BJDInterval interval = BJDChebyshevInterval(expander, BJDGoalKey(goal, spectrum->cuts[end][k]));
+  BJDInterval interval = BJDChebyshevInterval(
+      expander, EstimateCut(expander, startValues * (double)(expander->basis->size + width)));
   interval.kind = 2;
   const PetscReal degree = PetscMin(1.7 * log(headroom[single]) /
                                         PetscMax(BJDChebyshevFastestRate(expander, interval), 1e-9),

@@ -13,7 +13,8 @@ PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDTransform *T)
+PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
+                                    BJDTransform *T)
 {
   const BJDProblem *problem = expander->problem;
   const BJDPlan *plan = expander->plan;
@@ -24,9 +25,10 @@ PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDTr
   if (plan->transform == BJD_POLYNOMIAL) {
     BJDTransformSetFilter(T, expander->filter, expander->stop);
   } else if (plan->transform == BJD_POWER) {
-    PetscCall(BJDTransformSetPower(T, plan->power,
-                                   size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * norm) : norm,
-                                   BJDShape(problem->space, 1, PETSC_FALSE)));
+    PetscCall(BJDTransformSetPower(
+        T, plan->power, size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * norm) : norm, shape));
+  } else if (plan->transform == BJD_CHEBYSHEV_POLYNOMIAL) {
+    PetscCall(BJDChebyshevTransform(expander, shape, T));
   } else if (problem->hermitian) {
     BJDTransformSetInverse(T, plan->shift, expander->K, NULL);
   } else {

@@ -3,6 +3,7 @@
 #define BJD_EXPANDER_H
 
 #include "solver/basis/basis.h"
+#include "solver/basis/guards.h"
 #include "solver/transform/transform.h"
 
 typedef struct BJDExpander {
@@ -21,15 +22,18 @@ typedef struct BJDExpander {
   BJDProjector projector;
   PetscInt promised;     /* found pairs, once those that a sequence has converged are locked */
   PetscInt foundVersion; /* that the projector has seen */
-  PetscBool probes;      /* the search for a missed value has begun */
+  BJDGuards guards;      /* of a run on panels */
+  PetscBool ranOnPanels;
+  PetscBool probes; /* the search for a missed value has begun */
 } BJDExpander;
 
 /* Updates the projector, for K and with `active` columns deflated beside the found ones. */
 PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner *K,
                                   PetscInt active, PetscBool single);
-/* The plan's, for single columns if it is a power. `size` is the modulus that the wanted values are
-   expected to have, or 0. */
-PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDTransform *T);
+/* The plan's, for blocks of this shape if it is a polynomial. `size` is the modulus that the wanted
+   values are expected to have, or 0. */
+PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
+                                    BJDTransform *T);
 /* Takes the infinite eigenvectors of a singular B out of new directions. */
 PetscErrorCode BJDExpanderKeepFinite(const BJDExpander *expander, BJDBlock x);
 /* Makes *r the owner of the residuals, in the plan's precision. */
@@ -55,8 +59,15 @@ PetscErrorCode BJDArnoldiSeed(BJDExpander *expander);
 PetscErrorCode BJDArnoldiExtend(BJDExpander *expander, PetscInt limit);
 PetscErrorCode BJDArnoldiContinue(BJDExpander *expander, PetscInt limit);
 
+/* sylvester.c: extends the basis by corrections for the pending pairs, if they promise a gain. */
+PetscErrorCode BJDSylvesterCorrect(BJDExpander *expander, PetscBool *gained);
+
 /* chebyshev.c: extends the basis by filtered random vectors, unless pairs have been found. */
 PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width);
+/* Extends it by corrections for so many of the measured pairs. */
+PetscErrorCode BJDChebyshevCorrect(BJDExpander *expander, PetscInt width);
+/* Completes the polynomial for a Krylov sequence, which the estimate of the spectrum places. */
+PetscErrorCode BJDChebyshevTransform(const BJDExpander *expander, BJDBlock shape, BJDTransform *T);
 /* The interval of all values whose key is above `cut`. */
 BJDInterval BJDChebyshevInterval(const BJDExpander *expander, PetscReal cut);
 /* The fastest growth that any eigenvector may have. */

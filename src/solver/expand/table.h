@@ -21,6 +21,8 @@ extern const BJDExpansion BJDPowerArnoldi, BJDInverseArnoldi;
 extern const BJDExpansion BJDLanczos;
 /* And with few products of a matrix-free one: alone, and with its diagonal. */
 extern const BJDExpansion BJDPlainLanczos, BJDOlsen;
+/* Lanczos steps on a Chebyshev polynomial, and then its corrections. */
+extern const BJDExpansion BJDChebyshevLanczos;
 /* Lanczos steps on a polynomial in place of the inverse. */
 extern const BJDExpansion BJDFiltered;
 

@@ -1,4 +1,4 @@
-/* Arnoldi's recurrence (Quart. Appl. Math. 9, 1951), a column at a time. */
+/* Arnoldi's recurrence (Quart. Appl. Math. 9, 1951). */
 #include "solver/krylov/krylov_schur.h"
 
 static const double stepsOverSchur = 3; /* trial: the time of the steps between two Schur forms */
@@ -6,64 +6,15 @@ static const double boxMargin = 0.05;   /* trial: of the height of the eigenvalu
 static const double longGrowth = 1.5;   /* trial: of a basis between two Schur forms */
 enum { ONE_COLUMN_LOOKS = 16 }; /* trial: the steps so far, over those between extractions */
 
-static BJDBlock Column(const BJDKrylovSchur *k, PetscInt j)
-{
-  return BJDColumns(k->V, j, j + 1);
-}
-
-/* One pass of classical Gram-Schmidt: takes the columns from `first` on out of the last one, and
-   adds their shares to H. norms <- its length before and after. */
-static PetscErrorCode Project(BJDKrylovSchur *k, PetscInt first, PetscReal norms[2])
-{
-  BJDArena *arena = &k->expander->problem->context->arena;
-  const PetscInt count = k->size - first;
-  const BJDBlock y = Column(k, k->size);
-  BJDBlockTerm *terms;
-  BJDBlock *columns;
-  BJDComplex *dots;
-
-  PetscFunctionBegin;
-  PetscCall(BJDArenaArray(arena, count + 1, &columns));
-  PetscCall(BJDArenaArray(arena, count + 1, &terms));
-  PetscCall(BJDArenaArray(arena, count + 1, &dots));
-  for (PetscInt i = 0; i <= count; i++) columns[i] = Column(k, first + i);
-  PetscCall(BJDBlockDots(count + 1, columns, y, dots));
-  norms[0] = sqrt(creal(dots[count]));
-  PetscCheck(isfinite(norms[0]), y.space->context->comm, PETSC_ERR_FP,
-             "The operator or the preconditioner returned NaN or infinity");
-  terms[0] = (BJDBlockTerm){y, NULL};
-  for (PetscInt i = 0; i < count; i++) {
-    BJD_AT(k->H, first + i, k->size - 1) += BJDScalarFromComplex(dots[i]);
-    dots[i] = -dots[i];
-    terms[i + 1] = (BJDBlockTerm){columns[i], &dots[i]};
-  }
-  PetscCall(BJDBlockMix(count + 1, terms, NULL, y, &norms[1]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The last two columns take most of the new one if T is nearly Hermitian, and a single pass over
-   all then often keeps enough of the rest (Daniel, Gragg, Kaufman and Stewart, Math. Comp. 30,
-   1976). */
 static PetscErrorCode Step(BJDKrylovSchur *k)
 {
-  PetscReal norms[2];
+  const BJDBlock last = BJDKrylovNext(k);
 
   PetscFunctionBegin;
-  PetscCall(BJDBlockProvide(&k->V, 0, ++k->size + 1));
-  const BJDBlock next = Column(k, k->size);
-  PetscCall(BJDTransformApply(&k->T, Column(k, k->size - 1), next));
-  PetscCall(Project(k, PetscMax(k->size - 2, 0), norms));
-  /* At an end the found vectors may grow fastest of all, from their shares in these columns too. So
-     they do for a distant shift, where they would pass for huge values. */
-  if (k->T.power == 1 || k->ring.inner > 0)
-    PetscCall(BJDFoundDeflate(k->T.found, k->T.problem, next));
-  const PetscReal noise = PETSC_MACHINE_EPSILON * norms[0] + DBL_MIN;
-  for (PetscInt pass = 0; pass < 3 && (!pass || norms[1] < k->leastKept * norms[0]); pass++)
-    PetscCall(Project(k, 0, norms));
-  k->brokeDown = norms[1] <= 10 * noise;
-  BJD_AT(k->H, k->size, k->size - 1) = k->brokeDown ? 0 : norms[1];
-  k->logLead -= log(norms[1] + noise);
-  if (!k->brokeDown) PetscCall(BJDBlockScale(next, &(BJDComplex){1 / norms[1]}, next));
+  k->size += k->width;
+  PetscCall(BJDBlockProvide(&k->V, 0, k->size + k->width));
+  PetscCall(BJDTransformApply(&k->T, last, BJDKrylovNext(k)));
+  PetscCall(BJDKrylovOrthonormalize(k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -87,16 +38,21 @@ static PetscErrorCode Extract(BJDKrylovSchur *k, PetscInt sorted)
                        NULL, (BJDOrdering){BJDKrylovSchurKey, k}, sorted, &k->form);
 }
 
+/* In place, so that the outer loop's arrays can take the memory of the other columns. */
+static PetscErrorCode Combine(BJDKrylovSchur *k, BJDDense coefficients)
+{
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCombine(BJDColumns(k->V, 0, coefficients.rows), coefficients,
+                            BJDColumns(k->V, 0, coefficients.columns)));
+  BJDBlockShrink(&k->V, coefficients.columns);
+  if (k->V.single && k->width == 1) PetscCall(BJDSpaceTrim(k->V.space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Append(BJDKrylovSchur *k, BJDDense coefficients)
 {
-  BJDBasis *basis = k->expander->basis;
-  BJDBlock room;
-
-  PetscFunctionBegin;
-  PetscCall(BJDBasisReserve(basis, coefficients.columns, &room));
-  PetscCall(BJDBlockCombine(BJDColumns(k->V, 0, coefficients.rows), coefficients, room));
-  PetscCall(BJDBasisAppend(basis, coefficients.columns));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Combine(k, coefficients));
+  return BJDBasisAppendCopy(k->expander->basis, k->V);
 }
 
 PetscErrorCode BJDArnoldiIsSensitive(const BJDKrylovSchur *k, PetscInt count, PetscBool *sensitive)
@@ -116,18 +72,24 @@ PetscErrorCode BJDArnoldiIsSensitive(const BJDKrylovSchur *k, PetscInt count, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDArnoldiHandOverImages(BJDKrylovSchur *k, PetscInt count)
+PetscErrorCode BJDArnoldiFormImages(BJDKrylovSchur *k, PetscInt count)
 {
   BJDContext *context = k->expander->problem->context;
   BJDDense images;
 
   PetscFunctionBegin;
   PetscCall(BJDDenseMultiply(&context->arena,
-                             BJDDensePart(k->H, 0, 0, k->size + !k->brokeDown, k->size),
+                             BJDDensePart(k->H, 0, 0, k->size + !k->brokeDown * k->width, k->size),
                              PETSC_FALSE, BJDKrylovSchurLeading(k, count), &images));
   PetscCall(BJDDenseOrthonormalize(context, images));
-  PetscCall(Append(k, images));
+  PetscCall(Combine(k, images));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDArnoldiHandOverImages(BJDKrylovSchur *k, PetscInt count)
+{
+  PetscCall(BJDArnoldiFormImages(k, count));
+  return BJDBasisAppendCopy(k->expander->basis, k->V);
 }
 
 /* The images are better than the vectors, unless T is A. The outer loop judges a sensitive value by
@@ -172,20 +134,21 @@ static PetscErrorCode Begin(BJDKrylovSchur *k, PetscInt given)
 {
   const BJDExpander *expander = k->expander;
   const BJDFound *found = k->T.found;
-  PetscReal norm;
 
   PetscFunctionBegin;
-  (void)given;
   if (!k->T.power && BJDGoalIsEnd(k->T.goal) && !expander->problem->B)
     PetscCall(BJDArnoldiEnclose(expander->problem, cabs(k->model.value), &k->box));
   k->model = found->count               ? found->pairs[found->count - 1]
              : expander->ritz->measured ? *expander->ritz->pairs
                                         : (BJDPair){.normBx = 1, .rounding = INFINITY};
   k->leastKept = M_SQRT1_2;
-  PetscCall(BJDFoundDeflate(found, expander->problem, k->V));
-  PetscCall(BJDBlockNorms(k->V, NULL, &norm));
-  PetscCall(BJDBlockScale(k->V, &(BJDComplex){1 / norm}, k->V));
-  k->logLead = -log(norm);
+  if (!k->V.single) PetscCall(BJDFoundDeflate(found, expander->problem, k->V));
+  for (int j = 0; j < 2 && expander->problem->hermitian && !k->V.single &&
+                  !expander->problem->A->profile.tolerated;
+       j++)
+    PetscCall(BJDArenaArray(&expander->problem->context->arena, k->limit + 2, &k->losses[j]));
+  if (given < k->width) PetscCall(BJDBlockRandom(BJDColumns(k->V, given, k->width)));
+  PetscCall(BJDKrylovOrthonormalize(k));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,7 +5,7 @@
 
 enum { ONE_COLUMN_RESTARTS = 40 }; /* trial */
 
-static PetscErrorCode Expand(BJDExpander *expander)
+static PetscErrorCode Run(BJDExpander *expander)
 {
   const BJDPlan *plan = expander->plan;
   const BJDRitz *ritz = expander->ritz;
@@ -20,7 +20,7 @@ static PetscErrorCode Expand(BJDExpander *expander)
   expander->feedback.brokeDown = !wanted || basis->found.count < expander->promised;
   if (expander->feedback.brokeDown)
     PetscFunctionReturn((plan->expansion->arnoldi ? BJDArnoldi : BJDDavidson).expand(expander));
-  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence,
+  PetscCall(BJDKrylovSchurCreate(expander, &BJDArnoldiRecurrence, BJDKrylovColumn(expander),
                                  PetscMin(wanted, basis->size - basis->fixed),
                                  ritz->measured ? cabs(ritz->pairs->value) : 0, &k));
   BJDBasisTruncate(basis, basis->fixed);
@@ -38,12 +38,33 @@ static PetscErrorCode Expand(BJDExpander *expander)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Panels go first if the plan has them, and then corrections for as long as those gain. */
+static PetscErrorCode ExpandByPower(BJDExpander *expander)
+{
+  const BJDRitz *ritz = expander->ritz;
+  BJDGuards *guards = &expander->guards;
+  PetscBool served = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (expander->plan->krylovWidth > 1 && !expander->ranOnPanels && !expander->basis->fixed) {
+    expander->ranOnPanels = PETSC_TRUE;
+    PetscCall(BJDArnoldiRunOnPanels(expander));
+    served = guards->vectors.width > 0;
+  } else if (guards->vectors.width) {
+    if (ritz->pending && ritz->measured) PetscCall(BJDSylvesterCorrect(expander, &served));
+    if (!served) expander->promised = 0;
+    if (!served) PetscCall(BJDBlockDestroy(&guards->vectors));
+  }
+  if (!served) PetscCall(Run(expander));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const BJDExpansion BJDPowerArnoldi = {.name = "davidson",
                                       .method = "arnoldi",
-                                      .expand = Expand,
+                                      .expand = ExpandByPower,
                                       .arnoldi = PETSC_TRUE,
                                       .krylovSchur = PETSC_TRUE};
 const BJDExpansion BJDPlainLanczos = {
-    .name = "davidson", .method = "lanczos", .expand = Expand, .krylovSchur = PETSC_TRUE};
+    .name = "davidson", .method = "lanczos", .expand = Run, .krylovSchur = PETSC_TRUE};
 const BJDExpansion BJDInverseArnoldi = {
-    .name = "davidson", .method = "arnoldi", .expand = Expand, .krylovSchur = PETSC_TRUE};
+    .name = "davidson", .method = "arnoldi", .expand = Run, .krylovSchur = PETSC_TRUE};

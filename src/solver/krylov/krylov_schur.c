@@ -1,11 +1,15 @@
 #include "solver/krylov/krylov_schur.h"
 
 static const double valueRange = 1e5; /* derived: of values; eps times it is below 1e-10 */
+enum { SPARE_BLOCKS = 3 };            /* trial: beyond the length of a sequence of columns */
+static const double singleNoise = FLT_EPSILON; /* derived: of the norm, a rounded residual */
 
-/* Whole blocks: the wanted vectors, and a third of the others. */
+/* Whole blocks: the wanted vectors, and a third of the others; half of them, where they will serve
+ * as guards. */
 static PetscInt Keep(const BJDKrylovSchur *k)
 {
-  return (k->wanted + (k->limit - k->wanted) / 3) / k->width * k->width;
+  const PetscInt parts = k->width > 1 && !k->recurrence->diagonal ? 2 : 3;
+  return (k->wanted + (k->limit - k->wanted) / parts) / k->width * k->width;
 }
 
 PetscReal BJDKrylovSchurKey(const void *context, BJDComplex theta)
@@ -26,9 +30,14 @@ BJDDense BJDKrylovSchurLeading(const BJDKrylovSchur *k, PetscInt count)
   return BJDDensePart(k->form.right, 0, 0, k->size, count + k->form.coupled[count - 1]);
 }
 
+/* A block has no room for the second of a conjugate pair, so a column of zeros replaces the first.
+ */
 static PetscErrorCode Restart(BJDKrylovSchur *k)
 {
-  const BJDDense Y = BJDKrylovSchurLeading(k, Keep(k));
+  const PetscInt whole = Keep(k);
+  const PetscBool splits = k->width > 1 && k->form.coupled[whole - 1];
+  const BJDDense Y =
+      splits ? BJDDensePart(k->form.right, 0, 0, k->size, whole) : BJDKrylovSchurLeading(k, whole);
   const PetscInt keep = Y.columns, dropped = k->size - keep;
   const BJDBlock next = BJDKrylovNext(k);
   BJDDense S = {0};
@@ -37,6 +46,8 @@ static PetscErrorCode Restart(BJDKrylovSchur *k)
   PetscCall(PetscRealloc((size_t)(k->droppedCount + dropped) * sizeof *k->dropped, &k->dropped));
   PetscCall(PetscArraycpy(k->dropped + k->droppedCount, k->form.values + keep, dropped));
   k->droppedCount += dropped;
+  if (splits) BJDDenseScale(BJDDensePart(Y, 0, keep - 1, k->size, 1), 0);
+  if (splits) BJDDenseScale(BJDDensePart(k->tails, 0, keep - 1, k->width, 1), 0);
   PetscCall(BJDBlockCombine(BJDColumns(k->V, 0, k->size), Y, BJDColumns(k->V, 0, keep)));
   if (!k->recurrence->diagonal)
     PetscCall(BJDDenseProject(&k->expander->problem->context->arena, Y,
@@ -44,6 +55,7 @@ static PetscErrorCode Restart(BJDKrylovSchur *k)
   k->lanczos.purged = k->size = keep;
   k->coupled = 0;
   k->restarts++;
+  k->fullPasses = 3;
   PetscCall(BJDBlockCopy(next, BJDKrylovNext(k)));
   PetscCall(PetscArrayzero(k->H.data, (size_t)k->H.rows * (size_t)k->H.columns));
   BJDDenseCopy(S, k->H);
@@ -52,6 +64,15 @@ static PetscErrorCode Restart(BJDKrylovSchur *k)
   BJDDenseCopy(BJDDensePart(k->tails, 0, 0, k->width, keep),
                BJDDensePart(k->H, keep, 0, k->width, keep));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDKrylovSchurSetTails(BJDKrylovSchur *k)
+{
+  const PetscInt columns = k->size - k->coupled;
+
+  return BJDDenseMultiply(&k->V.space->context->arena,
+                          BJDDensePart(k->H, k->size, k->coupled, k->width, columns), PETSC_FALSE,
+                          BJDDensePart(k->form.right, k->coupled, 0, columns, k->size), &k->tails);
 }
 
 PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k)
@@ -68,30 +89,35 @@ PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k)
     PetscCall(BJDArenaRewind(&context->arena, k->mark));
   } while (!BJDKrylovIsFull(k) && !k->brokeDown && !k->stopped && !k->recurrence->isDue(k, last));
   PetscCall(k->recurrence->extract(k, BJDKrylovIsFull(k) ? Keep(k) : k->wanted + NEIGHBOURS));
-  const PetscInt columns = k->size - k->coupled;
-  PetscCall(BJDDenseMultiply(
-      &context->arena, BJDDensePart(k->H, k->size, k->coupled, k->width, columns), PETSC_FALSE,
-      BJDDensePart(k->form.right, k->coupled, 0, columns, k->size), &k->tails));
+  PetscCall(BJDKrylovSchurSetTails(k));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscReal BJDKrylovTail(const BJDKrylovSchur *k, PetscInt j)
+{
+  const PetscInt partner = k->form.coupled[j] ? j + 1 : j && k->form.coupled[j - 1] ? j - 1 : j;
+  PetscReal tail = 0;
+
+  for (PetscInt i = 0; i < k->width; i++) {
+    tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, i, j)));
+    if (!k->recurrence->diagonal) tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, i, partner)));
+  }
+  return tail;
 }
 
 PetscReal BJDKrylovSchurShortfall(const BJDKrylovSchur *k, PetscInt j, PetscReal *level)
 {
   const BJDProblem *problem = k->expander->problem;
-  const PetscInt partner = k->form.coupled[j] ? j + 1 : j && k->form.coupled[j - 1] ? j - 1 : j;
   const BJDComplex theta = k->form.values[j];
   BJDPair pair = k->model;
-  PetscReal tail = 0;
 
-  for (PetscInt i = 0; i < k->width; i++)
-    tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, i, j)));
-  if (!k->recurrence->diagonal) tail = hypot(tail, PetscAbsScalar(BJD_AT(k->tails, 0, partner)));
   pair.value = k->T.type->value(&k->T, theta);
   BJDSetTolerance(problem, k->model.rounding / roundingFactor, &pair);
   *level =
       fmin(k->recurrence->diagonal ? INFINITY : *level, BJDPlanLevel(k->expander->plan, &pair));
-  return tail * k->T.type->residual(&k->T, theta, &pair) /
-         (k->recurrence->margin * fmax(*level, BJDRoundingFloor(problem->conv, &pair)));
+  return BJDKrylovTail(k, j) * k->T.type->residual(&k->T, theta, &pair) /
+         (k->recurrence->margin *
+          fmax(fmax(*level, k->noise), BJDRoundingFloor(problem->conv, &pair)));
 }
 
 /* Values far below the largest drown in its rounding errors, and wait until that one is locked. */
@@ -121,13 +147,17 @@ PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const
                                       BJDKrylovLimits limits)
 {
   const PetscInt wanted = k->wanted;
-  PetscReal markedDigits = INFINITY;
+  PetscReal markedDigits = INFINITY, firstDigits = 0;
   PetscInt markedAt = 0;
 
   PetscFunctionBegin;
   while (k->converged < k->wanted && !k->brokeDown && !k->stopped &&
          k->restarts - markedAt <= limits.stalledRestarts) {
     if (BJDKrylovIsFull(k) && (k->restarts == limits.restarts || (limits.atOnce && !k->converged)))
+      break;
+    if (BJDKrylovIsFull(k) && !k->restarts) firstDigits = k->digits;
+    if (BJDKrylovIsFull(k) && limits.forecasts && k->restarts > 1 &&
+        firstDigits * (double)k->restarts > 2 * (double)limits.restarts * (firstDigits - k->digits))
       break;
     if (!count) k->wanted = wanted;
     PetscCall(BJDKrylovSchurAdvance(k));
@@ -138,31 +168,48 @@ PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,
-                                    PetscInt active, PetscReal size, BJDKrylovSchur *k)
+static PetscErrorCode SumActive(const BJDBasis *basis, PetscInt active, BJDBlock start)
 {
-  const BJDBasis *basis = expander->basis;
-  const PetscInt width = recurrence->diagonal ? expander->plan->krylovWidth : 1;
-  const PetscInt limit = expander->plan->krylovLength;
-  BJDArena *arena = &expander->problem->context->arena;
+  BJDBlock exact = start;
   BJDDense sums;
 
   PetscFunctionBegin;
-  *k = (BJDKrylovSchur){.expander = expander,
-                        .recurrence = recurrence,
-                        .width = width,
-                        .limit = limit,
-                        .model.value = size,
-                        .box = {-INFINITY, INFINITY, INFINITY},
-                        .ring.outer = INFINITY};
-  PetscCall(BJDBlockCreate(basis->V.space, width, PETSC_FALSE, &k->V));
-  PetscCall(BJDExpanderTransform(expander, size, &k->T));
+  PetscCall(BJDDenseCreate(&start.space->context->arena, active, start.width, &sums));
+  for (PetscInt i = 0; i < active; i++) BJD_AT(sums, i, i % start.width) = 1;
+  if (start.single) PetscCall(BJDBlockCreate(start.space, start.width, PETSC_FALSE, &exact));
+  PetscCall(
+      BJDBlockCombine(BJDColumns(basis->V, basis->fixed, basis->fixed + active), sums, exact));
+  if (!start.single) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCopy(exact, start));
+  PetscCall(BJDBlockDestroy(&exact));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,
+                                    BJDBlock shape, PetscInt active, PetscReal size,
+                                    BJDKrylovSchur *k)
+{
+  const BJDBasis *basis = expander->basis;
+  const PetscInt width = shape.width;
+  const PetscInt length = expander->plan->krylovLength;
+  const PetscInt limit =
+      recurrence->diagonal || width == 1 ? length : (length / width + SPARE_BLOCKS) * width;
+  BJDArena *arena = &expander->problem->context->arena;
+
+  PetscFunctionBegin;
+  *k =
+      (BJDKrylovSchur){.expander = expander,
+                       .recurrence = recurrence,
+                       .width = width,
+                       .limit = limit,
+                       .model.value = size,
+                       .noise = shape.single ? singleNoise * expander->problem->A->profile.norm : 0,
+                       .box = {-INFINITY, INFINITY, INFINITY},
+                       .ring.outer = INFINITY};
+  PetscCall(BJDBlockCreateLike(shape, &k->V));
+  PetscCall(BJDExpanderTransform(expander, size, shape, &k->T));
   PetscCall(BJDDenseCreate(arena, limit + width, limit + width, &k->H));
-  PetscCall(BJDDenseCreate(arena, active, width, &sums));
-  for (PetscInt i = 0; i < active; i++) BJD_AT(sums, i, i % width) = 1;
-  PetscCall(active ? BJDBlockCombine(BJDColumns(basis->V, basis->fixed, basis->fixed + active),
-                                     sums, k->V)
-                   : BJDBlockRandom(k->V));
+  PetscCall(active ? SumActive(basis, active, k->V) : BJDBlockRandom(k->V));
   PetscCall(recurrence->begin(k, active ? PetscMin(active, width) : width));
   k->mark = *arena;
   PetscFunctionReturn(PETSC_SUCCESS);

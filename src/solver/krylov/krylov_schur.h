@@ -37,7 +37,7 @@ typedef struct {
   PetscReal margin;   /* trial: of the threshold, for an estimated residual */
 } BJDRecurrence;
 
-/* A column at a time, for any T. lanczos.c has one in blocks, for a self-adjoint T. */
+/* For any T, and in either precision. lanczos.c has one for a T that is self-adjoint in B. */
 extern const BJDRecurrence BJDArnoldiRecurrence;
 
 /* T V = V H + next tail, where V has `size` columns and the block `next` follows them. */
@@ -71,6 +71,11 @@ struct BJDKrylovSchur {
   BJDRing ring; /* holds the values that this run is about; the whole plane unless it is set */
   PetscBool seldomRestarts; /* so its limit is no measure of the steps that it needs */
   PetscReal leastKept; /* of an Arnoldi vector by a pass of Gram-Schmidt, or another one follows */
+  PetscReal noise;     /* the residual that its precision lets it reach, if that is single */
+  /* For a Hermitian A: estimates of the products of the last two columns with those before. NULL
+     where every step takes a full pass. */
+  PetscScalar *losses[2];
+  PetscInt fullPasses; /* that the next steps owe */
   struct {
     PetscInt
         purged; /* leading columns that are orthogonal to rounding; at most one block follows */
@@ -91,13 +96,28 @@ static inline PetscBool BJDKrylovIsFull(const BJDKrylovSchur *k)
   return k->size + k->width > k->limit;
 }
 
+/* The plan's block, in a precision that the outer loop's corrections make up for. */
+static inline BJDBlock BJDKrylovShape(const BJDExpander *expander)
+{
+  const BJDPlan *plan = expander->plan;
+  return BJDShape(expander->problem->space, PetscMax(plan->krylovWidth, 1), plan->single);
+}
+
+static inline BJDBlock BJDKrylovColumn(const BJDExpander *expander)
+{
+  return BJDShape(expander->problem->space, 1, PETSC_FALSE);
+}
+
 /* Starts from sums of so many active vectors, or from random ones for 0. `size` is the modulus that
    the wanted values are expected to have, or 0. */
 PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,
-                                    PetscInt active, PetscReal size, BJDKrylovSchur *k);
+                                    BJDBlock shape, PetscInt active, PetscReal size,
+                                    BJDKrylovSchur *k);
 PetscErrorCode BJDKrylovSchurDestroy(BJDKrylovSchur *k);
 /* For k->wanted pairs: restarts if it must, takes some steps, and computes the Schur form. */
 PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k);
+/* After an extraction of its own. */
+PetscErrorCode BJDKrylovSchurSetTails(BJDKrylovSchur *k);
 /* Sets wanted, converged and digits. */
 void BJDKrylovSchurJudge(BJDKrylovSchur *k, PetscInt wanted);
 
@@ -106,6 +126,7 @@ typedef struct {
   PetscInt restarts;        /* in all */
   PetscInt stalledRestarts; /* in a row that gain no digit */
   PetscBool atOnce;         /* none, unless a pair has converged */
+  PetscBool forecasts;      /* none either, once the rate so far would need twice as many */
 } BJDKrylovLimits;
 
 /* Advances until the wanted pairs have converged. `count` tells from the form how many those are,
@@ -117,6 +138,8 @@ PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const
 PetscReal BJDKrylovSchurKey(const void *k, BJDComplex theta);
 /* So many of the best Schur vectors, or one more for a conjugate pair. */
 BJDDense BJDKrylovSchurLeading(const BJDKrylovSchur *k, PetscInt count);
+/* The residual of Schur vector j with T; or of its pair, unless the form is diagonal. */
+PetscReal BJDKrylovTail(const BJDKrylovSchur *k, PetscInt j);
 /* The estimated residual of vector j over the one at which it has converged. *level is the least
    that the vectors after it have to reach, and takes its own. */
 PetscReal BJDKrylovSchurShortfall(const BJDKrylovSchur *k, PetscInt j, PetscReal *level);
@@ -136,14 +159,23 @@ static inline PetscBool BJDLanczosFits(const BJDExpander *expander)
   return BJDBasisRoom(expander->basis) >= 2 * expander->plan->krylovLength;
 }
 
+/* gram_schmidt.c: makes the next block orthonormal to all before it, and enters its shares in H. */
+PetscErrorCode BJDKrylovOrthonormalize(BJDKrylovSchur *k);
+
 /* arnoldi.c: extends the outer basis by the sum of the wanted vectors alone. */
 PetscErrorCode BJDArnoldiHandOverSum(BJDKrylovSchur *k);
-/* Or by T times so many of the best Schur vectors, which is at hand. */
+/* Or by T times so many of the best Schur vectors, which is at hand. No step may follow either. */
 PetscErrorCode BJDArnoldiHandOverImages(BJDKrylovSchur *k, PetscInt count);
+/* Only makes those the columns of V. */
+PetscErrorCode BJDArnoldiFormImages(BJDKrylovSchur *k, PetscInt count);
 /* A box for the Ritz values of a matrix without B, of which the wanted ones have this modulus. */
 PetscErrorCode BJDArnoldiEnclose(const BJDProblem *problem, PetscReal size, BJDBox *box);
 /* Sets *sensitive if the Schur form shows that one of so many values is so. */
 PetscErrorCode BJDArnoldiIsSensitive(const BJDKrylovSchur *k, PetscInt count, PetscBool *sensitive);
+
+/* on_panels.c: replaces the active space by the vectors of a run in single precision, and sets the
+   expander's guards; or by one vector, from which a run in double precision can go on. */
+PetscErrorCode BJDArnoldiRunOnPanels(BJDExpander *expander);
 
 static inline PetscInt BJDArnoldiBatch(const BJDPlan *plan)
 {

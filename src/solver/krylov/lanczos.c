@@ -215,8 +215,9 @@ PetscErrorCode BJDLanczosRun(BJDExpander *expander, PetscInt (*count)(const BJDK
 
   PetscFunctionBegin;
   PetscCall(BJDBlockDestroy(expander->R));
-  PetscCall(BJDKrylovSchurCreate(
-      expander, &recurrence, PetscMin(ritz->count, PetscMax(wanted, plan->krylovWidth)), 0, &k));
+  PetscCall(BJDKrylovSchurCreate(expander, &recurrence, BJDKrylovShape(expander),
+                                 PetscMin(ritz->count, PetscMax(wanted, plan->krylovWidth)), 0,
+                                 &k));
   k.wanted = wanted;
   PetscErrorCode error = BJDKrylovSchurConverge(&k, count, limits);
   expander->feedback.brokeDown = k.brokeDown;

@@ -4,6 +4,7 @@
 enum { STALL_FOR_BLOCKS = 40 }; /* trial */
 enum { SINGLE_STEPS = 500 };    /* trial: beyond which single precision has lost its digits */
 enum { STALL_FOR_NO_LANCZOS = 3, STALL_FOR_DOUBLE = 4, STALL_FOR_NO_POLYNOMIAL = 6 }; /* trial */
+enum { POLISHING_ITERATIONS = 4 };                                                    /* trial */
 enum { MAX_WIDENINGS = 2 };                                                           /* limit */
 
 /* A Chebyshev polynomial for a real interval cannot sort values that lie off the axis. */
@@ -35,6 +36,15 @@ static PetscBool FilterFails(const BJDPolicy *policy, const BJDStatus *status)
 {
   return policy->plan.expansion->filters && (status->feedback.blind || status->feedback.brokeDown ||
                                              policy->progress.stalled >= STALL_FOR_NO_LANCZOS);
+}
+
+/* In single precision, a sequence cannot be the search of a probe. */
+static PetscBool FewPairsFail(const BJDPolicy *policy, const BJDStatus *status)
+{
+  return policy->plan.transform == BJD_CHEBYSHEV_POLYNOMIAL &&
+         (status->feedback.brokeDown || policy->progress.stalled >= STALL_FOR_NO_LANCZOS ||
+          (policy->plan.single &&
+           (status->stage || policy->progress.count > POLISHING_ITERATIONS)));
 }
 
 static PetscBool SingleFails(const BJDPolicy *policy, const BJDStatus *status)
@@ -116,6 +126,8 @@ BJDAction BJDPolicyFallBack(BJDPolicy *policy, const BJDStatus *status, const ch
   } fallbacks[] = {
       {FilterFails, BJD_MEANS_FILTER, BJD_USE_NONE,
        "no filter, since Lanczos steps on it have stalled"},
+      {FewPairsFail, BJD_MEANS_KRYLOV_SCHUR, BJD_REPLAN,
+       "blocks, since a single sequence does not find all the pairs"},
       {SingleFails, BJD_MEANS_SINGLE, BJD_REPLAN,
        "double precision, since the corrections are long or stall"},
       {ChebyshevFails, BJD_MEANS_CHEBYSHEV, BJD_REPLAN,

@@ -104,7 +104,9 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
                : given;
   if (plainEnd && !policy->pcPending && !facts->hasMass && policy->nearlyHermitian &&
       !policy->ruledOut[BJD_MEANS_CHEBYSHEV])
-    return &BJDChebyshev;
+    return policy->narrow && facts->hermitian && BJDPolicyWantsFewPairs(policy)
+               ? &BJDChebyshevLanczos
+               : &BJDChebyshev;
   const BJDTransformKind transform =
       policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] ? BJD_NO_TRANSFORM : ChooseTransform(policy, K);
   if (arnoldi) return transform ? &BJDPowerArnoldi : &BJDArnoldi;
@@ -286,6 +288,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
                     : plan->expansion->polynomial ? BJD_NO_TRANSFORM
                                                   : ChooseTransform(policy, K);
   plan->power = ChoosePower(policy);
+  plan->panel = plan->krylovWidth = 0;
   FitMemory(policy, status);
   /* Lanczos steps on an inverse leave no vector that mixes values from both sides of the shift, so
      a large slice can do without the dear harmonic extraction. */
@@ -307,6 +310,8 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->startsNearZero = BJDPolicyStartsNearZero(&policy->facts, &policy->goal);
   plan->purifies = plan->purifies && exact;
   plan->denseSeconds = DenseSeconds(policy, status->memory);
+  if (plan->expansion == &BJDChebyshevLanczos) BJDPolicyPlanFewPairs(policy);
+  if (plan->expansion == &BJDPowerArnoldi) BJDPolicyPlanPanels(policy);
   plan->oneColumn = BJDPolicyTakesOneColumn(policy, K->quality != BJD_PC_IDENTITY);
   if (plan->oneColumn) BJDPolicyPlanOneColumn(policy, status);
 

@@ -24,6 +24,8 @@ typedef struct {
   /* A function of the problem restricted by constraints is not that function restricted, which
      Lanczos steps on an inverse or a filter would take for it. */
   PetscBool constrained;
+  PetscBool hasVectors; /* found or deflated ones, or the rows have some to be kept off */
+  PetscReal tolerance;  /* the residual that the test allows a value as large as the norm */
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
   BJDMethod method;
@@ -94,6 +96,7 @@ typedef struct {
      rounding errors. Every vector must then pass through the preconditioner. */
   PetscBool stiff;
   PetscBool wholeSpace, nearlyHermitian;
+  PetscBool narrow; /* a product with one column costs only its share of one with a panel */
 
   /* What has been tried, and ruled out. */
   PetscBool pcPending, triedPcMatrix, triedDiagonal, triedIncomplete;
@@ -181,6 +184,14 @@ PetscBool BJDPolicyTakesOneColumn(const BJDPolicy *policy, PetscBool preconditio
 void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status);
 /* The preconditioner that a shell's diagonal or the user's matrix offers, once. */
 BJDDecision BJDPolicyGivenPreconditioner(BJDPolicy *policy, const BJDStatus *status);
+
+/* few_pairs.c: whether a search by single columns would suit, if their products are cheap. */
+PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy);
+PetscBool BJDPolicyFewPairsInSingle(const BJDPolicy *policy);
+/* The sizes of that search, for a Hermitian matrix. */
+void BJDPolicyPlanFewPairs(BJDPolicy *policy);
+/* The width of a run on a power. */
+void BJDPolicyPlanPanels(BJDPolicy *policy);
 
 /* stiffness.c: whether the goal seems to be the low end of a semidefinite problem; and if so,
    a stronger preconditioner that would pay. */

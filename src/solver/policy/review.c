@@ -277,7 +277,10 @@ PetscErrorCode BJDPolicyReview(BJDPolicy *policy, const BJDStatus *status, BJDDe
                                            : 0))
     policy->plan.refines = PETSC_TRUE;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(rules) && !review.decision.action; i++) {
-    if (ritz->measured && status->room > 0) rules[i](&review);
+    /* Each sequence starts afresh, so the recent rate forecasts nothing. */
+    const PetscBool applies =
+        policy->plan.transform != BJD_CHEBYSHEV_POLYNOMIAL || rules[i] == ConsiderFallback;
+    if (ritz->measured && status->room > 0 && applies) rules[i](&review);
     review.decision = BJDPolicyRestrict(policy, status, review.decision);
   }
   if (!review.decision.action && policy->progress.stagnated) {

@@ -63,7 +63,7 @@ static PetscInt CountConverged(const BJDSearch *search)
   return count;
 }
 
-static PetscErrorCode LockLeading(BJDSearch *search, PetscInt count)
+PetscErrorCode BJDSearchLockLeading(BJDSearch *search, PetscInt count)
 {
   BJDRitz *ritz = &search->ritz;
 
@@ -115,7 +115,7 @@ static PetscErrorCode LockConverged(BJDSearch *search, PetscBool endsEarly)
 
   PetscFunctionBegin;
   for (PetscInt count; (count = CountConverged(search));) {
-    PetscCall(LockLeading(search, count));
+    PetscCall(BJDSearchLockLeading(search, count));
     PetscCall(CountPending(search));
     /* At the end the norms of the guards' residuals are all that is needed, and they are known. */
     if (ritz->pending || !ritz->measured || !endsEarly) PetscCall(BJDSearchMeasure(search));
@@ -151,6 +151,6 @@ PetscErrorCode BJDSearchLockBest(BJDSearch *search)
   PetscCall(CountPending(search));
   while (count < PetscMin(ritz->pending, ritz->count) && isfinite(ritz->pairs[count].key))
     count += 1 + (ritz->pairs[count].part == 1);
-  if (count) PetscCall(LockLeading(search, count));
+  if (count) PetscCall(BJDSearchLockLeading(search, count));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -37,7 +37,7 @@ PetscErrorCode BJDSearchExpand(BJDSearch *search)
   /* Nothing new, or too few vectors to fill a block: the space was (nearly) invariant. */
   const PetscInt lacking =
       BJDSearchWidth(search, search->ritz.pending) - (basis->size - basis->fixed);
-  if (basis->size == before || (lacking > 0 && !expansion->arnoldi))
+  if (basis->size == before || (lacking > 0 && !BJDPlanHasOneSequence(&search->plan)))
     PetscCall(BJDExpandRandom(&search->expander, PetscMax(lacking, 1)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -61,6 +61,8 @@ PetscErrorCode BJDSearchShortfalls(const BJDSearch *search, PetscInt count, Pets
 
 /* locking.c: locks the converged pairs that are wanted, and measures the next. */
 PetscErrorCode BJDSearchLock(BJDSearch *search, PetscBool endsEarly);
+/* Locks so many Ritz pairs, wanted or not. */
+PetscErrorCode BJDSearchLockLeading(BJDSearch *search, PetscInt count);
 /* Locks the best Ritz pairs in place of the pending ones, converged or not. */
 PetscErrorCode BJDSearchLockBest(BJDSearch *search);
 

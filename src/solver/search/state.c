@@ -24,6 +24,7 @@ PetscErrorCode BJDSearchDestroy(BJDSearch *search)
 {
   PetscFunctionBegin;
   PetscCall(BJDProjectorReset(&search->expander.projector));
+  PetscCall(BJDBlockDestroy(&search->expander.guards.vectors));
   PetscCall(BJDBasisDestroy(&search->basis));
   PetscCall(BJDBlockDestroy(&search->R));
   PetscCall(PetscFree(search->ritz.pairs));
@@ -49,6 +50,8 @@ PetscErrorCode BJDSearchAdopt(BJDSearch *search, const BJDPlan *plan, PetscBool 
   if (!afresh) PetscFunctionReturn(PETSC_SUCCESS);
   search->expander.feedback = (BJDFeedback){.steps = plan->firstSteps};
   PetscCall(BJDProjectorReset(&search->expander.projector));
+  PetscCall(BJDBlockDestroy(&search->expander.guards.vectors));
+  PetscCall(BJDBasisSetPanel(&search->basis, plan->panel));
   if (plan->extraction.petrov && !search->basis.extraction.petrov && search->basis.fixed)
     search->lastResidual = INFINITY;
   PetscCall(BJDBasisSetExtraction(&search->basis, plan->extraction));

@@ -4,12 +4,16 @@
 #include "solver/expand/table.h"
 #include "solver/solve/state.h"
 
-static const double repairTightening = 5; /* trial: of the strictness */
-enum { BOUND_LANCZOS_STEPS = 20 };        /* trial */
+static const double repairTightening = 5;              /* trial: of the strictness */
+enum { BOUND_LANCZOS_STEPS = 20, PLACING_STEPS = 14 }; /* trial */
 
 BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
 {
+  BJDPair largest = {.value = problem->A->profile.norm, .normBx = 1};
+
+  BJDSetTolerance(problem, 0, &largest);
   return (BJDFacts){.A = problem->A->profile,
+                    .tolerance = largest.tolerance,
                     .rows = (double)problem->space->globalRows,
                     .nonzeros = problem->A->nonzeros,
                     .ranks = problem->context->ranks,
@@ -49,6 +53,8 @@ static BJDFacts Facts(const BJDSolver *solver)
   BJDFacts facts = BJDProblemFacts(solver->problem, solver->settings);
 
   facts.constrained = solver->constrained;
+  facts.hasVectors =
+      solver->deflates || solver->search.basis.fixed || solver->problem->eliminated.rows;
   return facts;
 }
 
@@ -144,6 +150,7 @@ static PetscErrorCode Replan(BJDSolver *solver)
   PetscFunctionBegin;
   BJDPolicyPlan(&solver->policy, &status);
   PetscCall(CheckAgreement(solver, BJD_REPLAN));
+  if (!solver->policy.plan.expansion->krylovSchur) BJDOperatorWiden(solver->problem->A);
   PetscCall(BJDSearchAdopt(&solver->search, &solver->policy.plan, PETSC_TRUE));
   status = Status(solver);
   BJDProgressRestart(&solver->policy.progress, &status);
@@ -161,7 +168,10 @@ static PetscErrorCode EstimateSpectrum(BJDSolver *solver)
 
   PetscFunctionBegin;
   BJDPolicyPlan(policy, &status); /* for its precision */
-  PetscCall(BJDEstimateSpectrum(solver->problem->A, policy->plan.single, BOUND_LANCZOS_STEPS, far,
+  /* The polynomial of a Krylov sequence is placed once, so the wanted end must be known too. */
+  const PetscBool once = policy->plan.transform == BJD_CHEBYSHEV_POLYNOMIAL;
+  PetscCall(BJDEstimateSpectrum(solver->problem->A, policy->plan.single,
+                                once ? PLACING_STEPS : BOUND_LANCZOS_STEPS, once ? -1 : far,
                                 &policy->spectrum));
   if (policy->facts.hermitian) PetscFunctionReturn(PETSC_SUCCESS);
   bound[0] = PetscMax(bound[0] - A->skew, A->lower);
@@ -200,8 +210,14 @@ static PetscErrorCode Open(BJDSolver *solver, BJDGoal goal)
   BJDPolicy *policy = &solver->policy;
 
   PetscFunctionBegin;
-  if (BJDPolicyBegin(policy, Facts(solver), goal, &solver->resources->choices))
-    PetscCall(EstimateSpectrum(solver));
+  const PetscBool estimates =
+      BJDPolicyBegin(policy, Facts(solver), goal, &solver->resources->choices);
+  if (BJDPolicyWantsFewPairs(policy)) {
+    const PetscBool single = BJDPolicyFewPairsInSingle(policy);
+    PetscCall(BJDOperatorTryNarrow(solver->problem->A, single));
+    policy->narrow = solver->problem->A->narrow[single];
+  }
+  if (estimates) PetscCall(EstimateSpectrum(solver));
   if (!solver->pc.hasShift && (policy->facts.hermitian || !BJDGoalIsEnd(&goal))) {
     solver->pc.hasShift = PETSC_TRUE;
     solver->pc.shift = BJDPolicyShift(policy, &solver->search.ritz);
@@ -302,8 +318,10 @@ PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
                       "the first basis is the whole space, since it has at most %d rows",
                       policy->facts.rows <= WHOLE_SPACE_ROWS ? WHOLE_SPACE_ROWS : MOST_DENSE_ROWS));
   if (policy->plan.expansion->polynomial && !policy->facts.expansion)
-    PetscCall(BJDNote(&solver->resources->choices,
-                      "Chebyshev corrections, the cheapest at an end of a real spectrum"));
+    PetscCall(BJDNote(&solver->resources->choices, "%s",
+                      policy->plan.expansion->krylovSchur
+                          ? "Lanczos steps on a Chebyshev polynomial, the cheapest for a few pairs"
+                          : "Chebyshev corrections, the cheapest at an end of a real spectrum"));
   if (policy->plan.expansion->arnoldi)
     PetscCall(BJDNote(&solver->resources->choices,
                       "Arnoldi steps%s, which see all round a complex spectrum",

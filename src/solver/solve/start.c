@@ -104,7 +104,8 @@ PetscErrorCode BJDSolverFillBasis(BJDSolver *solver)
   if (solver->policy.wholeSpace) PetscCall(BJDBasisAppendWholeSpace(basis));
   const PetscInt given = basis->size - basis->fixed;
   if (plan->expansion->start && !given) PetscCall(plan->expansion->start(&search->expander));
-  if (basis->size - basis->fixed > given) PetscFunctionReturn(PETSC_SUCCESS);
+  if (basis->size - basis->fixed > given || (given && plan->transform == BJD_CHEBYSHEV_POLYNOMIAL))
+    PetscFunctionReturn(PETSC_SUCCESS);
   if (plan->expansion->arnoldi && !given) PetscFunctionReturn(BJDSearchExpand(search));
   /* Corrections go to the nearest eigenvalue, so Arnoldi first shows where the wanted ones lie. */
   if (!given && plan->scansSpectrum && !solver->policy.graded) {

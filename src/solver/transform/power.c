@@ -14,7 +14,8 @@ static PetscErrorCode Apply(const BJDTransform *T, BJDBlock x, BJDBlock Bx, BJDB
     const BJDBlock image = left ? T->work[left % 2] : y;
     PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = x, .y = image, .ofProduct = factors}));
     if (problem->B) PetscCall(BJDPreconditionerApply(&problem->mass.inverse, image, image));
-    if (left % T->period == 0 && T->power > 1) PetscCall(BJDFoundDeflate(T->found, problem, image));
+    if (left % T->period == 0 && T->power > 1 && !x.single)
+      PetscCall(BJDFoundDeflate(T->found, problem, image));
     x = image;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

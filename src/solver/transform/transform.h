@@ -29,10 +29,12 @@ struct BJDTransform {
   PetscBool eitherSign,
       negative; /* which real theta may be wanted, if not just the positive ones */
 
-  /* (B^-1 A / unit)^power, with the found vectors deflated after each `period` products. */
+  /* (B^-1 A / unit)^power, in double precision with the found vectors deflated after each `period`
+   * products. */
   PetscInt power, period;
   PetscReal unit;
   BJDBlock work[2];
+  BJDInterval interval; /* of a Chebyshev polynomial, whose degree is the power */
 
   /* side (A - shift B)^-1 B, where the projector, if there is one, also deflates. */
   PetscScalar shift;
@@ -47,6 +49,9 @@ struct BJDTransform {
 /* These complete a transformation that has its problem, found pairs and goal, and is else zero. */
 PetscErrorCode BJDTransformSetPower(BJDTransform *T, PetscInt power, PetscReal unit,
                                     BJDBlock shape);
+/* This one deflates nothing. */
+PetscErrorCode BJDTransformSetChebyshev(BJDTransform *T, PetscInt degree, BJDInterval interval,
+                                        BJDBlock shape);
 void BJDTransformSetInverse(BJDTransform *T, PetscScalar shift, const BJDPreconditioner *inverse,
                             BJDProjector *projector);
 void BJDTransformSetFilter(BJDTransform *T, const BJDFilter *filter, BJDStop stop);

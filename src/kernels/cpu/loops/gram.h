@@ -63,3 +63,65 @@ static void Gram(const BJDGramJob *job, BJDRange rows, double *sums)
   }
   RestoreSubnormals(mode);
 }
+
+/* With panels of one or two columns, a vector holds several rows, and lane l of sum d belongs to
+   the columns l ^ d and l of its two panels. Missing panels of a tile repeat the last one. */
+INLINE void FoldedTile(int stride, const BJDGramJob *job, int left, int right, BJDRange entries,
+                       double *sums)
+{
+  const int lefts = 4 / stride, rights = 3;
+  const Real *x[4], *y[3];
+  Vector tile[4][3][2];
+
+  UNROLL
+  for (int i = 0; i < lefts; i++) {
+    x[i] = job->vectors[Min(left + i, job->vectorCount - 1)].data;
+    UNROLL
+    for (int j = 0; j < rights; j++) {
+      y[j] = job->scalars[Min(right + j, job->scalarCount - 1)].data;
+      tile[i][j][0] = tile[i][j][1] = (Vector){0};
+    }
+  }
+  for (ptrdiff_t at = entries.begin; at < entries.end; at += LANES) {
+    UNROLL
+    for (int i = 0; i < lefts; i++) {
+      const Vector own = Load(x[i] + at);
+      UNROLL
+      for (int j = 0; j < rights; j++) {
+        tile[i][j][0] += own * Load(y[j] + at);
+        if (stride > 1) tile[i][j][1] += Partners(own) * Load(y[j] + at);
+      }
+    }
+  }
+  UNROLL
+  for (int i = 0; i < lefts; i++) {
+    UNROLL
+    for (int j = 0; j < rights; j++) {
+      UNROLL
+      for (int d = 0; d < stride; d++) {
+        const Vector sum = tile[i][j][d];
+        for (int l = 0; l < LANES && left + i < job->vectorCount && right + j < job->scalarCount;
+             l++)
+          sums[((right + j) * stride + l % stride) * job->vectorCount * stride +
+               (left + i) * stride + ((l % stride) ^ d)] += sum[l];
+      }
+    }
+  }
+}
+
+/* The rows are a multiple of the lanes. */
+static void FoldedGram(const BJDGramJob *job, BJDRange rows, double *sums)
+{
+  const unsigned mode = FlushSubnormals();
+  const int stride = (int)job->vectors->stride;
+  const ptrdiff_t end = rows.end * stride, step = GRAM_ROWS * LANES;
+
+  for (ptrdiff_t at = rows.begin * stride; at < end; at += step)
+    for (int left = 0; left < job->vectorCount; left += 4 / stride)
+      for (int right = 0; right < job->scalarCount; right += 3) {
+        const BJDRange entries = {at, Min(at + step, end)};
+        if (stride == 1) FoldedTile(1, job, left, right, entries, sums);
+        else FoldedTile(2, job, left, right, entries, sums);
+      }
+  RestoreSubnormals(mode);
+}

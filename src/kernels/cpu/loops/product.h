@@ -1,6 +1,9 @@
 /* The sparse product. A row of x fills one or a few vectors, so each entry of the matrix is one
    broadcast and as many multiply-adds. The rows of a SELL chunk advance together, which hides the
    latency of their sums and leaves one loop end to predict for all of them. */
+#ifndef BJD_CPU_PRODUCT_H
+#define BJD_CPU_PRODUCT_H
+
 #include "vector.h"
 
 /* How far ahead to prefetch. The hardware alone leaves this loop two to four times slower. */
@@ -226,10 +229,19 @@ INLINE void MultiplyAnyLayout(bool streams, const BJDLayout *a, const Step *step
   else MultiplyAnyWidth(false, false, streams, a, step, chunks);
 }
 
-static void Spread(const double *coefficients, int width, Vector *vectors)
+/* The coefficients repeat through so many lanes. */
+INLINE void SetStep(const BJDProduct *product, int32_t rowsBefore, int lanes, Step *step)
 {
-  for (int j = 0; coefficients && j < width; j++)
-    vectors[j / LANES][j % LANES] = (Real)coefficients[j];
+  const double *const given[] = {product->ofProduct, product->ofX, product->ofPartner, product->ofY,
+                                 product->ofZ};
+  Vector *const vectors[] = {step->ofProduct, step->ofX, step->ofPartner, step->ofY, step->ofZ};
+
+  *step = (Step){.given = *product, .operand = product->x};
+  step->operand.data = (Real *)product->x.data - (ptrdiff_t)rowsBefore * product->x.stride;
+  for (size_t t = 0; t < sizeof given / sizeof *given; t++)
+    for (int j = 0; given[t] && j < lanes; j++)
+      vectors[t][j / LANES][j % LANES] = (Real)given[t][j % product->y.width];
+  for (int j = 0; j < LANES; j++) step->signs[j] = j % 2 ? 1 : -1;
 }
 
 static void Product(const BJDLayout *layout, const BJDProduct *product, BJDRange chunks)
@@ -237,16 +249,9 @@ static void Product(const BJDLayout *layout, const BJDProduct *product, BJDRange
   const unsigned mode = FlushSubnormals();
   const BJDLayout a = *layout;
   const int width = product->y.width;
-  Step step = {.given = *product, .operand = product->x};
+  Step step;
 
-  step.operand.data = (Real *)product->x.data - (ptrdiff_t)a.rowsBefore * product->x.stride;
-  Spread(product->ofProduct, width, step.ofProduct);
-  Spread(product->ofX, width, step.ofX);
-  Spread(product->ofPartner, width, step.ofPartner);
-  Spread(product->ofY, width, step.ofY);
-  Spread(product->ofZ, width, step.ofZ);
-  for (int j = 0; j < LANES; j++) step.signs[j] = j % 2 ? 1 : -1;
-
+  SetStep(product, a.rowsBefore, width, &step);
   /* Prefetching reads later indices, so it stops short of the end of borrowed ones. */
   const int stride = product->x.stride;
   const bool streams = a.large && stride < 2 * width && !(stride & (stride - 1)) &&
@@ -258,3 +263,5 @@ static void Product(const BJDLayout *layout, const BJDProduct *product, BJDRange
   MultiplyAnyLayout(false, &a, &step, (BJDRange){split, chunks.end});
   RestoreSubnormals(mode);
 }
+
+#endif

@@ -1,6 +1,7 @@
 /* Gathers the loops for the instruction set BJD_ISA and the type BJD_REAL. */
 #include "columnwise.h"
 #include "combine.h"
+#include "diagonals.h"
 #include "gram.h"
 #include "machine.h"
 #include "moves.h"
@@ -14,8 +15,10 @@ const BJDLoops TABLE_NAME(BJD_ISA, BJD_REAL) = {
     .lanes = LANES,
     .gramScalars = TILE,
     .product = Product,
+    .diagonalProduct = DiagonalProduct,
     .triangle = Triangle,
     .gram = Gram,
+    .foldedGram = FoldedGram,
     .combine = Combine,
     .mix = Mix,
     .dots = Dots,

@@ -1,0 +1,143 @@
+/* The probe for the largest moduli by the power method, with rough guards G deflated too. A missed
+   value of at least the modulus r has a unit left eigenvector w that is orthogonal to the found
+   vectors Q. If A G = Q C + G S + R and S v = theta v, then |w^H G v| <= |R v| / (r - |theta|). So
+   a product with A / r cannot shrink w^H Z, and taking G c out of Z changes that by a known amount
+   at most. This holds for any guards, and for any departure from normality. */
+#include "block/lapack.h"
+#include "solver/certify/certify.h"
+
+/* derived: as in block/definite.h, for eight columns and a complex w */
+enum { COLUMNS = 8 };
+static const double allowed = 0.149;
+static const double singleNoise = 4 * FLT_EPSILON; /* derived: of the norm, in a residual */
+
+/* |w^H G c| <= sum of leaks[j] |row j of coordinates c|. Both columns of a conjugate pair have the
+   leak of their complex vector. */
+typedef struct {
+  BJDDense coordinates;
+  PetscReal *leaks;
+} Leaks;
+
+static PetscErrorCode MeasureLeaks(const BJDSearch *search, PetscReal radius, Leaks *leaks)
+{
+  BJDOperator *A = search->problem->A;
+  BJDContext *context = search->problem->context;
+  BJDDense S, squares, identity, vectors, lengths;
+  BJDComplex *values;
+
+  PetscFunctionBegin;
+  PetscCall(BJDGuardsProject(&search->expander.guards, A, &S, &squares));
+  PetscCall(BJDDenseCreate(&context->arena, S.rows, S.rows, &identity));
+  for (PetscInt j = 0; j < S.rows; j++) BJD_AT(identity, j, j) = 1;
+  PetscCall(BJDDenseEigenGeneral(context, S, identity, &values, &vectors));
+  PetscCall(BJDDenseInvert(context, vectors, &leaks->coordinates));
+  PetscCall(BJDDenseProject(&context->arena, vectors, squares, vectors, &squares));
+  PetscCall(BJDDenseMultiply(&context->arena, vectors, PETSC_TRUE, vectors, &lengths));
+  PetscCall(BJDArenaArray(&context->arena, S.rows, &leaks->leaks));
+  for (PetscInt j = 0; j < S.rows; j++) {
+    const PetscInt partner = BJD_PARTS == 2 || cimag(values[j]) == 0 ? j
+                             : cimag(values[j]) > 0                  ? j + 1
+                                                                     : j - 1;
+    const PetscReal gap = radius - cabs(values[j]);
+    PetscReal square = 0, length = 0, inverse = 0;
+    for (PetscInt i = PetscMin(j, partner); i <= PetscMax(j, partner); i++)
+      square += PetscAbsScalar(BJD_AT(squares, i, i)),
+          length += PetscAbsScalar(BJD_AT(lengths, i, i));
+    for (PetscInt i = 0; i < S.rows; i++)
+      inverse += PetscAbsScalar(BJD_AT(leaks->coordinates, j, i));
+    leaks->leaks[j] = gap > 0 && inverse > 0
+                          ? (sqrt(square) + singleNoise * A->profile.norm * sqrt(length)) / gap
+                          : INFINITY;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* *norm <- that of what is left of z, and *leaked gains what may have gone of w^H z. */
+static PetscErrorCode Deflate(const BJDGuards *guards, const Leaks *leaks, BJDBlock z,
+                              PetscReal *norm, PetscReal *leaked)
+{
+  const PetscInt count = BJDGuardColumns(guards).width;
+  PetscReal norms[COLUMNS];
+  BJDDense shares;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockGram(guards->vectors, z, &shares));
+  PetscCall(BJDBlockSubtract(guards->vectors, shares, z));
+  PetscCall(BJDBlockNorms(z, NULL, norms));
+  PetscCall(BJDDenseMultiply(&z.space->context->arena, leaks->coordinates, PETSC_FALSE,
+                             BJDDensePart(shares, guards->wanted, 0, count, COLUMNS), &shares));
+  *norm = 0;
+  for (PetscInt k = 0; k < COLUMNS; k++) *norm = hypot(*norm, norms[k]);
+  for (PetscInt j = 0; j < count; j++) {
+    PetscReal length = 0;
+    for (PetscInt k = 0; k < COLUMNS; k++)
+      length = hypot(length, PetscAbsScalar(BJD_AT(shares, j, k)));
+    *leaked += leaks->leaks[j] * length;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For as long as the recent rate promises an end within the time that the solve has taken. */
+static PetscErrorCode Iterate(const BJDSearch *search, const BJDTransform *T, const Leaks *leaks,
+                              BJDBlock z[2], PetscBool *holds)
+{
+  const double *work = &search->problem->context->account.work, deadline = 2 * *work;
+  PetscReal former = INFINITY, norm = 0, leaked = 0;
+  PetscBool goesOn = PETSC_TRUE, stopped;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockRandom(z[0]));
+  for (PetscInt step = 0; goesOn; step++) {
+    const double before = *work;
+    PetscCall(BJDTransformApply(T, z[step % 2], z[1 - step % 2]));
+    PetscCall(Deflate(&search->expander.guards, leaks, z[1 - step % 2], &norm, &leaked));
+    PetscCall(BJDIsStopped(search->expander.stop, &stopped));
+    *holds = norm + leaked <= allowed;
+    goesOn = !*holds && !stopped && leaked < allowed &&
+             log(norm / (allowed - leaked)) * (*work - before) <
+                 log(former / norm) * (deadline - *work) &&
+             norm < former;
+    former = norm;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDProblem *problem = search->problem;
+  const BJDFound *found = &search->basis.found;
+  BJDGuards *guards = &search->expander.guards;
+  const BJDBlock shape = BJDShape(problem->space, COLUMNS, PETSC_TRUE);
+  BJDTransform T = {.problem = problem, .found = found};
+  PetscBool holds;
+  BJDBlock z[2];
+  BJDPair last;
+  Leaks leaks;
+
+  PetscFunctionBegin;
+  (void)probe;
+  PetscCall(BJDLastWanted(search, &last));
+  const PetscReal radius = cabs(last.value);
+  PetscCall(BJDBlockCopy(found->Q, BJDColumns(guards->vectors, 0, guards->wanted)));
+  PetscCall(MeasureLeaks(search, radius, &leaks));
+  for (int k = 0; k < 2; k++) PetscCall(BJDOperatorCreateOperand(problem->A, shape, &z[k]));
+  PetscCall(BJDTransformSetPower(
+      &T, PetscMin(search->plan.power, BJDFoundUndeflatedSteps(found, radius)), radius, shape));
+  PetscCall(Iterate(search, &T, &leaks, z, &holds));
+  if (holds) *outcome = BJD_BOUND_HOLDS;
+  for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&z[k]));
+  PetscCall(BJDTransformReset(&T));
+  PetscCall(BJDBlockDestroy(&guards->vectors));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
+{
+  const BJDGuards *guards = &search->expander.guards;
+
+  (void)probe;
+  return search->plan.goal.order == BJD_LARGEST_MAGNITUDE &&
+         guards->vectors.width > guards->wanted && guards->wanted == search->basis.fixed;
+}
+
+const BJDBound BJDDeflatedBound = {"deflated power", Applies, Run};
