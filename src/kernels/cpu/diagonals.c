@@ -7,9 +7,8 @@
 #include <string.h>
 
 enum {
-  ROWS = BJD_DIAGONAL_ROWS,
   MOST_DIAGONALS = 256, /* of a chunk, and so the longest sum in floats */
-  MOST_REALS = 2 * ROWS * MOST_DIAGONALS,
+  MOST_REALS = 2 * BJD_CACHE_LINE / sizeof(float) * MOST_DIAGONALS,
   SLOTS = 4 * MOST_DIAGONALS,
   REMEMBERED_BITS = 14, /* of the number of patterns that a later piece may share */
   SAMPLES = 32
@@ -27,8 +26,8 @@ typedef struct {
   uint16_t slotOf[MOST_DIAGONALS];
   union {
     float floats[MOST_REALS];
-    double doubles[MOST_REALS];
-    uint64_t words[MOST_REALS];
+    double doubles[MOST_REALS / 2];
+    uint64_t words[MOST_REALS / 2];
   } patterns;
 } Pieces;
 
@@ -36,6 +35,7 @@ typedef struct {
   BJDCpu *cpu;
   const BJDCsr *csr;
   bool single, forced;
+  int rows; /* of a chunk */
   double s, fill;
   BJDDiagonals *segments;
   bool *taken;
@@ -44,7 +44,7 @@ typedef struct {
 
 static size_t PatternReals(const Job *job)
 {
-  return (size_t)ROWS * (1 + job->csr->isComplex);
+  return (size_t)job->rows * (1 + job->csr->isComplex);
 }
 
 static size_t PatternWords(const Job *job)
@@ -55,27 +55,28 @@ static size_t PatternWords(const Job *job)
 /* Returns whether the chunk suits the format. All rows of x that a piece meets must exist. */
 static inline bool Collect(const Job *job, bool single, int reals, ptrdiff_t chunk, Pieces *p)
 {
+  const int rows = BJDCpuPieceRows(single);
   const BJDCsr csr = *job->csr;
-  const int32_t *offsets = csr.offsets + chunk * ROWS;
-  const size_t bytes = (size_t)ROWS * reals * BJDCpuRealSize(single);
-  const double s = job->s, entries = offsets[ROWS] - offsets[0];
+  const int32_t *offsets = csr.offsets + chunk * rows;
+  const size_t bytes = (size_t)rows * reals * BJDCpuRealSize(single);
+  const double s = job->s, entries = offsets[rows] - offsets[0];
   const int most =
-      (int)fmin(job->forced ? entries : entries / ROWS / leastChunkFill, MOST_DIAGONALS);
+      (int)fmin(job->forced ? entries : entries / rows / leastChunkFill, MOST_DIAGONALS);
 
   while (p->count) p->slots[p->slotOf[--p->count]] = 0;
-  for (int r = 0; r < ROWS; r++)
+  for (int r = 0; r < rows; r++)
     for (size_t k = offsets[r], end = offsets[r + 1]; k < end; k++) {
       const int32_t column = csr.indices[k] - r;
       uint32_t slot = (uint32_t)column * 0x9e3779b1u / (UINT32_MAX / SLOTS + 1);
       while (p->slots[slot] && p->columns[p->slots[slot] - 1] != column) slot = (slot + 1) % SLOTS;
       if (!p->slots[slot]) {
-        if (p->count == most || column < 0 || column > csr.columns - ROWS) return false;
+        if (p->count == most || column < 0 || column > csr.columns - rows) return false;
         memset((char *)&p->patterns + p->count * bytes, 0, bytes);
         p->columns[p->count] = column;
         p->slotOf[p->count] = (uint16_t)slot;
         p->slots[slot] = (uint16_t)++p->count;
       }
-      const size_t to = (size_t)((p->slots[slot] - 1) * ROWS + r) * reals;
+      const size_t to = (size_t)((p->slots[slot] - 1) * rows + r) * reals;
       for (int part = 0; part < reals; part++)
         if (single) p->patterns.floats[to + part] += (float)(s * csr.values[k * reals + part]);
         else p->patterns.doubles[to + part] += s * csr.values[k * reals + part];
@@ -133,7 +134,7 @@ static void BuildSegment(void *context, BJDPart part)
   const BJDCsr *csr = job->csr;
   const BJDRange rows = BJDCpuShareChunks(
       &(BJDLayout){.chunk = 1, .chunks = csr->rows, .offsets = csr->offsets}, part);
-  const ptrdiff_t begin = rows.begin / ROWS, end = rows.end / ROWS;
+  const ptrdiff_t begin = rows.begin / job->rows, end = rows.end / job->rows;
   const double entries = csr->offsets[rows.end] - csr->offsets[rows.begin];
   List diagonals = {.size = sizeof(BJDDiagonal)}, patterns = {.size = BJDCpuRealSize(job->single)};
   BJDDiagonalChunk *chunks = BJDCpuAllocate(&cpu, (end - begin + 1) * sizeof *chunks);
@@ -141,7 +142,7 @@ static void BuildSegment(void *context, BJDPart part)
   Pieces *p = BJDCpuAllocate(&cpu, sizeof *p);
   int32_t count = 0;
   bool fits = chunks && remembered && p &&
-              Reserve(&cpu, &diagonals, (size_t)(1.2 * entries / job->fill / ROWS)) &&
+              Reserve(&cpu, &diagonals, (size_t)(1.2 * entries / job->fill / job->rows)) &&
               Reserve(&cpu, &patterns, (size_t)(end - begin) * PatternReals(job) * 5 / 4);
 
   if (fits) memset(remembered, 0, sizeof *remembered << REMEMBERED_BITS);
@@ -150,7 +151,7 @@ static void BuildSegment(void *context, BJDPart part)
     if (!(job->taken[c] = CollectAny(job, c, p))) continue;
     fits = Reserve(&cpu, &diagonals, p->count) &&
            Reserve(&cpu, &patterns, p->count * PatternReals(job));
-    chunks[count++] = (BJDDiagonalChunk){(int32_t)c * ROWS, (int32_t)diagonals.count};
+    chunks[count++] = (BJDDiagonalChunk){(int32_t)c * job->rows, (int32_t)diagonals.count};
     for (int d = 0; d < p->count && fits; d++)
       ((BJDDiagonal *)diagonals.data)[diagonals.count++] =
           (BJDDiagonal){p->columns[d], Share(job, p->patterns.words + d * PatternWords(job),
@@ -173,7 +174,7 @@ static void BuildSegment(void *context, BJDPart part)
    that does. */
 static int SampleFill(Job *job)
 {
-  const ptrdiff_t chunks = job->csr->rows / ROWS;
+  const ptrdiff_t chunks = job->csr->rows / job->rows;
   Pieces *p = BJDCpuScratch(job->cpu, sizeof *p);
   double entries = 0, stored = 0;
 
@@ -181,9 +182,9 @@ static int SampleFill(Job *job)
   memset(p, 0, offsetof(Pieces, patterns));
   for (int k = 1; k <= SAMPLES; k++) {
     const ptrdiff_t c = (ptrdiff_t)(fmod(k * (sqrt(5) - 1) / 2, 1) * (double)chunks);
-    const double own = job->csr->offsets[(c + 1) * ROWS] - job->csr->offsets[c * ROWS];
+    const double own = job->csr->offsets[(c + 1) * job->rows] - job->csr->offsets[c * job->rows];
     entries += own;
-    stored += CollectAny(job, c, p) ? ROWS * p->count : own / leastChunkFill;
+    stored += CollectAny(job, c, p) ? job->rows * p->count : own / leastChunkFill;
   }
   job->fill = entries > 0 ? entries / stored : leastChunkFill;
   return 0;
@@ -199,7 +200,7 @@ static int CopyRest(const Job *job, BJDCpuForm *form)
   *rest = *csr;
   rest->nonzeros = rest->rows = 0;
   for (int32_t i = 0; i < csr->rows; i++)
-    if (!job->taken[i / ROWS])
+    if (!job->taken[i / job->rows])
       rest->rows++, rest->nonzeros += csr->offsets[i + 1] - csr->offsets[i];
   int32_t *offsets = BJDCpuAllocate(job->cpu, (rest->rows + 1) * sizeof *offsets);
   int32_t *targets = BJDCpuAllocate(job->cpu, rest->rows * sizeof *targets);
@@ -209,7 +210,7 @@ static int CopyRest(const Job *job, BJDCpuForm *form)
   if (!offsets || !targets || !indices || !values) return 1;
   *offsets = 0;
   for (int32_t i = 0; i < csr->rows; i++) {
-    if (job->taken[i / ROWS]) continue;
+    if (job->taken[i / job->rows]) continue;
     const int32_t from = csr->offsets[i], length = csr->offsets[i + 1] - from;
     for (int32_t e = 0; e < length; e++) *indices++ = csr->indices[from + e];
     for (size_t e = 0; e < length * reals; e++) *values++ = csr->values[from * reals + e];
@@ -225,16 +226,21 @@ int BJDCpuTakeDiagonals(BJDCpu *cpu, const BJDCsr *csr, bool single, double s, B
 {
   const int parts = BJDCpuParts(cpu, 32.0 * (double)csr->nonzeros);
   const bool forced = asked.format == BJD_STORAGE_DIAGONALS;
-  Job job = {.cpu = cpu, .csr = csr, .single = single, .forced = forced, .s = s};
+  Job job = {.cpu = cpu,
+             .csr = csr,
+             .single = single,
+             .rows = BJDCpuPieceRows(single),
+             .forced = forced,
+             .s = s};
 
-  if (csr->targets || csr->rows < ROWS) return 0;
+  if (csr->targets || csr->rows < job.rows) return 0;
   if (SampleFill(&job)) return 1;
   if (job.fill < leastFill[asked.narrow] && !forced) return 0;
   form->segments = job.segments = BJDCpuAllocate(cpu, parts * sizeof *job.segments);
-  job.taken = BJDCpuAllocate(cpu, csr->rows / ROWS + 1);
+  job.taken = BJDCpuAllocate(cpu, csr->rows / job.rows + 1);
   job.failed = !job.segments || !job.taken;
   if (!job.failed) {
-    job.taken[csr->rows / ROWS] = false;
+    job.taken[csr->rows / job.rows] = false;
     form->segmentCount = parts;
     BJDCpuRun(parts, BuildSegment, &job);
   }

@@ -11,7 +11,6 @@ enum {
   BJD_SELL_GROUP = 4,      /* rows of a chunk that advance together; C is a multiple */
   BJD_SELL_INDEX_UNIT = 8, /* SELL stores columns times this, so addressing modes do the rest */
   BJD_LOOK_AHEAD = 512,    /* entries past the end of a layout's own indices that may be read */
-  BJD_DIAGONAL_ROWS = 16,  /* of a piece of a diagonal */
   BJD_COMBINE_ROWS = 8     /* most rows that combine() holds back */
 };
 
@@ -34,7 +33,8 @@ typedef struct {
   bool large; /* too large for the caches, so that prefetching pays */
 } BJDLayout;
 
-/* Row r of a piece has patterns[pattern + r], or such a pair if complex, in this column plus r. */
+/* A piece of a diagonal has as many rows as a cache line has reals. Row r has patterns[pattern +
+ * r], or such a pair if complex, in this column plus r. */
 typedef struct {
   int32_t column;
   uint32_t pattern;

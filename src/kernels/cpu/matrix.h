@@ -29,6 +29,11 @@ typedef struct {
 /* A share of the chunks with an equal part of the work. */
 BJDRange BJDCpuShareChunks(const BJDLayout *a, BJDPart part);
 
+static inline int BJDCpuPieceRows(bool single)
+{
+  return BJD_CACHE_LINE / (int)BJDCpuRealSize(single);
+}
+
 /* diagonals.c: sets the segments and the rest, if the matrix suits them or they are forced. */
 int BJDCpuTakeDiagonals(BJDCpu *cpu, const BJDCsr *csr, bool single, double s, BJDStorage asked,
                         BJDCpuForm *form);

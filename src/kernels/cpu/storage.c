@@ -311,12 +311,12 @@ static BJDStorage Summarize(const Builder *b, double nonzeros)
   if (!form->segments) return storage;
   for (const BJDDiagonals *a = form->segments; a < form->segments + form->segmentCount; a++) {
     const size_t count = a->chunks[a->count].begin;
-    stored += (double)count * BJD_DIAGONAL_ROWS;
+    stored += (double)count * BJDCpuPieceRows(b->single);
     storage.bytes += a->count * sizeof *a->chunks + count * sizeof *a->diagonals +
                      a->patternReals * BJDCpuRealSize(b->single);
   }
   return (BJDStorage){.format = BJD_STORAGE_DIAGONALS,
-                      .chunk = BJD_DIAGONAL_ROWS,
+                      .chunk = BJDCpuPieceRows(b->single),
                       .window = 1,
                       .padding = nonzeros > 0 ? stored / nonzeros - 1 : 0,
                       .bytes = storage.bytes};

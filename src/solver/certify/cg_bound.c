@@ -28,13 +28,25 @@ static PetscErrorCode Shift(const Test *test, BJDBlock Ax, BJDBlock Bx, BJDBlock
   return BJDBlockMix(2, (BJDBlockTerm[]){{Ax, ofA}, {Bx, ofB}}, NULL, y, NULL);
 }
 
+/* An inexact operator, as one of differences, gets vectors of about the length 1. */
 static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, BJDBlock y)
 {
   const BJDProblem *problem = test->search->problem;
+  BJDComplex factors[BJD_PROBE_COLUMNS], inverses[BJD_PROBE_COLUMNS];
+  PetscReal norms[BJD_PROBE_COLUMNS];
 
-  PetscCall(BJDOperatorApply(problem->A, x, y));
+  PetscFunctionBegin;
+  if (problem->A->productError > 0) {
+    PetscCall(BJDBlockNorms(x, NULL, norms));
+    for (PetscInt j = 0; j < x.width; j++) inverses[j] = 1 / (factors[j] = fmax(norms[j], DBL_MIN));
+    PetscCall(BJDBlockScale(x, inverses, scratch));
+    PetscCall(BJDOperatorStep(problem->A, &(BJDStep){.x = scratch, .y = y, .ofProduct = factors}));
+  } else {
+    PetscCall(BJDOperatorApply(problem->A, x, y));
+  }
   if (problem->B) PetscCall(BJDOperatorApply(problem->B, x, scratch));
-  return Shift(test, y, problem->B ? scratch : x, y);
+  PetscCall(Shift(test, y, problem->B ? scratch : x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* M is definite if it is so on the guards and on their M-orthogonal complement. That holds for
@@ -98,7 +110,7 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
   const PetscInt width = b[X].width;
   BJDComplex rho[BJD_PROBE_COLUMNS], formerRho[BJD_PROBE_COLUMNS], factors[BJD_PROBE_COLUMNS];
   PetscReal norms[BJD_PROBE_COLUMNS], residual = INFINITY;
-  PetscBool positive = PETSC_TRUE, stopped;
+  PetscBool positive = PETSC_TRUE, afresh = PETSC_TRUE, stopped;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockRandom(b[X]));
@@ -108,9 +120,10 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
        step++) {
     PetscCall(Precondition(test, b[R], b[Z]));
     PetscCall(BJDBlockDots(1, &b[R], b[Z], rho));
-    for (PetscInt j = 0; step && j < width; j++) factors[j] = creal(rho[j]) / creal(formerRho[j]);
-    PetscCall(BJDBlockMix(step ? 2 : 1, (BJDBlockTerm[]){{b[Z], NULL}, {b[P], factors}}, NULL, b[P],
-                          NULL));
+    for (PetscInt j = 0; !afresh && j < width; j++)
+      factors[j] = creal(rho[j]) / creal(formerRho[j]);
+    PetscCall(BJDBlockMix(afresh ? 1 : 2, (BJDBlockTerm[]){{b[Z], NULL}, {b[P], factors}}, NULL,
+                          b[P], NULL));
     PetscCall(Multiply(test, b[P], b[Z], b[IMAGE]));
     PetscCall(BJDBlockDots(1, &b[P], b[IMAGE], factors));
     for (PetscInt j = 0; j < width; j++) {
@@ -124,8 +137,12 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
     for (PetscInt j = 0; j < width; j++) bound = hypot(bound, norms[j]);
     *clean = positive && bound <= (width == 1 ? BJD_SINGLE_BOUND : BJD_PROBE_BOUND);
     PetscCall(BJDIsStopped(test->search->expander.stop, &stopped));
-    /* What is left may be a copy of the last value, which never shrinks. */
-    if (stopped || residual <= 3 * test->resolution * bound) break;
+    /* What is left may be a copy of the last value, which never shrinks; or else the errors of the
+     * products, which the true residual shows. */
+    afresh = !*clean && residual <= 3 * test->resolution * bound;
+    if (afresh) PetscCall(Multiply(test, b[X], b[Z], b[R]));
+    if (afresh) PetscCall(BJDBlockNorms(b[R], NULL, &residual));
+    if (stopped || (afresh && residual <= 6 * test->resolution * bound)) break;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

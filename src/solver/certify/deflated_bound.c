@@ -11,10 +11,10 @@ enum { COLUMNS = 8 };
 static const double allowed = 0.149;
 static const double singleNoise = 4 * FLT_EPSILON; /* derived: of the norm, in a residual */
 
-/* |w^H G c| <= sum of leaks[j] |row j of coordinates c|. Both columns of a conjugate pair have the
-   leak of their complex vector. */
+/* |w^H G v_j| <= leaks[j] for the eigenvectors of S. Both columns of a conjugate pair have the leak
+   of their complex vector. */
 typedef struct {
-  BJDDense coordinates;
+  BJDDense vectors, inverse;
   PetscReal *leaks;
 } Leaks;
 
@@ -22,15 +22,16 @@ static PetscErrorCode MeasureLeaks(const BJDSearch *search, PetscReal radius, Le
 {
   BJDOperator *A = search->problem->A;
   BJDContext *context = search->problem->context;
-  BJDDense S, squares, identity, vectors, lengths;
+  BJDDense S, squares, identity, lengths;
   BJDComplex *values;
 
   PetscFunctionBegin;
   PetscCall(BJDGuardsProject(&search->expander.guards, A, &S, &squares));
   PetscCall(BJDDenseCreate(&context->arena, S.rows, S.rows, &identity));
   for (PetscInt j = 0; j < S.rows; j++) BJD_AT(identity, j, j) = 1;
-  PetscCall(BJDDenseEigenGeneral(context, S, identity, &values, &vectors));
-  PetscCall(BJDDenseInvert(context, vectors, &leaks->coordinates));
+  PetscCall(BJDDenseEigenGeneral(context, S, identity, &values, &leaks->vectors));
+  const BJDDense vectors = leaks->vectors;
+  PetscCall(BJDDenseInvert(context, vectors, &leaks->inverse));
   PetscCall(BJDDenseProject(&context->arena, vectors, squares, vectors, &squares));
   PetscCall(BJDDenseMultiply(&context->arena, vectors, PETSC_TRUE, vectors, &lengths));
   PetscCall(BJDArenaArray(&context->arena, S.rows, &leaks->leaks));
@@ -39,41 +40,44 @@ static PetscErrorCode MeasureLeaks(const BJDSearch *search, PetscReal radius, Le
                              : cimag(values[j]) > 0                  ? j + 1
                                                                      : j - 1;
     const PetscReal gap = radius - cabs(values[j]);
-    PetscReal square = 0, length = 0, inverse = 0;
+    PetscReal square = 0, length = 0;
     for (PetscInt i = PetscMin(j, partner); i <= PetscMax(j, partner); i++)
       square += PetscAbsScalar(BJD_AT(squares, i, i)),
           length += PetscAbsScalar(BJD_AT(lengths, i, i));
-    for (PetscInt i = 0; i < S.rows; i++)
-      inverse += PetscAbsScalar(BJD_AT(leaks->coordinates, j, i));
-    leaks->leaks[j] = gap > 0 && inverse > 0
-                          ? (sqrt(square) + singleNoise * A->profile.norm * sqrt(length)) / gap
-                          : INFINITY;
+
+    leaks->leaks[j] =
+        gap > 0 ? (sqrt(square) + singleNoise * A->profile.norm * sqrt(length)) / gap : INFINITY;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* *norm <- that of what is left of z, and *leaked gains what may have gone of w^H z. */
+/* *norm <- that of what is left of z, and *leaked gains what may have gone of w^H z. The share of a
+   rough guard stays until the steps have made it small. */
 static PetscErrorCode Deflate(const BJDGuards *guards, const Leaks *leaks, BJDBlock z,
                               PetscReal *norm, PetscReal *leaked)
 {
+  BJDArena *arena = &z.space->context->arena;
   const PetscInt count = BJDGuardColumns(guards).width;
+  const PetscReal most = (allowed / 2 - *leaked) / (double)count;
   PetscReal norms[COLUMNS];
-  BJDDense shares;
+  BJDDense shares, c;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockGram(guards->vectors, z, &shares));
-  PetscCall(BJDBlockSubtract(guards->vectors, shares, z));
-  PetscCall(BJDBlockNorms(z, NULL, norms));
-  PetscCall(BJDDenseMultiply(&z.space->context->arena, leaks->coordinates, PETSC_FALSE,
-                             BJDDensePart(shares, guards->wanted, 0, count, COLUMNS), &shares));
-  *norm = 0;
-  for (PetscInt k = 0; k < COLUMNS; k++) *norm = hypot(*norm, norms[k]);
+  const BJDDense ofGuards = BJDDensePart(shares, guards->wanted, 0, count, COLUMNS);
+  PetscCall(BJDDenseMultiply(arena, leaks->inverse, PETSC_FALSE, ofGuards, &c));
   for (PetscInt j = 0; j < count; j++) {
     PetscReal length = 0;
-    for (PetscInt k = 0; k < COLUMNS; k++)
-      length = hypot(length, PetscAbsScalar(BJD_AT(shares, j, k)));
-    *leaked += leaks->leaks[j] * length;
+    for (PetscInt k = 0; k < COLUMNS; k++) length = hypot(length, PetscAbsScalar(BJD_AT(c, j, k)));
+    if (leaks->leaks[j] * length <= most) *leaked += leaks->leaks[j] * length;
+    else BJDDenseScale(BJDDensePart(c, j, 0, 1, COLUMNS), 0);
   }
+  PetscCall(BJDDenseMultiply(arena, leaks->vectors, PETSC_FALSE, c, &c));
+  BJDDenseCopy(c, ofGuards);
+  PetscCall(BJDBlockSubtract(guards->vectors, shares, z));
+  PetscCall(BJDBlockNorms(z, NULL, norms));
+  *norm = 0;
+  for (PetscInt k = 0; k < COLUMNS; k++) *norm = hypot(*norm, norms[k]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -93,7 +97,7 @@ static PetscErrorCode Iterate(const BJDSearch *search, const BJDTransform *T, co
     PetscCall(Deflate(&search->expander.guards, leaks, z[1 - step % 2], &norm, &leaked));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
     *holds = norm + leaked <= allowed;
-    goesOn = !*holds && !stopped && leaked < allowed &&
+    goesOn = !*holds && !stopped &&
              log(norm / (allowed - leaked)) * (*work - before) <
                  log(former / norm) * (deadline - *work) &&
              norm < former;

@@ -86,7 +86,7 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
     PetscFunctionReturn(seeded ? BJDArnoldiExtend(&search->expander, plan->restart.limit)
                                : BJDSearchExpand(search));
   if (seeded) PetscFunctionReturn(PETSC_SUCCESS);
-  if (plan->expansion->start && !plan->single)
+  if (plan->transform == BJD_CHEBYSHEV_POLYNOMIAL && !plan->single)
     PetscFunctionReturn(plan->expansion->start(&search->expander));
   if (plan->scansSpectrum) PetscCall(ScanSpectrum(search, &resolved));
   probe->local = !resolved && !plan->expansion->polynomial && !search->problem->hermitian &&
@@ -199,7 +199,13 @@ static PetscErrorCode Continue(BJDProbe *probe, BJDSearch *search, PetscBool *re
     PetscFunctionReturn(Begin(probe, search, restarted));
   }
   if (!resolved) PetscFunctionReturn(PETSC_SUCCESS);
-  Pass(probe, search, BJD_CERTIFICATE_HEURISTIC, "restart");
+  /* The search has brought the guards that a bound may have lacked. */
+  BJDBoundOutcome outcome = BJD_BOUND_UNFIT;
+  if (search->problem->hermitian && BJDChebyshevBound.applies(probe, search))
+    PetscCall(BJDChebyshevBound.run(probe, search, &outcome));
+  if (outcome == BJD_BOUND_HOLDS)
+    Pass(probe, search, BJD_CERTIFICATE_BOUND, BJDChebyshevBound.name);
+  else Pass(probe, search, BJD_CERTIFICATE_HEURISTIC, "restart");
   PetscCall(BJDLastWanted(search, &last));
   if (probe->suspects) probe->local = probe->runnerUp - last.key > 10 * BJDResolution(&last);
   PetscFunctionReturn(PETSC_SUCCESS);

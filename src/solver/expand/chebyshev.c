@@ -207,7 +207,8 @@ PetscErrorCode BJDChebyshevTransform(const BJDExpander *expander, BJDBlock shape
   }
   BJDInterval interval = BJDChebyshevInterval(expander, cut);
   PetscReal rate = BJDChebyshevFastestRate(expander, interval);
-  if (!found->count) rate = BJDGrowthRate(interval, expander->spectrum->bound[!low]);
+  if (!found->count || !ritz->count)
+    rate = BJDGrowthRate(interval, expander->spectrum->bound[!low]);
   if (low) interval.radius *= -1;
   PetscCall(BJDTransformSetChebyshev(
       T, (PetscInt)fmax(fmin((double)plan->power, sequenceGrowth / rate), 2), interval, shape));

@@ -156,8 +156,9 @@ PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const
     if (BJDKrylovIsFull(k) && (k->restarts == limits.restarts || (limits.atOnce && !k->converged)))
       break;
     if (BJDKrylovIsFull(k) && !k->restarts) firstDigits = k->digits;
-    if (BJDKrylovIsFull(k) && limits.forecasts && k->restarts > 1 &&
-        firstDigits * (double)k->restarts > 2 * (double)limits.restarts * (firstDigits - k->digits))
+    if (BJDKrylovIsFull(k) && limits.forecasts && k->restarts > 1 && !k->converged &&
+        !k->T.found->count &&
+        firstDigits * (double)k->restarts > (double)limits.restarts * (firstDigits - k->digits))
       break;
     if (!count) k->wanted = wanted;
     PetscCall(BJDKrylovSchurAdvance(k));

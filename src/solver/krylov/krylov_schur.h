@@ -126,7 +126,7 @@ typedef struct {
   PetscInt restarts;        /* in all */
   PetscInt stalledRestarts; /* in a row that gain no digit */
   PetscBool atOnce;         /* none, unless a pair has converged */
-  PetscBool forecasts;      /* none either, once the rate so far would need twice as many */
+  PetscBool forecasts; /* none either, if the rate would need more before any pair has converged */
 } BJDKrylovLimits;
 
 /* Advances until the wanted pairs have converged. `count` tells from the form how many those are,

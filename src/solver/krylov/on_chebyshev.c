@@ -5,7 +5,8 @@
 #include "solver/krylov/krylov_schur.h"
 
 /* trial: a search that needs more is better off with blocks, or with a preconditioner */
-static const BJDKrylovLimits limits = {.restarts = 12, .stalledRestarts = 1};
+static const BJDKrylovLimits limits = {
+    .restarts = 20, .stalledRestarts = STALLED_RESTARTS, .forecasts = PETSC_TRUE};
 static const double guardShare = 0.3; /* trial: of its gap, the residual of a useful guard */
 
 /* The Ritz values that displace a found one or fill a place. The best one goes on in any case. */
@@ -51,7 +52,7 @@ static PetscErrorCode Run(BJDExpander *expander)
   k.wanted = wanted;
   PetscErrorCode error = BJDKrylovSchurConverge(&k, CountWanted, limits);
   expander->promised = basis->found.count + k.converged;
-  expander->feedback.brokeDown = (k.converged < k.wanted || k.brokeDown) && !k.stopped;
+  expander->feedback.brokeDown = (!k.converged || k.brokeDown) && !k.stopped;
   if (!error) error = BJDArnoldiHandOverImages(&k, CountUseful(&k));
   PetscCall(BJDKrylovSchurDestroy(&k));
   PetscCall(error);

@@ -4,7 +4,7 @@
 #include "solver/krylov/krylov_schur.h"
 
 static const BJDKrylovLimits limits = {
-    .restarts = 8, .stalledRestarts = 1, .forecasts = PETSC_TRUE}; /* trial */
+    .restarts = 12, .stalledRestarts = 1, .forecasts = PETSC_TRUE}; /* trial */
 static const double faintGuard = 2e-3; /* trial: of the last value of T; a step then does as much */
 static const double guardShare = 0.02; /* trial: of its gap, the residual of a guard */
 

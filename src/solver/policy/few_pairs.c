@@ -19,7 +19,7 @@ PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy)
          !facts->hasMass && !policy->graded && !facts->expansion && !facts->method &&
          !facts->blockSize && facts->precision != BJD_PRECISION_SINGLE && !facts->basisSize &&
          !facts->userPC && !facts->wantsFactor && !facts->wantsMultigrid && !facts->hasPcMatrix &&
-         !facts->hasVectors && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] &&
+         !facts->restricted && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] &&
          policy->goal.count <= MOST_FEW_PAIRS &&
          facts->rows > WHOLE_SPACE_ROWS + 3 * (double)(policy->goal.count + LANCZOS_SPARE) &&
          facts->hermitian == (policy->goal.order != BJD_LARGEST_MAGNITUDE) && facts->A.norm > 0;
@@ -39,7 +39,8 @@ PetscBool BJDPolicyFewPairsInSingle(const BJDPolicy *policy)
   const BJDFacts *facts = &policy->facts;
 
   return facts->hermitian && MayUseSingle(policy) && policy->goal.count == 1 &&
-         facts->tolerance >= leastSingleTolerance * facts->A.norm;
+         facts->tolerances[policy->goal.order == BJD_LARGEST_REAL] >=
+             leastSingleTolerance * facts->A.norm;
 }
 
 /* A step reads the basis twice, and a restart reads it once more for each half that is new. */
@@ -55,8 +56,9 @@ void BJDPolicyPlanFewPairs(BJDPolicy *policy)
   plan->single = BJDPolicyFewPairsInSingle(policy);
   plan->krylovWidth = 1;
   plan->krylovLength = (PetscInt)length;
-  plan->power = PetscClipInterval((PetscInt)(productsOverPasses * 2 * length / product),
-                                  LEAST_DEGREE, HIGHEST_DEGREE);
+  plan->power = PetscClipInterval(
+      (PetscInt)((getenv("PO") ? atof(getenv("PO")) : productsOverPasses) * 2 * length / product),
+      LEAST_DEGREE, HIGHEST_DEGREE);
   plan->guards = guards;
   plan->blockSize = count + guards;
   plan->restart = (BJDRestart){.keep = plan->blockSize};
@@ -73,8 +75,8 @@ void BJDPolicyPlanPanels(BJDPolicy *policy)
   const double product = 1.5 * facts->nonzeros / facts->rows + 4; /* in passes over a panel */
   BJDPlan *plan = &policy->plan;
 
-  if (policy->narrow || facts->rows < uncachedRows || !BJDPolicyWantsFewPairs(policy) ||
-      !MayUseSingle(policy))
+  if (policy->narrow || 2 * policy->goal.count < PANEL_COLUMNS || facts->rows < uncachedRows ||
+      !BJDPolicyWantsFewPairs(policy) || !MayUseSingle(policy))
     return;
   plan->krylovWidth = PANEL_COLUMNS;
   plan->power =

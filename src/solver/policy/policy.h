@@ -24,8 +24,8 @@ typedef struct {
   /* A function of the problem restricted by constraints is not that function restricted, which
      Lanczos steps on an inverse or a filter would take for it. */
   PetscBool constrained;
-  PetscBool hasVectors; /* found or deflated ones, or the rows have some to be kept off */
-  PetscReal tolerance;  /* the residual that the test allows a value as large as the norm */
+  PetscBool restricted;          /* by deflated vectors or eliminated rows */
+  PetscReal tolerances[2];       /* the residuals that the test allows at Gershgorin's bounds */
   PetscReal massNorm, ratios[2]; /* 1 without B; the extremes of a_ii / b_ii */
 
   BJDMethod method;

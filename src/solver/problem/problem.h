@@ -208,6 +208,8 @@ PetscErrorCode BJDProblemSimplify(BJDProblem **problem, const BJDSettings *setti
 /* refine_vectors.c, for tested pairs of the root: inverse iteration for those that have failed, if
    a factorization fits. With `copies` only for multiple values, whose vectors then stay apart. */
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list);
+/* Cheaper, and enough for the rough errors that a map has magnified: a few products each. */
+PetscErrorCode BJDSmoothVectors(const BJDProblem *root, BJDPairList list);
 /* Takes the value that minimizes the residual of the one column x, if it lies within the margin. */
 PetscErrorCode BJDFitValue(const BJDProblem *problem, BJDBlock x, PetscReal margin, BJDPair *pair);
 /* Inverse iteration and a new value for each simple pair that owes its pass to an inherited level

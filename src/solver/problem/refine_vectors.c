@@ -4,6 +4,8 @@
 #include "solver/problem/problem.h"
 
 static const double spoiltShortfall = 1e5; /* trial: of a residual, for a vector to be mere noise */
+static const double leastGain = 0.97;      /* trial: of a residual, by a step that smooths it */
+enum { SMOOTHING_STEPS = 60 };             /* limit */
 
 static PetscBool HasCopy(BJDPairList list, PetscInt j)
 {
@@ -20,6 +22,54 @@ static PetscReal OffsetOfCopies(const BJDProblem *root, const BJDPair *pair)
 {
   return fmin(nearbyShare * (cabs(pair->value) + root->A->profile.smallestSum),
               fmax(0.1 * pair->tolerance, 100 * pair->rounding) / pair->normBx);
+}
+
+/* Steps of least residual, for as long as they gain. */
+static PetscErrorCode Smooth(const BJDProblem *root, const BJDPair pairs[], BJDBlock x,
+                             const BJDBlock work[3])
+{
+  const BJDBlock r = work[0], Br = work[1], image = work[2];
+  PetscReal lengths[2], norms[2], former = INFINITY;
+  BJDComplex dots[4];
+
+  PetscFunctionBegin;
+  PetscCall(BJDJointNorms(x, pairs, lengths));
+  PetscCall(BJDOperatorApply(root->B, x, Br));
+  PetscCall(BJDTrueResiduals(root, x, Br, pairs, r));
+  PetscCall(BJDJointNorms(r, pairs, norms));
+  for (PetscInt step = 0; step < SMOOTHING_STEPS && norms[0] < leastGain * former &&
+                          norms[0] > 0.3 * pairs->tolerance * lengths[0];
+       step++) {
+    PetscCall(BJDOperatorApply(root->B, r, Br));
+    PetscCall(BJDTrueResiduals(root, r, Br, pairs, image));
+    PetscCall(BJDBlockDots(2, (BJDBlock[]){r, image}, image, dots));
+    const BJDComplex factor =
+        x.width == 1 ? -conj(dots[0]) / dots[1] : -(dots[0] + dots[1]) / (dots[2] + dots[3]);
+    const BJDComplex factors[] = {factor, factor};
+    if (!isfinite(cabs(factor))) break;
+    former = norms[0];
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{x, NULL}, {r, factors}}, NULL, x, NULL));
+    PetscCall(BJDBlockMix(2, (BJDBlockTerm[]){{r, NULL}, {image, factors}}, NULL, r, NULL));
+    PetscCall(BJDJointNorms(r, pairs, norms));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode BJDSmoothVectors(const BJDProblem *root, BJDPairList list)
+{
+  BJDBlock work[3];
+
+  PetscFunctionBegin;
+  for (PetscInt j = 0, end; j < list.vectors.width; j = end) {
+    const BJDPair *pair = &list.pairs[j];
+    end = j + 1 + (pair->part == 1);
+    if (BJDPairPasses(pair) || pair->residual > spoiltShortfall * pair->tolerance) continue;
+    const BJDBlock x = BJDColumns(list.vectors, j, end);
+    for (int k = 0; k < 3; k++) PetscCall(BJDBlockCreateLike(x, &work[k]));
+    PetscCall(Smooth(root, pair, x, work));
+    for (int k = 0; k < 3; k++) PetscCall(BJDBlockDestroy(&work[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDRecomputeVectors(const BJDProblem *root, PetscBool copies, BJDPairList list)

@@ -141,6 +141,10 @@ static PetscErrorCode Recover(const BJDProblem *root, const BJDFound *found, BJD
                               BJDResult *result)
 {
   PetscFunctionBegin;
+  if (!found->deflated && !root->eliminated.rows) {
+    PetscCall(BJDSmoothVectors(root, list));
+    PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));
+  }
   for (int copies = 1; copies >= 0 && !result->converged; copies--) {
     PetscCall(BJDRecomputeVectors(root, copies, list));
     PetscCall(TestAll(root, found, list.vectors, list.pairs, NULL, result));

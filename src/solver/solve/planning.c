@@ -9,11 +9,12 @@ enum { BOUND_LANCZOS_STEPS = 20, PLACING_STEPS = 14 }; /* trial */
 
 BJDFacts BJDProblemFacts(const BJDProblem *problem, const BJDSettings *settings)
 {
-  BJDPair largest = {.value = problem->A->profile.norm, .normBx = 1};
+  BJDPair ends[] = {{.value = problem->A->profile.lower, .normBx = 1},
+                    {.value = problem->A->profile.upper, .normBx = 1}};
 
-  BJDSetTolerance(problem, 0, &largest);
+  for (int end = 0; end < 2; end++) BJDSetTolerance(problem, 0, &ends[end]);
   return (BJDFacts){.A = problem->A->profile,
-                    .tolerance = largest.tolerance,
+                    .tolerances = {ends[0].tolerance, ends[1].tolerance},
                     .rows = (double)problem->space->globalRows,
                     .nonzeros = problem->A->nonzeros,
                     .ranks = problem->context->ranks,
@@ -53,8 +54,7 @@ static BJDFacts Facts(const BJDSolver *solver)
   BJDFacts facts = BJDProblemFacts(solver->problem, solver->settings);
 
   facts.constrained = solver->constrained;
-  facts.hasVectors =
-      solver->deflates || solver->search.basis.fixed || solver->problem->eliminated.rows;
+  facts.restricted = solver->deflates || solver->problem->eliminated.rows;
   return facts;
 }
 

@@ -2,7 +2,7 @@
    of x, so a vector holds several rows of a narrow panel, and no index is read for an entry. */
 #include "product.h"
 
-enum { DIAGONAL_SUMS = 8, DIAGONALS_AHEAD = 24 };
+enum { PIECE_ROWS = BJD_CACHE_LINE / sizeof(Real), DIAGONAL_SUMS = 8, DIAGONALS_AHEAD = 24 };
 
 /* What is constant in one instance of the loop. */
 typedef struct {
@@ -20,7 +20,7 @@ INLINE int VectorsOfRow(Folding f)
 INLINE int Units(Folding f)
 {
   const int fit = DIAGONAL_SUMS / (VectorsOfRow(f) * (1 + f.isComplex));
-  return (int)Min(fit ? fit : 1, BJD_DIAGONAL_ROWS / f.fold);
+  return (int)Min(fit ? fit : 1, PIECE_ROWS / f.fold);
 }
 
 INLINE Real *PlaceOf(Folding f, BJDPanel x, ptrdiff_t row, int v)
@@ -72,42 +72,57 @@ INLINE void FinishUnit(Folding f, const Step *step, ptrdiff_t row, int v, Vector
   Store(PlaceOf(f, p->y, row, v), sum, f.fold > 1 ? LANES : p->y.width - v * LANES);
 }
 
-/* The units of a chunk from its row `first` on. */
-INLINE void MultiplyUnits(Folding f, const BJDDiagonals *a, const Step *step,
-                          const BJDDiagonalChunk *chunk, int first)
+typedef Vector UnitSums[2][DIAGONAL_SUMS][MAX_PARTS]; /* by the parts of the entries */
+
+INLINE void AddPiece(Folding f, const BJDDiagonals *a, BJDPanel x, const BJDDiagonal *d, int first,
+                     UnitSums sums)
 {
   const int reals = 1 + f.isComplex;
-  const size_t bytes =
-      f.columns > 2 ? (size_t)Units(f) * f.fold * f.columns * sizeof(Real) : 0; /* prefetched */
-  Vector sums[2][DIAGONAL_SUMS][MAX_PARTS];
+  const size_t prefetched =
+      f.columns > 2 ? (size_t)Units(f) * f.fold * f.columns * sizeof(Real) : 0;
+  const BJDDiagonal piece = LoadPiece(d);
+  const Real *values = (const Real *)a->patterns + piece.pattern + first * reals;
 
   UNROLL
-  for (int u = 0; u < Units(f); u++) {
-    UNROLL
-    for (int v = 0; v < VectorsOfRow(f); v++) sums[0][u][v] = sums[1][u][v] = (Vector){0};
-  }
-  for (const BJDDiagonal *d = a->diagonals + chunk->begin; d < a->diagonals + chunk[1].begin; d++) {
-    const BJDDiagonal piece = LoadPiece(d);
-    const Real *values = (const Real *)a->patterns + piece.pattern + first * reals;
-    UNROLL
-    for (size_t at = 0; at < bytes; at += BJD_CACHE_LINE)
-      Prefetch(PlaceOf(f, step->operand, d[DIAGONALS_AHEAD].column + first, 0), at);
-    UNROLL
-    for (int u = 0; u < Units(f); u++) {
-      UNROLL
-      for (int v = 0; v < VectorsOfRow(f); v++) {
-        const Vector x =
-            LoadUnit(f, step->operand, (ptrdiff_t)piece.column + first + u * f.fold, v);
-        UNROLL
-        for (int part = 0; part < reals; part++)
-          sums[part][u][v] += Entries(f, values + u * f.fold * reals, part) * x;
-      }
-    }
-  }
+  for (size_t at = 0; at < prefetched; at += BJD_CACHE_LINE)
+    Prefetch(PlaceOf(f, x, d[DIAGONALS_AHEAD].column + first, 0), at);
   UNROLL
   for (int u = 0; u < Units(f); u++) {
     UNROLL
     for (int v = 0; v < VectorsOfRow(f); v++) {
+      const Vector entries = LoadUnit(f, x, (ptrdiff_t)piece.column + first + u * f.fold, v);
+      UNROLL
+      for (int part = 0; part < reals; part++)
+        sums[part][u][v] += Entries(f, values + u * f.fold * reals, part) * entries;
+    }
+  }
+}
+
+/* The units of a chunk from its row `first` on. A single real column has too few sums to hide their
+   latency, so its pieces take turns in two sets. */
+INLINE void MultiplyUnits(Folding f, const BJDDiagonals *a, const Step *step,
+                          const BJDDiagonalChunk *chunk, int first)
+{
+  const bool turns = f.columns == 1 && Units(f) <= 2;
+  const BJDDiagonal *d = a->diagonals + chunk->begin, *end = a->diagonals + chunk[1].begin;
+  UnitSums sums, others;
+
+  UNROLL
+  for (int u = 0; u < Units(f); u++) {
+    UNROLL
+    for (int v = 0; v < VectorsOfRow(f); v++)
+      sums[0][u][v] = sums[1][u][v] = others[0][u][v] = (Vector){0};
+  }
+  for (; turns && d + 1 < end; d += 2) {
+    AddPiece(f, a, step->operand, d, first, sums);
+    AddPiece(f, a, step->operand, d + 1, first, others);
+  }
+  for (; d < end; d++) AddPiece(f, a, step->operand, d, first, sums);
+  UNROLL
+  for (int u = 0; u < Units(f); u++) {
+    UNROLL
+    for (int v = 0; v < VectorsOfRow(f); v++) {
+      if (turns) sums[0][u][v] += others[0][u][v];
       if (f.isComplex) sums[0][u][v] += step->signs * Partners(sums[1][u][v]);
       FinishUnit(f, step, chunk->row + first + u * f.fold, v, sums[0][u][v]);
     }
@@ -117,7 +132,7 @@ INLINE void MultiplyUnits(Folding f, const BJDDiagonals *a, const Step *step,
 INLINE void MultiplyFolded(Folding f, const BJDDiagonals *a, const Step *step)
 {
   for (const BJDDiagonalChunk *chunk = a->chunks; chunk < a->chunks + a->count; chunk++)
-    for (int first = 0; first < BJD_DIAGONAL_ROWS; first += Units(f) * f.fold)
+    for (int first = 0; first < PIECE_ROWS; first += Units(f) * f.fold)
       MultiplyUnits(f, a, step, chunk, first);
 }
 
