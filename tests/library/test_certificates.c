@@ -87,6 +87,55 @@ static PetscErrorCode HermitianBounds(void)
   PetscCall(TryBound(&BJDCGBound, DEFINITE, "-bjd_pc_type cholesky", BJD_SMALLEST_REAL));
   PetscCall(TryBound(&BJDCGBound, DEFINITE, "-bjd_pc_type jacobi", BJD_SMALLEST_REAL));
   PetscCall(TryBound(&BJDLanczosBound, DEFINITE, "-bjd_pc_type cholesky", BJD_TARGET_MAGNITUDE));
+  PetscCall(TryBound(&BJDLanczosBound, HERMITIAN, "-bjd_format diagonals", BJD_SMALLEST_REAL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The found vectors in single precision, and the active ones as guards. So much of the first guard
+   is the `hidden` vector. */
+static PetscErrorCode SetGuards(BJDSearch *search, BJDBlock hidden, PetscReal share)
+{
+  const BJDBasis *basis = &search->basis;
+  BJDGuards *guards = &search->expander.guards;
+
+  PetscFunctionBegin;
+  guards->wanted = basis->fixed;
+  PetscCall(BJDBlockCreate(basis->V.space, basis->size, PETSC_TRUE, &guards->vectors));
+  PetscCall(BJDBlockCopy(BJDColumns(basis->V, 0, basis->size), guards->vectors));
+  const BJDBlock first = BJDColumns(BJDGuardColumns(guards), 0, 1);
+  const BJDBlockTerm terms[] = {{first, &(BJDComplex){sqrt(1 - share * share)}},
+                                {hidden, &(BJDComplex){share}}};
+  PetscCall(BJDBlockMix(2, terms, NULL, first, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Deflating a guard must not take a missed vector with it. */
+static PetscErrorCode RoughGuards(void)
+{
+  static const PetscReal shares[] = {-1, 0, 0.3, 0.9, 1}; /* the first leaves the set complete */
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(shares); k++) {
+    BJDBoundOutcome outcome = BJD_BOUND_UNFIT;
+    BJDProbe probe = {0};
+    BJDSearch *search;
+    BJDBlock missed;
+    PetscInt *order;
+    Trial t;
+    PetscCall(Solve(HERMITIAN, "-bjd_problem general -bjd_inner gmres -bjd_check none",
+                    BJD_LARGEST_MAGNITUDE, &t, &search));
+    PetscCall(BJDFoundSort(&search->basis.found, &order));
+    PetscCall(BJDBlockCreate(search->problem->space, 1, PETSC_FALSE, &missed));
+    PetscCall(BJDBlockCopy(BJDColumns(search->basis.V, order[COPY], order[COPY] + 1), missed));
+    if (k) PetscCall(Plant(search, COPY));
+    PetscCall(SetGuards(search, missed, fmax(shares[k], 0)));
+    Expect(BJDDeflatedBound.applies(&probe, search), "the deflated bound does not apply");
+    PetscCall(BJDDeflatedBound.run(&probe, search, &outcome));
+    Expect((outcome == BJD_BOUND_HOLDS) == !k, "the deflated bound errs at the share %g",
+           shares[k]);
+    PetscCall(BJDBlockDestroy(&missed));
+    PetscCall(TrialEnd(&t));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,6 +175,7 @@ int main(int argc, char **argv)
 {
   static const Test tests[] = {{"hermitian_bounds", HermitianBounds},
                                {"general_bounds", GeneralBounds},
+                               {"rough_guards", RoughGuards},
                                {"inertia", Inertia},
                                {NULL, NULL}};
   return RunTests(argc, argv, tests);

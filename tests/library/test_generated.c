@@ -111,9 +111,10 @@ static const PetscInt disguisedSeeds[] = {
     430855,   /* each row in units of its own */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
-/* Disguised, with a negative mass of 2e-13 in rotated rows. Its value has about four
-   digits in double precision, so the solver may give up, but must not overlook it. */
-static const PetscInt borderlineSeed = 9701943;
+/* Disguised, where the solver may give up, but must not return a wrong answer: a negative mass of
+   2e-13 in rotated rows, whose value has about four digits in double precision; and if complex,
+   ordinary values behind those of an inexact shell's penalties. */
+static const PetscInt borderlineSeeds[] = {9701943, 954563};
 
 typedef struct {
   PetscInt family, first, count, lapackRows;
@@ -335,7 +336,10 @@ int main(int argc, char **argv)
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(disguisedSeeds); i++)
     PetscCall(TryAndCount(disguisedSeeds[i], &options, tally, &total));
   Outcome borderline = RIGHT;
-  if (plain) PetscCall(Try(borderlineSeed, &options, &borderline));
+  for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(borderlineSeeds) &&
+                     (borderline == RIGHT || borderline == STAGNATED);
+       i++)
+    PetscCall(Try(borderlineSeeds[i], &options, &borderline));
   options.disguise = PETSC_FALSE;
   for (size_t i = 0; plain && i < PETSC_STATIC_ARRAY_LENGTH(defaultFamilies); i++) {
     PetscCall(FindFamily(defaultFamilies[i], &options.family));

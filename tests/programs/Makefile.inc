@@ -8,6 +8,7 @@ program_tests += tests/programs/test_files.py tests/programs/test_matrices.py
 program_tests += tests/programs/test_models.py tests/programs/test_program.py
 program_tests += tests/programs/test_inverse.py tests/programs/test_spectra.py
 program_tests += tests/programs/test_nonnormal.py tests/programs/test_arnoldi.py
+program_tests += tests/programs/test_few_pairs.py
 program_tests += tests/programs/test_layers.py tests/programs/test_outputs.py
 program_tests += tests/programs/test_choices.py tests/programs/test_default_end.py
 program_tests += tests/programs/test_pencils.py tests/programs/test_finite_elements.py

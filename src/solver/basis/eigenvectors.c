@@ -149,11 +149,16 @@ static const BJDPair *NearestFound(const BJDFound *found, BJDComplex value)
   return nearest;
 }
 
-/* An eigenvector inherits the rounding errors of the Schur vectors that it is made of. */
-static PetscReal InheritedRounding(const BJDFound *found, BJDDense coefficients)
+/* An eigenvector inherits the rounding errors of the Schur vectors that it is made of. Behind a
+ * penalty's value, those of an inexact operator would excuse any residual. */
+static PetscReal InheritedRounding(const BJDFound *found, const BJDProblem *problem,
+                                   const BJDPair *own, BJDDense coefficients)
 {
   PetscReal errors = 0, length = 0;
 
+  for (const BJDPair *pair = found->pairs;
+       pair < own && problem->A->productError > 0 && problem->A->columnSums; pair++)
+    if (cabs(pair->value) > stiffGap * cabs(own->value) + BJDResolution(pair)) return 0;
   for (PetscInt j = 0; j < coefficients.columns; j++)
     for (PetscInt i = 0; i < coefficients.rows; i++) {
       const PetscReal size = PetscAbsScalar(BJD_AT(coefficients, i, j));
@@ -161,46 +166,6 @@ static PetscReal InheritedRounding(const BJDFound *found, BJDDense coefficients)
       length = hypot(length, size);
     }
   return errors / length;
-}
-
-/* The leading Schur vectors whose values dwarf that of the pair. */
-static PetscInt CountDwarfing(const BJDFound *found, const BJDPair *pair)
-{
-  PetscInt count = 0;
-
-  for (const BJDPair *large = found->pairs; count < found->count; large++, count++)
-    if (cabs(large->value) <= stiffGap * cabs(pair->value) + BJDResolution(large)) break;
-  return count;
-}
-
-/* An eigenvector's share of such Schur vectors is a small difference, whose error their values
-   magnify. One step of refinement takes it out: x <- x - Q S^-1 Z^H r, over those alone. */
-static PetscErrorCode RemoveDwarfing(const BJDFound *found, const BJDProblem *problem, BJDDense S,
-                                     const BJDPairList *list)
-{
-  BJDContext *context = problem->context;
-
-  PetscFunctionBegin;
-  for (PetscInt j = 0, width; j < list->vectors.width; j += width) {
-    const PetscInt count = CountDwarfing(found, &list->pairs[j]);
-    BJDDense inverse, shares, correction;
-    BJDBlock r, Bx;
-    width = 1 + (list->pairs[j].part == 1);
-    if (!count) continue;
-    const BJDBlock x = BJDColumns(list->vectors, j, j + width);
-    PetscCall(BJDBlockCreateLike(x, &r));
-    PetscCall(BJDBlockCreateLike(x, &Bx));
-    PetscCall(BJDOperatorApply(problem->B, x, Bx));
-    PetscCall(BJDTrueResiduals(problem, x, Bx, list->pairs + j, r));
-    PetscCall(BJDBlockGram(BJDColumns(BJDFoundColumns(found, found->dual), 0, count), r, &shares));
-    PetscCall(BJDDenseInvert(context, BJDDensePart(S, 0, 0, count, count), &inverse));
-    PetscCall(BJDDenseMultiply(&context->arena, inverse, PETSC_FALSE, shares, &correction));
-    PetscCall(
-        BJDBlockSubtract(BJDColumns(BJDFoundColumns(found, found->Q), 0, count), correction, x));
-    PetscCall(BJDBlockDestroy(&r));
-    PetscCall(BJDBlockDestroy(&Bx));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *problem,
@@ -239,17 +204,17 @@ PetscErrorCode BJDFoundEigenvectors(const BJDFound *found, const BJDProblem *pro
     BJDDenseCopy(coefficients, BJDDensePart(chosen, 0, count, order, width));
     for (PetscInt k = 0; k < width; k++) {
       taken[best + k] = PETSC_TRUE;
-      list->pairs[count++] = (BJDPair){.value = values[best + k],
-                                       .part = width == 2 ? k + 1 : 0,
-                                       .rounding = InheritedRounding(found, coefficients),
-                                       .tolerance = nearest->tolerance,
-                                       .pseudoRadius = nearest->pseudoRadius,
-                                       .sigmaMin = nearest->sigmaMin};
+      list->pairs[count++] =
+          (BJDPair){.value = values[best + k],
+                    .part = width == 2 ? k + 1 : 0,
+                    .rounding = InheritedRounding(found, problem, nearest, coefficients),
+                    .tolerance = nearest->tolerance,
+                    .pseudoRadius = nearest->pseudoRadius,
+                    .sigmaMin = nearest->sigmaMin};
     }
   }
   PetscCall(BJDMeasureSensitivity(problem, S, T, 0, count, list->pairs));
   PetscCall(BJDBlockCreate(problem->space, count, PETSC_FALSE, &list->vectors));
   PetscCall(BJDBlockCombine(BJDFoundColumns(found, found->Q), chosen, list->vectors));
-  PetscCall(RemoveDwarfing(found, problem, S, list));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,9 +17,9 @@ PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy)
 
   return facts->assembled && BJDGoalIsEnd(&policy->goal) && !BJDGoalIsRegion(&policy->goal) &&
          !facts->hasMass && !policy->graded && !facts->expansion && !facts->method &&
-         !facts->blockSize && facts->precision != BJD_PRECISION_SINGLE && !facts->basisSize &&
-         !facts->userPC && !facts->wantsFactor && !facts->wantsMultigrid && !facts->hasPcMatrix &&
-         !facts->restricted && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] &&
+         !facts->blockSize && !(facts->hermitian && facts->precision == BJD_PRECISION_SINGLE) &&
+         !facts->basisSize && !facts->userPC && !facts->wantsFactor && !facts->wantsMultigrid &&
+         !facts->hasPcMatrix && !facts->restricted && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] &&
          policy->goal.count <= MOST_FEW_PAIRS &&
          facts->rows > WHOLE_SPACE_ROWS + 3 * (double)(policy->goal.count + LANCZOS_SPARE) &&
          facts->hermitian == (policy->goal.order != BJD_LARGEST_MAGNITUDE) && facts->A.norm > 0;
@@ -75,8 +75,10 @@ void BJDPolicyPlanPanels(BJDPolicy *policy)
   const double product = 1.5 * facts->nonzeros / facts->rows + 4; /* in passes over a panel */
   BJDPlan *plan = &policy->plan;
 
-  if (policy->narrow || 2 * policy->goal.count < PANEL_COLUMNS || facts->rows < uncachedRows ||
-      !BJDPolicyWantsFewPairs(policy) || !MayUseSingle(policy))
+  const PetscBool pays =
+      !policy->narrow && 2 * policy->goal.count >= PANEL_COLUMNS && facts->rows >= uncachedRows;
+  if (!(pays || facts->precision == BJD_PRECISION_SINGLE) || !BJDPolicyWantsFewPairs(policy) ||
+      !MayUseSingle(policy))
     return;
   plan->krylovWidth = PANEL_COLUMNS;
   plan->power =

@@ -323,9 +323,11 @@ PetscErrorCode BJDSolverAim(BJDSolver *solver, BJDGoal goal)
                           ? "Lanczos steps on a Chebyshev polynomial, the cheapest for a few pairs"
                           : "Chebyshev corrections, the cheapest at an end of a real spectrum"));
   if (policy->plan.expansion->arnoldi)
-    PetscCall(BJDNote(&solver->resources->choices,
-                      "Arnoldi steps%s, which see all round a complex spectrum",
-                      policy->plan.expansion->krylovSchur ? " on a power of A" : ""));
+    PetscCall(BJDNote(
+        &solver->resources->choices, "Arnoldi steps%s, which see all round a complex spectrum",
+        policy->plan.krylovWidth > 1          ? " on a power of A, by panels in single precision"
+        : policy->plan.expansion->krylovSchur ? " on a power of A"
+                                              : ""));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
