@@ -23,7 +23,7 @@ static const char options[] =
     "  -parts LIST                time nothing; count the halos of partitions into so many parts\n"
     "  -report FILE               write the result as JSON\n"
     "  -bjd_device D              auto, cpu, cuda or hybrid\n"
-    "  -bjd_format F              auto, csr or sell\n"
+    "  -bjd_format F              auto, csr, sell or diagonals\n"
     "  -bjd_sell_c C              rows in a SELL chunk (chosen)\n"
     "  -bjd_sell_sigma S          rows that SELL sorts by length (chosen)\n";
 

@@ -1,5 +1,6 @@
 /* A few pairs at an end of a matrix, by products alone. The Krylov-Schur method needs the fewest of
-   those with a single column, and that is fastest where the matrix is stored by diagonals. */
+   those with a single column, and that is fastest where the matrix is stored by diagonals. Where a
+   product gathers, a panel costs little more. */
 #include "solver/expand/table.h"
 #include "solver/policy/policy.h"
 
@@ -11,9 +12,11 @@ static const double productsOverPasses = 3; /* trial: in time, of a step */
 /* derived: of the norm, the least tolerance that one correction reaches from single precision */
 static const double leastSingleTolerance = 1e-10;
 
-PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy)
+/* The memory must hold a sequence beside the outer basis and its images. */
+PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy, double memory)
 {
   const BJDFacts *facts = &policy->facts;
+  const double columns = 4 * (double)policy->goal.count + 2 * LANCZOS_SPARE;
 
   return facts->assembled && BJDGoalIsEnd(&policy->goal) && !BJDGoalIsRegion(&policy->goal) &&
          !facts->hasMass && !policy->graded && !facts->expansion && !facts->method &&
@@ -22,7 +25,8 @@ PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy)
          !facts->hasPcMatrix && !facts->restricted && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR] &&
          policy->goal.count <= MOST_FEW_PAIRS &&
          facts->rows > WHOLE_SPACE_ROWS + 3 * (double)(policy->goal.count + LANCZOS_SPARE) &&
-         facts->hermitian == (policy->goal.order != BJD_LARGEST_MAGNITUDE) && facts->A.norm > 0;
+         facts->hermitian == (policy->goal.order != BJD_LARGEST_MAGNITUDE) && facts->A.norm > 0 &&
+         columns * sizeof(PetscScalar) * facts->rows / facts->ranks <= memory;
 }
 
 static PetscBool MayUseSingle(const BJDPolicy *policy)
@@ -69,7 +73,7 @@ void BJDPolicyPlanFewPairs(BJDPolicy *policy)
 }
 
 /* The power is odd, to keep a value apart from its negative. */
-void BJDPolicyPlanPanels(BJDPolicy *policy)
+void BJDPolicyPlanPanels(BJDPolicy *policy, double memory)
 {
   const BJDFacts *facts = &policy->facts;
   const double product = 1.5 * facts->nonzeros / facts->rows + 4; /* in passes over a panel */
@@ -77,8 +81,8 @@ void BJDPolicyPlanPanels(BJDPolicy *policy)
 
   const PetscBool pays =
       !policy->narrow && 2 * policy->goal.count >= PANEL_COLUMNS && facts->rows >= uncachedRows;
-  if (!(pays || facts->precision == BJD_PRECISION_SINGLE) || !BJDPolicyWantsFewPairs(policy) ||
-      !MayUseSingle(policy))
+  if (!(pays || facts->precision == BJD_PRECISION_SINGLE) ||
+      !BJDPolicyWantsFewPairs(policy, memory) || !MayUseSingle(policy))
     return;
   plan->krylovWidth = PANEL_COLUMNS;
   plan->power =

@@ -104,7 +104,7 @@ static const BJDExpansion *ChooseExpansion(const BJDPolicy *policy,
                : given;
   if (plainEnd && !policy->pcPending && !facts->hasMass && policy->nearlyHermitian &&
       !policy->ruledOut[BJD_MEANS_CHEBYSHEV])
-    return policy->narrow && facts->hermitian && BJDPolicyWantsFewPairs(policy)
+    return policy->narrow && facts->hermitian && !policy->ruledOut[BJD_MEANS_KRYLOV_SCHUR]
                ? &BJDChebyshevLanczos
                : &BJDChebyshev;
   const BJDTransformKind transform =
@@ -311,7 +311,7 @@ void BJDPolicyPlan(BJDPolicy *policy, const BJDStatus *status)
   plan->purifies = plan->purifies && exact;
   plan->denseSeconds = DenseSeconds(policy, status->memory);
   if (plan->expansion == &BJDChebyshevLanczos) BJDPolicyPlanFewPairs(policy);
-  if (plan->expansion == &BJDPowerArnoldi) BJDPolicyPlanPanels(policy);
+  if (plan->expansion == &BJDPowerArnoldi) BJDPolicyPlanPanels(policy, status->memory);
   plan->oneColumn = BJDPolicyTakesOneColumn(policy, K->quality != BJD_PC_IDENTITY);
   if (plan->oneColumn) BJDPolicyPlanOneColumn(policy, status);
 

@@ -96,7 +96,7 @@ typedef struct {
      rounding errors. Every vector must then pass through the preconditioner. */
   PetscBool stiff;
   PetscBool wholeSpace, nearlyHermitian;
-  PetscBool narrow; /* a product with one column costs only its share of one with a panel */
+  PetscBool narrow; /* a few pairs are wanted, and a column costs only its share of a panel */
 
   /* What has been tried, and ruled out. */
   PetscBool pcPending, triedPcMatrix, triedDiagonal, triedIncomplete;
@@ -185,13 +185,14 @@ void BJDPolicyPlanOneColumn(BJDPolicy *policy, const BJDStatus *status);
 /* The preconditioner that a shell's diagonal or the user's matrix offers, once. */
 BJDDecision BJDPolicyGivenPreconditioner(BJDPolicy *policy, const BJDStatus *status);
 
-/* few_pairs.c: whether a search by single columns would suit, if their products are cheap. */
-PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy);
+/* few_pairs.c: whether the Krylov-Schur method on a polynomial suits, given the bytes per rank for
+ * vectors. */
+PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy, double memory);
 PetscBool BJDPolicyFewPairsInSingle(const BJDPolicy *policy);
 /* The sizes of that search, for a Hermitian matrix. */
 void BJDPolicyPlanFewPairs(BJDPolicy *policy);
 /* The width of a run on a power. */
-void BJDPolicyPlanPanels(BJDPolicy *policy);
+void BJDPolicyPlanPanels(BJDPolicy *policy, double memory);
 
 /* stiffness.c: whether the goal seems to be the low end of a semidefinite problem; and if so,
    a stronger preconditioner that would pay. */

@@ -212,7 +212,7 @@ static PetscErrorCode Open(BJDSolver *solver, BJDGoal goal)
   PetscFunctionBegin;
   const PetscBool estimates =
       BJDPolicyBegin(policy, Facts(solver), goal, &solver->resources->choices);
-  if (BJDPolicyWantsFewPairs(policy)) {
+  if (BJDPolicyWantsFewPairs(policy, Status(solver).memory)) {
     const PetscBool single = BJDPolicyFewPairsInSingle(policy);
     PetscCall(BJDOperatorTryNarrow(solver->problem->A, single));
     policy->narrow = solver->problem->A->narrow[single];
