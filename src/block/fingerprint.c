@@ -13,6 +13,26 @@ uint64_t BJDHash(uint64_t position, uint64_t word)
   return Philox(position, word).v[0];
 }
 
+PetscErrorCode BJDVecChecksum(Vec vector, uint64_t *checksum)
+{
+  const PetscScalar *entries;
+  PetscInt begin, end;
+  uint64_t sum = 0, bits;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetOwnershipRange(vector, &begin, &end));
+  PetscCall(VecGetArrayRead(vector, &entries));
+  for (size_t k = 0; k < (size_t)(end - begin) * BJD_PARTS; k++) {
+    memcpy(&bits, (const double *)entries + k, sizeof bits);
+    sum += bits * (2 * (k + (uint64_t)begin * BJD_PARTS) + 1);
+  }
+  PetscCall(VecRestoreArrayRead(vector, &entries));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM,
+                             PetscObjectComm((PetscObject)vector)));
+  *checksum = BJDHash(*checksum, sum);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Positions and signs count exactly. The bits of a modulus grow by 1 per unit in the last place, so
    sums of them with small random weights barely move if entries are rounded differently, as those
    of a matrix assembled on other ranks are. */

@@ -15,6 +15,9 @@ typedef struct {
 /* The first word of Philox2x64-7. Sums of it are checksums that ranks can compute in any order. */
 uint64_t BJDHash(uint64_t position, uint64_t word);
 
+/* Mixes the bits of a vector into *checksum, alike for any ranks. */
+PetscErrorCode BJDVecChecksum(Vec vector, uint64_t *checksum);
+
 /* op may be NULL. */
 PetscErrorCode BJDOperatorFingerprint(BJDOperator *op, BJDFingerprint *print);
 /* Of the span of orthonormal columns. */

@@ -126,3 +126,32 @@ def test_columns_take_over_where_panels_fail(bjd, write_matrix, outliers):
     result = bjd.solve(write_matrix(pencil.a), *PANELS, "-bjd_nev", 12)
     assert_same(result.values, best(pencil.values, lambda values: -abs(values), 12))
     assert_eigenvectors(pencil.a, result)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_earlier_vectors_do_not_blind_the_probe(bjd, write_matrix, seed):
+    """Each is the share of a random vector in an eigenspace, so that one must not be drawn again."""
+    rest = np.linspace(3, 9, 997)
+    options = ["-bjd_nev", 2, "-bjd_seed", seed, "-bjd_format", "diagonals"]
+    first = bjd.solve(write_matrix(sp.diags(np.r_[1, 2, 2, rest])), *options)
+    np.save(bjd.folder / "start.npy", first.vectors)
+    matrix = write_matrix(sp.diags(np.r_[1, 0.5, 0.5, rest]))
+    assert bjd.solve(matrix, *options, "-initial", "start.npy").values == pytest.approx([0.5, 0.5])
+
+
+def test_copies_are_found_without_the_check(bjd, write_matrix):
+    matrix, values = lattice(*[chain(16, 0, 1)] * 3)
+    result = bjd.solve(write_matrix(matrix), "-bjd_nev", 4, "-bjd_check", "none")
+    assert result.values == pytest.approx(values[:4], abs=1e-10)
+
+
+def test_two_deep_wells(bjd, write_matrix):
+    """The estimate of the spectrum converges to their value, and then shows it twice."""
+    wells = sp.csr_matrix(([-30, -30.0001], ([100, 400], [100, 400])), (600, 600))
+    matrix = chain(600, 0, 1) + wells
+    lowest = np.linalg.eigvalsh(matrix.toarray())[:1]
+    for seed in range(12):
+        result = bjd.solve(
+            write_matrix(matrix), "-bjd_nev", 1, "-bjd_format", "diagonals", "-bjd_seed", seed
+        )
+        assert result.values == pytest.approx(lowest, rel=1e-10)

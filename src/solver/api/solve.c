@@ -1,4 +1,5 @@
 /* BJDSolve(): hands the object's problem to a query. */
+#include "block/fingerprint.h"
 #include "solver/api/bjdimpl.h"
 
 #include <fenv.h>
@@ -32,6 +33,23 @@ static PetscErrorCode CheckLimits(void *object, BJDConvergedReason *reason)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Given vectors may stem from a solve with the same seed. The random vector that one came from has
+   no share of the other copies of its value, and a probe that drew it again would overlook those.
+ */
+static PetscErrorCode Seed(BJD bjd, BJDVectorList initial)
+{
+  const BJDVectorList lists[] = {initial, bjd->deflation};
+  uint64_t seed = (uint64_t)bjd->settings.seed;
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(lists); k++)
+    for (PetscInt j = 0; j < lists[k].count; j++)
+      PetscCall(BJDVecChecksum(lists[k].vectors[j], &seed));
+  bjd->context->seed = (uint32_t)seed;
+  bjd->context->stream = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Solve(BJD bjd)
 {
   BJDSettings *settings = &bjd->settings;
@@ -39,12 +57,11 @@ static PetscErrorCode Solve(BJD bjd)
 
   PetscFunctionBegin;
   PetscCall(BJDInterpretPC(bjd));
-  bjd->context->seed = (uint32_t)settings->seed;
-  bjd->context->stream = 0;
   BJDOperatorWant(bjd->operatorA, settings->storage);
   BJDOperatorWant(bjd->B ? bjd->operatorB : NULL, settings->storage);
   PetscCall(BJDShiftedBegin(&bjd->kept.shifted, bjd->space, settings->maxGigabytes));
   PetscCall(BJDChooseInitial(bjd, &initial));
+  PetscCall(Seed(bjd, initial));
   bjd->asked = *settings;
   const BJDTask task = {.settings = settings,
                         .A = bjd->operatorA,

@@ -2,14 +2,14 @@
    value of at least the modulus r has a unit left eigenvector w that is orthogonal to the found
    vectors Q. If A G = Q C + G S + R and S v = theta v, then |w^H G v| <= |R v| / (r - |theta|). So
    a product with A / r cannot shrink w^H Z, and taking G c out of Z changes that by a known amount
-   at most. This holds for any guards, and for any departure from normality. */
+   at most. This holds for any guards, and for A as rounded to single precision. */
 #include "block/lapack.h"
 #include "solver/certify/certify.h"
 
 /* derived: as in block/definite.h, for eight columns and a complex w */
 enum { COLUMNS = 8 };
 static const double allowed = 0.149;
-static const double singleNoise = 4 * FLT_EPSILON; /* derived: of the norm, in a residual */
+static const double residualError = 4 * FLT_EPSILON; /* trial: of the norm, in computing R */
 
 /* |w^H G v_j| <= leaks[j] for the eigenvectors of S. Both columns of a conjugate pair have the leak
    of their complex vector. */
@@ -46,7 +46,7 @@ static PetscErrorCode MeasureLeaks(const BJDSearch *search, PetscReal radius, Le
           length += PetscAbsScalar(BJD_AT(lengths, i, i));
 
     leaks->leaks[j] =
-        gap > 0 ? (sqrt(square) + singleNoise * A->profile.norm * sqrt(length)) / gap : INFINITY;
+        gap > 0 ? (sqrt(square) + residualError * A->profile.norm * sqrt(length)) / gap : INFINITY;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,9 +6,6 @@
 #include "solver/certify/certify.h"
 
 static const double guardOverlap = 1e-3; /* trial: of a missed vector, squared */
-/* derived: of a value of T, what single precision may move it by; degree^2 eps at the end of its
- * interval */
-static const double singleShare = 100 * FLT_EPSILON;
 
 enum { COLUMNS = BJD_PROBE_COLUMNS };
 
@@ -60,7 +57,8 @@ static PetscErrorCode Settle(Test *test, BJDBlock x, PetscReal lengths[])
   if (test->direct) test->image = x;
   else PetscCall(BJDOperatorApply(problem->B, x, test->image));
   PetscCall(BJDBlockDots(1, &x, test->image, squares));
-  for (int j = 0; j < x.width; j++) lengths[j] = sqrt(fmax(creal(squares[j]), DBL_MIN));
+  for (int j = 0; j < x.width; j++)
+    lengths[j] = sqrt(creal(squares[j]) < DBL_MIN ? DBL_MIN : creal(squares[j]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -149,7 +147,9 @@ static PetscErrorCode Bound(BJDSearch *search, Test *test, BJDBlock shape, BJDBo
     PetscCall(BJDBlockCreate(shape.space, test->Q.width, PETSC_TRUE, &rounded));
     PetscCall(BJDBlockCopy(test->Q, rounded));
     test->BQ = test->Q = rounded;
-    overlap += singleShare;
+    /* Rounding moves a value by up to eps |A|, and the slope of T is at most degree^2 T. */
+    overlap += FLT_EPSILON * PetscSqr((double)test->T.power) * search->problem->A->profile.norm /
+               fabs(test->T.interval.radius);
   }
   for (int k = 0; k < 4 - (int)test->direct; k++) PetscCall(BJDBlockCreateLike(shape, blocks[k]));
   /* What is left of a missed eigenvector has a Rayleigh quotient beyond this. */

@@ -10,7 +10,9 @@ static const double sequenceValues = 3; /* trial: for each pair, beyond a sequen
  * method */
 static const double sequenceGrowth = 4;
 static const double leastCutShare = 0.2; /* trial: of the estimated gap, where guards lie close */
-enum { START_FILTER_DEGREE = 60 };       /* trial */
+static const double ghostShare =
+    2e-3; /* trial: of the width, within which a Ritz value may be a copy */
+enum { START_FILTER_DEGREE = 60 }; /* trial */
 
 BJDInterval BJDChebyshevInterval(const BJDExpander *expander, PetscReal cut)
 {
@@ -43,6 +45,12 @@ static PetscReal RateOfPair(const BJDExpander *expander, BJDInterval interval, c
   return BJDGrowthRate(interval, value);
 }
 
+static PetscReal RateOfBounds(const BJDExpander *expander, BJDInterval interval)
+{
+  const PetscReal *bound = expander->spectrum->bound;
+  return PetscMax(BJDGrowthRate(interval, bound[0]), BJDGrowthRate(interval, bound[1]));
+}
+
 PetscReal BJDChebyshevFastestRate(const BJDExpander *expander, BJDInterval interval)
 {
   const BJDFound *found = &expander->basis->found;
@@ -54,8 +62,7 @@ PetscReal BJDChebyshevFastestRate(const BJDExpander *expander, BJDInterval inter
     rate = PetscMax(rate, RateOfPair(expander, interval, &expander->ritz->pairs[j]));
   /* Lanczos saw the user's deflated vectors too. */
   if (found->deflated || found->count + expander->ritz->measured == 0)
-    for (PetscInt end = 0; end < 2; end++)
-      rate = PetscMax(rate, BJDGrowthRate(interval, expander->spectrum->bound[end]));
+    rate = PetscMax(rate, RateOfBounds(expander, interval));
   return rate;
 }
 
@@ -185,7 +192,10 @@ static PetscReal EstimateCut(const BJDExpander *expander, PetscReal values)
   const PetscInt end = BJDGoalKey(goal, spectrum->ritz[1]) < BJDGoalKey(goal, spectrum->ritz[0]);
   PetscInt k = 0;
 
-  while (k + 1 < BJD_SPECTRUM_CUTS && spectrum->counts[end][k] < values) k++;
+  while (k + 1 < BJD_SPECTRUM_CUTS && (spectrum->counts[end][k] < values ||
+                                       fabs(spectrum->cuts[end][k] - spectrum->ritz[end]) <
+                                           ghostShare * (spectrum->ritz[1] - spectrum->ritz[0])))
+    k++;
   return BJDGoalKey(goal, spectrum->cuts[end][k]);
 }
 
@@ -207,8 +217,7 @@ PetscErrorCode BJDChebyshevTransform(const BJDExpander *expander, BJDBlock shape
   }
   BJDInterval interval = BJDChebyshevInterval(expander, cut);
   PetscReal rate = BJDChebyshevFastestRate(expander, interval);
-  if (!found->count || !ritz->count)
-    rate = BJDGrowthRate(interval, expander->spectrum->bound[!low]);
+  if (!found->count || !ritz->count) rate = RateOfBounds(expander, interval);
   if (low) interval.radius *= -1;
   PetscCall(BJDTransformSetChebyshev(
       T, (PetscInt)fmax(fmin((double)plan->power, sequenceGrowth / rate), 2), interval, shape));
@@ -227,9 +236,10 @@ PetscErrorCode BJDChebyshevStart(BJDExpander *expander, PetscInt width)
   BJDInterval interval = BJDChebyshevInterval(
       expander, EstimateCut(expander, startValues * (double)(expander->basis->size + width)));
   interval.kind = 2;
-  const PetscReal degree = PetscMin(1.7 * log(headroom[single]) /
-                                        PetscMax(BJDChebyshevFastestRate(expander, interval), 1e-9),
-                                    START_FILTER_DEGREE);
+  const PetscReal fastest =
+      fmax(BJDChebyshevFastestRate(expander, interval), RateOfBounds(expander, interval));
+  const PetscReal degree =
+      PetscMin(1.7 * log(headroom[single]) / PetscMax(fastest, 1e-9), START_FILTER_DEGREE);
   PetscCall(BJDOperatorCreateOperand(expander->problem->A,
                                      BJDShape(expander->problem->space, width, single), &x));
   PetscCall(BJDBlockRandom(x));

@@ -72,7 +72,7 @@ static PetscErrorCode Cycle(const Equation *e, PetscInt steps, PetscReal norms[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* *shortfall <- of the worst column, or that of the last cycle that gained. */
+/* *gained says that the residuals have fallen enough to be worth an outer iteration. */
 static PetscErrorCode Iterate(const BJDExpander *expander, const Equation *e, PetscBool *gained)
 {
   const BJDPair *pairs = expander->ritz->pairs;

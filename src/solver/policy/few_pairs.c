@@ -8,6 +8,8 @@ enum { MOST_FEW_PAIRS = 20, LANCZOS_SPARE = 20, LEAST_GUARDS = 2 }; /* trial */
 enum { LEAST_DEGREE = 3, HIGHEST_DEGREE = 15, HIGHEST_POWER = 9 };  /* trial */
 enum { PANEL_COLUMNS = 8 };                                         /* trial */
 static const double uncachedRows = 3e4; /* nominal: from which a gather leaves the fastest caches */
+static const double leastNonzeros =
+    2e4; /* nominal: from which a step takes longer than a Schur form */
 static const double productsOverPasses = 3; /* trial: in time, of a step */
 /* derived: of the norm, the least tolerance that one correction reaches from single precision */
 static const double leastSingleTolerance = 1e-10;
@@ -26,6 +28,7 @@ PetscBool BJDPolicyWantsFewPairs(const BJDPolicy *policy, double memory)
          policy->goal.count <= MOST_FEW_PAIRS &&
          facts->rows > WHOLE_SPACE_ROWS + 3 * (double)(policy->goal.count + LANCZOS_SPARE) &&
          facts->hermitian == (policy->goal.order != BJD_LARGEST_MAGNITUDE) && facts->A.norm > 0 &&
+         (!facts->hermitian || facts->nonzeros >= leastNonzeros || facts->wantsDiagonals) &&
          columns * sizeof(PetscScalar) * facts->rows / facts->ranks <= memory;
 }
 
@@ -60,9 +63,8 @@ void BJDPolicyPlanFewPairs(BJDPolicy *policy)
   plan->single = BJDPolicyFewPairsInSingle(policy);
   plan->krylovWidth = 1;
   plan->krylovLength = (PetscInt)length;
-  plan->power = PetscClipInterval(
-      (PetscInt)((getenv("PO") ? atof(getenv("PO")) : productsOverPasses) * 2 * length / product),
-      LEAST_DEGREE, HIGHEST_DEGREE);
+  plan->power = PetscClipInterval((PetscInt)(productsOverPasses * 2 * length / product),
+                                  LEAST_DEGREE, HIGHEST_DEGREE);
   plan->guards = guards;
   plan->blockSize = count + guards;
   plan->restart = (BJDRestart){.keep = plan->blockSize};

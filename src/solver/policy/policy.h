@@ -34,7 +34,7 @@ typedef struct {
   PetscInt blockSize, basisSize;
   PetscBool fixedPC, userPC; /* a PC has a type of PETSc's; and that is not none */
   PetscBool userInverse;     /* that is exact, at the target alone */
-  PetscBool wantsFactor, wantsMultigrid;
+  PetscBool wantsFactor, wantsMultigrid, wantsDiagonals;
 } BJDFacts;
 
 typedef enum {

@@ -67,12 +67,15 @@ static PetscErrorCode RememberCertified(BJDSolver *solver)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Beside pairs of another goal, after values near the shift went first, or for a value known to be
-   missing, the probe is the search, and runs even if no check is asked for. */
+/* Beside pairs of another goal, after values near the shift went first, for a value known to be
+ * missing, or for the copies that one sequence cannot see, the probe is the search, and runs even
+ * if no check is asked for. */
 static PetscBool NeedsProbe(const BJDSolver *solver)
 {
   return solver->settings->check != BJD_CHECK_NONE || solver->inheritsPairs ||
-         solver->policy.nearShiftPhases || solver->probe.refuted;
+         solver->policy.nearShiftPhases || solver->probe.refuted ||
+         (solver->policy.plan.transform == BJD_CHEBYSHEV_POLYNOMIAL &&
+          solver->policy.goal.count > 1);
 }
 
 /* One that has settled nothing gives way to a dense solve, or else tries harder. */
