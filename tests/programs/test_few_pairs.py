@@ -130,7 +130,7 @@ def test_columns_take_over_where_panels_fail(bjd, write_matrix, outliers):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_earlier_vectors_do_not_blind_the_probe(bjd, write_matrix, seed):
-    """Each is the share of a random vector in an eigenspace, so that one must not be drawn again."""
+    """Each is the share of a random vector in an eigenspace, which must not be drawn again."""
     rest = np.linspace(3, 9, 997)
     options = ["-bjd_nev", 2, "-bjd_seed", seed, "-bjd_format", "diagonals"]
     first = bjd.solve(write_matrix(sp.diags(np.r_[1, 2, 2, rest])), *options)

@@ -238,13 +238,12 @@ int BJDCpuTakeDiagonals(BJDCpu *cpu, const BJDCsr *csr, bool single, double s, B
   if (job.fill < leastFill[asked.narrow] && !forced) return 0;
   form->segments = job.segments = BJDCpuAllocate(cpu, parts * sizeof *job.segments);
   job.taken = BJDCpuAllocate(cpu, csr->rows / job.rows + 1);
-  job.failed = !job.segments || !job.taken;
-  if (!job.failed) {
+  if (job.segments && job.taken) {
     job.taken[csr->rows / job.rows] = false;
     form->segmentCount = parts;
     BJDCpuRun(parts, BuildSegment, &job);
   }
-  const bool failed = job.failed || CopyRest(&job, form);
+  const bool failed = !job.segments || !job.taken || job.failed || CopyRest(&job, form);
   BJDCpuFree(job.taken);
   if (failed) cpu->error = "out of memory";
   return failed;

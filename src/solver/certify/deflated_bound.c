@@ -9,6 +9,7 @@
 /* derived: as in block/definite.h, for eight columns and a complex w */
 enum { COLUMNS = 8 };
 static const double allowed = 0.149;
+static const double effort = 2; /* trial: of the solve's time, as the Arnoldi bound would take */
 static const double residualError = 4 * FLT_EPSILON; /* trial: of the norm, in computing R */
 
 /* |w^H G v_j| <= leaks[j] for the eigenvectors of S. Both columns of a conjugate pair have the leak
@@ -81,11 +82,11 @@ static PetscErrorCode Deflate(const BJDGuards *guards, const Leaks *leaks, BJDBl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For as long as the recent rate promises an end within the time that the solve has taken. */
+/* For as long as the recent rate promises an end in time. */
 static PetscErrorCode Iterate(const BJDSearch *search, const BJDTransform *T, const Leaks *leaks,
                               BJDBlock z[2], PetscBool *holds)
 {
-  const double *work = &search->problem->context->account.work, deadline = 2 * *work;
+  const double *work = &search->problem->context->account.work, deadline = (1 + effort) * *work;
   PetscReal former = INFINITY, norm = 0, leaked = 0;
   PetscBool goesOn = PETSC_TRUE, stopped;
 

@@ -170,7 +170,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
 
   PetscFunctionBegin;
   (void)probe;
-  PetscCall(BJDExpanderTransform(&search->expander, 0, shape, &test.T));
+  PetscCall(BJDKrylovTransform(&search->expander, 0, shape, &test.T));
   PetscCall(Bound(search, &test, shape, outcome));
   PetscCall(BJDTransformReset(&test.T));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -13,31 +13,6 @@ PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
-                                    BJDTransform *T)
-{
-  const BJDProblem *problem = expander->problem;
-  const BJDPlan *plan = expander->plan;
-  const PetscReal norm = problem->A->profile.norm;
-
-  PetscFunctionBegin;
-  *T = (BJDTransform){.problem = problem, .found = &expander->basis->found, .goal = &plan->goal};
-  if (plan->transform == BJD_POLYNOMIAL) {
-    BJDTransformSetFilter(T, expander->filter, expander->stop);
-  } else if (plan->transform == BJD_POWER) {
-    PetscCall(BJDTransformSetPower(
-        T, plan->power, size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * norm) : norm, shape));
-  } else if (plan->transform == BJD_CHEBYSHEV_POLYNOMIAL) {
-    PetscCall(BJDChebyshevTransform(expander, shape, T));
-  } else if (problem->hermitian) {
-    BJDTransformSetInverse(T, plan->shift, expander->K, NULL);
-  } else {
-    PetscCall(BJDExpanderDeflate(expander, expander->K, 0, PETSC_FALSE));
-    BJDTransformSetInverse(T, plan->shift, expander->K, &expander->projector);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode BJDExpanderKeepFinite(const BJDExpander *expander, BJDBlock x)
 {
   const BJDBasis *basis = expander->basis;

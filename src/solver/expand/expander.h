@@ -30,10 +30,6 @@ typedef struct BJDExpander {
 /* Updates the projector, for K and with `active` columns deflated beside the found ones. */
 PetscErrorCode BJDExpanderDeflate(BJDExpander *expander, const BJDPreconditioner *K,
                                   PetscInt active, PetscBool single);
-/* The plan's, for blocks of this shape if it is a polynomial. `size` is the modulus that the wanted
-   values are expected to have, or 0. */
-PetscErrorCode BJDExpanderTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
-                                    BJDTransform *T);
 /* Takes the infinite eigenvectors of a singular B out of new directions. */
 PetscErrorCode BJDExpanderKeepFinite(const BJDExpander *expander, BJDBlock x);
 /* Makes *r the owner of the residuals, in the plan's precision. */

@@ -169,6 +169,31 @@ PetscErrorCode BJDKrylovSchurConverge(BJDKrylovSchur *k, PetscInt (*count)(const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDKrylovTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
+                                  BJDTransform *T)
+{
+  const BJDProblem *problem = expander->problem;
+  const BJDPlan *plan = expander->plan;
+  const PetscReal norm = problem->A->profile.norm;
+
+  PetscFunctionBegin;
+  *T = (BJDTransform){.problem = problem, .found = &expander->basis->found, .goal = &plan->goal};
+  if (plan->transform == BJD_POLYNOMIAL) {
+    BJDTransformSetFilter(T, expander->filter, expander->stop);
+  } else if (plan->transform == BJD_POWER) {
+    PetscCall(BJDTransformSetPower(
+        T, plan->power, size > 0 ? fmax(size, PETSC_SQRT_MACHINE_EPSILON * norm) : norm, shape));
+  } else if (plan->transform == BJD_CHEBYSHEV_POLYNOMIAL) {
+    PetscCall(BJDChebyshevTransform(expander, shape, T));
+  } else if (problem->hermitian) {
+    BJDTransformSetInverse(T, plan->shift, expander->K, NULL);
+  } else {
+    PetscCall(BJDExpanderDeflate(expander, expander->K, 0, PETSC_FALSE));
+    BJDTransformSetInverse(T, plan->shift, expander->K, &expander->projector);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SumActive(const BJDBasis *basis, PetscInt active, BJDBlock start)
 {
   BJDBlock exact = start;
@@ -208,7 +233,7 @@ PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *
                        .box = {-INFINITY, INFINITY, INFINITY},
                        .ring.outer = INFINITY};
   PetscCall(BJDBlockCreateLike(shape, &k->V));
-  PetscCall(BJDExpanderTransform(expander, size, shape, &k->T));
+  PetscCall(BJDKrylovTransform(expander, size, shape, &k->T));
   PetscCall(BJDDenseCreate(arena, limit + width, limit + width, &k->H));
   PetscCall(active ? SumActive(basis, active, k->V) : BJDBlockRandom(k->V));
   PetscCall(recurrence->begin(k, active ? PetscMin(active, width) : width));

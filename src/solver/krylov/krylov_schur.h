@@ -108,6 +108,11 @@ static inline BJDBlock BJDKrylovColumn(const BJDExpander *expander)
   return BJDShape(expander->problem->space, 1, PETSC_FALSE);
 }
 
+/* The plan's transformation, for blocks of this shape if it is a polynomial. `size` is the modulus
+   that the wanted values are expected to have, or 0. */
+PetscErrorCode BJDKrylovTransform(BJDExpander *expander, PetscReal size, BJDBlock shape,
+                                  BJDTransform *T);
+
 /* Starts from sums of so many active vectors, or from random ones for 0. `size` is the modulus that
    the wanted values are expected to have, or 0. */
 PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,

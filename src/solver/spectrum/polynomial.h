@@ -19,7 +19,11 @@ static inline PetscReal BJDGrowthRate(BJDInterval interval, BJDComplex value)
 }
 
 PetscReal BJDPolynomial(BJDInterval interval, PetscInt degree, PetscReal value);
-/* *x <- P_degree((A - centre) / radius) *x. The block may be exchanged for another. */
+/* y <- P_degree((A - centre) / radius) x. Step k but the last writes work[k % 2], and work[1] may
+ * be x. */
+PetscErrorCode BJDPolynomialSteps(BJDOperator *A, BJDInterval interval, PetscInt degree, BJDBlock x,
+                                  const BJDBlock work[2], BJDBlock y);
+/* The same in place. The block may be exchanged for another. */
 PetscErrorCode BJDPolynomialApply(BJDOperator *A, BJDInterval interval, PetscInt degree,
                                   BJDBlock *x);
 void BJDFill(PetscInt count, BJDComplex value, BJDComplex array[]);

@@ -4,28 +4,7 @@
 
 static PetscErrorCode Apply(const BJDTransform *T, BJDBlock x, BJDBlock Bx, BJDBlock y)
 {
-  BJDComplex ofProduct[BJD_MAX_WIDTH], ofX[BJD_MAX_WIDTH], minusOne[BJD_MAX_WIDTH];
-  BJDBlock former = {0};
-
-  PetscFunctionBegin;
-  if (!x.width) x = Bx;
-  BJDFill(x.width, -1, minusOne);
-  for (PetscInt k = 0; k < T->power; k++) {
-    const BJDBlock image = k + 1 < T->power ? T->work[k % 2] : y;
-    const PetscBool inPlace = image.panels == former.panels && k > 1;
-    BJDFill(x.width, (k ? 2 : 1) / T->interval.radius, ofProduct);
-    BJDFill(x.width, -T->interval.centre * ofProduct[0], ofX);
-    PetscCall(BJDOperatorStep(T->problem->A, &(BJDStep){.x = x,
-                                                        .y = image,
-                                                        .z = former,
-                                                        .ofProduct = ofProduct,
-                                                        .ofX = ofX,
-                                                        .ofY = inPlace ? minusOne : NULL,
-                                                        .ofZ = k && !inPlace ? minusOne : NULL}));
-    former = x;
-    x = image;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BJDPolynomialSteps(T->problem->A, T->interval, T->power, x.width ? x : Bx, T->work, y);
 }
 
 /* For a theta inside [-1, 1], the value nearest to the wanted end. */
