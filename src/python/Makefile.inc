@@ -1,5 +1,6 @@
 # pip builds these through setup.py, which sets CYTHON and PYTHON_INCLUDE.
 python_files = $(solve_files) src/python/call.c src/python/call.h src/python/operand.h \
+  src/python/ctrl_c.c src/python/ctrl_c.h \
   src/python/operators.c src/python/operators.h src/python/process.c src/python/process.h \
   src/python/status.c src/python/status.h src/python/visit.c src/python/visit.h
 python_cppflags = -isystem $(PYTHON_INCLUDE) -DPy_LIMITED_API=0x030B0000

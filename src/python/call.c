@@ -2,6 +2,7 @@
 #include "python/call.h"
 #include "app/common/report.h"
 #include "app/solve/solve.h"
+#include "python/ctrl_c.h"
 #include "python/operators.h"
 #include "python/visit.h"
 #include "solver/api/bjdimpl.h"
@@ -192,7 +193,7 @@ static int Solve(void *context)
   PetscCall(BJDSetUp(run->bjd));
   run->solveStart = MPI_Wtime();
   run->loadSeconds = run->solveStart - start;
-  PetscCall(BJDSolve(run->bjd));
+  PetscCall((call->question->raisesAtCtrlC ? CallSolveUntilCtrlC : BJDSolve)(run->bjd));
   run->solveSeconds = MPI_Wtime() - run->solveStart;
   PetscCall(RefuseMisspelt(call));
   PetscCall(BJDGetConvergedReason(run->bjd, &run->reason));

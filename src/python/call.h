@@ -23,6 +23,7 @@ typedef struct {
   CallOperator A, B, C, inverse; /* an absent one is all zero */
   bool buckling;                 /* A is -G, and B the stiffness */
   bool left;                     /* vectors are wanted on that side too */
+  bool raisesAtCtrlC;            /* so the solve may end then */
   CallColumns initial, deflation, directions;
   CallKept **kept; /* NULL outside a sweep; *kept is NULL at its start */
   int argumentCount;

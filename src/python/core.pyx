@@ -3,6 +3,8 @@
 
 import json
 import os
+import signal
+import threading
 
 import numpy as np
 
@@ -49,7 +51,7 @@ cdef extern from "python/call.h" nogil:
     ctypedef struct CallKept
     ctypedef struct CallQuestion:
         CallOperator A, B, C, inverse
-        flag buckling, left
+        flag buckling, left, raisesAtCtrlC
         CallColumns initial, deflation, directions
         CallKept **kept
         int argumentCount
@@ -292,6 +294,8 @@ def solve(operands, buckling, left, columns, Kept kept, list arguments, monitor,
     memset(&question, 0, sizeof(question))
     memset(described, 0, sizeof(described))
     question.argumentCount, question.buckling, question.left = len(arguments), buckling, left
+    question.raisesAtCtrlC = (threading.current_thread() is threading.main_thread()
+                              and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
     question.monitor, question.context = watch, <void *>callbacks[0]
     question.initial = columns_of(columns[0])
     question.deflation = columns_of(columns[1])
@@ -312,6 +316,7 @@ def solve(operands, buckling, left, columns, Kept kept, list arguments, monitor,
             status = CallSolve(&question, &call)
         if raised:
             raise raised[0]
+        PyErr_CheckSignals()
         check_refusal(call)
         check(status)
         report = json.loads(CallReport(call))

@@ -79,6 +79,28 @@ def test_interrupt(bjd):
     assert output_of(script) == "stopped 30002\n"
 
 
+def test_ctrl_c_reaches_the_solver_without_python(bjd):
+    """The operator swallows Python's exception, so only the signal itself can end the solve."""
+    script = """
+        import contextlib, time
+        warnings.simplefilter("ignore")
+        from scipy.sparse.linalg import LinearOperator
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        calls = []
+        def product(x):
+            calls.append(1)
+            with contextlib.suppress(KeyboardInterrupt):
+                if len(calls) == 20:
+                    signal.raise_signal(signal.SIGINT)
+                    time.sleep(1)
+            return A @ x
+        operator = LinearOperator(A.shape, product, dtype=float)
+        print(bjd.solve(operator, nev=1, problem="hermitian").report["reason"])
+        print(bjd.solve(A, nev=1).report["reason"])
+    """
+    assert output_of(script).split()[-2:] == ["interrupted", "converged"]
+
+
 def test_forked_workers_after_a_solve(bjd):
     script = """
         import multiprocessing

@@ -44,6 +44,9 @@ static PetscErrorCode CountOrEstimate(BJDQuery *query)
       !settings->preconditionerMat)
     PetscCall(BJDCountsBegin(query));
   if (slicing->counted) PetscFunctionReturn(PETSC_SUCCESS);
+  /* A count that was stopped has not failed, so no slower way follows it. */
+  PetscCall(BJDAny(problem->context, &query->resources.cutShort));
+  if (query->resources.cutShort) PetscFunctionReturn(BJDQueryAskLimits(query));
   slicing->fromZero = StartsLow(query);
   if (!slicing->fromZero && !HasDensity(query) &&
       BJDPolicyIsFilterable(&query->slicing.forecast.policy))
