@@ -82,7 +82,7 @@ def test_interrupt(bjd):
 def test_ctrl_c_reaches_the_solver_without_python(bjd):
     """The operator swallows Python's exception, so only the signal itself can end the solve."""
     script = """
-        import contextlib, time
+        import contextlib, time, warnings
         warnings.simplefilter("ignore")
         from scipy.sparse.linalg import LinearOperator
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -9,6 +9,7 @@
 /* derived: as in block/definite.h, for eight columns and a complex w */
 enum { COLUMNS = 8 };
 static const double allowed = 0.149;
+static const double leakShare = 0.7; /* trial: of what is left of that, for one deflation */
 static const double effort = 2; /* trial: of the solve's time, as the Arnoldi bound would take */
 static const double residualError = 4 * FLT_EPSILON; /* trial: of the norm, in computing R */
 
@@ -52,33 +53,35 @@ static PetscErrorCode MeasureLeaks(const BJDSearch *search, PetscReal radius, Le
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* *norm <- that of what is left of z, and *leaked gains what may have gone of w^H z. The share of a
-   rough guard stays until the steps have made it small. */
+/* Takes the found vectors out of z, and the guards too unless that leaks too much: their shares
+   then stay until the steps have made them smaller. *excess <- the factor by which the leak, or
+   else what is left of z, exceeds what is allowed for it. */
 static PetscErrorCode Deflate(const BJDGuards *guards, const Leaks *leaks, BJDBlock z,
-                              PetscReal *norm, PetscReal *leaked)
+                              PetscReal *leaked, PetscReal *excess, PetscBool *waits)
 {
-  BJDArena *arena = &z.space->context->arena;
   const PetscInt count = BJDGuardColumns(guards).width;
-  const PetscReal most = (allowed / 2 - *leaked) / (double)count;
-  PetscReal norms[COLUMNS];
+  PetscReal norms[COLUMNS], norm = 0, leak = 0;
   BJDDense shares, c;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockGram(guards->vectors, z, &shares));
-  const BJDDense ofGuards = BJDDensePart(shares, guards->wanted, 0, count, COLUMNS);
-  PetscCall(BJDDenseMultiply(arena, leaks->inverse, PETSC_FALSE, ofGuards, &c));
+  PetscCall(BJDDenseMultiply(&z.space->context->arena, leaks->inverse, PETSC_FALSE,
+                             BJDDensePart(shares, guards->wanted, 0, count, COLUMNS), &c));
   for (PetscInt j = 0; j < count; j++) {
     PetscReal length = 0;
     for (PetscInt k = 0; k < COLUMNS; k++) length = hypot(length, PetscAbsScalar(BJD_AT(c, j, k)));
-    if (leaks->leaks[j] * length <= most) *leaked += leaks->leaks[j] * length;
-    else BJDDenseScale(BJDDensePart(c, j, 0, 1, COLUMNS), 0);
+    leak += leaks->leaks[j] * length;
   }
-  PetscCall(BJDDenseMultiply(arena, leaks->vectors, PETSC_FALSE, c, &c));
-  BJDDenseCopy(c, ofGuards);
-  PetscCall(BJDBlockSubtract(guards->vectors, shares, z));
+  *excess = leak / (leakShare * (allowed - *leaked));
+  *waits = !(*excess <= 1);
+  const PetscInt taken = *waits ? guards->wanted : guards->vectors.width;
+  PetscCall(BJDBlockSubtract(BJDColumns(guards->vectors, 0, taken),
+                             BJDDensePart(shares, 0, 0, taken, COLUMNS), z));
+  if (*waits) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockNorms(z, NULL, norms));
-  *norm = 0;
-  for (PetscInt k = 0; k < COLUMNS; k++) *norm = hypot(*norm, norms[k]);
+  for (PetscInt k = 0; k < COLUMNS; k++) norm = hypot(norm, norms[k]);
+  *leaked += leak;
+  *excess = norm / (allowed - *leaked);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -87,22 +90,20 @@ static PetscErrorCode Iterate(const BJDSearch *search, const BJDTransform *T, co
                               BJDBlock z[2], PetscBool *holds)
 {
   const double *work = &search->problem->context->account.work, deadline = (1 + effort) * *work;
-  PetscReal former = INFINITY, norm = 0, leaked = 0;
-  PetscBool goesOn = PETSC_TRUE, stopped;
+  PetscReal former[] = {INFINITY, INFINITY}, excess = INFINITY, leaked = 0;
+  PetscBool goesOn = PETSC_TRUE, waits = PETSC_TRUE, stopped;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockRandom(z[0]));
   for (PetscInt step = 0; goesOn; step++) {
     const double before = *work;
     PetscCall(BJDTransformApply(T, z[step % 2], z[1 - step % 2]));
-    PetscCall(Deflate(&search->expander.guards, leaks, z[1 - step % 2], &norm, &leaked));
+    PetscCall(Deflate(&search->expander.guards, leaks, z[1 - step % 2], &leaked, &excess, &waits));
     PetscCall(BJDIsStopped(search->expander.stop, &stopped));
-    *holds = norm + leaked <= allowed;
-    goesOn = !*holds && !stopped &&
-             log(norm / (allowed - leaked)) * (*work - before) <
-                 log(former / norm) * (deadline - *work) &&
-             norm < former;
-    former = norm;
+    *holds = !waits && excess <= 1;
+    goesOn = !*holds && !stopped && excess < former[waits] &&
+             log(excess) * (*work - before) < log(former[waits] / excess) * (deadline - *work);
+    former[waits] = excess;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
