@@ -115,7 +115,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   BJDGuards *guards = &search->expander.guards;
   const BJDBlock shape = BJDShape(problem->space, COLUMNS, PETSC_TRUE);
   BJDTransform T = {.problem = problem, .found = found};
-  PetscBool holds;
+  PetscBool holds = PETSC_FALSE;
   BJDBlock z[2];
   BJDPair last;
   Leaks leaks;
