@@ -102,6 +102,11 @@ PetscErrorCode BJDDenseEigenHermitian(BJDContext *context, BJDDense H, PetscBool
   PetscCall(BJDArenaArray(&context->arena, n, values));
   if (context->rank == 0 && n) {
     info = BJD_LAPACK(dsyevd, zheevd)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
+    /* Divide and conquer may not converge on tight clusters, where the QR iteration does. */
+    if (info > 0) {
+      BJDDenseCopy(H, *vectors);
+      info = BJD_LAPACK(dsyev, zheev)(LAPACK_COL_MAJOR, 'V', 'U', n, vectors->data, n, *values);
+    }
     if (graded && !info) PetscCall(RefineByJacobi(&context->arena, H, *values, *vectors));
   }
   PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));
@@ -402,6 +407,13 @@ PetscErrorCode BJDDenseDecompose(BJDContext *context, BJDDense A, PetscReal **va
   if (context->rank == 0)
     info = BJD_LAPACK(dgesdd, zgesdd)(LAPACK_COL_MAJOR, 'S', n, n, right->data, n, *values,
                                       left->data, n, adjoint.data, n);
+  if (info > 0) { /* as for the Hermitian eigensolver */
+    PetscReal *unconverged;
+    PetscCall(BJDArenaArray(&context->arena, n, &unconverged));
+    BJDDenseCopy(A, *right);
+    info = BJD_LAPACK(dgesvd, zgesvd)(LAPACK_COL_MAJOR, 'S', 'S', n, n, right->data, n, *values,
+                                      left->data, n, adjoint.data, n, unconverged);
+  }
   for (lapack_int j = 0; j < n; j++)
     for (lapack_int i = 0; i < n; i++) BJD_AT(*right, i, j) = PetscConj(BJD_AT(adjoint, j, i));
   PetscCall(Broadcast(context, *values, (size_t)n * sizeof **values));

@@ -71,6 +71,10 @@ static PetscErrorCode TryBound(const BJDBound *bound, Kind kind, const char *opt
     Trial t;
     PetscCall(Solve(kind, options, which, &t, &search));
     if (planted) PetscCall(Plant(search, COPY));
+    if (bound == &BJDLastBound) {
+      PetscCall(BJDResourcesStandardize(&t.bjd->query.resources));
+      probe.standard = &t.bjd->query.resources.standard;
+    }
     Expect(bound->applies(&probe, search), "%s does not apply under '%s'", bound->name, options);
     PetscCall(bound->run(&probe, search, &outcome));
     Expect((outcome == BJD_BOUND_HOLDS) != planted, "%s %s under '%s'", bound->name,
@@ -88,6 +92,13 @@ static PetscErrorCode HermitianBounds(void)
   PetscCall(TryBound(&BJDCGBound, DEFINITE, "-bjd_pc_type jacobi", BJD_SMALLEST_REAL));
   PetscCall(TryBound(&BJDLanczosBound, DEFINITE, "-bjd_pc_type cholesky", BJD_TARGET_MAGNITUDE));
   PetscCall(TryBound(&BJDLanczosBound, HERMITIAN, "-bjd_format diagonals", BJD_SMALLEST_REAL));
+  PetscCall(TryBound(&BJDLastBound, HERMITIAN, "-bjd_inner chebyshev", BJD_LARGEST_REAL));
+  PetscCall(TryBound(&BJDLastBound, DEFINITE, "-bjd_pc_type sor", BJD_SMALLEST_REAL));
+  PetscCall(TryBound(&BJDLastBound, HERMITIAN, "-bjd_inner minres -bjd_pc_type none",
+                     BJD_TARGET_MAGNITUDE));
+  PetscCall(TryBound(&BJDLastBound, DEFINITE, "-bjd_inner minres -bjd_pc_type none",
+                     BJD_TARGET_MAGNITUDE));
+  PetscCall(TryBound(&BJDLastBound, DEFINITE, "-bjd_pc_type cholesky", BJD_TARGET_MAGNITUDE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

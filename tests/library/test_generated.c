@@ -109,6 +109,9 @@ static const PetscInt disguisedSeeds[] = {
 #endif
     10887038, /* a rounded common null vector among short entries */
     430855,   /* each row in units of its own */
+    11202680, /* clusters on which LAPACK's divide and conquer fails */
+    200859,   /* a shell whose last value has copies, which only the last bound settles */
+    200575,   /* the same inside the spectrum of a pencil of shells */
     PetscDefined(USE_COMPLEX) ? 9817539 : 1837434,
 };
 /* Disguised, where the solver may give up, but must not return a wrong answer: a negative mass of
@@ -169,17 +172,20 @@ static PetscErrorCode PrintAnswer(const Problem *problem, const Answer *answer)
 }
 
 /* Verification is asked only of Hermitian problems, all of them assembled and small enough to
-   factor. So nothing excuses a missing proof. One may also come unasked, after a stalled probe. */
+   factor. So nothing excuses a missing proof. One may also come unasked, after a stalled probe.
+   No Hermitian problem may rest on a heuristic. */
 static PetscErrorCode JudgeSuccess(const Problem *problem, const Answer *answer,
-                                   const char *completeness, Outcome *outcome,
+                                   const BJDSummary *summary, Outcome *outcome,
                                    char fault[FAULT_SIZE])
 {
+  const char *completeness = summary->completeness;
   const char *due =
       problem->verify || (problem->hasInterval && IsCountable(problem)) ? "proved" : "probed";
 
   PetscFunctionBegin;
   if (!*fault) PetscCall(Judge(problem, answer, fault));
   if (*fault) *outcome = WRONG;
+  else if (answer->hermitian && !strcmp(summary->certificate, "heuristic")) *outcome = UNPROVED;
   else if (!strcmp(completeness, due) || !strcmp(completeness, "proved")) *outcome = RIGHT;
   else if (!strcmp(completeness, "unchecked")) *outcome = UNCHECKED;
   else *outcome = !strcmp(completeness, "probed") ? UNPROVED : WRONG;
@@ -218,7 +224,7 @@ static PetscErrorCode SolveAndJudge(Problem *problem, const Options *options, BJ
   if (reason == BJD_CONVERGED_TOL && problem->hasInterval)
     PetscCall(JudgeInterval(problem, summary->firstIndex, &answer, fault));
   if (reason == BJD_CONVERGED_TOL)
-    PetscCall(JudgeSuccess(problem, &answer, summary->completeness, outcome, fault));
+    PetscCall(JudgeSuccess(problem, &answer, summary, outcome, fault));
   else *outcome = reason <= BJD_DIVERGED_STAGNATION ? STAGNATED : STOPPED;
   PetscCall(PetscSNPrintf(remark, REMARK_SIZE,
                           "%s%s%s with %d pairs after %d iterations and %" PetscInt64_FMT

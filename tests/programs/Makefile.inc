@@ -27,4 +27,5 @@ TESTS += $(program_tests)
 EXTRA_DIST += $(program_tests)
 EXTRA_DIST += tests/programs/conftest.py tests/programs/binary_files.py
 EXTRA_DIST += tests/programs/choice_matrices.py tests/programs/choice_problems.py
-EXTRA_DIST += tests/programs/version1.checkpoint tests/programs/finite_elements.py
+EXTRA_DIST += tests/programs/version1.checkpoint tests/programs/version2.checkpoint
+EXTRA_DIST += tests/programs/finite_elements.py

@@ -194,3 +194,12 @@ def test_a_file_of_version_1(bjd):
     result = bjd.solve("-model", "laplace3d:7", "-bjd_nev", 4, *SAVE)
     assert result.report["resumed_at"] == 2
     np.testing.assert_allclose(result.values, grid_values(7, 4), rtol=1e-11)
+
+
+def test_a_file_of_version_2_is_checked_anew(bjd):
+    """Written by: bjd -model laplace3d:6 -bjd_interval 1,1.9 -bjd_pc_type none"""
+    shutil.copyfile(Path(__file__).with_name("version2.checkpoint"), bjd.folder / "saved")
+    question = ("-model", "laplace3d:6", "-bjd_interval", "1,1.9", "-bjd_pc_type", "none")
+    result = bjd.solve(*question, *SAVE)
+    assert (result.report["resumed_at"], result.report["certificate"]) == (15, "bound")
+    np.testing.assert_allclose(result.values, grid_values(6, 7)[1:], rtol=1e-11)

@@ -115,4 +115,4 @@ def test_a_resumed_interval_claims_no_more_than_its_checkpoint_shows(bjd):
     words = ["-model", "laplace3d:11", "-bjd_interval", "1,1.5", "-bjd_pc_type", "none"]
     first, second = (bjd.solve(*words, "-bjd_checkpoint", "saved") for _ in range(2))
     np.testing.assert_allclose(second.values, first.values)
-    assert (first.report["certificate"], second.report["certificate"]) == ("bound", "heuristic")
+    assert (first.report["certificate"], second.report["certificate"]) == ("bound", "bound")

@@ -26,10 +26,12 @@ typedef struct {
   PetscBool stalled;          /* its search has not converged */
   PetscBool local;            /* it has seen only the surroundings of the values found */
   PetscBool refuted;          /* the inertia has shown that a bound missed a value */
-  PetscBool suspects; /* the power bound has failed, so only a tie or a better value will do */
-  PetscBool repeats;  /* it has given up once, and now spends more on bounds */
-  PetscBool mayDefer; /* to a count, where no bound suits. It then passes without a certificate. */
-  PetscReal runnerUp; /* the key of the best unwanted value, if it is known well */
+  PetscBool suspects;  /* the power bound has failed, so only a tie or a better value will do */
+  PetscBool repeats;   /* it has given up once, and now spends more on bounds */
+  PetscBool mayDefer;  /* to a count, where no bound suits. It then passes without a certificate. */
+  PetscReal runnerUp;  /* the key of the best unwanted value, if it is known well */
+  PetscBool unbounded; /* the last bound has failed too */
+  const BJDStandardForm *standard; /* for that bound inside a pencil's spectrum, or NULL */
   BJDRings rings;
   PetscBool sawSensitive; /* values, in a larger space than the outer loop will see */
 } BJDProbe;
@@ -64,6 +66,9 @@ void BJDProbeGiveUp(BJDProbe *probe, const BJDSearch *search);
 const char *BJDProbeFailure(const BJDProbe *probe);
 /* Starts such a one again, if it is the first of a non-Hermitian problem. */
 PetscErrorCode BJDProbeRepeat(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
+/* Replaces the heuristic of a Hermitian one by the last bound. If that fails, the search goes on
+   from its vectors, once. */
+PetscErrorCode BJDProbeLastBound(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
 /* The residual at which the leading pair is known to be unwanted. */
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);
 
@@ -87,6 +92,8 @@ typedef struct {
 extern const BJDBound BJDChebyshevBound, BJDLanczosBound, BJDCGBound, BJDDeflatedBound,
     BJDArnoldiBound, BJDPowerBound, BJDRationalBound, BJDRingBound;
 
+/* cg_bound.c: serves nearly any Hermitian problem, but may take far longer than its solve. */
+extern const BJDBound BJDLastBound;
 /* Whether the Chebyshev bound deflates a guard too, which has converged or cannot hold much of a
    missed vector. */
 PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last);

@@ -3,33 +3,44 @@
    for any definite K, with a left eigenvector y. Conjugate gradients for M x = 0 multiply y^H x by
    a polynomial that is 1 at 0 and has only positive roots, unless they meet a direction of negative
    curvature. So |y^H x| cannot shrink, however poorly K treats the missed vector, and the iterates
-   bound it for the random start as in chebyshev_bound.c. */
+   bound it for the random start as in chebyshev_bound.c.
+
+   Nothing is missing between a and b if the folded M = (A - a B) B^-1 (A - b B) is definite. That
+   squares the condition, so it is the last resort. */
 #include "block/lapack.h"
 #include "solver/certify/certify.h"
 
-static const double oneColumnEffort = 4; /* trial: of the solve's time */
-enum { DEFLATED_GUARDS = 16 };           /* trial */
+static const double oneColumnEffort = 4, lastEffort = 50; /* trial: of the solve's time */
+static const double leastLastSeconds = 2;                 /* trial */
+static const double exhaustedShare =
+    1e-28;                                /* derived: about eps^2, of r^H K^-1 r in a recurrence */
+static const double hermitianSkew = 1e-6; /* trial: of a preconditioner, by its rounding errors */
+enum { DEFLATED_GUARDS = 16 };            /* trial */
 
 typedef struct {
   const BJDSearch *search;
-  const BJDPreconditioner *K;
+  const BJDPreconditioner *K; /* NULL for B, with a folded M */
+  const BJDStandardForm *standard;
+  PetscBool last, folded;
   PetscReal resolution;
-  PetscReal side, key;   /* M = side A - key B */
-  BJDBlock guards, dual; /* I - guards dual^H projects M-orthogonally */
+  PetscReal side, keys[2]; /* M = side A - key B, or the product of two such factors */
+  BJDBlock guards, dual;   /* I - guards dual^H projects M-orthogonally */
+  double deadline;
 } Test;
 
 /* y <- side Ax - key Bx */
-static PetscErrorCode Shift(const Test *test, BJDBlock Ax, BJDBlock Bx, BJDBlock y)
+static PetscErrorCode Shift(const Test *test, PetscReal key, BJDBlock Ax, BJDBlock Bx, BJDBlock y)
 {
   BJDComplex ofA[BJD_MAX_WIDTH], ofB[BJD_MAX_WIDTH];
 
   BJDFill(y.width, test->side, ofA);
-  BJDFill(y.width, -test->key, ofB);
+  BJDFill(y.width, -key, ofB);
   return BJDBlockMix(2, (BJDBlockTerm[]){{Ax, ofA}, {Bx, ofB}}, NULL, y, NULL);
 }
 
 /* An inexact operator, as one of differences, gets vectors of about the length 1. */
-static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, BJDBlock y)
+static PetscErrorCode MultiplyShifted(const Test *test, PetscReal key, BJDBlock x, BJDBlock scratch,
+                                      BJDBlock y)
 {
   const BJDProblem *problem = test->search->problem;
   BJDComplex factors[BJD_PROBE_COLUMNS], inverses[BJD_PROBE_COLUMNS];
@@ -45,13 +56,34 @@ static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, B
     PetscCall(BJDOperatorApply(problem->A, x, y));
   }
   if (problem->B) PetscCall(BJDOperatorApply(problem->B, x, scratch));
-  PetscCall(Shift(test, y, problem->B ? scratch : x, y));
+  PetscCall(Shift(test, key, y, problem->B ? scratch : x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveMass(const Test *test, BJDBlock x, BJDBlock y)
+{
+  return test->search->problem->B ? BJDStandardFormSolve(test->standard, x, y) : BJDBlockCopy(x, y);
+}
+
+/* y <- M x. Deflated vectors may be constraints, which hold between the two factors too. */
+static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, BJDBlock y)
+{
+  BJDBlock middle;
+
+  PetscFunctionBegin;
+  PetscCall(MultiplyShifted(test, test->keys[0], x, scratch, y));
+  if (!test->folded) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDBlockCreateLike(x, &middle));
+  PetscCall(SolveMass(test, y, middle));
+  PetscCall(BJDFoundDeflate(&test->search->basis.found, test->search->problem, middle));
+  PetscCall(MultiplyShifted(test, test->keys[1], middle, scratch, y));
+  PetscCall(BJDBlockDestroy(&middle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* M is definite if it is so on the guards and on their M-orthogonal complement. That holds for
    rough ones too, and takes the values just beyond s out of the iteration. */
-static PetscErrorCode ChooseGuards(Test *test)
+static PetscErrorCode ChooseGuards(Test *test, BJDBlock scratch)
 {
   const BJDBasis *basis = &test->search->basis;
   BJDContext *context = basis->problem->context;
@@ -63,8 +95,14 @@ static PetscErrorCode ChooseGuards(Test *test)
   test->guards = BJDColumns(basis->V, basis->fixed, end);
   if (!test->guards.width) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockCreateLike(test->guards, &test->dual));
-  PetscCall(Shift(test, BJDColumns(basis->AV, basis->fixed, end),
-                  BJDColumns(basis->found.BQ, basis->fixed, end), test->dual));
+  if (!test->folded)
+    PetscCall(Shift(test, test->keys[0], BJDColumns(basis->AV, basis->fixed, end),
+                    BJDColumns(basis->found.BQ, basis->fixed, end), test->dual));
+  for (PetscInt j = 0, next; test->folded && j < test->guards.width; j = next) {
+    next = PetscMin(j + scratch.width, test->guards.width);
+    PetscCall(Multiply(test, BJDColumns(test->guards, j, next), BJDColumns(scratch, 0, next - j),
+                       BJDColumns(test->dual, j, next)));
+  }
   PetscCall(BJDBlockGram(test->guards, test->dual, &H));
   PetscCall(BJDDenseEigenHermitian(context, H, PETSC_TRUE, &values, &vectors));
   PetscCall(BJDDenseCreate(&context->arena, H.rows, H.rows, &scaled));
@@ -83,16 +121,25 @@ static PetscErrorCode Project(const Test *test, BJDBlock x)
 }
 
 /* z <- the projected K^-1 r. M keeps r free of the eigenvectors, but not of other constraints,
-   nor of their errors, which matter when a single column has to shrink by so many digits. */
-static PetscErrorCode Precondition(const Test *test, BJDBlock r, BJDBlock z)
+   nor of their errors, which matter when a single column has to shrink by so many digits or the
+   gap is tiny. A folded M gets K^-1 B K^-1, which is definite for any Hermitian K. */
+static PetscErrorCode Precondition(const Test *test, BJDBlock r, BJDBlock scratch, BJDBlock z)
 {
   const BJDFound *found = &test->search->basis.found;
+  const PetscInt count = r.width == 1 || test->last ? found->Q.width : found->deflated;
 
-  const PetscInt count = r.width == 1 ? found->Q.width : found->deflated;
+  PetscFunctionBegin;
+  if (test->last && test->guards.width) PetscCall(BJDBlockProjectOut(test->dual, test->guards, r));
   PetscCall(
       BJDBlockProjectOut(BJDColumns(found->range, 0, count), BJDColumns(found->dual, 0, count), r));
-  PetscCall(BJDPreconditionerApply(test->K, r, z));
-  return Project(test, z);
+  PetscCall(test->K ? BJDPreconditionerApply(test->K, r, z) : SolveMass(test, r, z));
+  if (test->K && test->folded) {
+    PetscCall(BJDFoundDeflate(found, test->search->problem, z));
+    PetscCall(BJDOperatorApply(test->search->problem->B, z, scratch));
+    PetscCall(BJDPreconditionerApply(test->K, scratch, z));
+  }
+  PetscCall(Project(test, z));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* x <- x + factors p */
@@ -105,21 +152,21 @@ enum { X, P, R, Z, IMAGE, BLOCKS };
 
 static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscBool *clean)
 {
-  const double *work = &test->search->problem->context->account.work,
-               deadline = (test->search->plan.oneColumn ? 1 + oneColumnEffort : 2) * *work;
+  const double *work = &test->search->problem->context->account.work;
   const PetscInt width = b[X].width;
   BJDComplex rho[BJD_PROBE_COLUMNS], formerRho[BJD_PROBE_COLUMNS], factors[BJD_PROBE_COLUMNS];
-  PetscReal norms[BJD_PROBE_COLUMNS], residual = INFINITY;
+  PetscReal norms[BJD_PROBE_COLUMNS], residual = INFINITY, firstRho = 0, firstBound = INFINITY;
   PetscBool positive = PETSC_TRUE, afresh = PETSC_TRUE, stopped;
 
   PetscFunctionBegin;
   PetscCall(BJDBlockRandom(b[X]));
   PetscCall(Project(test, b[X]));
   PetscCall(Multiply(test, b[X], b[Z], b[R]));
-  for (PetscInt step = 0; positive && !*clean && (step < LEAST_DEFINITE_STEPS || *work < deadline);
-       step++) {
-    PetscCall(Precondition(test, b[R], b[Z]));
+  for (PetscInt step = 0;
+       positive && !*clean && (step < LEAST_DEFINITE_STEPS || *work < test->deadline); step++) {
+    PetscCall(Precondition(test, b[R], b[IMAGE], b[Z]));
     PetscCall(BJDBlockDots(1, &b[R], b[Z], rho));
+    if (afresh) firstRho = creal(*rho);
     for (PetscInt j = 0; !afresh && j < width; j++)
       factors[j] = creal(rho[j]) / creal(formerRho[j]);
     PetscCall(BJDBlockMix(afresh ? 1 : 2, (BJDBlockTerm[]){{b[Z], NULL}, {b[P], factors}}, NULL,
@@ -137,51 +184,68 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
     for (PetscInt j = 0; j < width; j++) bound = hypot(bound, norms[j]);
     *clean = positive && bound <= (width == 1 ? BJD_SINGLE_BOUND : BJD_PROBE_BOUND);
     PetscCall(BJDIsStopped(test->search->expander.stop, &stopped));
-    /* What is left may be a copy of the last value, which never shrinks; or else the errors of the
-     * products, which the true residual shows. */
-    afresh = !*clean && residual <= 3 * test->resolution * bound;
+    /* What is left may be a copy of the last value, which shrinks only at length; or else the
+     * errors of the products, which the true residual shows. */
+    const PetscBool exhausted = creal(*rho) < exhaustedShare * firstRho;
+    afresh = !*clean && (exhausted || residual <= 3 * test->resolution * bound);
     if (afresh) PetscCall(Multiply(test, b[X], b[Z], b[R]));
     if (afresh) PetscCall(BJDBlockNorms(b[R], NULL, &residual));
-    if (stopped || (afresh && residual <= 6 * test->resolution * bound)) break;
+    if (stopped || (exhausted && bound > firstBound / 2)) break;
+    if (afresh && residual <= 6 * test->resolution * bound) break;
+    if (exhausted) firstBound = bound;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+/* What has not shrunk leads to the missed vectors, as does a direction of negative curvature. */
+static PetscErrorCode Bound(BJDSearch *search, Test *test, PetscInt width, BJDBoundOutcome *outcome)
 {
-  BJDPreconditioner diagonal = {0};
-  Test test = {.search = search,
-               .K = search->expander.K,
-               .side = BJDGoalSide(&search->plan.goal, PETSC_TRUE)};
   PetscBool clean = PETSC_FALSE;
   BJDBlock blocks[BLOCKS];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < BLOCKS; k++)
+    PetscCall(BJDBlockCreate(search->problem->space, width, PETSC_FALSE, &blocks[k]));
+  PetscCall(ChooseGuards(test, blocks[Z]));
+  PetscCall(Iterate(test, blocks, &clean));
+  *outcome = clean ? BJD_BOUND_HOLDS : BJD_BOUND_SEEDED;
+  if (!clean) PetscCall(BJDSamplesSeed(search, blocks[X]));
+  if (!clean) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
+  for (int k = 0; k < BLOCKS; k++) PetscCall(BJDBlockDestroy(&blocks[k]));
+  PetscCall(BJDBlockDestroy(&test->dual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Nearer values cannot be told from the last one. */
+static PetscReal Edge(const BJDPair *last)
+{
+  return last->key - 2 * BJDResolution(last);
+}
+
+static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDProblem *problem = search->problem;
+  const PetscBool oneColumn = search->plan.oneColumn;
+  BJDPreconditioner diagonal = {0};
   BJDPair last;
 
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
-  test.key = last.key - 2 * BJDResolution(&last); /* nearer values cannot be told from it */
-  test.resolution = BJDResolution(&last) * last.normBx;
-  if (search->plan.oneColumn && search->problem->dominant) {
-    PetscCall(
-        BJDPreconditionerSetDominant(&diagonal, search->problem->dominant, test.side, test.key));
+  Test test = {.search = search,
+               .K = search->expander.K,
+               .resolution = BJDResolution(&last) * last.normBx,
+               .side = BJDGoalSide(&search->plan.goal, PETSC_TRUE),
+               .keys = {Edge(&last)},
+               .deadline = (oneColumn ? 1 + oneColumnEffort : 2) * problem->context->account.work};
+  if (oneColumn && problem->dominant) {
+    PetscCall(BJDPreconditionerSetDominant(&diagonal, problem->dominant, test.side, Edge(&last)));
     test.K = &diagonal;
   }
-  PetscCall(ChooseGuards(&test));
-  for (int k = 0; k < BLOCKS; k++)
-    PetscCall(BJDBlockCreate(
-        search->problem->space,
-        search->plan.oneColumn && !search->problem->A->onPanels ? 1 : BJD_PROBE_COLUMNS,
-        PETSC_FALSE, &blocks[k]));
-  PetscCall(Iterate(&test, blocks, &clean));
+  PetscCall(
+      Bound(search, &test, oneColumn && !problem->A->onPanels ? 1 : BJD_PROBE_COLUMNS, outcome));
   /* An indefinite preconditioner could let a missed vector shrink. */
-  const PetscBool trusted =
-      !probe->refuted && (search->expander.K->traits.proven || search->plan.oneColumn);
-  *outcome = !clean ? BJD_BOUND_SEEDED : trusted ? BJD_BOUND_HOLDS : BJD_BOUND_UNFIT;
-  /* What has not shrunk leads to the missed vectors, as does a direction of negative curvature. */
-  if (!clean) PetscCall(BJDSamplesSeed(search, blocks[X]));
-  if (!clean) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
-  for (int k = 0; k < BLOCKS; k++) PetscCall(BJDBlockDestroy(&blocks[k]));
-  PetscCall(BJDBlockDestroy(&test.dual));
+  const PetscBool definite = !test.K->apply || test.K->traits.proven || oneColumn;
+  if (*outcome == BJD_BOUND_HOLDS && (probe->refuted || !definite)) *outcome = BJD_BOUND_UNFIT;
   PetscCall(BJDPreconditionerReset(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -193,3 +257,87 @@ static PetscBool Applies(const BJDProbe *probe, const BJDSearch *search)
 }
 
 const BJDBound BJDCGBound = {"cg", Applies, Run};
+
+/* An inner iteration or a one-sided sweep is not. */
+static PetscErrorCode IsHermitian(const BJDProblem *problem, const BJDPreconditioner *K,
+                                  PetscBool *hermitian)
+{
+  PetscReal skew = 0, size = 0;
+  BJDBlock x, y;
+  BJDDense gram;
+
+  PetscFunctionBegin;
+  PetscCall(BJDBlockCreate(problem->space, BJD_PROBE_COLUMNS, PETSC_FALSE, &x));
+  PetscCall(BJDBlockCreateLike(x, &y));
+  PetscCall(BJDBlockRandom(x));
+  PetscCall(BJDPreconditionerApply(K, x, y));
+  PetscCall(BJDBlockGram(x, y, &gram));
+  PetscCall(BJDBlockDestroy(&x));
+  PetscCall(BJDBlockDestroy(&y));
+  for (PetscInt j = 0; j < gram.rows; j++)
+    for (PetscInt i = 0; i < j; i++) {
+      skew = hypot(skew, PetscAbsScalar(BJD_AT(gram, i, j) - PetscConj(BJD_AT(gram, j, i))));
+      size = hypot(size, PetscAbsScalar(BJD_AT(gram, i, j)));
+    }
+  *hermitian = skew < hermitianSkew * size;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The search's own if the argument allows it, and else a diagonal one. */
+static PetscErrorCode ChoosePreconditioner(Test *test, BJDPreconditioner *diagonal)
+{
+  const BJDProblem *problem = test->search->problem;
+  const BJDPreconditioner *K = test->K = test->search->expander.K;
+  PetscBool allowed = K->apply && K->traits.proven;
+
+  PetscFunctionBegin;
+  if (test->folded && K->apply && !allowed) PetscCall(IsHermitian(problem, K, &allowed));
+  if (allowed) PetscFunctionReturn(PETSC_SUCCESS);
+  test->K = test->folded ? NULL : diagonal;
+  if (test->folded) PetscFunctionReturn(PETSC_SUCCESS);
+  if (problem->dominant)
+    PetscCall(BJDPreconditionerSetDominant(diagonal, problem->dominant, test->side, test->keys[0]));
+  else if (BJDProblemHasEntries(problem))
+    PetscCall(BJDPreconditionerSetDiagonal(
+        diagonal, problem->space,
+        BJDProblemShift(problem, problem->entries, test->side * test->keys[0], test->side)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RunLast(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *outcome)
+{
+  const BJDGoal *goal = &search->plan.goal;
+  const PetscReal target = PetscRealPart(goal->target);
+  const double work = search->problem->context->account.work;
+  BJDPreconditioner diagonal = {0};
+  BJDPair last;
+
+  PetscFunctionBegin;
+  PetscCall(BJDLastWanted(search, &last));
+  Test test = {.search = search,
+               .standard = probe->standard,
+               .last = PETSC_TRUE,
+               .folded = !BJDGoalIsEnd(goal),
+               .side = BJDGoalSide(goal, PETSC_TRUE),
+               .keys = {Edge(&last)},
+               .deadline = work + fmax(lastEffort * work, leastLastSeconds)};
+  if (test.folded) {
+    test.keys[0] = target - (goal->side > 0 ? 0 : Edge(&last));
+    test.keys[1] = target + (goal->side < 0 ? 0 : Edge(&last));
+    /* No value is clearly nearer than one on the target. */
+    if (Edge(&last) <= 0) *outcome = BJD_BOUND_HOLDS;
+    if (Edge(&last) <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(ChoosePreconditioner(&test, &diagonal));
+  PetscCall(Bound(search, &test, BJD_PROBE_COLUMNS, outcome));
+  PetscCall(BJDPreconditionerReset(&diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscBool LastApplies(const BJDProbe *probe, const BJDSearch *search)
+{
+  return search->problem->hermitian && !probe->refuted &&
+         (BJDGoalIsEnd(&search->plan.goal) || !search->problem->B || probe->standard);
+}
+
+const BJDBound BJDLastBound = {"cg", LastApplies, RunLast};

@@ -79,7 +79,7 @@ static PetscErrorCode Restart(BJDProbe *probe, BJDSearch *search, PetscBool seed
   PetscFunctionBegin;
   probe->stage = BJD_PROBE_RUNNING;
   probe->foundAtStart = search->basis.found.count;
-  probe->local = PETSC_FALSE;
+  probe->local = probe->unbounded = PETSC_FALSE;
   search->expander.probes = PETSC_TRUE;
   if (!seeded) BJDSearchDropActive(search);
   if (plan->expansion->arnoldi)
@@ -150,7 +150,7 @@ static PetscErrorCode Begin(BJDProbe *probe, BJDSearch *search, PetscBool *resta
   const PetscReal seen = probe->runnerUp;
   if (isinf(seen)) probe->runnerUp = former;
   if (outcome == BJD_BOUND_HOLDS) {
-    probe->local = PETSC_FALSE;
+    probe->local = probe->unbounded = PETSC_FALSE;
     Pass(probe, search, BJD_CERTIFICATE_BOUND, bound->name);
     probe->runnerUp = fmin(probe->runnerUp, seen);
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -235,9 +235,38 @@ void BJDProbeGiveUp(BJDProbe *probe, const BJDSearch *search)
   Pass(probe, search, BJD_CERTIFICATE_HEURISTIC, "restart");
 }
 
+PetscErrorCode BJDProbeLastBound(BJDProbe *probe, BJDSearch *search, PetscBool *restarted)
+{
+  BJDBoundOutcome outcome = BJD_BOUND_UNFIT;
+  PetscBool stopped;
+
+  PetscFunctionBegin;
+  if (BJDLastBound.applies(probe, search)) PetscCall(BJDLastBound.run(probe, search, &outcome));
+  PetscCall(BJDIsStopped(search->expander.stop, &stopped));
+  if (outcome == BJD_BOUND_HOLDS) {
+    probe->stalled = probe->local = PETSC_FALSE;
+    probe->certificate =
+        (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = BJDLastBound.name};
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (outcome == BJD_BOUND_SEEDED && (stopped || !probe->repeats)) {
+    probe->repeats = !stopped;
+    probe->stalled = PETSC_FALSE;
+    PetscCall(Restart(probe, search, PETSC_TRUE));
+    *restarted = search->basis.size > search->basis.fixed;
+  } else if (outcome == BJD_BOUND_SEEDED) {
+    BJDSearchDropActive(search);
+  }
+  probe->unbounded = !*restarted;
+  if (probe->unbounded) probe->stage = BJD_PROBE_PASSED;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const char *BJDProbeFailure(const BJDProbe *probe)
 {
-  return probe->stalled ? "The probe for missed eigenvalues found none, but did not converge."
+  return probe->stalled     ? "The probe for missed eigenvalues found none, but did not converge."
+         : probe->unbounded ? "The probe for missed eigenvalues found none, but could not rule "
+                              "them out. -bjd_check none does without it."
          : probe->local
              ? "The probe for missed eigenvalues saw only the surroundings of those found. Better "
                "ones "

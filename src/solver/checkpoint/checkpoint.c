@@ -266,7 +266,8 @@ static PetscErrorCode Read(BJDCheckpoint *checkpoint, const BJDProblem *problem,
 
   const PetscBool interval = saved.which == BJD_CHECKPOINT_INTERVAL;
   const PetscInt ofProbe = saved.probed && !interval ? (PetscInt)(saved.columns - saved.probed) : 0;
-  if (interval) checkpoint->settled = (PetscInt)saved.probed;
+  /* Those of version 2 may rest on a heuristic, so they only start the search. */
+  if (interval && saved.version > 2) checkpoint->settled = (PetscInt)saved.probed;
   PetscCall(
       BJDBlockCreate(space, (PetscInt)saved.columns - ofProbe, PETSC_FALSE, &checkpoint->loaded));
   if (ofProbe) PetscCall(BJDBlockCreate(space, ofProbe, PETSC_FALSE, &checkpoint->ofProbe));

@@ -3,7 +3,7 @@
 #include <bjd.h>
 #include <endian.h>
 
-enum { LAST_VERSION = 2, WORD = sizeof(uint64_t), WORDS = BJD_CHECKPOINT_HEADER_BYTES / WORD };
+enum { LAST_VERSION = 3, WORD = sizeof(uint64_t), WORDS = BJD_CHECKPOINT_HEADER_BYTES / WORD };
 static const uint64_t magic = 0x54504b4843444a42; /* "BJDCHKPT" */
 
 _Static_assert(sizeof(BJDCheckpointHeader) == BJD_CHECKPOINT_HEADER_BYTES, "a header is its words");
@@ -33,7 +33,7 @@ void BJDCheckpointEncode(BJDCheckpointHeader header,
                          unsigned char bytes[BJD_CHECKPOINT_HEADER_BYTES])
 {
   header.magic = magic;
-  header.version = header.which == BJD_CHECKPOINT_INTERVAL ? 2 : 1;
+  header.version = header.which == BJD_CHECKPOINT_INTERVAL ? 3 : 1;
   header.headerSum = BJDCheckpointSum(&header, WORDS - 1, 0);
   memcpy(bytes, &header, sizeof header);
   BJDCheckpointSwap(bytes, WORDS);
@@ -56,7 +56,7 @@ const char *BJDCheckpointDecode(const unsigned char *bytes, uint64_t fileBytes,
   if (header->parts < 1 || header->parts > 2 || !header->rows || header->columns > header->rows ||
       header->probed > header->columns || header->iteration > INT32_MAX / 2 ||
       header->stream > UINT32_MAX ||
-      (header->version == 2 ? header->which != BJD_CHECKPOINT_INTERVAL
+      (header->version >= 2 ? header->which != BJD_CHECKPOINT_INTERVAL
                             : header->which > BJD_TARGET_MAGNITUDE) ||
       __builtin_mul_overflow(header->rows, header->columns, &size) ||
       __builtin_mul_overflow(size, header->parts * WORD, &size))

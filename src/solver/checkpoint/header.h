@@ -4,10 +4,11 @@
 
 #include "block/fingerprint.h"
 
-/* Version 2 is that of an interval, whose ends stand in `target`, and has this for `which`. */
+/* Versions 2 and 3 are those of an interval, whose ends stand in `target`, and have this for
+   `which`. */
 enum { BJD_CHECKPOINT_INTERVAL = 6 };
 
-/* The words of both versions, in the file's order. */
+/* The words of all versions, in the file's order. */
 typedef struct {
   uint64_t magic, version;
   uint64_t parts, rows, columns; /* 1 for real or 2 for complex entries; the vectors' shape */

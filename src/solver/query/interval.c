@@ -165,8 +165,8 @@ static PetscErrorCode SearchSlice(BJDQuery *query, BJDGoal goal)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* What holds before any slice is searched, which can only weaken it. A checkpoint does not tell on
-   what its settled pairs rest. */
+/* What holds before any slice is searched, which can only weaken it. A checkpoint's settled pairs
+   rest on a bound at least. */
 static BJDCertificate FirstCertificate(const BJDQuery *query)
 {
   const BJDSettings *settings = query->resources.settings;
@@ -175,7 +175,7 @@ static BJDCertificate FirstCertificate(const BJDQuery *query)
   if (slicing->counted) return BJDCertificateOfInertia();
   if (settings->check == BJD_CHECK_NONE && !settings->verify) return (BJDCertificate){0};
   if (slicing->front > slicing->ends[0])
-    return (BJDCertificate){.kind = BJD_CERTIFICATE_HEURISTIC, .method = "checkpoint"};
+    return (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = "checkpoint"};
   return settings->verify ? BJDCertificateOfInertia()
                           : (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = "spectrum"};
 }

@@ -105,12 +105,37 @@ static PetscBool HasAffordableCount(const BJDSolver *solver)
          factor->computed && factor->cost.seconds <= solver->problem->context->account.work;
 }
 
-/* In place of a heuristic: where random vectors are unfair to light parts, or a factorization has
-   proved affordable. */
-static PetscBool WantsCount(const BJDSolver *solver)
+/* No Hermitian solve ends on one, unless it was asked for no check, or a count follows anyway. */
+static PetscBool RestsOnHeuristic(const BJDSolver *solver)
 {
-  return solver->probe.certificate.kind == BJD_CERTIFICATE_HEURISTIC &&
-         (BJDMassHidesLightParts(solver->problem) || HasAffordableCount(solver));
+  const BJDProbe *probe = &solver->probe;
+
+  return solver->problem->hermitian && solver->settings->check != BJD_CHECK_NONE &&
+         !solver->settings->verify && probe->stage == BJD_PROBE_PASSED &&
+         probe->certificate.kind == BJD_CERTIFICATE_HEURISTIC && !probe->unbounded &&
+         !solver->counted;
+}
+
+/* By a count if a factorization has proved affordable, or B is too uneven for products to settle
+   much. Else by the last bound, whose failure leaves a count at any price. */
+static PetscErrorCode ReplaceHeuristic(BJDSolver *solver, PetscBool *restarted)
+{
+  const BJDProblem *problem = solver->problem;
+  BJDProbe *probe = &solver->probe;
+
+  PetscFunctionBegin;
+  if (HasAffordableCount(solver) || BJDMassHidesLightParts(problem)) {
+    PetscCall(Count(solver, PETSC_FALSE));
+    if (solver->outcome->certificate.byInertia || probe->stage != BJD_PROBE_PASSED)
+      PetscFunctionReturn(PETSC_SUCCESS);
+    solver->counted = PETSC_FALSE;
+  }
+  if (problem->B && !BJDGoalIsEnd(&solver->policy.goal) && BJDProblemIsStandardizable(problem)) {
+    PetscCall(BJDResourcesStandardize(solver->resources));
+    probe->standard = &solver->resources->standard;
+  }
+  PetscCall(BJDProbeLastBound(probe, &solver->search, restarted));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The probe, or a count that spares it a search. If that has an obstacle, the search runs after
@@ -151,11 +176,14 @@ PetscErrorCode BJDSolverCertify(BJDSolver *solver, PetscBool *restarted)
   }
   PetscCall(ProbeOrCount(solver, restarted));
   if (probe->stage != BJD_PROBE_PASSED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (RestsOnHeuristic(solver)) PetscCall(ReplaceHeuristic(solver, restarted));
+  if (probe->stage == BJD_PROBE_RUNNING) PetscFunctionReturn(PETSC_SUCCESS);
 
+  const PetscBool passed = probe->stage == BJD_PROBE_PASSED;
   const PetscBool needsCount = solver->settings->verify || BJDProbeFailure(probe);
-  if (solver->settings->check != BJD_CHECK_NONE && !certificate->kind && !needsCount)
+  if (passed && solver->settings->check != BJD_CHECK_NONE && !certificate->kind && !needsCount)
     *certificate = probe->certificate;
-  if ((needsCount || WantsCount(solver)) && !solver->counted) PetscCall(Count(solver, needsCount));
+  if (passed && needsCount && !solver->counted) PetscCall(Count(solver, PETSC_TRUE));
   if (solver->outcome->reason) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(probe->stage == BJD_PROBE_PASSED ? RememberCertified(solver)
                                              : BJDProbeAdvance(probe, &solver->search, restarted));
