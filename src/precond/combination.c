@@ -3,6 +3,8 @@
 #include "block/host_rows.h"
 #include "block/operator.h"
 
+enum { LEAST_SHARED_ENTRIES = 100000 }; /* trial: fewer take about as long as waking the threads */
+
 typedef struct {
   BJDHostRows matrix; /* without parts for the identity, which the shift holds */
   PetscScalar factor;
@@ -29,47 +31,60 @@ static PetscInt Column(const Cursor *cursor)
   return cursor->ghosts ? cursor->ghosts[*cursor->column] : *cursor->column;
 }
 
-/* Most rows of a sum have the pattern of the first term, with its diagonal. Returns whether row i
-   has, and then fills it in. */
-static PetscBool CopyRow(const Term terms[2], PetscScalar shift, PetscInt i, PetscInt columns[],
-                         PetscScalar *restrict values)
+/* Most rows of a sum have the pattern of the first term, with its diagonal. Returns the place of
+   that in such a row, and else -1. */
+static PetscInt FindDiagonal(Cursor a, Cursor b, PetscInt i)
 {
-  const Cursor a = Open(&terms[0], 0, i), b = Open(&terms[1], 0, i);
   const PetscInt length = (PetscInt)(a.end - a.column);
-  const PetscScalar ofA = terms[0].factor, ofB = terms[1].factor;
-  PetscInt diagonal = 0;
 
-  while (diagonal < length && a.column[diagonal] != i) diagonal++;
-  if (diagonal == length || (b.column && (b.end - b.column != length ||
-                                          memcmp(a.column, b.column, length * sizeof *columns))))
-    return PETSC_FALSE;
-  memcpy(columns, a.column, length * sizeof *columns);
-  for (PetscInt k = 0; k < length; k++) values[k] = ofA * a.value[k];
-  values[diagonal] += shift;
-  for (PetscInt k = 0; b.column && k < length; k++) values[k] += ofB * b.value[k];
-  return PETSC_TRUE;
+  if (b.column &&
+      (b.end - b.column != length || memcmp(a.column, b.column, length * sizeof *a.column)))
+    return -1;
+  for (PetscInt k = 0; k < length; k++)
+    if (a.column[k] == i) return k;
+  return -1;
 }
 
-static void Merge(const Term terms[2], PetscScalar shift, PetscInt rows, int p, BJDNewRows *sum)
+/* Returns the length of row i in part p, and fills it in unless `columns` is NULL. */
+static PetscInt MergeRow(const Term terms[2], PetscScalar shift, int p, PetscInt i,
+                         PetscInt columns[], PetscScalar *restrict values)
 {
-  for (PetscInt i = 0, count = 0; i < rows; sum->offsets[p][++i] = count) {
-    Cursor a = Open(&terms[0], p, i), b = Open(&terms[1], p, i);
-    if (!p && CopyRow(terms, shift, i, sum->columns[0] + count, sum->values[0] + count)) {
-      count += (PetscInt)(a.end - a.column);
-      continue;
-    }
-    for (PetscInt diagonal = p ? PETSC_MAX_INT : i;; count++) {
-      const PetscInt ofA = Column(&a), ofB = Column(&b),
-                     column = PetscMin(PetscMin(ofA, ofB), diagonal);
-      PetscScalar value = 0;
-      if (column == PETSC_MAX_INT) break;
-      if (column == diagonal) value = shift, diagonal = PETSC_MAX_INT;
-      if (column == ofA) value += terms[0].factor * *a.value++, a.column++;
-      if (column == ofB) value += terms[1].factor * *b.value++, b.column++;
-      sum->columns[p][count] = column;
-      sum->values[p][count] = value;
-    }
+  Cursor a = Open(&terms[0], p, i), b = Open(&terms[1], p, i);
+  const PetscScalar ofA = terms[0].factor, ofB = terms[1].factor;
+  const PetscInt place = p ? -1 : FindDiagonal(a, b, i);
+  PetscInt count = place < 0 ? 0 : (PetscInt)(a.end - a.column);
+
+  if (count && columns) {
+    memcpy(columns, a.column, count * sizeof *columns);
+    for (PetscInt k = 0; k < count; k++) values[k] = ofA * a.value[k];
+    values[place] += shift;
+    for (PetscInt k = 0; b.column && k < count; k++) values[k] += ofB * b.value[k];
   }
+  for (PetscInt diagonal = p ? PETSC_MAX_INT : i; place < 0; count++) {
+    const PetscInt inA = Column(&a), inB = Column(&b),
+                   column = PetscMin(PetscMin(inA, inB), diagonal);
+    PetscScalar value = 0;
+    if (column == PETSC_MAX_INT) break;
+    if (column == diagonal) value = shift, diagonal = PETSC_MAX_INT;
+    if (column == inA) value += ofA * *a.value++, a.column++;
+    if (column == inB) value += ofB * *b.value++, b.column++;
+    if (columns) columns[count] = column, values[count] = value;
+  }
+  return count;
+}
+
+/* The lengths come first, so that threads can fill the rows: fresh pages cost most of the time. */
+static void Merge(const Term terms[2], PetscScalar shift, int p, int threads, BJDNewRows *sum)
+{
+  const PetscInt rows = terms->matrix.rows;
+  PetscInt *offsets = sum->offsets[p];
+
+#pragma omp parallel for num_threads(threads)
+  for (PetscInt i = 0; i < rows; i++) offsets[i + 1] = MergeRow(terms, shift, p, i, NULL, NULL);
+  for (PetscInt i = 0; i < rows; i++) offsets[i + 1] += offsets[i];
+#pragma omp parallel for num_threads(threads)
+  for (PetscInt i = 0; i < rows; i++)
+    MergeRow(terms, shift, p, i, sum->columns[p] + offsets[i], sum->values[p] + offsets[i]);
 }
 
 static PetscErrorCode Lift(Mat matrix, PetscReal lift)
@@ -95,7 +110,7 @@ static PetscErrorCode Lift(Mat matrix, PetscReal lift)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix)
+PetscErrorCode BJDCombinationAssemble(const BJDContext *context, BJDCombination sum, Mat *matrix)
 {
   const Mat model = sum.A ? sum.A : sum.B;
   const PetscScalar shift = (sum.A ? 0 : sum.ofA) + (sum.B ? 0 : sum.ofB);
@@ -116,7 +131,8 @@ PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix)
   PetscCheck(PetscMax(room[0], room[1]) < (size_t)PETSC_MAX_INT, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "One rank would hold more than 2^31 nonzeros of A - shift B: use more ranks");
   PetscCall(BJDNewRowsCreate(rows, room, &merged));
-  for (int p = 0; p < 2; p++) Merge(terms, shift, rows, p, merged);
+  for (int p = 0; p < 2; p++)
+    Merge(terms, shift, p, room[p] < LEAST_SHARED_ENTRIES ? 1 : context->threads, merged);
   PetscCall(BJDNewRowsFinish(PetscObjectComm((PetscObject)model), rows, rows, &merged, matrix));
   PetscCall(MatGetBlockSize(model, &blockSize));
   PetscCall(MatSetBlockSize(*matrix, blockSize));

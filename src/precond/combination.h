@@ -2,7 +2,8 @@
 #ifndef BJD_COMBINATION_H
 #define BJD_COMBINATION_H
 
-#include "petsc_compat.h"
+#include "block/context.h"
+
 #include <petscmat.h>
 
 /* ofA A + ofB B, for AIJ matrices. A NULL matrix is the identity. */
@@ -15,6 +16,6 @@ typedef struct {
 } BJDCombination;
 
 /* A host AIJ matrix, with a full diagonal and a pattern that does not depend on the factors. */
-PetscErrorCode BJDCombinationAssemble(BJDCombination sum, Mat *matrix);
+PetscErrorCode BJDCombinationAssemble(const BJDContext *context, BJDCombination sum, Mat *matrix);
 
 #endif

@@ -108,7 +108,7 @@ static PetscErrorCode Analyze(BJDShifted *shifted, BJDCombination sum, BJDFactor
 
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(context, BJD_PHASE_PRECONDITIONER));
-  PetscCall(BJDCombinationAssemble(sum, &matrix));
+  PetscCall(BJDCombinationAssemble(shifted->space->context, sum, &matrix));
   PetscCall(HashPattern(shifted->space, matrix, &pattern));
   PetscCall(FindSlot(shifted, pattern, kind, &slot));
   /* Each solve pays for its analyses in nominal time, so no choice depends on an earlier solve. */
@@ -161,7 +161,7 @@ PetscErrorCode BJDShiftedFactor(BJDShifted *shifted, BJDFactor *factor, BJDCombi
   PetscCall(BJDPhaseBegin(shifted->space->context, BJD_PHASE_PRECONDITIONER));
   if (sum.A != held.A || sum.B != held.B || sum.ofA != held.ofA || sum.ofB != held.ofB ||
       sum.lift != held.lift) {
-    PetscCall(BJDCombinationAssemble(sum, &matrix));
+    PetscCall(BJDCombinationAssemble(shifted->space->context, sum, &matrix));
     PetscCall(BJDFactorRenew(factor, shifted->space, &matrix));
     factor->holds = sum;
   }

@@ -100,7 +100,7 @@ PetscErrorCode BJDPreconditionerSetMultigrid(BJDPreconditioner *K, BJDSpace *spa
   PetscFunctionBegin;
   PetscCall(BJDPhaseBegin(space->context, BJD_PHASE_PRECONDITIONER));
   PetscCall(BJDPreconditionerReset(K));
-  PetscCall(BJDCombinationAssemble(sum, &matrix));
+  PetscCall(BJDCombinationAssemble(space->context, sum, &matrix));
   PetscCall(PetscNew(&hierarchy));
   PetscCall(BJDHierarchyBuild(space, &matrix, modes, bytes, hierarchy, failure));
   *K = (BJDPreconditioner){.apply = Apply, .destroy = Destroy, .data = hierarchy};

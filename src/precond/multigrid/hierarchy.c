@@ -37,7 +37,8 @@ static PetscErrorCode FactorCoarsest(BJDLevel *level, Mat matrix, double bytes,
   Mat lifted;
 
   PetscFunctionBegin;
-  PetscCall(BJDCombinationAssemble((BJDCombination){.A = matrix, .ofA = 1, .lift = coarsestLift},
+  PetscCall(BJDCombinationAssemble(level->space->context,
+                                   (BJDCombination){.A = matrix, .ofA = 1, .lift = coarsestLift},
                                    &lifted));
   PetscCall(
       BJDFactorAnalyze(level->space, lifted, BJD_FACTOR_DEFINITE, bytes, NULL, &level->factor));

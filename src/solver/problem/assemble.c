@@ -61,7 +61,8 @@ static PetscErrorCode Assemble(BJDOperator *op, PetscBool hermitian, Mat *matrix
 
   PetscFunctionBegin;
   if (op->aij)
-    PetscFunctionReturn(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, matrix));
+    PetscFunctionReturn(
+        BJDCombinationAssemble(space->context, (BJDCombination){.A = op->aij, .ofA = 1}, matrix));
   PetscCall(BJDArenaArray(arena, (size_t)space->rows * n, &dense));
   for (PetscInt j = 0; j < n; j += BJD_PANEL_WIDTH)
     PetscCall(

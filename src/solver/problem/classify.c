@@ -212,7 +212,8 @@ static PetscErrorCode TakeEntries(BJDProblem *problem, Mat hasPcMatrix)
   }
   PetscCall(BJDMatGetAij(hasPcMatrix, &problem->entries));
   if (!(given = problem->entries) || !problem->units) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDCombinationAssemble((BJDCombination){.A = given, .ofA = 1}, &problem->entries));
+  PetscCall(BJDCombinationAssemble(problem->context, (BJDCombination){.A = given, .ofA = 1},
+                                   &problem->entries));
   PetscCall(MatDestroy(&given));
   PetscCall(BJDMatChangeUnits(problem->entries, problem->units, 1));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -60,12 +60,12 @@ PetscReal BJDTestedResidual(const BJDProblem *problem, const BJDPair *pair,
   return problem->tol * (pair->residual / pair->tolerance);
 }
 
-enum { LEEWAY_POINTS = 3 };
+enum { CIRCLE_POINTS = 3 };
 
 /* Points all round a value at its pseudospectral radius, mirrored in a conjugate pair. */
-static BJDComplex LeewayPoint(const BJDPair *pair, PetscInt k)
+static BJDComplex PointOnCircle(const BJDPair *pair, PetscInt k)
 {
-  const PetscReal angle = 0.3 + 2 * M_PI * (double)k / LEEWAY_POINTS;
+  const PetscReal angle = 0.3 + 2 * M_PI * (double)k / CIRCLE_POINTS;
   return pair->value + pair->pseudoRadius * cexp(I * (pair->part == 2 ? -angle : angle));
 }
 
@@ -89,20 +89,20 @@ PetscErrorCode BJDMeasureSensitivity(const BJDProblem *problem, BJDDense S, BJDD
   BJDComplex *points;
 
   PetscFunctionBegin;
-  PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &points));
-  PetscCall(BJDArenaArray(&problem->context->arena, LEEWAY_POINTS * count, &distances));
+  PetscCall(BJDArenaArray(&problem->context->arena, CIRCLE_POINTS * count, &points));
+  PetscCall(BJDArenaArray(&problem->context->arena, CIRCLE_POINTS * count, &distances));
   for (PetscInt j = 0; j < count; j++) {
     if (pairs[j].pseudoRadius == 0) {
       pairs[j].pseudoRadius =
           PetscMax(noDigits * PetscMax(cabs(pairs[j].value), 0.1 * size), least);
       pairs[j].sigmaMin = INFINITY;
     }
-    for (PetscInt k = 0; k < LEEWAY_POINTS; k++)
-      points[LEEWAY_POINTS * j + k] = LeewayPoint(&pairs[j], k);
+    for (PetscInt k = 0; k < CIRCLE_POINTS; k++)
+      points[CIRCLE_POINTS * j + k] = PointOnCircle(&pairs[j], k);
   }
-  PetscCall(BJDDenseDistances(problem->context, S, T, LEEWAY_POINTS * count, points, distances));
-  for (PetscInt k = 0; k < LEEWAY_POINTS * count; k++)
-    pairs[k / LEEWAY_POINTS].sigmaMin = PetscMin(pairs[k / LEEWAY_POINTS].sigmaMin, distances[k]);
+  PetscCall(BJDDenseDistances(problem->context, S, T, CIRCLE_POINTS * count, points, distances));
+  for (PetscInt k = 0; k < CIRCLE_POINTS * count; k++)
+    pairs[k / CIRCLE_POINTS].sigmaMin = PetscMin(pairs[k / CIRCLE_POINTS].sigmaMin, distances[k]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

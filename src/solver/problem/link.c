@@ -64,7 +64,8 @@ static PetscErrorCode Wrap(const BJDOperator *op, Mat *shell)
 PetscErrorCode BJDCopyInUnits(const BJDOperator *op, const BJDUnits *units, Mat *copy)
 {
   PetscFunctionBegin;
-  PetscCall(op->aij ? BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy)
+  PetscCall(op->aij ? BJDCombinationAssemble(op->space->context,
+                                             (BJDCombination){.A = op->aij, .ofA = 1}, copy)
                     : Wrap(op, copy));
   PetscCall(BJDMatChangeUnits(*copy, units, 1));
   /* Heavy rows may have hidden the asymmetry of the others from the survey. */
@@ -79,7 +80,8 @@ PetscErrorCode BJDScaledCopy(const BJDOperator *op, const double weights[],
   const BJDSpace *space = op->space;
 
   PetscFunctionBegin;
-  PetscCall(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = 1}, copy));
+  PetscCall(
+      BJDCombinationAssemble(op->space->context, (BJDCombination){.A = op->aij, .ofA = 1}, copy));
   PetscCall(BJDMatScaleSides(*copy, (const double *[]){weights, weights}, 1));
   for (PetscInt i = 0, row = space->firstRow; i < space->rows; i++, row++)
     if (weights[i] == 0 && diagonal[i] != 0)

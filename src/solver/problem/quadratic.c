@@ -140,6 +140,7 @@ PetscErrorCode BJDQuadraticFactor(BJDQuadratic *quadratic, PetscScalar shift)
     hermitian = hermitian && terms[k]->profile.hermitian;
   if (shift != 0)
     PetscCall(BJDCombinationAssemble(
+        terms[BJD_MASS]->space->context,
         (BJDCombination){terms[BJD_DAMPING]->aij, terms[BJD_MASS]->aij, 1, shift, 0}, &sum.B));
   const PetscBool mayBeDefinite =
       hermitian && PetscRealPart(shift) >= 0 && terms[BJD_STIFFNESS]->profile.smallestDiagonal > 0;

@@ -209,7 +209,7 @@ static PetscErrorCode Extend(BJDProblem **problem, const BJDSettings *settings,
   PetscCall(MatDestroy(&matrix));
   PetscCall(BJDProblemExtend(problem, &map, N));
   PetscCall(BJDCombinationAssemble(
-      parentB ? (BJDCombination){.B = parentB->aij, .ofB = 1} : identity, &matrix));
+      space->context, parentB ? (BJDCombination){.B = parentB->aij, .ofB = 1} : identity, &matrix));
   PetscCall(Transform(space, large, hostA, &A));
   PetscCall(Transform(space, large, matrix, &B));
   PetscCall(MatDestroy(&matrix));
@@ -241,7 +241,8 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDFindTiedRows(*problem, &large));
   if (large.followers) {
-    PetscCall(BJDCombinationAssemble((BJDCombination){.A = (*problem)->A->aij, .ofA = 1}, &host));
+    PetscCall(BJDCombinationAssemble((*problem)->context,
+                                     (BJDCombination){.A = (*problem)->A->aij, .ofA = 1}, &host));
     PetscCall(Extend(problem, settings, &large, host));
     PetscCall(MatDestroy(&host));
   }

@@ -35,7 +35,7 @@ static PetscErrorCode UsePC(BJDSolver *solver, PC pc, const char **failure)
 
   PetscFunctionBegin;
   if (BJDProblemHasEntries(problem)) {
-    PetscCall(BJDCombinationAssemble(ShiftBy(solver, solver->pc.shift), &matrix));
+    PetscCall(BJDCombinationAssemble(problem->context, ShiftBy(solver, solver->pc.shift), &matrix));
     if (units) PetscCall(BJDMatChangeUnits(matrix, units, -1));
     if (problem->hermitian) PetscCall(MatSetOption(matrix, MAT_HERMITIAN, PETSC_TRUE));
     /* The user's code expects the user's kind of Vec. */

@@ -88,7 +88,8 @@ static PetscErrorCode ScaleRows(const BJDOperator *op, const double factors[], B
   Vec left;
 
   PetscFunctionBegin;
-  PetscCall(BJDCombinationAssemble((BJDCombination){.A = op->aij, .ofA = op->scale}, &copy));
+  PetscCall(BJDCombinationAssemble(op->space->context,
+                                   (BJDCombination){.A = op->aij, .ofA = op->scale}, &copy));
   PetscCall(MatCreateVecs(copy, NULL, &left));
   PetscCall(VecGetArrayWrite(left, &entries));
   for (PetscInt i = 0; i < op->space->rows; i++) entries[i] = factors[i];
