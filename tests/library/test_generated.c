@@ -109,6 +109,10 @@ static const PetscInt disguisedSeeds[] = {
 #endif
     10887038, /* a rounded common null vector among short entries */
     430855,   /* each row in units of its own */
+    203631,   /* zeros on heavy rows of a Hermitian pencil */
+#ifndef PETSC_USE_COMPLEX
+    200410, /* a zero beside an infinite value that no empty row shows */
+#endif
     11202680, /* clusters on which LAPACK's divide and conquer fails */
     200859,   /* a shell whose last value has copies, which only the last bound settles */
     200575,   /* the same inside the spectrum of a pencil of shells */

@@ -109,7 +109,7 @@ PetscErrorCode BJDFitValue(const BJDProblem *problem, BJDBlock x, PetscReal marg
     PetscCall(BJDOperatorApply(k ? problem->B : problem->A, x, images[k]));
   }
   PetscCall(BJDBlockDots(2, images, images[1], dots));
-  const BJDComplex quotient = conj(dots[0]) / dots[1];
+  const BJDComplex quotient = (problem->hermitian ? creal(dots[0]) : conj(dots[0])) / dots[1];
   if (cabs(quotient - pair->value) <= margin) pair->value = quotient;
   for (int k = 0; k < 2; k++) PetscCall(BJDBlockDestroy(&images[k]));
   PetscFunctionReturn(PETSC_SUCCESS);

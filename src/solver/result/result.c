@@ -291,13 +291,17 @@ static PetscErrorCode TestOnAncestor(const BJDBasis *basis, const BJDProblem *li
 /* On a heavy row of B, digits of a value matter that the search could not see, as those of a zero.
  */
 static PetscErrorCode FitValues(const BJDProblem *problem, const BJDFound *found,
-                                const BJDEigenpair tested[], BJDPairList list, BJDResult *result)
+                                BJDEigenpair tested[], BJDPairList list, BJDResult *result)
 {
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < result->count; j++)
-    if (!result->pairs[j].converged && !list.pairs[j].part)
-      PetscCall(BJDFitValue(problem, BJDColumns(list.vectors, j, j + 1),
-                            tested[j].uncertainty / problem->unit, &list.pairs[j]));
+  for (PetscInt j = 0; j < result->count; j++) {
+    const BJDComplex former = list.pairs[j].value;
+    if (result->pairs[j].converged || list.pairs[j].part) continue;
+    PetscCall(BJDFitValue(problem, BJDColumns(list.vectors, j, j + 1),
+                          tested[j].uncertainty / problem->unit, &list.pairs[j]));
+    if (tested[j].errorBound >= 0)
+      tested[j].errorBound += cabs(list.pairs[j].value - former) * problem->unit;
+  }
   PetscCall(TestAll(problem, found, list.vectors, list.pairs, NULL, result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -336,8 +340,7 @@ static PetscErrorCode TestOnRoot(const BJDBasis *basis, PetscBool mayImprove, BJ
    * others. */
   const BJDProblem *first = problem->map->similar ? problem->parent : root;
   PetscCall(TestOnAncestor(basis, problem, first, &list, result));
-  if (converged && !result->converged && !root->hermitian && problem->units &&
-      !problem->eliminated.returned)
+  if (converged && !result->converged && problem->units && !problem->eliminated.returned)
     PetscCall(FitValues(first, &basis->found, tested, list, result));
   const PetscBool recovers = converged && !result->converged && !root->hermitian &&
                              !result->rejection && !result->constrained &&

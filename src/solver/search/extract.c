@@ -114,15 +114,18 @@ static PetscErrorCode RecordValues(BJDSearch *search, const BJDSchurForm *soluti
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The largest modulus among the found values, the pending ones and the next few. */
+/* The largest modulus among the found values, the pending ones and the next few, unless those
+   are as large as rounding leaves an infinite one. */
 static PetscReal NeighbourSize(const BJDSearch *search, PetscInt count)
 {
   const BJDFound *found = &search->basis.found;
+  const PetscReal infinite = search->problem->B ? search->problem->mass.infinite : INFINITY;
   PetscReal size = 0;
 
   for (PetscInt j = 0; j < found->count; j++) size = PetscMax(size, cabs(found->pairs[j].value));
   for (PetscInt j = 0; j < PetscMin(count, search->ritz.pending + NEIGHBOURS); j++)
-    if (isfinite(search->ritz.pairs[j].key))
+    if (isfinite(search->ritz.pairs[j].key) &&
+        (j < search->ritz.pending || cabs(search->ritz.pairs[j].value) < infinite))
       size = PetscMax(size, cabs(search->ritz.pairs[j].value));
   return size;
 }
