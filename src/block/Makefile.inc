@@ -20,6 +20,8 @@ library_files += \
   src/block/communities.h \
   src/block/context.c \
   src/block/context.h \
+  src/block/cross.c \
+  src/block/cross.h \
   src/block/core_sharing.c \
   src/block/core_sharing.h \
   src/block/definite.c \

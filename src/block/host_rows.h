@@ -26,6 +26,13 @@ typedef struct {
   BJDHostPart parts[2];
 } BJDHostRows;
 
+/* Of entry k in part p, if the diagonal block starts at the column `first`. */
+static inline PetscInt BJDGlobalColumn(const BJDHostRows *a, PetscInt first, int p, PetscInt k)
+{
+  const PetscInt j = a->parts[p].columns[k];
+  return p ? a->ghosts[j] : first + j;
+}
+
 /* The matrix's own arrays, which stay put until its state changes. */
 PetscErrorCode BJDMatGetHostRows(Mat aij, BJDHostRows *rows);
 /* The graph from its ghosts to their owners. */

@@ -44,7 +44,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
-@pytest.mark.parametrize("shape", [(3000, 200), (200, 3000), (500, 600)])
+@pytest.mark.parametrize("shape", [(3000, 200), (200, 3000), (500, 600), (900, 700)])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("center", [False, True])
 def test_largest(bjd, needs_complex, center, form, shape, is_complex):

@@ -32,6 +32,8 @@ typedef struct {
   PetscReal runnerUp;  /* the key of the best unwanted value, if it is known well */
   PetscBool unbounded; /* the last bound has failed too */
   const BJDStandardForm *standard; /* for that bound inside a pencil's spectrum, or NULL */
+  double lastSeconds;              /* nominal: that it has taken in this solve, for any goal */
+  PetscInt foundAtSeeding;         /* by it, or 0 */
   BJDRings rings;
   PetscBool sawSensitive; /* values, in a larger space than the outer loop will see */
 } BJDProbe;
@@ -67,7 +69,7 @@ const char *BJDProbeFailure(const BJDProbe *probe);
 /* Starts such a one again, if it is the first of a non-Hermitian problem. */
 PetscErrorCode BJDProbeRepeat(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
 /* Replaces the heuristic of a Hermitian one by the last bound. If that fails, the search goes on
-   from its vectors, once. */
+   from its vectors, for as long as that brings pairs. */
 PetscErrorCode BJDProbeLastBound(BJDProbe *probe, BJDSearch *search, PetscBool *restarted);
 /* The residual at which the leading pair is known to be unwanted. */
 PetscErrorCode BJDProbeThreshold(const BJDSearch *search, PetscReal *threshold);

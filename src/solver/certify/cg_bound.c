@@ -166,7 +166,9 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
        positive && !*clean && (step < LEAST_DEFINITE_STEPS || *work < test->deadline); step++) {
     PetscCall(Precondition(test, b[R], b[IMAGE], b[Z]));
     PetscCall(BJDBlockDots(1, &b[R], b[Z], rho));
-    if (afresh) firstRho = creal(*rho);
+    PetscReal allRho = 0;
+    for (PetscInt j = 0; j < width; j++) allRho += creal(rho[j]);
+    if (afresh) firstRho = allRho;
     for (PetscInt j = 0; !afresh && j < width; j++)
       factors[j] = creal(rho[j]) / creal(formerRho[j]);
     PetscCall(BJDBlockMix(afresh ? 1 : 2, (BJDBlockTerm[]){{b[Z], NULL}, {b[P], factors}}, NULL,
@@ -186,10 +188,10 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
     PetscCall(BJDIsStopped(test->search->expander.stop, &stopped));
     /* What is left may be a copy of the last value, which shrinks only at length; or else the
      * errors of the products, which the true residual shows. */
-    const PetscBool exhausted = creal(*rho) < exhaustedShare * firstRho;
+    const PetscBool exhausted = allRho < exhaustedShare * firstRho;
     afresh = !*clean && (exhausted || residual <= 3 * test->resolution * bound);
     if (afresh) PetscCall(Multiply(test, b[X], b[Z], b[R]));
-    if (afresh) PetscCall(BJDBlockNorms(b[R], NULL, &residual));
+    if (afresh && width == 1) PetscCall(BJDBlockNorms(b[R], NULL, &residual));
     if (stopped || (exhausted && bound > firstBound / 2)) break;
     if (afresh && residual <= 6 * test->resolution * bound) break;
     if (exhausted) firstBound = bound;
@@ -208,9 +210,12 @@ static PetscErrorCode Bound(BJDSearch *search, Test *test, PetscInt width, BJDBo
     PetscCall(BJDBlockCreate(search->problem->space, width, PETSC_FALSE, &blocks[k]));
   PetscCall(ChooseGuards(test, blocks[Z]));
   PetscCall(Iterate(test, blocks, &clean));
-  *outcome = clean ? BJD_BOUND_HOLDS : BJD_BOUND_SEEDED;
-  if (!clean) PetscCall(BJDSamplesSeed(search, blocks[X]));
-  if (!clean) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
+  /* No search would do what so many steps have not. */
+  const PetscBool seeds =
+      !clean && !(test->last && search->problem->context->account.work >= test->deadline);
+  *outcome = clean ? BJD_BOUND_HOLDS : seeds ? BJD_BOUND_SEEDED : BJD_BOUND_UNFIT;
+  if (seeds) PetscCall(BJDSamplesSeed(search, blocks[X]));
+  if (seeds) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
   for (int k = 0; k < BLOCKS; k++) PetscCall(BJDBlockDestroy(&blocks[k]));
   PetscCall(BJDBlockDestroy(&test->dual));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -320,7 +325,7 @@ static PetscErrorCode RunLast(BJDProbe *probe, BJDSearch *search, BJDBoundOutcom
                .folded = !BJDGoalIsEnd(goal),
                .side = BJDGoalSide(goal, PETSC_TRUE),
                .keys = {Edge(&last)},
-               .deadline = work + fmax(lastEffort * work, leastLastSeconds)};
+               .deadline = work + fmax(lastEffort * (work - probe->lastSeconds), leastLastSeconds)};
   if (test.folded) {
     test.keys[0] = target - (goal->side > 0 ? 0 : Edge(&last));
     test.keys[1] = target + (goal->side < 0 ? 0 : Edge(&last));

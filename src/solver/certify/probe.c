@@ -249,8 +249,9 @@ PetscErrorCode BJDProbeLastBound(BJDProbe *probe, BJDSearch *search, PetscBool *
         (BJDCertificate){.kind = BJD_CERTIFICATE_BOUND, .method = BJDLastBound.name};
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (outcome == BJD_BOUND_SEEDED && (stopped || !probe->repeats)) {
-    probe->repeats = !stopped;
+  if (outcome == BJD_BOUND_SEEDED &&
+      (stopped || search->basis.found.count > probe->foundAtSeeding)) {
+    if (!stopped) probe->foundAtSeeding = search->basis.found.count;
     probe->stalled = PETSC_FALSE;
     PetscCall(Restart(probe, search, PETSC_TRUE));
     *restarted = search->basis.size > search->basis.fixed;

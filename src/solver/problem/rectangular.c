@@ -1,11 +1,14 @@
 #include "solver/problem/rectangular.h"
 #include "block/adjoint.h"
+#include "block/cross.h"
 #include "block/host_rows.h"
 #include "solver/problem/large_means.h"
 
 /* trial: the columns that a search multiplies, for each triplet and in any case */
 enum { COLUMNS_PER_TRIPLET = 20, LEAST_COLUMNS = 100 };
-static const double mostFill = 64;         /* trial: of a sparse cross product, over the matrix */
+static const double mostFill = 64; /* trial: of a sparse cross product, over the matrix */
+static const double leastSharedColumn =
+    16; /* trial: entries for each thread, which pay for its sums */
 static const double widestScale = 0x1p400; /* derived: squares of the entries do not overflow */
 
 static PetscErrorCode Centre(const BJDRectangular *r, BJDBlock x)
@@ -57,6 +60,24 @@ static PetscErrorCode ApplyCross(void *data, BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With P the centring, T^H T is A^H A - means means^H, or else P A A^H P. */
+static PetscErrorCode ApplyCrossInOnePass(void *data, BJDBlock x, BJDBlock y)
+{
+  const BJDRectangular *r = data;
+  BJDDense shares;
+
+  PetscFunctionBegin;
+  if (r->wide && r->ones.width) {
+    PetscCall(BJDBlockCopy(x, y));
+    PetscCall(Centre(r, x = y));
+  }
+  PetscCall(BJDOperatorApplyCross(r->ops[r->wide], x, y));
+  if (r->wide || !r->ones.width) PetscFunctionReturn(Centre(r, y));
+  PetscCall(BJDBlockGram(r->means, x, &shares));
+  PetscCall(BJDBlockSubtract(r->means, shares, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDRectangularCreateCross(const BJDRectangular *r, int side, BJDOperator **cross)
 {
   const BJDOperator *A = r->ops[0];
@@ -66,7 +87,7 @@ PetscErrorCode BJDRectangularCreateCross(const BJDRectangular *r, int side, BJDO
   (*cross)->onPanels =
       BJDOperatorIsArray(A) || (A->aij && A->space->context->device != BJD_DEVICE_CPU);
   (*cross)->callback.inSingle =
-      A->aij && r->ops[1]->aij && !r->deflated[side].width && !r->ones.width;
+      A->aij && r->ops[1]->aij && !r->inOnePass && !r->deflated[side].width && !r->ones.width;
   if (A->onPanels) (*cross)->nonzeros = 2 * A->nonzeros;
   return PETSC_SUCCESS;
 }
@@ -84,14 +105,8 @@ static PetscErrorCode Unpose(BJDRectangular *r)
 static PetscErrorCode FormDenseCross(const BJDRectangular *r, Mat *cross)
 {
   const PetscBool outer = r->wide && BJDOperatorIsArray(r->ops[0]);
-  BJDBlock means = {0};
 
-  PetscFunctionBegin;
-  if (r->ones.width) PetscCall(BJDBlockCreate(r->spaces[BJD_SHORT], 1, PETSC_FALSE, &means));
-  if (r->ones.width) PetscCall(BJDOperatorApply(r->ops[1], r->ones, means));
-  PetscCall(BJDOperatorCrossProduct(r->ops[r->wide && !outer], outer, means, cross));
-  PetscCall(BJDBlockDestroy(&means));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return BJDOperatorCrossProduct(r->ops[r->wide && !outer], outer, r->means, cross);
 }
 
 /* *cross stays NULL if it would fill in. */
@@ -128,7 +143,9 @@ PetscErrorCode BJDRectangularPoseCross(BJDRectangular *r, BJDCrossForm form)
   else if (cross) PetscCall(BJDOperatorCreate(space, cross, &r->A));
   PetscCall(MatDestroy(&cross));
   PetscCall(BJDPhaseEnd(space->context));
-  if (!r->A) PetscCall(BJDRectangularCreateCross(r, BJD_SHORT, &r->A));
+  if (r->A) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(BJDRectangularCreateCross(r, BJD_SHORT, &r->A));
+  if (form == BJD_CROSS_FOR_LARGEST && r->inOnePass) r->A->callback.apply = ApplyCrossInOnePass;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -229,7 +246,6 @@ static PetscErrorCode CreateOnes(BJDRectangular *r)
 {
   BJDSpace *space = r->ops[0]->space;
   PetscScalar *ones;
-  BJDBlock means;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(space->rows, &ones));
@@ -237,10 +253,9 @@ static PetscErrorCode CreateOnes(BJDRectangular *r)
   PetscCall(BJDBlockCreate(space, 1, PETSC_FALSE, &r->ones));
   PetscCall(BJDBlockFromHost(ones, r->ones));
   PetscCall(PetscFree(ones));
-  PetscCall(BJDBlockCreate(r->ops[0]->from, 1, PETSC_FALSE, &means));
-  PetscCall(BJDOperatorApply(r->ops[1], r->ones, means));
-  PetscCall(BJDBlockNorms(means, NULL, &r->meanNorm));
-  PetscCall(BJDBlockDestroy(&means));
+  PetscCall(BJDBlockCreate(r->ops[0]->from, 1, PETSC_FALSE, &r->means));
+  PetscCall(BJDOperatorApply(r->ops[1], r->ones, r->means));
+  PetscCall(BJDBlockNorms(r->means, NULL, &r->meanNorm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -263,11 +278,23 @@ static PetscErrorCode WeighDenseCross(BJDRectangular *r, PetscBool centers, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool SuitsOnePass(const BJDRectangular *r)
+{
+  const BJDOperator *A = r->ops[0];
+  const BJDContext *context = A->space->context;
+
+  return A->aij && r->largest && context->device == BJD_DEVICE_CPU && context->ranks == 1 &&
+         fmax(A->scale, 1 / A->scale) <= widestScale &&
+         A->nonzeros >=
+             leastSharedColumn * context->threads * (double)r->spaces[BJD_SHORT]->globalRows;
+}
+
 static PetscErrorCode TakeMatrix(BJDRectangular *r, BJDOperator *A, PetscBool centers,
                                  PetscInt count)
 {
   PetscFunctionBegin;
   PetscCall(BJDBlockDestroy(&r->ones));
+  PetscCall(BJDBlockDestroy(&r->means));
   PetscCall(BJDOperatorDestroy(&r->ops[1]));
   r->ops[0] = A;
   r->wide = A->from->globalRows > A->space->globalRows;
@@ -276,7 +303,8 @@ static PetscErrorCode TakeMatrix(BJDRectangular *r, BJDOperator *A, PetscBool ce
   PetscCall(ChooseScale(A));
   if (r->wide) PetscCall(BJDOperatorCreateAdjoint(A, PETSC_FALSE, &r->ops[1]));
   PetscCall(WeighDenseCross(r, centers, count));
-  if (!r->wide) PetscCall(BJDOperatorCreateAdjoint(A, r->formsCross, &r->ops[1]));
+  r->inOnePass = SuitsOnePass(r);
+  if (!r->wide) PetscCall(BJDOperatorCreateAdjoint(A, r->formsCross || r->inOnePass, &r->ops[1]));
   if (centers) PetscCall(CreateOnes(r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -299,7 +327,7 @@ static PetscErrorCode HasLargeMeans(const BJDRectangular *r, PetscBool *large)
 }
 
 PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt count,
-                                    BJDRectangular **rectangular)
+                                    PetscBool largest, BJDRectangular **rectangular)
 {
   PetscBool large = PETSC_FALSE;
   Mat aij, centred;
@@ -307,6 +335,7 @@ PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt 
   PetscFunctionBegin;
   PetscCall(PetscNew(rectangular));
   BJDRectangular *r = *rectangular;
+  r->largest = largest;
   PetscCall(TakeMatrix(r, A, centers, count));
   if (centers && A->onPanels) PetscCall(HasLargeMeans(r, &large));
   if (!large) PetscFunctionReturn(PETSC_SUCCESS);
@@ -328,6 +357,7 @@ PetscErrorCode BJDRectangularDestroy(BJDRectangular **rectangular)
   if (!r) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Unpose(r));
   PetscCall(BJDBlockDestroy(&r->ones));
+  PetscCall(BJDBlockDestroy(&r->means));
   PetscCall(BJDOperatorDestroy(&r->ops[1]));
   PetscCall(BJDOperatorDestroy(&r->centred));
   PetscCall(PetscFree(*rectangular));

@@ -22,8 +22,11 @@ typedef struct {
   BJDSpace *spaces[2];  /* by side */
   PetscBool wide;       /* T is A^H */
   BJDBlock ones;        /* of length 1, on the rows of A; empty unless it is centred */
-  PetscReal meanNorm;   /* |A^H ones| */
+  BJDBlock means;       /* A^H ones */
+  PetscReal meanNorm;
+  PetscBool largest;    /* values are wanted */
   PetscBool formsCross; /* as a dense matrix */
+  PetscBool inOnePass;  /* or else multiplies by it so, in the first search */
   BJDBlock deflated[2]; /* by side; views */
 
   /* The Hermitian problem that was posed last, with sigma^2 = |ofValue value|. */
@@ -35,9 +38,9 @@ typedef struct {
   PetscBool whole; /* the answer has come from the whole short side instead */
 } BJDRectangular;
 
-/* For so many triplets. */
+/* For so many of the largest or the smallest triplets. */
 PetscErrorCode BJDRectangularCreate(BJDOperator *A, PetscBool centers, PetscInt count,
-                                    BJDRectangular **rectangular);
+                                    PetscBool largest, BJDRectangular **rectangular);
 PetscErrorCode BJDRectangularDestroy(BJDRectangular **rectangular);
 /* y <- T x from the short side, and T^H x from the long one. */
 PetscErrorCode BJDRectangularApply(const BJDRectangular *r, int from, BJDBlock x, BJDBlock y);

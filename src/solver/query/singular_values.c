@@ -202,7 +202,7 @@ static PetscErrorCode FindLargest(Svd *s)
            t->values[done] >= resolvedRange * t->values[former])
       done++;
     if (done > former) continue;
-    if (tight && (round || !s->r->formsCross)) break;
+    if (tight && (round || !(s->r->formsCross || s->r->inOnePass))) break;
     tight = PETSC_TRUE;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -445,10 +445,10 @@ PetscErrorCode BJDQuerySingularValues(BJDQuery *query, const BJDTask *task)
   PetscFunctionBegin;
   PetscCall(RefuseRivals(task));
   PetscCall(BJDPhaseBegin(A->space->context, BJD_PHASE_SETUP));
-  PetscCall(BJDRectangularCreate(A, settings->centers, s.count, task->rectangular));
+  s.t.smallest = settings->which == BJD_SMALLEST_MAGNITUDE || settings->which == BJD_SMALLEST_REAL;
+  PetscCall(BJDRectangularCreate(A, settings->centers, s.count, !s.t.smallest, task->rectangular));
   PetscCall(BJDPhaseEnd(A->space->context));
   s.r = *task->rectangular;
-  s.t.smallest = settings->which == BJD_SMALLEST_MAGNITUDE || settings->which == BJD_SMALLEST_REAL;
   s.t.productError = A->onPanels ? 0 : settings->productError;
   PetscCall(PetscMalloc2(s.count, &s.t.values, s.count, &s.t.residuals));
   const PetscErrorCode error = Answer(&s);

@@ -97,12 +97,13 @@ static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where the search has paid for a factorization already. */
 static PetscBool HasAffordableCount(const BJDSolver *solver)
 {
   const BJDFactor *factor = solver->pc.factor;
 
   return solver->problem->hermitian && solver->settings->check != BJD_CHECK_NONE && factor &&
-         factor->computed && factor->cost.seconds <= solver->problem->context->account.work;
+         factor->computed;
 }
 
 /* No Hermitian solve ends on one, unless it was asked for no check, or a count follows anyway. */
@@ -134,7 +135,10 @@ static PetscErrorCode ReplaceHeuristic(BJDSolver *solver, PetscBool *restarted)
     PetscCall(BJDResourcesStandardize(solver->resources));
     probe->standard = &solver->resources->standard;
   }
+  const double before = problem->context->account.work;
+  probe->lastSeconds = solver->lastBoundSeconds;
   PetscCall(BJDProbeLastBound(probe, &solver->search, restarted));
+  solver->lastBoundSeconds += problem->context->account.work - before;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

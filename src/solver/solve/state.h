@@ -49,6 +49,7 @@ struct BJDSolver {
   PetscReal *certifiedKeys; /* of the wanted pairs, before a repair */
   PetscInt certifiedCount;
   PetscInt repairs, fruitlessProbes, foundAtCount;
+  double lastBoundSeconds; /* nominal, which earn that bound no more time */
 };
 
 /* Forgets what the checks for missed values have shown. */

@@ -65,7 +65,71 @@ static double SumModuli(const double *entries, int32_t count)
   return sum;
 }
 
+/* Of a row with so many reals. */
+INLINE int CountVectors(int reals)
+{
+  return (reals + LANES - 1) / LANES;
+}
+
+/* sums <- sums + factor x */
+INLINE void AddMultiple(int parts, int reals, const Real *factor, const Real *x, Vector sums[])
+{
+  UNROLL
+  for (int v = 0; v < CountVectors(reals); v++) {
+    const Vector entries = LoadFirst(x + v * LANES, reals);
+    sums[v] += factor[0] * entries;
+    if (parts == 2) sums[v] += factor[1] * TimesI(entries);
+  }
+}
+
+INLINE void CrossRows(int parts, int reals, const BJDCrossProduct *p)
+{
+  enum { CHAINS = 4 }; /* of sums, which cover the latency of a multiply-add */
+  const int32_t *offsets = p->a->offsets, *indices = p->a->indices;
+  const Real *values = p->a->values, *x = p->x;
+  Real *y = p->y;
+
+  for (int32_t i = p->first; i < p->end; i++) {
+    const ptrdiff_t end = offsets[i + 1];
+    Vector sums[CHAINS][SLICE_VECTORS] = {{{0}}};
+    ptrdiff_t k = offsets[i];
+    for (; k + CHAINS <= end; k += CHAINS) {
+      Prefetch(values + parts * k, 4 * ARRAY_AHEAD);
+      Prefetch(indices + k, 2 * ARRAY_AHEAD);
+      UNROLL
+      for (int c = 0; c < CHAINS; c++)
+        AddMultiple(parts, reals, values + parts * (k + c), x + (ptrdiff_t)indices[k + c] * reals,
+                    sums[c]);
+    }
+    for (; k < end; k++)
+      AddMultiple(parts, reals, values + parts * k, x + (ptrdiff_t)indices[k] * reals, sums[0]);
+    UNROLL
+    for (int v = 0; v < CountVectors(reals); v++)
+      sums[0][v] += sums[1][v] + (sums[2][v] + sums[3][v]);
+    for (k = offsets[i]; k < end; k++) {
+      Real *row = y + (ptrdiff_t)indices[k] * reals;
+      UNROLL
+      for (int v = 0; v < CountVectors(reals); v++) {
+        Vector sum = LoadFirst(row + v * LANES, reals) + values[parts * k] * sums[0][v];
+        if (parts == 2) sum -= values[2 * k + 1] * TimesI(sums[0][v]);
+        Store(row + v * LANES, sum, reals);
+      }
+    }
+  }
+}
+
+static void Cross(const BJDCrossProduct *product)
+{
+  UNROLL
+  for (int reals = 1; reals <= BJD_SLICE_REALS; reals *= 2) {
+    if (product->width != reals) continue;
+    if (reals > 1 && product->a->isComplex) CrossRows(2, reals, product);
+    else CrossRows(1, reals, product);
+  }
+}
+
 #define PASTE_NAME(isa) BJDArrays_##isa
 #define TABLE_NAME(isa) PASTE_NAME(isa)
 
-const BJDArrayKernels TABLE_NAME(BJD_ISA) = {.multiply = Multiply, .sumModuli = SumModuli};
+const BJDArrayKernels TABLE_NAME(BJD_ISA) = {
+    .multiply = Multiply, .sumModuli = SumModuli, .cross = Cross};
