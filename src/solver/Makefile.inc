@@ -41,6 +41,7 @@ library_files += \
   src/solver/certify/inertia.c \
   src/solver/certify/inertia.h \
   src/solver/certify/lanczos_bound.c \
+  src/solver/certify/mass_solve.c \
   src/solver/certify/power_bound.c \
   src/solver/certify/probe.c \
   src/solver/certify/rational_bound.c \

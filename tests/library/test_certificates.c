@@ -71,10 +71,6 @@ static PetscErrorCode TryBound(const BJDBound *bound, Kind kind, const char *opt
     Trial t;
     PetscCall(Solve(kind, options, which, &t, &search));
     if (planted) PetscCall(Plant(search, COPY));
-    if (bound == &BJDLastBound) {
-      PetscCall(BJDResourcesStandardize(&t.bjd->query.resources));
-      probe.standard = &t.bjd->query.resources.standard;
-    }
     Expect(bound->applies(&probe, search), "%s does not apply under '%s'", bound->name, options);
     PetscCall(bound->run(&probe, search, &outcome));
     Expect((outcome == BJD_BOUND_HOLDS) != planted, "%s %s under '%s'", bound->name,

@@ -172,6 +172,15 @@ def with_exact_start(pencil, target, place):
     return replace(pencil, initial=vectors[:, [np.argsort(abs(values - target))[place]]])
 
 
+def with_massless_unknown(pencil):
+    """A spring that hangs from the first unknown changes no eigenvalue."""
+    rows = pencil.a.shape[0]
+    stretch = sp.csr_matrix(([1.0, -1.0], ([0, 0], [0, rows])))
+    a, mass = sp.block_diag([pencil.a, [[0.0]]]), sp.diags(np.r_[np.ones(rows), 0])
+    initial = np.r_[pencil.initial, pencil.initial[:1]]
+    return replace(pencil, a=a + stretch.T @ stretch, mass=mass, initial=initial)
+
+
 def side_by_side(*pencils):
     values = np.concatenate([pencil.values for pencil in pencils])
     return Pencil(sp.block_diag([pencil.a for pencil in pencils]), values)

@@ -43,6 +43,10 @@ class Problem:
         return words[words.index(name) + 1] if name in words else default
 
 
+def exact_start():
+    return make.with_exact_start(make.laplacian(20, 15), target=3, place=0)
+
+
 PROBLEMS = [
     # Expansions, without a preconditioner
     Problem("chebyshev_single", lambda: make.laplacian(12, 11, 10),
@@ -136,17 +140,18 @@ PROBLEMS = [
             "-nev 3 -which largest_magnitude -max_memory 0.00001",
             "gmres double jacobi 2", 3200, ("mass matrix",), completeness="unchecked",
             reason="unchecked", warning="only the surroundings"),
-    Problem("probe_stalls",
-            lambda: make.with_exact_start(make.laplacian(20, 15), target=3, place=0),
-            "-nev 1 -target 3 -pc_type jacobi -inner davidson -block_size 1 -ncv 3",
+    Problem("probe_stalls", exact_start,
+            "-nev 1 -target 3.001 -pc_type none -inner davidson -block_size 1 -ncv 3",
+            "davidson double none 1", 4200),
+    Problem("probe_stalls_without_a_bound", lambda: make.with_massless_unknown(exact_start()),
+            "-nev 1 -target 3.001 -pc_type jacobi -inner davidson -block_size 1 -ncv 3",
             "davidson double jacobi 1", 290, completeness="proved"),
     Problem("probe_stalls_where_nothing_is_factored",
-            lambda: make.with_exact_start(make.laplacian(20, 15), target=3, place=0),
-            "-nev 1 -target 3 -pc_type none -inner davidson -block_size 1 -ncv 3",
+            lambda: make.with_massless_unknown(exact_start()),
+            "-nev 1 -target 3.001 -pc_type none -inner davidson -block_size 1 -ncv 3",
             "davidson double none 1", 290, completeness="unchecked", reason="unchecked",
             warning="did not converge"),
-    Problem("probe_stalls_without_inertia",
-            lambda: make.with_exact_start(make.laplacian(20, 15), target=3, place=0),
+    Problem("probe_stalls_without_inertia", lambda: make.with_massless_unknown(exact_start()),
             "-nev 1 -target 3.001 -pc_type jacobi -inner davidson -block_size 1 -ncv 3"
             " -max_memory 1e-5",
             "davidson double jacobi 1", 290, completeness="unchecked", reason="unchecked",

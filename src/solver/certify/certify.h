@@ -31,9 +31,8 @@ typedef struct {
   PetscBool mayDefer;  /* to a count, where no bound suits. It then passes without a certificate. */
   PetscReal runnerUp;  /* the key of the best unwanted value, if it is known well */
   PetscBool unbounded; /* the last bound has failed too */
-  const BJDStandardForm *standard; /* for that bound inside a pencil's spectrum, or NULL */
-  double lastSeconds;              /* nominal: that it has taken in this solve, for any goal */
-  PetscInt foundAtSeeding;         /* by it, or 0 */
+  double lastSeconds;  /* nominal: that it has taken in this solve, for any goal */
+  PetscInt foundAtSeeding; /* by it, or 0 */
   BJDRings rings;
   PetscBool sawSensitive; /* values, in a larger space than the outer loop will see */
 } BJDProbe;
@@ -106,6 +105,10 @@ PetscErrorCode BJDArnoldiRulesOut(const BJDKrylovSchur *k, PetscReal key, PetscI
                                   PetscBool *holds);
 /* Whether the box and the ring have any point that is better. */
 PetscBool BJDHasBetterPoints(const BJDGoal *goal, BJDBox box, BJDRing ring, PetscReal key);
+
+/* mass_solve.c: y <- B^-1 x for at most BJD_PROBE_COLUMNS, or sets *failed, after which it only
+   copies. */
+PetscErrorCode BJDSolveMass(const BJDProblem *problem, BJDBlock x, BJDBlock y, PetscBool *failed);
 
 /* samples.c. w^H z has a density of at most 1 / sqrt 2 for a unit w, so with two columns
    |w^H Z| <= rho has a probability of at most (pi / 2) rho^2: one in a million at this bound. */

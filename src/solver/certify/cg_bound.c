@@ -19,8 +19,8 @@ enum { DEFLATED_GUARDS = 16 };            /* trial */
 
 typedef struct {
   const BJDSearch *search;
-  const BJDPreconditioner *K; /* NULL for B, with a folded M */
-  const BJDStandardForm *standard;
+  const BJDPreconditioner *K; /* NULL for B^-1, with a folded M */
+  PetscBool failed;           /* a solve with B has */
   PetscBool last, folded;
   PetscReal resolution;
   PetscReal side, keys[2]; /* M = side A - key B, or the product of two such factors */
@@ -60,13 +60,8 @@ static PetscErrorCode MultiplyShifted(const Test *test, PetscReal key, BJDBlock 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SolveMass(const Test *test, BJDBlock x, BJDBlock y)
-{
-  return test->search->problem->B ? BJDStandardFormSolve(test->standard, x, y) : BJDBlockCopy(x, y);
-}
-
 /* y <- M x. Deflated vectors may be constraints, which hold between the two factors too. */
-static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, BJDBlock y)
+static PetscErrorCode Multiply(Test *test, BJDBlock x, BJDBlock scratch, BJDBlock y)
 {
   BJDBlock middle;
 
@@ -74,7 +69,7 @@ static PetscErrorCode Multiply(const Test *test, BJDBlock x, BJDBlock scratch, B
   PetscCall(MultiplyShifted(test, test->keys[0], x, scratch, y));
   if (!test->folded) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDBlockCreateLike(x, &middle));
-  PetscCall(SolveMass(test, y, middle));
+  PetscCall(BJDSolveMass(test->search->problem, y, middle, &test->failed));
   PetscCall(BJDFoundDeflate(&test->search->basis.found, test->search->problem, middle));
   PetscCall(MultiplyShifted(test, test->keys[1], middle, scratch, y));
   PetscCall(BJDBlockDestroy(&middle));
@@ -123,7 +118,7 @@ static PetscErrorCode Project(const Test *test, BJDBlock x)
 /* z <- the projected K^-1 r. M keeps r free of the eigenvectors, but not of other constraints,
    nor of their errors, which matter when a single column has to shrink by so many digits or the
    gap is tiny. A folded M gets K^-1 B K^-1, which is definite for any Hermitian K. */
-static PetscErrorCode Precondition(const Test *test, BJDBlock r, BJDBlock scratch, BJDBlock z)
+static PetscErrorCode Precondition(Test *test, BJDBlock r, BJDBlock scratch, BJDBlock z)
 {
   const BJDFound *found = &test->search->basis.found;
   const PetscInt count = r.width == 1 || test->last ? found->Q.width : found->deflated;
@@ -132,7 +127,8 @@ static PetscErrorCode Precondition(const Test *test, BJDBlock r, BJDBlock scratc
   if (test->last && test->guards.width) PetscCall(BJDBlockProjectOut(test->dual, test->guards, r));
   PetscCall(
       BJDBlockProjectOut(BJDColumns(found->range, 0, count), BJDColumns(found->dual, 0, count), r));
-  PetscCall(test->K ? BJDPreconditionerApply(test->K, r, z) : SolveMass(test, r, z));
+  PetscCall(test->K ? BJDPreconditionerApply(test->K, r, z)
+                    : BJDSolveMass(test->search->problem, r, z, &test->failed));
   if (test->K && test->folded) {
     PetscCall(BJDFoundDeflate(found, test->search->problem, z));
     PetscCall(BJDOperatorApply(test->search->problem->B, z, scratch));
@@ -150,7 +146,7 @@ static PetscErrorCode Add(BJDBlock p, const BJDComplex factors[], BJDBlock x, Pe
 
 enum { X, P, R, Z, IMAGE, BLOCKS };
 
-static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscBool *clean)
+static PetscErrorCode Iterate(Test *test, const BJDBlock b[BLOCKS], PetscBool *clean)
 {
   const double *work = &test->search->problem->context->account.work;
   const PetscInt width = b[X].width;
@@ -184,6 +180,7 @@ static PetscErrorCode Iterate(const Test *test, const BJDBlock b[BLOCKS], PetscB
     PetscCall(Add(b[IMAGE], factors, b[R], width == 1 ? &residual : NULL));
     PetscReal bound = 0;
     for (PetscInt j = 0; j < width; j++) bound = hypot(bound, norms[j]);
+    if (test->failed) break;
     *clean = positive && bound <= (width == 1 ? BJD_SINGLE_BOUND : BJD_PROBE_BOUND);
     PetscCall(BJDIsStopped(test->search->expander.stop, &stopped));
     /* What is left may be a copy of the last value, which shrinks only at length; or else the
@@ -211,8 +208,8 @@ static PetscErrorCode Bound(BJDSearch *search, Test *test, PetscInt width, BJDBo
   PetscCall(ChooseGuards(test, blocks[Z]));
   PetscCall(Iterate(test, blocks, &clean));
   /* No search would do what so many steps have not. */
-  const PetscBool seeds =
-      !clean && !(test->last && search->problem->context->account.work >= test->deadline);
+  const PetscBool seeds = !clean && !test->failed &&
+                          !(test->last && search->problem->context->account.work >= test->deadline);
   *outcome = clean ? BJD_BOUND_HOLDS : seeds ? BJD_BOUND_SEEDED : BJD_BOUND_UNFIT;
   if (seeds) PetscCall(BJDSamplesSeed(search, blocks[X]));
   if (seeds) PetscCall(BJDBasisAppendCopy(&search->basis, blocks[P]));
@@ -320,7 +317,6 @@ static PetscErrorCode RunLast(BJDProbe *probe, BJDSearch *search, BJDBoundOutcom
   PetscFunctionBegin;
   PetscCall(BJDLastWanted(search, &last));
   Test test = {.search = search,
-               .standard = probe->standard,
                .last = PETSC_TRUE,
                .folded = !BJDGoalIsEnd(goal),
                .side = BJDGoalSide(goal, PETSC_TRUE),
@@ -329,9 +325,11 @@ static PetscErrorCode RunLast(BJDProbe *probe, BJDSearch *search, BJDBoundOutcom
   if (test.folded) {
     test.keys[0] = target - (goal->side > 0 ? 0 : Edge(&last));
     test.keys[1] = target + (goal->side < 0 ? 0 : Edge(&last));
-    /* No value is clearly nearer than one on the target. */
-    if (Edge(&last) <= 0) *outcome = BJD_BOUND_HOLDS;
-    if (Edge(&last) <= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  /* No value is clearly nearer than one on the target, and a matrix of zeros has no other. */
+  if ((test.folded && Edge(&last) <= 0) || search->problem->A->profile.norm == 0) {
+    *outcome = BJD_BOUND_HOLDS;
+    PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(ChoosePreconditioner(&test, &diagonal));
   PetscCall(Bound(search, &test, BJD_PROBE_COLUMNS, outcome));
@@ -342,7 +340,7 @@ static PetscErrorCode RunLast(BJDProbe *probe, BJDSearch *search, BJDBoundOutcom
 static PetscBool LastApplies(const BJDProbe *probe, const BJDSearch *search)
 {
   return search->problem->hermitian && !probe->refuted &&
-         (BJDGoalIsEnd(&search->plan.goal) || !search->problem->B || probe->standard);
+         (BJDGoalIsEnd(&search->plan.goal) || !search->problem->mass.singular);
 }
 
 const BJDBound BJDLastBound = {"cg", LastApplies, RunLast};

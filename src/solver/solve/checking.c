@@ -131,10 +131,6 @@ static PetscErrorCode ReplaceHeuristic(BJDSolver *solver, PetscBool *restarted)
       PetscFunctionReturn(PETSC_SUCCESS);
     solver->counted = PETSC_FALSE;
   }
-  if (problem->B && !BJDGoalIsEnd(&solver->policy.goal) && BJDProblemIsStandardizable(problem)) {
-    PetscCall(BJDResourcesStandardize(solver->resources));
-    probe->standard = &solver->resources->standard;
-  }
   const double before = problem->context->account.work;
   probe->lastSeconds = solver->lastBoundSeconds;
   PetscCall(BJDProbeLastBound(probe, &solver->search, restarted));
