@@ -113,6 +113,7 @@ static const PetscInt disguisedSeeds[] = {
 #ifndef PETSC_USE_COMPLEX
     200410, /* a zero beside an infinite value that no empty row shows */
 #endif
+    6503885,  /* a ring whose few Ritz values in the outer loop lie in one direction */
     11202680, /* clusters on which LAPACK's divide and conquer fails */
     200859,   /* a shell whose last value has copies, which only the last bound settles */
     200575,   /* the same inside the spectrum of a pencil of shells */

@@ -196,6 +196,10 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
   const PetscErrorCode error = Iterate(search, &k, &last, outcome);
   if (!error && *outcome == BJD_BOUND_HOLDS)
     probe->runnerUp = BJDKrylovSchurKey(&k, k.form.values[0]);
+  /* The outer loop has seen only the few values that a run hands over. */
+  for (PetscInt j = -k.droppedCount; !error && k.T.power == 1 && j < k.size; j++)
+    if (BJDSuggestsRound(k.T.unit * (j < 0 ? k.dropped[-1 - j] : k.form.values[j]), last.value))
+      probe->round = PETSC_TRUE;
   PetscCall(BJDKrylovSchurDestroy(&k));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);

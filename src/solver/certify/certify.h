@@ -34,6 +34,7 @@ typedef struct {
   double lastSeconds;  /* nominal: that it has taken in this solve, for any goal */
   PetscInt foundAtSeeding; /* by it, or 0 */
   BJDRings rings;
+  PetscBool round;        /* the values of the Arnoldi bound suggest such a spectrum */
   PetscBool sawSensitive; /* values, in a larger space than the outer loop will see */
 } BJDProbe;
 
@@ -99,6 +100,9 @@ extern const BJDBound BJDLastBound;
    missed vector. */
 PetscBool BJDChebyshevTrusts(const BJDPair *guard, const BJDPair *last);
 
+/* power_bound.c: whether a Ritz value is nearly as large as the last wanted one, in quite another
+   direction. */
+PetscBool BJDSuggestsRound(BJDComplex value, BJDComplex last);
 /* arnoldi_bound.c: whether the steps so far rule out a value in their box and ring that is better
    than `key`. *better <- the Ritz values that are so; -1 if a restart has dropped one. */
 PetscErrorCode BJDArnoldiRulesOut(const BJDKrylovSchur *k, PetscReal key, PetscInt *better,

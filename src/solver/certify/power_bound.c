@@ -6,15 +6,20 @@
 /* trial: modulus and sine, of a round spectrum */
 static const double roundShare = 0.96, roundAngle = 0.35;
 
-/* Whether Ritz values nearly as large as the last wanted one lie in quite other directions. */
+PetscBool BJDSuggestsRound(BJDComplex value, BJDComplex last)
+{
+  const PetscReal angle = carg(value);
+  const PetscReal sine =
+      PetscMin(fabs(sin(angle - carg(last))), BJD_PARTS == 1 ? fabs(sin(angle + carg(last))) : 1);
+
+  return cabs(value) > roundShare * cabs(last) && sine > roundAngle;
+}
+
 static PetscBool IsRound(const BJDRitz *ritz, BJDComplex last)
 {
-  for (PetscInt k = 0; k < BJD_SECTORS; k++) {
-    const PetscReal angle = 2 * M_PI * (double)k / BJD_SECTORS;
-    const PetscReal sine =
-        PetscMin(fabs(sin(angle - carg(last))), BJD_PARTS == 1 ? fabs(sin(angle + carg(last))) : 1);
-    if (ritz->moduli[k] > roundShare * cabs(last) && sine > roundAngle) return PETSC_TRUE;
-  }
+  for (PetscInt k = 0; k < BJD_SECTORS; k++)
+    if (BJDSuggestsRound(ritz->moduli[k] * cexp(2 * M_PI * I * (double)k / BJD_SECTORS), last))
+      return PETSC_TRUE;
   return PETSC_FALSE;
 }
 
@@ -37,7 +42,7 @@ static PetscErrorCode Run(BJDProbe *probe, BJDSearch *search, BJDBoundOutcome *o
     *outcome = BJD_BOUND_HOLDS;
   /* The Ritz values of a power show no directions. */
   const PetscBool round = (search->plan.transform == BJD_POWER && search->plan.power > 1) ||
-                          IsRound(&search->ritz, last.value);
+                          probe->round || IsRound(&search->ritz, last.value);
   if (*outcome == BJD_BOUND_HOLDS || problem->mass.singular ||
       (problem->B && !problem->mass.factor) || (!probe->repeats && !round))
     PetscFunctionReturn(PETSC_SUCCESS);

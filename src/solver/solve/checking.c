@@ -78,7 +78,15 @@ static PetscBool NeedsProbe(const BJDSolver *solver)
           solver->policy.goal.count > 1);
 }
 
-/* One that has settled nothing gives way to a dense solve, or else tries harder. */
+static PetscBool HasCheapDenseSolve(const BJDSolver *solver)
+{
+  return solver->settings->check != BJD_CHECK_NONE &&
+         solver->search.plan.denseSeconds <=
+             fmax(solver->problem->context->account.work, leastProbeSeconds);
+}
+
+/* A heuristic gives way to a cheap dense solve. A probe that has settled nothing gives way to any,
+ * or else tries harder. */
 static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
 {
   BJDProbe *probe = &solver->probe;
@@ -86,7 +94,9 @@ static PetscErrorCode Probe(BJDSolver *solver, PetscBool *restarted)
 
   PetscFunctionBegin;
   PetscCall(BJDProbeAdvance(probe, &solver->search, restarted));
-  if (probe->stage != BJD_PROBE_PASSED || !BJDProbeFailure(probe))
+  const PetscBool weak =
+      probe->certificate.kind == BJD_CERTIFICATE_HEURISTIC && HasCheapDenseSolve(solver);
+  if (probe->stage != BJD_PROBE_PASSED || !(weak || BJDProbeFailure(probe)))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (isinf(solver->search.plan.denseSeconds))
     PetscFunctionReturn(BJDProbeRepeat(probe, &solver->search, restarted));
