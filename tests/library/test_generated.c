@@ -110,7 +110,9 @@ static const PetscInt disguisedSeeds[] = {
     10887038, /* a rounded common null vector among short entries */
     430855,   /* each row in units of its own */
     203631,   /* zeros on heavy rows of a Hermitian pencil */
-#ifndef PETSC_USE_COMPLEX
+#ifdef PETSC_USE_COMPLEX
+    9509114, /* a value that would inherit the errors of a huge one */
+#else
     200410, /* a zero beside an infinite value that no empty row shows */
 #endif
     6503885,  /* a ring whose few Ritz values in the outer loop lie in one direction */

@@ -78,11 +78,12 @@ static PetscErrorCode ApplyCrossInOnePass(void *data, BJDBlock x, BJDBlock y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDRectangularCreateCross(const BJDRectangular *r, int side, BJDOperator **cross)
+static PetscErrorCode CreateCross(const BJDRectangular *r, int side, BJDApplyFn *apply,
+                                  BJDOperator **cross)
 {
   const BJDOperator *A = r->ops[0];
 
-  PetscCall(BJDOperatorCreateCallback(r->spaces[side], ApplyCross, (void *)r, PETSC_TRUE, cross));
+  PetscCall(BJDOperatorCreateCallback(r->spaces[side], apply, (void *)r, PETSC_TRUE, cross));
   /* On a CPU a sparse product is not cheap enough for a panel, beside the steps that one costs. */
   (*cross)->onPanels =
       BJDOperatorIsArray(A) || (A->aij && A->space->context->device != BJD_DEVICE_CPU);
@@ -90,6 +91,11 @@ PetscErrorCode BJDRectangularCreateCross(const BJDRectangular *r, int side, BJDO
       A->aij && r->ops[1]->aij && !r->inOnePass && !r->deflated[side].width && !r->ones.width;
   if (A->onPanels) (*cross)->nonzeros = 2 * A->nonzeros;
   return PETSC_SUCCESS;
+}
+
+PetscErrorCode BJDRectangularCreateCross(const BJDRectangular *r, int side, BJDOperator **cross)
+{
+  return CreateCross(r, side, ApplyCross, cross);
 }
 
 static PetscErrorCode Unpose(BJDRectangular *r)
@@ -143,9 +149,8 @@ PetscErrorCode BJDRectangularPoseCross(BJDRectangular *r, BJDCrossForm form)
   else if (cross) PetscCall(BJDOperatorCreate(space, cross, &r->A));
   PetscCall(MatDestroy(&cross));
   PetscCall(BJDPhaseEnd(space->context));
-  if (r->A) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(BJDRectangularCreateCross(r, BJD_SHORT, &r->A));
-  if (form == BJD_CROSS_FOR_LARGEST && r->inOnePass) r->A->callback.apply = ApplyCrossInOnePass;
+  const PetscBool once = form == BJD_CROSS_FOR_LARGEST && r->inOnePass;
+  if (!r->A) PetscCall(CreateCross(r, BJD_SHORT, once ? ApplyCrossInOnePass : ApplyCross, &r->A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

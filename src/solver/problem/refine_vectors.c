@@ -119,6 +119,7 @@ PetscErrorCode BJDFitValue(const BJDProblem *problem, BJDBlock x, PetscReal marg
    eigenvector, whose value then has only the Schur vector's digits. */
 PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, PetscBool *changed)
 {
+  const PetscReal lostDigit = 10;
   BJDBlock Bx;
 
   PetscFunctionBegin;
@@ -130,7 +131,7 @@ PetscErrorCode BJDPolishPairs(const BJDProblem *problem, BJDPairList list, Petsc
     PetscCall(BJDOperatorApply(problem->B, x, Bx));
     PetscCall(BJDMeasureColumns(problem, x, Bx, PETSC_FALSE, &own, &(PetscReal){0}));
     PetscCall(BJDBlockDestroy(&Bx));
-    if (own.residual <= repairableShortfall * own.tolerance) continue;
+    if (own.residual <= lostDigit * own.tolerance) continue;
     PetscCall(BJDRecomputeVectors(problem, PETSC_FALSE, (BJDPairList){&own, x}));
     PetscCall(BJDFitValue(problem, x, BJDResolution(pair), pair));
     *changed = PETSC_TRUE;
