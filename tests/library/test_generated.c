@@ -111,6 +111,7 @@ static const PetscInt disguisedSeeds[] = {
     430855,   /* each row in units of its own */
     203631,   /* zeros on heavy rows of a Hermitian pencil */
 #ifdef PETSC_USE_COMPLEX
+    521798,  /* close Hermitian values, which a fit to heavy rows must not swap */
     9509114, /* a value that would inherit the errors of a huge one */
 #else
     200410, /* a zero beside an infinite value that no empty row shows */

@@ -297,8 +297,11 @@ static PetscErrorCode FitValues(const BJDProblem *problem, const BJDFound *found
   for (PetscInt j = 0; j < result->count; j++) {
     const BJDComplex former = list.pairs[j].value;
     if (result->pairs[j].converged || list.pairs[j].part) continue;
-    PetscCall(BJDFitValue(problem, BJDColumns(list.vectors, j, j + 1),
-                          tested[j].uncertainty / problem->unit, &list.pairs[j]));
+    /* A Rayleigh quotient is far better than its residual, but for its own rounding errors. */
+    const PetscReal margin =
+        problem->hermitian ? 0.1 * tested[j].rounding / tested[j].normBx : tested[j].uncertainty;
+    PetscCall(BJDFitValue(problem, BJDColumns(list.vectors, j, j + 1), margin / problem->unit,
+                          &list.pairs[j]));
     if (tested[j].errorBound >= 0)
       tested[j].errorBound += cabs(list.pairs[j].value - former) * problem->unit;
   }
