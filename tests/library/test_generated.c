@@ -112,6 +112,7 @@ static const PetscInt disguisedSeeds[] = {
     203631,   /* zeros on heavy rows of a Hermitian pencil */
 #ifdef PETSC_USE_COMPLEX
     521798,  /* close Hermitian values, which a fit to heavy rows must not swap */
+    543322,  /* copies whose orthonormal basis lies on heavier rows */
     9509114, /* a value that would inherit the errors of a huge one */
 #else
     200410, /* a zero beside an infinite value that no empty row shows */

@@ -173,12 +173,10 @@ static PetscErrorCode TestCopies(const BJDProblem *root, BJDPairList list, Petsc
     BJDPair own[] = {list.pairs[j], list.pairs[j + parts - 1]};
     PetscReal norms[2];
     PetscCall(BJDOperatorApply(root->B, x, Bx));
-    /* Only the entries that a vector meets excuse its residual. */
-    if (Coarseness(root) > 1) {
-      PetscCall(BJDMeasureColumns(root, x, Bx, PETSC_TRUE, own, norms));
-      for (PetscInt k = j; k < j + parts; k++)
-        BJDInheritRounding(root, Coarseness(root) * own->rounding, &list.pairs[k]);
-    }
+    /* A new vector may meet other entries than the former, and only those excuse its residual. */
+    PetscCall(BJDMeasureColumns(root, x, Bx, PETSC_TRUE, own, norms));
+    for (PetscInt k = j; k < j + parts; k++)
+      BJDInheritRounding(root, Coarseness(root) * own->rounding, &list.pairs[k]);
     PetscCall(BJDTrueResiduals(root, x, Bx, &list.pairs[j], r));
     PetscCall(BJDJointNorms(r, &list.pairs[j], norms));
     list.pairs[j].residual = 2 * norms[0]; /* a margin for the final test */
