@@ -192,7 +192,7 @@ static PetscErrorCode Cycle(void)
   PetscCall(BJDBlockRandom(x));
   PetscCall(BJDPreconditionerApply(&bench.K, x, y));
   PetscCall(BJDBlockGram(x, y, &gram));
-  Expect(PetscAbsScalar(BJD_AT(gram, 0, 1) - BJD_AT(gram, 1, 0)) <
+  Expect(PetscAbsScalar(BJD_AT(gram, 0, 1) - PetscConj(BJD_AT(gram, 1, 0))) <
              1e-5 * PetscRealPart(BJD_AT(gram, 0, 0)),
          "the cycle is not symmetric");
   PetscCall(BJDBlockDestroy(&x));
@@ -249,9 +249,6 @@ int main(int argc, char **argv)
   static const Test tests[] = {{"cholesky", Cholesky},
                                {"cycle", Cycle},
                                {"modes_follow_the_rows", ModesFollowTheRows},
-
                                {NULL, NULL}};
-  /* A complex build has no multigrid. */
-  static const Test complexTests[] = {{"cholesky", Cholesky}, {NULL, NULL}};
-  return RunTests(argc, argv, PetscDefined(USE_COMPLEX) ? complexTests : tests);
+  return RunTests(argc, argv, tests);
 }

@@ -3,6 +3,8 @@
 #include "block/host_rows.h"
 
 static const double strongCoupling = 0.1; /* trial: of a node's strongest coupling */
+/* trial: the sine of the phase from which a coupling is a seam, and the weight that it then has */
+static const double seamSine = 0.1, seamWeight = 1e-3;
 
 enum { FREE = -1, ALONE = -2 };
 
@@ -28,13 +30,15 @@ static PetscErrorCode ListByKey(PetscInt items, const PetscInt keys[], PetscInt 
 typedef struct {
   BJDHostRows matrix;
   const PetscInt *nodes;
-  Lists rows;       /* of each node */
-  double *squares;  /* by node; 0 between calls */
+  Lists rows;      /* of each node */
+  double *squares; /* by node; 0 between calls */
+  double *twists; /* their imaginary shares; NULL unless the matrix is complex and the modes real */
   PetscInt *strong; /* the last node's strong neighbours, the strongest first */
 } Coupling;
 
 /* Returns the number of strong neighbours, by the norms of the blocks; or ALONE without any entry
-   for another node. */
+   for another node. A smooth vector changes its phase across the seam of a Bloch condition, which
+   real modes cannot follow within an aggregate. */
 static PetscInt FindNeighbours(Coupling *c, PetscInt node)
 {
   const BJDHostPart *local = c->matrix.parts;
@@ -46,11 +50,18 @@ static PetscInt FindNeighbours(Coupling *c, PetscInt node)
     remote += BJDRowLength(local + 1, row);
     for (PetscInt k = local->offsets[row]; k < local->offsets[row + 1]; k++) {
       const PetscInt other = c->nodes[local->columns[k]];
-      const double value = PetscRealPart(local->values[k]), square = value * value;
+      const double imaginary = PetscSqr(PetscImaginaryPart(local->values[k]));
+      const double square = PetscSqr(PetscRealPart(local->values[k])) + imaginary;
       if (other == node || square == 0) continue;
       if (c->squares[other] == 0) c->strong[count++] = other;
       c->squares[other] += square;
+      if (c->twists) c->twists[other] += imaginary;
     }
+  }
+  for (const PetscInt *other = c->strong; c->twists && other < c->strong + count; other++) {
+    if (c->twists[*other] > seamSine * seamSine * c->squares[*other])
+      c->squares[*other] *= seamWeight * seamWeight;
+    c->twists[*other] = 0;
   }
   for (PetscInt k = 0; k < count; k++) largest = fmax(largest, c->squares[c->strong[k]]);
   for (PetscInt k = 0; k < count; k++) {
@@ -93,24 +104,26 @@ static PetscErrorCode GroupNodes(Coupling *c, PetscInt nodeCount, BJDArena *aren
 
 /* Q <- Q R^-1 on the listed rows of a matrix that is stored by rows, by two passes of Gram-Schmidt.
    A dependent column becomes 0. R comes in as 0, and is stored by rows too. */
-static void Orthonormalize(PetscInt count, const PetscInt places[], PetscInt width, double *Q,
-                           double *R)
+static void Orthonormalize(PetscInt count, const PetscInt places[], PetscInt width, PetscScalar *Q,
+                           PetscScalar *R)
 {
   for (PetscInt j = 0; j < width; j++) {
-    double dots[BJD_MAX_MODES], before = 0;
+    PetscScalar dots[BJD_MAX_MODES];
+    double before = 0;
     for (int pass = 0; pass < 3; pass++) {
       for (PetscInt i = 0; i <= j; i++) dots[i] = 0;
       for (PetscInt m = 0; m < count; m++)
         for (PetscInt i = 0; i <= j; i++)
-          dots[i] += Q[places[m] * width + i] * Q[places[m] * width + j];
-      if (!pass) before = dots[j];
+          dots[i] += PetscConj(Q[places[m] * width + i]) * Q[places[m] * width + j];
+      if (!pass) before = PetscRealPart(dots[j]);
       for (PetscInt i = 0; pass < 2 && i < j; i++) {
         R[i * width + j] += dots[i];
         for (PetscInt m = 0; m < count; m++)
           Q[places[m] * width + j] -= dots[i] * Q[places[m] * width + i];
       }
     }
-    const double length = dots[j] > dependentShare * dependentShare * before ? sqrt(dots[j]) : 0;
+    const double after = PetscRealPart(dots[j]);
+    const double length = after > dependentShare * dependentShare * before ? sqrt(after) : 0;
     R[j * width + j] = length;
     for (PetscInt m = 0; m < count; m++) Q[places[m] * width + j] *= length > 0 ? 1 / length : 0;
   }
@@ -145,6 +158,13 @@ static PetscErrorCode Interpolate(const BJDModes *fine, const PetscInt aggregate
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscBool AreReal(const BJDModes *modes, PetscInt rows)
+{
+  for (size_t k = 0; k < (size_t)rows * modes->count; k++)
+    if (PetscImaginaryPart(modes->vectors[k]) != 0) return PETSC_FALSE;
+  return PETSC_TRUE;
+}
+
 PetscErrorCode BJDAggregate(BJDContext *context, Mat matrix, const BJDModes *fine,
                             BJDGrouped *prolongator, BJDModes *coarse)
 {
@@ -158,6 +178,8 @@ PetscErrorCode BJDAggregate(BJDContext *context, Mat matrix, const BJDModes *fin
       ListByKey(coupling.matrix.rows, fine->nodes, fine->nodeCount, &scratch, &coupling.rows));
   PetscCall(BJDArenaArray(&scratch, fine->nodeCount, &coupling.squares));
   PetscCall(BJDArenaArray(&scratch, fine->nodeCount, &coupling.strong));
+  if (BJD_PARTS == 2 && AreReal(fine, coupling.matrix.rows))
+    PetscCall(BJDArenaArray(&scratch, fine->nodeCount, &coupling.twists));
   PetscCall(GroupNodes(&coupling, fine->nodeCount, &scratch, &aggregates, &count));
   PetscCallMPI(MPI_Scan(&count, &end, 1, MPIU_INT, MPI_SUM, context->comm));
   *prolongator = (BJDGrouped){.rows = coupling.matrix.rows,

@@ -4,6 +4,7 @@
 #include "precond/multigrid/hierarchy.h"
 
 static const double secondVisitShare = 0.2; /* trial: of the next finer level's nonzeros */
+enum { PANEL_COLUMNS = BJD_PANEL_WIDTH / BJD_PARTS };
 
 /* y <- ofProduct A x + ofX x + ofY y + ofB b, without the terms whose factors are 0. */
 static PetscErrorCode Step(BJDOperator *A, double ofProduct, double ofX, BJDBlock x, double ofY,
@@ -72,7 +73,7 @@ static PetscErrorCode Apply(void *data, BJDBlock x, BJDBlock y)
   PetscFunctionBegin;
   for (PetscInt begin = 0, end; begin < x.width; begin = end) {
     BJDBlock b, solution;
-    end = PetscMin(begin + BJD_PANEL_WIDTH, x.width);
+    end = PetscMin(begin + PANEL_COLUMNS, x.width);
     PetscCall(BJDBlockCreate(x.space, end - begin, PETSC_TRUE, &b));
     PetscCall(BJDBlockCreateLike(b, &solution));
     PetscCall(BJDBlockWeigh(BJDColumns(x, begin, end), hierarchy->weights, b));
@@ -113,10 +114,10 @@ PetscErrorCode BJDPreconditionerSetMultigrid(BJDPreconditioner *K, BJDSpace *spa
   for (const BJDLevel *level = &hierarchy->finest; level; level = level->coarser) {
     /* An entry is held as PETSc's, and in single precision. */
     if (level->A)
-      K->traits.bytes += (sizeof(PetscScalar) + sizeof(PetscInt) + 8) *
+      K->traits.bytes += (sizeof(PetscScalar) + sizeof(PetscInt) + 8 * BJD_PARTS) *
                          (level->A->nonzeros + 2 * level->P->nonzeros) / space->context->ranks;
     K->traits.columnSeconds +=
-        level->A ? 6 * BJDOperatorSeconds(level->A, BJD_PANEL_WIDTH, PETSC_TRUE) / BJD_PANEL_WIDTH
+        level->A ? 6 * BJDOperatorSeconds(level->A, PANEL_COLUMNS, PETSC_TRUE) / PANEL_COLUMNS
                  : level->inverse.traits.columnSeconds;
   }
   if (*failure) PetscCall(BJDPreconditionerReset(K));

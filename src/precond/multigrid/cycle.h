@@ -1,4 +1,4 @@
-/* Algebraic multigrid for a real symmetric matrix that is positive definite, or nearly so. */
+/* Algebraic multigrid for a Hermitian matrix that is positive definite, or nearly so. */
 #ifndef BJD_CYCLE_H
 #define BJD_CYCLE_H
 

@@ -58,7 +58,7 @@ static PetscErrorCode FetchRows(Mat left, const BJDGrouped *right, BJDGrouped *g
   PetscCall(PetscSFSetType(ofEntries, PETSCSFBASIC));
   PetscCall(PetscSFSetGraph(ofEntries, right->offsets[right->rows], ghosts->offsets[ghosts->rows],
                             NULL, PETSC_OWN_POINTER, sources, PETSC_OWN_POINTER));
-  PetscCallMPI(MPI_Type_contiguous((int)right->width, MPI_DOUBLE, &group));
+  PetscCallMPI(MPI_Type_contiguous((int)right->width * BJD_PARTS, MPI_DOUBLE, &group));
   PetscCallMPI(MPI_Type_commit(&group));
   PetscCall(Fetch(ofEntries, MPIU_INT, right->groups, ghosts->groups));
   PetscCall(Fetch(ofEntries, group, right->values, ghosts->values));
@@ -107,7 +107,7 @@ static PetscErrorCode Renumber(const BJDGrouped *right, Product *job)
    width, it also adds the row to the sums. */
 static inline __attribute__((always_inline)) PetscInt
 GatherRow(PetscInt width, const Product *job, PetscInt row, PetscInt *restrict marks,
-          PetscInt *restrict list, double *restrict sums)
+          PetscInt *restrict list, PetscScalar *restrict sums)
 {
   PetscInt count = 0;
 
@@ -116,8 +116,8 @@ GatherRow(PetscInt width, const Product *job, PetscInt row, PetscInt *restrict m
     const BJDGrouped right = job->right[p];
     for (PetscInt k = left.offsets[row]; k < left.offsets[row + 1]; k++) {
       const PetscInt j = left.columns[k];
-      const double factor =
-          job->ofProduct * PetscRealPart(left.values[k]) + (!p && j == row ? job->ofRight : 0);
+      const PetscScalar factor =
+          job->ofProduct * left.values[k] + (!p && j == row ? job->ofRight : 0);
       for (PetscInt e = right.offsets[j]; e < right.offsets[j + 1]; e++) {
         const PetscInt g = right.groups[e];
         for (PetscInt c = 0; c < width; c++)
@@ -130,7 +130,7 @@ GatherRow(PetscInt width, const Product *job, PetscInt row, PetscInt *restrict m
 }
 
 static void ComputeRow(const Product *job, PetscInt row, PetscInt *marks, PetscInt *list,
-                       double *sums, BJDGrouped *product)
+                       PetscScalar *sums, BJDGrouped *product)
 {
   const PetscInt width = product->width, at = product->offsets[row];
   const PetscInt count = width == 1   ? GatherRow(1, job, row, marks, list, sums)
@@ -158,7 +158,7 @@ PetscErrorCode BJDGroupedMultiply(BJDContext *context, Mat left, const BJDGroupe
 {
   Product job = {.right[1].width = right->width, .ofProduct = ofProduct, .ofRight = ofRight};
   PetscInt *lists;
-  double *sums;
+  PetscScalar *sums;
 
   PetscFunctionBegin;
   PetscCall(BJDMatGetHostRows(left, &job.left));
@@ -176,7 +176,7 @@ PetscErrorCode BJDGroupedMultiply(BJDContext *context, Mat left, const BJDGroupe
 #pragma omp parallel num_threads(context->threads)
     {
       PetscInt *marks = lists + 2 * length * omp_get_thread_num(), *list = marks + length;
-      double *own = sums + length * right->width * omp_get_thread_num();
+      PetscScalar *own = sums + length * right->width * omp_get_thread_num();
       for (size_t g = 0; g < length; g++) marks[g] = -1;
 #pragma omp for schedule(dynamic, 64)
       for (PetscInt i = 0; i < product->rows; i++)

@@ -9,10 +9,10 @@ typedef struct {
   PetscInt rows, width;           /* the latter of a group */
   PetscInt firstGroup, ownGroups; /* this rank's share of the columns */
   PetscInt *offsets, *groups;     /* global, and ascending in each row */
-  double *values;                 /* `width` for each of those */
+  PetscScalar *values;            /* `width` for each of those */
 } BJDGrouped;
 
-/* product <- ofProduct left right + ofRight right, for a real AIJ matrix. Unless ofRight is 0, that
+/* product <- ofProduct left right + ofRight right, for an AIJ matrix. Unless ofRight is 0, that
    is square and has a full diagonal. */
 PetscErrorCode BJDGroupedMultiply(BJDContext *context, Mat left, const BJDGrouped *right,
                                   double ofProduct, double ofRight, BJDGrouped *product);

@@ -65,7 +65,7 @@ static PetscErrorCode PlaceMatrix(BJDLevel *level, Mat matrix)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* P = (I - 4 / (3 radius) A) tentative, and the coarse matrix is P^T A P. */
+/* P = (I - 4 / (3 radius) A) tentative, and the coarse matrix is P^H A P. */
 static PetscErrorCode Coarsen(BJDLevel *level, BJDGrouped *tentative, BJDModes *modes, Mat *coarse)
 {
   BJDContext *context = level->space->context;
@@ -81,7 +81,7 @@ static PetscErrorCode Coarsen(BJDLevel *level, BJDGrouped *tentative, BJDModes *
   PetscCall(BJDGroupedMultiply(context, A, &smoothed, 1, 0, &image));
   PetscCall(BJDGroupedToMat(comm, &smoothed, &P));
   PetscCall(BJDGroupedDestroy(&smoothed));
-  PetscCall(MatTranspose(P, MAT_INITIAL_MATRIX, &R));
+  PetscCall(MatHermitianTranspose(P, MAT_INITIAL_MATRIX, &R));
   PetscCall(BJDGroupedMultiply(context, R, &image, 1, 0, &projected));
   PetscCall(BJDGroupedDestroy(&image));
   PetscCall(BJDGroupedToMat(comm, &projected, coarse));

@@ -25,18 +25,19 @@ static PetscInt NodeOf(BJDNumbering numbering, PetscInt size, PetscInt row)
 static bool IsBalanced(const BJDHostRows *a, PetscInt *const numbers[2], PetscInt size,
                        BJDNumbering numbering, PetscInt row)
 {
-  double sums[MOST_COMPONENTS] = {0}, diagonal = 0, foreign = 0, excess = 0;
+  PetscScalar sums[MOST_COMPONENTS] = {0};
+  double diagonal = 0, foreign = 0, excess = 0;
   const PetscInt own = ComponentOf(numbering, size, numbers[0][row]);
 
   for (int p = 0; p < 2 && a->parts[p].offsets; p++)
     for (PetscInt k = a->parts[p].offsets[row]; k < a->parts[p].offsets[row + 1]; k++) {
       const PetscInt component = ComponentOf(numbering, size, numbers[p][a->parts[p].columns[k]]);
-      const double value = PetscRealPart(a->parts[p].values[k]);
+      const PetscScalar value = a->parts[p].values[k];
       sums[component] += value;
-      if (!p && a->parts[p].columns[k] == row) diagonal = value;
-      if (component != own) foreign += fabs(value);
+      if (!p && a->parts[p].columns[k] == row) diagonal = PetscRealPart(value);
+      if (component != own) foreign += PetscAbsScalar(value);
     }
-  for (PetscInt c = 0; c < numbering.components; c++) excess += fabs(sums[c]);
+  for (PetscInt c = 0; c < numbering.components; c++) excess += PetscAbsScalar(sums[c]);
   return excess < balancedRow * diagonal &&
          (numbering.components == 1 || foreign > balancedRow * diagonal);
 }
@@ -95,11 +96,10 @@ PetscErrorCode BJDModesCreate(const BJDOperator *A, const BJDOperator *B, BJDNum
   if (given.width) PetscCall(BJDBlockToHost(given, columns));
   for (PetscInt i = 0; i < rows; i++) {
     const PetscInt number = space->userNumbers ? space->userNumbers[i] : space->firstRow + i;
-    double *row = modes->vectors + (size_t)i * modes->count;
+    PetscScalar *row = modes->vectors + (size_t)i * modes->count;
     if (!labelled) labels[i] = ComponentOf(numbering, space->globalRows, number);
     if (constants && labels[i] >= 0) row[labels[i]] = units ? 1 / units[i] : 1;
-    for (PetscInt j = 0; j < given.width; j++)
-      row[first + j] = PetscRealPart(columns[(size_t)j * rows + i]);
+    for (PetscInt j = 0; j < given.width; j++) row[first + j] = columns[(size_t)j * rows + i];
     keys[i] = NodeOf(numbering, space->globalRows, number);
     sorted[i] = i;
   }

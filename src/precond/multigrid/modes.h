@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   PetscInt nodeCount, *nodes; /* the latter of each row */
   PetscInt count;
-  double *vectors; /* by rows */
+  PetscScalar *vectors; /* by rows */
 } BJDModes;
 
 /* Tests each usual numbering on a sample of rows. If none fits, blockSize is taken at its word. */

@@ -14,11 +14,11 @@ static const double incompleteSetUp = 6e-7, incompletePair = 2.4e-7;
 static const double multigridLatency = 2e-2; /* nominal */
 
 /* Of so many products with a column of a full panel in single precision, and so many bytes a row.
- */
+   Complex entries are twice as long, and a panel has half as many columns. */
 static double StreamSeconds(const BJDFacts *facts, double products, double rowBytes)
 {
-  return (products * (facts->nonzeros / 2 + 16 * facts->rows) + rowBytes * facts->rows) /
-         facts->bandwidth;
+  const double product = BJD_PARTS * facts->nonzeros / 2 + 16 * facts->rows;
+  return BJD_PARTS * (products * product + rowBytes * facts->rows) / facts->bandwidth;
 }
 
 BJDCandidate BJDFactorCandidate(const BJDFacts *facts, BJDFactorCost cost)

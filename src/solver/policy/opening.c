@@ -11,7 +11,7 @@ static const double hermitianStrictness = 0.8, nearlyHermitianStrictness = 0.2,
 
 static PetscBool SuitsMultigrid(const BJDFacts *facts, const BJDGoal *goal)
 {
-  return BJD_PARTS == 1 && facts->hermitian && facts->assembled && facts->factorable &&
+  return facts->hermitian && facts->assembled && facts->factorable &&
          facts->A.smallestDiagonal > 0 && !goal->eitherEnd &&
          (goal->order == BJD_SMALLEST_REAL ||
           (goal->order == BJD_TARGET_MAGNITUDE && PetscRealPart(goal->target) <= 0));
@@ -37,7 +37,7 @@ const char *BJDPolicyRefusal(const BJDFacts *facts, const BJDGoal *goal)
 {
   if (facts->method == BJD_METHOD_KRYLOV) return RefuseKrylov(facts, goal);
   if (facts->wantsMultigrid && !SuitsMultigrid(facts, goal))
-    return "-bjd_pc_type multigrid serves the lowest values of a real symmetric matrix with a "
+    return "-bjd_pc_type multigrid serves the lowest values of a Hermitian matrix with a "
            "positive diagonal: drop it, or try gamg";
   if (facts->expansion && facts->expansion->needsDefinite && !facts->hermitian)
     return "MINRES needs a Hermitian problem: use -bjd_inner gmres, or drop -bjd_inner";

@@ -36,7 +36,7 @@ static double MultigridSeconds(const BJDPolicy *policy, const BJDStatus *status)
 {
   if (policy->multigrids >=
           (status->forecast.knowsModes || status->noFactor ? MAX_MULTIGRIDS : 0) ||
-      status->noMultigrid || BJD_PARTS == 2)
+      status->noMultigrid)
     return INFINITY;
   return Seconds(policy, status, BJDMultigridCandidate(&policy->facts));
 }
