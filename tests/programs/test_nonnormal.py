@@ -1,5 +1,6 @@
 """Non-Hermitian matrices whose small residuals say little: right values, or status 2."""
 
+import catalogue
 import numpy as np
 import pytest
 import scipy.linalg
@@ -246,3 +247,14 @@ def test_a_defective_value_on_the_target(bjd, write_matrix, ranks):
     result = bjd.solve(write_matrix(matrix), "-bjd_target", 0, "-bjd_nev", 10, ranks=ranks)
     assert abs(result.values) == pytest.approx(np.repeat([0, *modes], 2), abs=1e-7)
     assert result.report["outer_iterations"] < 20
+
+
+@pytest.mark.parametrize("tolerance", [1e-10, 1e-14])
+def test_polishing_keeps_the_shift_on_the_target(bjd, write_matrix, tolerance):
+    """Arnoldi's vectors fall just short, and their corrections bring spurious far values."""
+    flow = catalogue.find("channel").build(20, 2)
+    files = write_matrix(flow.matrix), "-mass", write_matrix(flow.mass, "b.mtx")
+    result = bjd.solve(*files, "-bjd_target", "0.25i", "-bjd_tol", tolerance, "-bjd_max_it", 30)
+    a, b = (sp.csc_matrix(matrix, dtype=complex) for matrix in (flow.matrix, flow.mass))
+    values = sp.linalg.eigs(a, 12, b, sigma=0.25j, v0=np.ones(a.shape[0]))[0]
+    assert_same(result.values, sorted(values, key=lambda value: abs(value - 0.25j))[:6])

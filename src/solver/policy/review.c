@@ -13,6 +13,7 @@ static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding
 enum { PURIFY_AFTER_BREAKDOWN = 2, PURIFY_AFTER_STALL = 4, PURIFY_IF_INDEFINITE = 8 };
 enum { SHIFT_ITERATIONS = 4, TRIAL_ITERATIONS = 8, LONG_SEARCH = 40 };                /* trial */
 enum { MULTIGRID_ITERATIONS = 3, STALL_FOR_NEAR_SHIFT = 8, STALL_FOR_WIDENING = 25 }; /* trial */
+enum { STALL_WHILE_POLISHING = 3 };                                                   /* trial */
 enum { MAX_NEAR_SHIFT_PHASES = 4, SHIFT_MOVES = 10 };                                 /* limit */
 
 typedef struct {
@@ -107,7 +108,9 @@ static void ConsiderNewShift(Review *review)
         (BJDDecision){BJD_USE_FACTOR, "the wanted values lie far from the last shift"};
 }
 
-/* At the distance d, a defective value of index k makes the inverse as large as 1 / d^k. */
+/* At the distance d, a defective value of index k makes the inverse as large as 1 / d^k. A pair
+   that is only being polished does not drown, and the far Ritz values of its corrections are no
+   measure for the move. */
 static void ConsiderLeavingTarget(Review *review)
 {
   BJDPolicy *policy = review->policy;
@@ -118,6 +121,9 @@ static void ConsiderLeavingTarget(Review *review)
   if (!IsExact(status) || policy->facts.hermitian || BJDGoalIsEnd(&policy->goal) ||
       policy->facts.userInverse || policy->shiftDistance > 0 || !ritz->pending ||
       !(status->feedback.brokeDown || policy->progress.stalled))
+    return;
+  if (ritz->pairs->residual <= drowningRange * ritz->pairs->threshold &&
+      policy->progress.stalled < STALL_WHILE_POLISHING)
     return;
   const PetscReal nearest =
       fmax(fmin(status->bestKey, ritz->pairs->key), BJDPlanOffset(&policy->plan, status->shift));
