@@ -7,6 +7,8 @@ static const double stableSolve = 1e-9;  /* trial: the backward error of a solve
 static const double relaxedSolve = 1e-3; /* trial: backward error that serves to precondition */
 enum { STRICT_REFINEMENTS = 2 };         /* limit */
 
+PetscLogEvent BJD_Factor;
+
 /* The first that accepts a matrix factors it. The last accepts any. */
 static const BJDFactorMethod *const methods[] = {&BJDFactorCholesky, &BJDFactorDirect,
 #if defined(BJD_HAVE_MUMPS)
@@ -165,7 +167,9 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor)
   factor->sound = factor->lacksMemory = factor->stopped = PETSC_FALSE;
   factor->negatives = -1;
   const int threads = BJDSetBlasThreads(space->context->threads);
+  PetscCall(PetscLogEventBegin(BJD_Factor, 0, 0, 0, 0));
   PetscCall(factor->method->compute(factor, &failed));
+  PetscCall(PetscLogEventEnd(BJD_Factor, 0, 0, 0, 0));
   BJDSetBlasThreads(threads);
   PetscCall(BJDAny(space->context, &failed));
   if (!failed) PetscCall(TestSolve(factor));

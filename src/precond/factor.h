@@ -5,6 +5,8 @@
 
 #include "precond/factor_method.h"
 
+extern PetscLogEvent BJD_Factor;
+
 /* Takes over the caller's reference to the matrix. A rank may hold so many bytes. `like` is NULL,
    or a factor of the same pattern and layout, whose analysis may serve. */
 PetscErrorCode BJDFactorAnalyze(BJDSpace *space, Mat matrix, BJDFactorKind kind, double bytes,

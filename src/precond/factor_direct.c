@@ -273,6 +273,7 @@ static PetscErrorCode FactorWhole(BJDFactor *factor, BJDDirectMatrix a, Outcome 
       break;
   }
   if (outcome->status != BJD_DIRECT_DONE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogFlops(BJDSides(settings.kind) * BJD_PARTS * BJD_PARTS * own->factors.flops));
   if (factor->symmetric) outcome->negatives = own->factors.negatives;
   PetscCall(CreateSolver(factor, &created));
   if (!created) outcome->status = BJD_DIRECT_TOO_LARGE;

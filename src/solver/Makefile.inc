@@ -106,6 +106,7 @@ library_files += \
   src/solver/problem/large_means.h \
   src/solver/problem/link.c \
   src/solver/problem/mass.c \
+  src/solver/problem/massless.c \
   src/solver/problem/penalties.c \
   src/solver/problem/problem.h \
   src/solver/problem/quadratic.c \

@@ -41,6 +41,12 @@ class Result:
         values = np.array([complex(*pair) for pair in self.report["eigenvalues"]])
         return values if values.imag.any() else values.real
 
+    @property
+    def factorizations(self):
+        """Their count and their flops, from -log_view."""
+        (row,) = (line.split() for line in self.stdout.splitlines() if line.startswith("BJDFactor"))
+        return int(row[1]), float(row[5])
+
 
 class Program:
     def __init__(self, name, folder):

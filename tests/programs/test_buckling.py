@@ -53,6 +53,18 @@ def test_a_plate(bjd, files, load, ranks):
     assert all(f"{value:.15e}" in result.stdout for value in result.values)
 
 
+def test_a_diagonal_in_compression_spares_the_count(bjd, files):
+    """Shear leaves the diagonal of G empty."""
+    K = sp.diags([-1.0, 4.0, -1.0], [-1, 0, 1], shape=(300, 300))
+    shear = sp.diags([np.linspace(1, 2, 299) ** 8] * 2, [-1, 1])
+    counts = []
+    for G in (shear, shear - sp.identity(300) / 1000):
+        result = bjd.solve(*files(K, G), "-log_view")
+        assert result.values == pytest.approx(lowest_factors(K, G, 6), rel=1e-8)
+        counts.append(result.factorizations[0])
+    assert counts[1] == counts[0] - 1
+
+
 def test_error_bounds_are_those_of_the_factors(bjd, files):
     K = sp.diags([-1e3, 4e3, -1e3], [-1, 0, 1], shape=(300, 300))
     G = sp.diags(np.linspace(-1, 2, 300))

@@ -40,6 +40,17 @@ def on_rollers():
     return restricted(model, np.flatnonzero(nodes.ravel() > 0))
 
 
+def periodic():
+    """The face y = 1 follows the face y = 0 with a phase, as in a sector of a wheel."""
+    model = fe.solid(CELLS)
+    numbers = np.arange(len(model.fixed)).reshape(*(CELLS + 1,) * 3, 3)
+    leaders, phases = numbers.copy(), np.ones(numbers.shape, complex)
+    leaders[:, -1], phases[:, -1] = numbers[:, 0], np.exp(2j)
+    follows = sp.csr_matrix((phases.ravel(), (numbers.ravel(), leaders.ravel())), model.mass.shape)
+    tie = follows[:, numbers[1:, :-1].ravel()]
+    return tuple(tie.conj().T @ matrix @ tie for matrix in (model.stiffness, model.mass))
+
+
 def lumped(pencil):
     stiffness, mass = pencil
     return stiffness, sp.diags(np.asarray(mass.sum(axis=1)).ravel())
@@ -81,6 +92,7 @@ PENCILS = {
     "scrambled": lambda: solid(scrambled),
     "free": lambda: solid(clamped=False),
     "rollers": on_rollers,
+    "periodic": periodic,
     "unit_rows": unit_rows,
     "lumped_rollers": lambda: lumped(on_rollers()),
     "plate": lambda: whole(fe.plate(30)),
@@ -109,7 +121,8 @@ def solve(bjd, name, *options, count=COUNT, **how):
     (bjd.folder / "m").write_bytes(petsc_sparse(sp.csr_matrix(mass)))
     result = bjd.solve("k", "-mass", "m", "-bjd_nev", count, "-bjd_view", *options, **how)
     assert result.values == pytest.approx(values, rel=1e-7, abs=1e-9 * values[-1])
-    assert result.vectors.T @ mass @ result.vectors == pytest.approx(np.eye(count), abs=1e-10)
+    gram = result.vectors.conj().T @ mass @ result.vectors
+    assert gram == pytest.approx(np.eye(count), abs=1e-10)
     assert result.report["completeness"] == "probed"
     return result
 
@@ -119,6 +132,13 @@ def solve(bjd, name, *options, count=COUNT, **how):
 )
 def test_multigrid_finds_the_unknowns_of_a_node(bjd, name):
     result = solve(bjd, name, *MULTIGRID, ranks=3 if name == "free" else 1)
+    assert choices_of(result) == ["iteration 0: preconditioner multigrid, since it was asked for"]
+    assert result.report["matvecs"] < 1300
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_multigrid_follows_a_bloch_phase(bjd, ranks):
+    result = solve(bjd, "periodic", *MULTIGRID, ranks=ranks)
     assert choices_of(result) == ["iteration 0: preconditioner multigrid, since it was asked for"]
     assert result.report["matvecs"] < 1300
 
@@ -181,14 +201,20 @@ def test_the_last_modes_shorten_a_solve(bjd):
     assert warm.report["matvecs"] < 0.8 * cold.report["matvecs"]
 
 
-def test_multipliers_take_lanczos_steps_on_one_factor(bjd, write_matrix):
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("twice", [0, 2])
+def test_multipliers_take_lanczos_steps_on_one_factor(bjd, write_matrix, twice, ranks):
+    """Ties that are given twice make the pencil singular, and only they cost a second factor."""
     stiffness, mass = whole(fe.membrane(30))
-    ties = sp.eye(8, mass.shape[0]) - sp.eye(8, mass.shape[0], 400)
+    alone = bjd.solve(write_matrix(stiffness), "-mass", write_matrix(mass, "m.mtx"), "-log_view")
+    ties = sp.csr_matrix(sp.eye(8, mass.shape[0]) - sp.eye(8, mass.shape[0], 400))
     free = null_space(ties.toarray())
     values = eigvalsh(free.T @ stiffness @ free, free.T @ mass @ free)[:COUNT]
+    ties = sp.vstack([ties, ties[:twice] / 3])
     saddle = sp.bmat([[stiffness, ties.T], [ties, None]])
-    mass = sp.block_diag([mass, sp.csr_matrix((8, 8))])
+    mass = sp.block_diag([mass, sp.csr_matrix((8 + twice,) * 2)])
     files = (write_matrix(saddle), "-mass", write_matrix(mass, "m.mtx"))
-    result = bjd.solve(*files, "-bjd_nev", COUNT, "-bjd_view")
+    result = bjd.solve(*files, "-bjd_nev", COUNT, "-bjd_view", "-log_view", ranks=ranks)
     assert result.values == pytest.approx(values, rel=1e-7)
+    assert (result.factorizations[1] > 2 * alone.factorizations[1]) == bool(twice)
     assert (result.report["method"]["name"], len(choices_of(result))) == ("lanczos", 1)

@@ -16,6 +16,7 @@ static PetscErrorCode RegisterClass(void)
   if (BJD_CLASSID) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscClassIdRegister("Block Jacobi-Davidson", &BJD_CLASSID));
   PetscCall(PetscLogEventRegister("BJDSolve", BJD_CLASSID, &BJD_Solve));
+  PetscCall(PetscLogEventRegister("BJDFactor", BJD_CLASSID, &BJD_Factor));
   PetscCall(BJDRegisterPCs());
   PetscCall(PetscRegisterFinalize(ForgetClass));
   PetscFunctionReturn(PETSC_SUCCESS);

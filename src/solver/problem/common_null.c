@@ -2,7 +2,6 @@
    added to an eigenvector. So one unknown with z_i != 0 can be fixed at 0. Its row follows from the
    others and is eliminated, which leaves a regular pencil with the true eigenvalues. An empty row
    is the case z = e_i. */
-#include "block/definite.h"
 #include "block/sizes.h"
 #include "solver/problem/problem.h"
 
@@ -265,37 +264,6 @@ static PetscErrorCode SetAside(BJDProblem **problem, const BJDSettings *settings
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* If B vanishes only on its empty rows, a common null vector lies there, and there is none if A is
-   definite on them. That saves a factorization. */
-static PetscErrorCode HoldsMasslessRows(const BJDProblem *problem, PetscBool *held)
-{
-  BJDSpace *space = problem->space;
-  double *weights, *mask, *onDevice[2];
-  PetscBool weak = PETSC_FALSE;
-  PetscScalar *diagonal;
-  PetscReal floor = 0;
-
-  PetscFunctionBegin;
-  if (!problem->hermitian || !problem->mass.onlyEmptyRows) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc3(space->rows, &diagonal, space->rows, &weights, space->rows, &mask));
-  PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, mask));
-  PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, weights));
-  for (PetscInt i = 0; i < space->rows; i++) {
-    const PetscReal entry = problem->A->scale * PetscRealPart(diagonal[i]);
-    mask[i] = mask[i] == 0;
-    weights[i] = entry > 0 ? mask[i] / sqrt(entry) : 0;
-    if (mask[i] > 0 && entry <= 0) weak = PETSC_TRUE;
-  }
-  PetscCall(BJDAny(problem->context, &weak));
-  PetscCall(BJDSpaceTakeWeights(space, weights, &onDevice[0]));
-  PetscCall(BJDSpaceTakeWeights(space, mask, &onDevice[1]));
-  if (!weak) PetscCall(BJDFindFloor(problem->A, onDevice[0], onDevice[1], &floor));
-  for (int k = 0; k < 2; k++) BJDSpaceReturn(space, &onDevice[k]);
-  PetscCall(PetscFree3(diagonal, weights, mask));
-  *held = floor > 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings)
 {
   const BJDOperator *A = (*problem)->A, *B = (*problem)->B;
@@ -305,7 +273,7 @@ PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSetti
   if (!B || !A->aij || !B->aij) PetscFunctionReturn(PETSC_SUCCESS);
   if ((A->profile.hasEmptyRows || (*problem)->hermitian) && B->profile.hasEmptyRows)
     PetscCall(SetAside(problem, settings, PETSC_TRUE));
-  PetscCall(HoldsMasslessRows(*problem, &held));
+  PetscCall(BJDProblemHoldsMasslessRows(*problem, &held));
   /* An indefinite B may be singular unnoticed, and so may one with rounded entries. */
   if (((*problem)->mass.singular && !held) || (*problem)->mass.tiny ||
       ((*problem)->mass.indefinite && B->profile.hermitian))

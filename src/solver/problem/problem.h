@@ -239,6 +239,9 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
 /* common_null.c: extends the chain if A and B have null vectors in common. */
 PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings);
 
+/* massless.c: *held says that no such vector exists, as a cheap test has shown. */
+PetscErrorCode BJDProblemHoldsMasslessRows(const BJDProblem *problem, PetscBool *held);
+
 /* equilibrate.c: extends the chain if the rows or columns of a pencil differ widely in size, and
    else may set its balance. */
 PetscErrorCode BJDProblemEquilibrate(BJDProblem **problem, const BJDSettings *settings);
@@ -256,10 +259,11 @@ PetscErrorCode BJDMassInvert(BJDProblem *problem);
 
 /* buckling.c: the eigenvalues that give load factors. Those up to `least` count as 0. */
 typedef struct {
-  PetscInt count; /* -1 if no inertia tells it */
+  PetscInt count; /* -1 if it is plainly more than are wanted, or if no inertia tells it */
   PetscReal least;
 } BJDPositiveValues;
-PetscErrorCode BJDBucklingCount(const BJDProblem *problem, BJDPositiveValues *positive);
+PetscErrorCode BJDBucklingCount(const BJDProblem *problem, PetscInt wanted,
+                                BJDPositiveValues *positive);
 
 /* convergence.c: sets a pair's tolerance and rounding level, given its mass and
    |rho x| + |value| |rho_B x|, where rho are the column sums. */

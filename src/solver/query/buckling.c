@@ -34,9 +34,10 @@ PetscErrorCode BJDQueryBuckling(BJDQuery *query, BJDRequest request)
   BJDPositiveValues positive;
 
   PetscFunctionBegin;
-  PetscCall(BJDBucklingCount(problem, &positive));
+  const PetscInt deflated = BJDQuerySearch(query)->basis.size;
+  PetscCall(BJDBucklingCount(problem, request.goal.count + deflated, &positive));
   if (positive.count > 0) request.goal.count = PetscMin(request.goal.count, positive.count);
-  request.counted = request.goal.count == positive.count && !BJDQuerySearch(query)->basis.size;
+  request.counted = request.goal.count == positive.count && !deflated;
   request.countedKey = -positive.least;
   if (positive.count) PetscCall(BJDSolveGoal(query->solver, &request, &query->outcome));
   else
