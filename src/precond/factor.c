@@ -181,6 +181,17 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The random vector of the test solve has a share of about rows^-1/2 in the worst direction. */
+PetscReal BJDFactorDistance(const BJDFactor *factor, PetscInt rows, PetscBool *clear)
+{
+  const PetscReal growth = factor->amplification * sqrt((double)rows);
+  const PetscReal distance = growth > 0 ? fmax(1 / growth - factor->backwardError, 0) : 0;
+  const PetscBool unknown = !factor->computed || factor->stopped || factor->lacksMemory;
+
+  *clear = unknown || (factor->sound && distance > 100 * factor->backwardError);
+  return unknown ? -1 : distance;
+}
+
 PetscErrorCode BJDPreconditionerSetFactor(BJDPreconditioner *K, BJDFactor *factor,
                                           PetscBool definite)
 {

@@ -18,6 +18,9 @@ PetscErrorCode BJDFactorCompute(BJDFactor *factor);
 /* Frees values that the kernels hold, since their context may end before the analysis does. */
 PetscErrorCode BJDFactorRelease(BJDFactor *factor);
 PetscErrorCode BJDFactorDestroy(BJDFactor **factor);
+/* Estimates the smallest singular value of a matrix of so many rows; -1 if it was not factored.
+   Unless it is *clear, the factor's own errors may hide a larger one. */
+PetscReal BJDFactorDistance(const BJDFactor *factor, PetscInt rows, PetscBool *clear);
 /* K borrows the factor. */
 PetscErrorCode BJDPreconditionerSetFactor(BJDPreconditioner *K, BJDFactor *factor,
                                           PetscBool definite);

@@ -8,42 +8,38 @@ PetscBool BJDSerialFits(const BJDShifted *shifted, const BJDOperator *A, const B
          gatheredCopies * sizeof(PetscScalar) * nonzeros <= shifted->budget.host;
 }
 
-/* Gives the matrix the entries of the other's pattern too. */
-static PetscErrorCode Widen(Mat matrix, Mat other)
+/* On the pattern of both matrices. */
+static PetscErrorCode Gather(const BJDContext *context, BJDCombination sum, PetscInt rows,
+                             Mat *matrix)
 {
-  Mat zeros;
+  Mat *gathered;
+  IS all;
 
   PetscFunctionBegin;
-  PetscCall(MatDuplicate(other, MAT_DO_NOT_COPY_VALUES, &zeros));
-  PetscCall(MatAXPY(matrix, 1, zeros, DIFFERENT_NONZERO_PATTERN));
-  PetscCall(MatDestroy(&zeros));
+  PetscCall(BJDCombinationAssemble(context, sum, matrix));
+  if (context->ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ISCreateStride(PETSC_COMM_SELF, rows, 0, 1, &all));
+  PetscCall(MatCreateSubMatrices(*matrix, 1, &all, &all, MAT_INITIAL_MATRIX, &gathered));
+  PetscCall(ISDestroy(&all));
+  PetscCall(MatDestroy(matrix));
+  PetscCall(MatConvert(*gathered, MATSEQAIJ, MAT_INITIAL_MATRIX, matrix));
+  PetscCall(MatDestroySubMatrices(1, &gathered));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode BJDSerialGather(BJDShifted *shifted, const BJDOperator *A, const BJDOperator *B,
                                BJDSerial *serial)
 {
-  const BJDOperator *operators[] = {A, B};
   PetscBool done;
-  Mat *gathered;
-  IS all;
 
   PetscFunctionBegin;
   *serial =
       (BJDSerial){.shifted = shifted, .rows = A->space->context->rank ? 0 : A->space->globalRows};
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, serial->rows, 0, 1, &all));
   for (PetscInt k = 0; k < (B ? 2 : 1); k++) {
-    PetscCall(
-        MatCreateSubMatrices(operators[k]->aij, 1, &all, &all, MAT_INITIAL_MATRIX, &gathered));
-    PetscCall(MatConvert(*gathered, MATSEQAIJ, MAT_INITIAL_MATRIX, &serial->matrices[k]));
-    PetscCall(MatDestroySubMatrices(1, &gathered));
-    PetscCall(MatScale(serial->matrices[k], operators[k]->scale));
-  }
-  PetscCall(ISDestroy(&all));
-  for (PetscInt k = 0; B && k < 2; k++)
-    PetscCall(Widen(serial->matrices[k], serial->matrices[1 - k]));
-  for (PetscInt k = 0; k < (B ? 2 : 1); k++)
+    const BJDCombination sum = {A->aij, B ? B->aij : NULL, k ? 0 : A->scale, k ? B->scale : 0, 0};
+    PetscCall(Gather(A->space->context, sum, serial->rows, &serial->matrices[k]));
     PetscCall(MatSeqAIJGetArray(serial->matrices[k], &serial->values[k]));
+  }
   PetscCall(MatGetRowIJ(serial->matrices[0], 0, PETSC_FALSE, PETSC_FALSE, &serial->rows,
                         &serial->offsets, &serial->columns, &done));
   PetscFunctionReturn(PETSC_SUCCESS);

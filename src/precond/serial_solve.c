@@ -223,8 +223,7 @@ PetscErrorCode BJDSerialSolve(BJDSerialBlock block, BJDComplex z[], PetscBool *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The random vector of the test solve has a share of about n^-1/2 in the worst direction. The
-   factors cannot show a distance below their own errors, so strict ones follow if those matter. */
+/* Strict factors follow if the errors of the first matter. */
 PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, double seconds,
                                  PetscReal *distance)
 {
@@ -240,11 +239,7 @@ PetscErrorCode BJDSerialDistance(const BJDSerial *serial, BJDComplex point, doub
     PetscCall(BJDShiftedFactorApart(serial->shifted, sparse.matrix,
                                     strict ? BJD_FACTOR_STRICT : BJD_FACTOR_GENERAL, seconds,
                                     &apart));
-    const BJDFactor *factor = apart.factor;
-    const PetscReal growth = factor->amplification * sqrt((double)serial->rows);
-    const PetscBool unknown = !factor->computed || factor->stopped || factor->lacksMemory;
-    *distance = unknown ? -1 : growth > 0 ? fmax(1 / growth - factor->backwardError, 0) : 0;
-    clear = unknown || (factor->sound && *distance > 100 * factor->backwardError);
+    *distance = BJDFactorDistance(apart.factor, serial->rows, &clear);
     PetscCall(BJDShiftedApartDestroy(&apart));
   }
   PetscCall(FinishSparse(&sparse, 0, NULL));

@@ -218,3 +218,25 @@ def test_multipliers_take_lanczos_steps_on_one_factor(bjd, write_matrix, twice, 
     assert result.values == pytest.approx(values, rel=1e-7)
     assert (result.factorizations[1] > 2 * alone.factorizations[1]) == bool(twice)
     assert (result.report["method"]["name"], len(choices_of(result))) == ("lanczos", 1)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("which", ["smallest_real", "largest_real"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_definite_massless_block_needs_no_count(bjd, write_matrix, sign, which, ranks):
+    """As of pressures or electric potentials; the Schur complement has the finite values."""
+    stiffness, mass = whole(fe.membrane(30))
+    rows, size = mass.shape[0], stiffness.diagonal().mean()
+    coupling = size * (sp.eye(100, rows) - sp.eye(100, rows, 29)) / 100
+    block = sign * size * sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (100, 100))
+    reduced = stiffness.toarray() - coupling.T @ np.linalg.solve(block.toarray(), coupling.toarray())
+    values = eigvalsh(reduced, mass.toarray())[:: 1 if which == "smallest_real" else -1]
+    mixed = sp.bmat([[stiffness, coupling.T], [coupling, block]])
+    mass = sp.block_diag([mass, sp.csr_matrix((100, 100))])
+    files = (write_matrix(mixed), "-mass", write_matrix(mass, "m.mtx"))
+    result = bjd.solve(*files, "-bjd_which", which, "-bjd_verify", "-log_view", ranks=ranks)
+    assert result.values == pytest.approx(values[:6], rel=1e-7)
+    assert result.report["completeness"] == "proved"
+    if which == "smallest_real" and ranks == 1:
+        # For the search and -bjd_verify, and of the block unless products show it positive.
+        assert result.factorizations[0] == 2 + (sign < 0)

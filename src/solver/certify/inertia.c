@@ -23,9 +23,8 @@ PetscErrorCode BJDInertiaCount(const BJDProblem *problem, PetscReal point, Petsc
 
 PetscErrorCode BJDInertiaMassless(const BJDProblem *problem, PetscReal side, PetscInt *massless)
 {
-  /* A saddle point with a definite block has a negative pivot for each constraint. */
-  *massless = problem->mass.multipliers;
-  if (!problem->mass.singular || *massless) return PETSC_SUCCESS;
+  *massless = BJDMasslessPivots(problem, side);
+  if (*massless >= 0) return PETSC_SUCCESS;
   return BJDShiftedCountNegative(problem->shifted,
                                  BJDSingularBeyond(problem, problem->A->aij, side), massless, NULL);
 }

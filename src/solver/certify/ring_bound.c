@@ -112,10 +112,14 @@ static PetscErrorCode Purify(BJDKrylovSchur *k)
 
 /* A short basis is faster, until its restarts come near to dropping a better value, or take long.
  */
-static void Lengthen(BJDKrylovSchur *k, PetscInt better)
+static PetscErrorCode Lengthen(BJDKrylovSchur *k, PetscInt better)
 {
-  if (BJDKrylovIsFull(k) && (CROWDED_SHARE * better > k->limit || k->steps > LONG_RUN * k->limit))
-    k->limit = PetscMin(2 * k->limit, k->expander->plan->krylovLength);
+  const PetscInt limit = PetscMin(2 * k->limit, k->expander->plan->unrestartedLength);
+
+  return BJDKrylovIsFull(k) && limit > k->limit &&
+                 (CROWDED_SHARE * better > k->limit || k->steps > LONG_RUN * k->limit)
+             ? BJDKrylovSchurLengthen(k, limit)
+             : PETSC_SUCCESS;
 }
 
 /* Whether so many best values and the next lie far closer together than to the shift, as at the
@@ -144,7 +148,6 @@ static PetscErrorCode Iterate(Scan *scan, BJDKrylovSchur *k, Finding *finding)
   PetscBool holds;
 
   PetscFunctionBegin;
-  k->limit = PetscMin(k->limit, PetscMax(FIRST_LENGTH + 2 * count, scan->probe->rings.length));
   k->seldomRestarts = PETSC_TRUE;
   if (scan->search->problem->mass.singular) PetscCall(Purify(k));
   *finding = RING_UNDECIDED;
@@ -154,7 +157,7 @@ static PetscErrorCode Iterate(Scan *scan, BJDKrylovSchur *k, Finding *finding)
     PetscCall(BJDKrylovSchurAdvance(k));
     PetscCall(BJDArnoldiRulesOut(k, Key(scan), &better, &holds));
     BJDKrylovSchurJudge(k, PetscClipInterval(better, 0, most));
-    Lengthen(k, better);
+    PetscCall(Lengthen(k, better));
     if (holds) *finding = RING_EMPTY;
     else if (k->stopped) *finding = RING_UNSEEN;
     else if (k->converged && (k->converged == k->wanted || BJDKrylovIsFull(k))) break;
@@ -288,7 +291,8 @@ static PetscErrorCode Examine(Scan *scan, BJDRing ring, Finding *finding)
     PetscFunctionReturn(PETSC_SUCCESS);
   plan.transform = BJD_SHIFT_INVERT;
   plan.shift = scan->aims ? scan->aim : Shift(scan, ring);
-  plan.krylovLength = plan.unrestartedLength;
+  plan.krylovLength = PetscMin(plan.unrestartedLength, PetscMax(FIRST_LENGTH + 2 * plan.goal.count,
+                                                                scan->probe->rings.length));
   plan.strictness *= strictShare;
   PetscCall(BJDShiftedFactor(problem->shifted, scan->factor,
                              BJDProblemShift(problem, problem->A->aij, plan.shift, 1)));

@@ -241,6 +241,19 @@ PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode BJDKrylovSchurLengthen(BJDKrylovSchur *k, PetscInt limit)
+{
+  BJDArena *arena = &k->expander->problem->context->arena;
+  const BJDDense former = k->H;
+
+  PetscFunctionBegin;
+  PetscCall(BJDDenseCreate(arena, limit + k->width, limit + k->width, &k->H));
+  BJDDenseCopy(former, k->H);
+  k->limit = limit;
+  k->mark = *arena;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode BJDKrylovSchurDestroy(BJDKrylovSchur *k)
 {
   PetscFunctionBegin;

@@ -118,6 +118,8 @@ PetscErrorCode BJDKrylovTransform(BJDExpander *expander, PetscReal size, BJDBloc
 PetscErrorCode BJDKrylovSchurCreate(BJDExpander *expander, const BJDRecurrence *recurrence,
                                     BJDBlock shape, PetscInt active, PetscReal size,
                                     BJDKrylovSchur *k);
+/* Raises the limit of a run on a non-Hermitian T. */
+PetscErrorCode BJDKrylovSchurLengthen(BJDKrylovSchur *k, PetscInt limit);
 PetscErrorCode BJDKrylovSchurDestroy(BJDKrylovSchur *k);
 /* For k->wanted pairs: restarts if it must, takes some steps, and computes the Schur form. */
 PetscErrorCode BJDKrylovSchurAdvance(BJDKrylovSchur *k);

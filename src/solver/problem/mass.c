@@ -118,9 +118,13 @@ static PetscErrorCode ExamineSpectrum(BJDProblem *problem, PetscBool *semidefini
   if (B->aij && problem->units && problem->units->A == problem->parent->A &&
       problem->parent->hermitian && problem->parent->mass.floor >= leastFloor)
     mass->floor = problem->parent->mass.floor;
-  if (B->aij && mass->floor == 0)
+  /* A congruence keeps the rank, though it may spoil the condition. */
+  const PetscBool inherits = problem->parent && problem->parent->hermitian &&
+                             problem->parent->mass.onlyEmptyRows &&
+                             problem->parent->mass.emptyRows == mass->emptyRows;
+  if (B->aij && mass->floor == 0 && !inherits)
     PetscCall(BJDFindFloor(B, mass->weights, mass->mask, &mass->floor));
-  if (mass->floor > 0) {
+  if (mass->floor > 0 || inherits) {
     mass->onlyEmptyRows = mass->singular;
     if (mass->singular) mass->floor = 0;
     PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,6 +1,7 @@
 /* If B vanishes only on its empty rows, a null vector of both A and B lies there. There is none if
-   A is definite on them, as on rotations; or if its columns there are independent, as those of
-   multipliers and pressures. Either test costs far less than a factorization of the pencil. */
+   A is definite on them, as on rotations and potentials; or if its columns there are independent,
+   as those of multipliers and pressures. Either test costs far less than a factorization of the
+   pencil. */
 #include "block/adjoint.h"
 #include "block/definite.h"
 #include "block/host_rows.h"
@@ -10,11 +11,13 @@
 static const double independence = 1e-10;
 static const double gramWork = 4; /* trial: of A's nonzeros, the terms of a product that pays */
 
-static PetscErrorCode IsDefiniteThere(const BJDProblem *problem, PetscBool *definite)
+/* *sign <- the one that A's diagonal clearly has on all those rows, or 0. If it is positive, a few
+   products may show that A is *definite there. */
+static PetscErrorCode ExamineDiagonal(const BJDProblem *problem, PetscReal *sign,
+                                      PetscBool *definite)
 {
   BJDSpace *space = problem->space;
-  double *weights, *mask, *onDevice[2];
-  PetscBool weak = PETSC_FALSE;
+  double *weights, *mask, *onDevice[2], violated[2] = {0, 0};
   PetscScalar *diagonal;
   PetscReal floor = 0;
 
@@ -23,22 +26,26 @@ static PetscErrorCode IsDefiniteThere(const BJDProblem *problem, PetscBool *defi
   PetscCall(BJDMatGetRowData(problem->B->aij, diagonal, mask));
   PetscCall(BJDMatGetRowData(problem->A->aij, diagonal, weights));
   for (PetscInt i = 0; i < space->rows; i++) {
-    const PetscReal entry = problem->A->scale * PetscRealPart(diagonal[i]);
+    const PetscReal entry = PetscRealPart(diagonal[i]);
     mask[i] = mask[i] == 0;
-    weights[i] = entry > 0 ? mask[i] / sqrt(entry) : 0;
-    if (mask[i] > 0 && entry <= 0) weak = PETSC_TRUE;
+    if (entry <= 0) violated[0] += mask[i];
+    if (entry >= -independence * weights[i]) violated[1] += mask[i];
+    weights[i] = entry > 0 ? mask[i] / sqrt(problem->A->scale * entry) : 0;
   }
-  PetscCall(BJDAny(problem->context, &weak));
+  PetscCall(BJDReduce(problem->context, violated, 2, MPI_SUM));
+  *sign = violated[0] == 0 ? 1 : violated[1] == 0 ? -1 : 0;
   PetscCall(BJDSpaceTakeWeights(space, weights, &onDevice[0]));
   PetscCall(BJDSpaceTakeWeights(space, mask, &onDevice[1]));
-  if (!weak) PetscCall(BJDFindFloor(problem->A, onDevice[0], onDevice[1], &floor));
+  if (*sign > 0) PetscCall(BJDFindFloor(problem->A, onDevice[0], onDevice[1], &floor));
   for (int k = 0; k < 2; k++) BJDSpaceReturn(space, &onDevice[k]);
   PetscCall(PetscFree3(diagonal, weights, mask));
   *definite = floor > 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakeColumns(const BJDProblem *problem, Mat *columns)
+/* The massless columns of A times a sign, with all their rows if `tall`. */
+static PetscErrorCode TakeColumns(const BJDProblem *problem, PetscBool tall, PetscReal sign,
+                                  Mat *columns)
 {
   const BJDSpace *space = problem->space;
   const MPI_Comm comm = PetscObjectComm((PetscObject)problem->A->aij);
@@ -55,8 +62,9 @@ static PetscErrorCode TakeColumns(const BJDProblem *problem, Mat *columns)
   PetscCall(ISCreateStride(comm, space->rows, space->firstRow, 1, &all));
   PetscCall(ISCreateGeneral(comm, count, numbers, PETSC_COPY_VALUES, &massless));
   PetscCall(PetscFree3(diagonal, sums, numbers));
-  PetscCall(MatCreateSubMatrix(problem->A->aij, all, massless, MAT_INITIAL_MATRIX, columns));
-  PetscCall(MatScale(*columns, problem->A->scale));
+  PetscCall(MatCreateSubMatrix(problem->A->aij, tall ? all : massless, massless, MAT_INITIAL_MATRIX,
+                               columns));
+  PetscCall(MatScale(*columns, sign * problem->A->scale));
   PetscCall(ISDestroy(&all));
   PetscCall(ISDestroy(&massless));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -71,7 +79,7 @@ static PetscErrorCode CreateGram(const BJDProblem *problem, Mat *gram)
 
   PetscFunctionBegin;
   *gram = NULL;
-  PetscCall(TakeColumns(problem, &G));
+  PetscCall(TakeColumns(problem, PETSC_TRUE, 1, &G));
   PetscCall(BJDMatGetHostRows(G, &g));
   for (PetscInt i = 0; i < g.rows; i++)
     terms += PetscSqr((double)(BJDRowLength(g.parts, i) + BJDRowLength(g.parts + 1, i)));
@@ -86,7 +94,7 @@ static PetscErrorCode CreateGram(const BJDProblem *problem, Mat *gram)
 }
 
 /* Whether the matrix stays definite with a slightly smaller diagonal, which has no zero. */
-static PetscErrorCode IsClearlyDefinite(const BJDProblem *problem, Mat gram, PetscBool *definite)
+static PetscErrorCode IsClearlyDefinite(const BJDProblem *problem, Mat matrix, PetscBool *definite)
 {
   const BJDBudget *budget = &problem->shifted->budget;
   const double bytes = factorShare * budget->host - budget->held;
@@ -98,13 +106,13 @@ static PetscErrorCode IsClearlyDefinite(const BJDProblem *problem, Mat gram, Pet
   Mat lowered;
 
   PetscFunctionBegin;
-  PetscCall(MatCreateVecs(gram, &diagonal, NULL));
-  PetscCall(MatGetDiagonal(gram, diagonal));
+  PetscCall(MatCreateVecs(matrix, &diagonal, NULL));
+  PetscCall(MatGetDiagonal(matrix, diagonal));
   PetscCall(VecMin(diagonal, NULL, &least));
   PetscCall(VecDestroy(&diagonal));
   if (!(least > DBL_MIN / DBL_EPSILON)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(BJDCombinationAssemble(
-      problem->context, (BJDCombination){.A = gram, .ofA = 1, .lift = -independence}, &lowered));
+      problem->context, (BJDCombination){.A = matrix, .ofA = 1, .lift = -independence}, &lowered));
   PetscCall(MatGetLayouts(lowered, &layout, NULL));
   PetscCall(BJDSpaceCreate(problem->context, layout, &space));
   PetscCall(BJDFactorAnalyze(space, lowered, BJD_FACTOR_DEFINITE, bytes, NULL, &factor));
@@ -116,16 +124,30 @@ static PetscErrorCode IsClearlyDefinite(const BJDProblem *problem, Mat gram, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode BJDProblemHoldsMasslessRows(const BJDProblem *problem, PetscBool *held)
+PetscErrorCode BJDProblemHoldsMasslessRows(BJDProblem *problem, PetscBool *held)
 {
-  Mat gram = NULL;
+  PetscReal sign = 0;
+  Mat small = NULL;
 
   PetscFunctionBegin;
   *held = PETSC_FALSE;
   if (!problem->mass.onlyEmptyRows) PetscFunctionReturn(PETSC_SUCCESS);
-  if (problem->hermitian) PetscCall(IsDefiniteThere(problem, held));
-  if (!*held) PetscCall(CreateGram(problem, &gram));
-  if (gram) PetscCall(IsClearlyDefinite(problem, gram, held));
-  PetscCall(MatDestroy(&gram));
+  if (problem->hermitian) PetscCall(ExamineDiagonal(problem, &sign, held));
+  if (!*held && sign != 0) PetscCall(TakeColumns(problem, PETSC_FALSE, sign, &small));
+  if (small) PetscCall(IsClearlyDefinite(problem, small, held));
+  PetscCall(MatDestroy(&small));
+  if (*held) problem->mass.masslessSign = sign;
+  else PetscCall(CreateGram(problem, &small));
+  if (small) PetscCall(IsClearlyDefinite(problem, small, held));
+  PetscCall(MatDestroy(&small));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Those of the definite block; or in a saddle point, one for each constraint. */
+PetscInt BJDMasslessPivots(const BJDProblem *problem, PetscReal side)
+{
+  const BJDMass *mass = &problem->mass;
+
+  if (!mass->singular || side * mass->masslessSign > 0) return 0;
+  return mass->multipliers || mass->masslessSign != 0 ? mass->emptyRows : -1;
 }

@@ -53,7 +53,8 @@ typedef struct {
   PetscInt emptyRows;
   PetscBool onlyEmptyRows; /* make it so */
   PetscInt multipliers; /* their number if A has no entry among them, as for constraints; else 0 */
-  PetscReal infinite;   /* if it is singular, larger values are taken for infinite */
+  PetscReal masslessSign; /* 1 or -1 if A is known to be definite on them, with that sign */
+  PetscReal infinite;     /* if it is singular, larger values are taken for infinite */
   PetscReal largestRatio; /* of a row sum of A to that of B, or to a tiny negative mass */
   PetscReal ratios[2];    /* the smallest and largest a_ii / b_ii */
   double *weights;        /* diag(B)^-1/2 */
@@ -239,8 +240,12 @@ PetscErrorCode BJDProblemUntie(BJDProblem **problem, const BJDSettings *settings
 /* common_null.c: extends the chain if A and B have null vectors in common. */
 PetscErrorCode BJDProblemSetCommonNullAside(BJDProblem **problem, const BJDSettings *settings);
 
-/* massless.c: *held says that no such vector exists, as a cheap test has shown. */
-PetscErrorCode BJDProblemHoldsMasslessRows(const BJDProblem *problem, PetscBool *held);
+/* massless.c: *held says that no such vector exists, as a cheap test has shown. That may also set
+   mass.masslessSign. */
+PetscErrorCode BJDProblemHoldsMasslessRows(BJDProblem *problem, PetscBool *held);
+/* The negative pivots that the infinite values give to side (A - shift B), or -1 if it takes a
+   factorization to know. */
+PetscInt BJDMasslessPivots(const BJDProblem *problem, PetscReal side);
 
 /* equilibrate.c: extends the chain if the rows or columns of a pencil differ widely in size, and
    else may set its balance. */

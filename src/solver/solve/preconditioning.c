@@ -217,8 +217,8 @@ static PetscErrorCode UseFactor(BJDSolver *solver, PetscScalar first)
   if (ritz->measured) stride = cabs(first - ritz->pairs->value);
   else stride = PetscMax(stride, 1e-3 * PetscMin(fabs(ratios[0]), fabs(ratios[1])));
   PetscCall(BJDPreconditionerReset(&own->K));
-  if (problem->mass.multipliers && problem->entries == problem->A->aij)
-    own->masslessPivots = problem->mass.multipliers;
+  if (own->masslessPivots < 0 && problem->entries == problem->A->aij)
+    own->masslessPivots = BJDMasslessPivots(problem, Side(solver));
   for (PetscInt failures = 0, moves = 0, retries = 0; failures < UNSTABLE_SHIFTS;) {
     const PetscInt allowed = CountFoundBeyond(&solver->search.basis.found, goal, shift) +
                              PetscMax(own->masslessPivots, 0);

@@ -11,6 +11,25 @@ static PetscReal Noise(const BJDPair *pair)
   return PetscMax(pair->residual, 0.01 * pair->rounding);
 }
 
+/* For a point that is a scalar, on all ranks and with the analysis that the search has paid for. */
+static PetscErrorCode MeasureInPlace(const BJDProblem *problem, PetscScalar point, double seconds,
+                                     PetscReal *sigmaMin, PetscBool *clear)
+{
+  const BJDCombination sum = BJDProblemShift(problem, problem->A->aij, point, 1);
+  BJDFactor *factor;
+
+  PetscFunctionBegin;
+  PetscCall(BJDShiftedAnalyze(problem->shifted, sum, PETSC_FALSE, &factor));
+  if (factor->cost.seconds <= seconds && BJDShiftedFits(problem->shifted, factor)) {
+    PetscCall(BJDShiftedFactor(problem->shifted, factor, sum));
+    *sigmaMin = BJDFactorDistance(factor, problem->space->globalRows, clear);
+  } else {
+    *clear = problem->context->ranks == 1;
+  }
+  PetscCall(BJDShiftedReturn(problem->shifted, &factor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* *sigmaMin <- that of A - z B, for the point z at the pair's pseudospectral radius on the side of
    the unwanted values; or -1 if that takes longer to find out. */
 static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pair, double seconds,
@@ -22,7 +41,10 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   const BJDComplex inward = BJDGoalIsEnd(goal) ? -BJDGoalOutward(goal, pair->value)
                             : away != 0        ? away / cabs(away)
                                                : 1;
+  /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */
+  const BJDComplex point = pair->value + M_LOG2E * pair->pseudoRadius * inward;
   BJDForecast forecast = {0};
+  PetscBool clear = PETSC_FALSE;
   BJDSerial pencil;
 
   PetscFunctionBegin;
@@ -35,11 +57,12 @@ static PetscErrorCode MeasureOnWhole(const BJDSolver *solver, const BJDPair *pai
   if (forecast.pivoted.seconds > forecastError * seconds) PetscFunctionReturn(PETSC_SUCCESS);
   /* Either answer ends this solve, so the new factor may take the memory of the old. */
   PetscCall(BJDShiftedRelease(problem->shifted, solver->pc.factor));
+  if (point == BJDScalarFromComplex(point))
+    PetscCall(MeasureInPlace(problem, BJDScalarFromComplex(point), seconds, sigmaMin, &clear));
+  if (clear) PetscFunctionReturn(PETSC_SUCCESS);
+  *sigmaMin = -1;
   PetscCall(BJDSerialGather(problem->shifted, problem->A, problem->B, &pencil));
-  /* The factor keeps the point off the eigenvalues of a spectrum in round numbers. */
-  if (pencil.rows)
-    PetscCall(BJDSerialDistance(&pencil, pair->value + M_LOG2E * pair->pseudoRadius * inward,
-                                seconds, sigmaMin));
+  if (pencil.rows) PetscCall(BJDSerialDistance(&pencil, point, seconds, sigmaMin));
   PetscCall(BJDSerialDestroy(&pencil));
   PetscCall(BJDReduce(problem->context, sigmaMin, 1, MPI_MAX));
   PetscFunctionReturn(PETSC_SUCCESS);
