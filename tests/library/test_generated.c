@@ -116,6 +116,7 @@ static const PetscInt disguisedSeeds[] = {
     9509114, /* a value that would inherit the errors of a huge one */
 #else
     200410, /* a zero beside an infinite value that no empty row shows */
+    600055, /* a cluster that is narrower than an inexact shell's residuals */
 #endif
     6503885,  /* a ring whose few Ritz values in the outer loop lie in one direction */
     11202680, /* clusters on which LAPACK's divide and conquer fails */

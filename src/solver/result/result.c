@@ -204,6 +204,20 @@ static PetscErrorCode TestGeneral(const BJDBasis *basis, const BJDGoal *goal, BJ
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Values that lie within each other's residuals may be mixtures, which together are further from
+   the true ones than each residual says. That matters where inexact products keep those large. */
+static PetscBool MayBeMixed(const BJDProblem *problem, const BJDResult *result)
+{
+  if (problem->A->productError == 0 && !(problem->B && problem->B->productError > 0))
+    return PETSC_FALSE;
+  for (const BJDEigenpair *a = result->pairs; a < result->pairs + result->count; a++)
+    for (const BJDEigenpair *b = result->pairs; b < a; b++)
+      if ((a->atRoundingLevel || b->atRoundingLevel) &&
+          cabs(a->value - b->value) < a->residual / a->normBx + b->residual / b->normBx)
+        return PETSC_TRUE;
+  return PETSC_FALSE;
+}
+
 static PetscErrorCode TestHermitian(BJDBasis *basis, const BJDGoal *goal, BJDResult *result)
 {
   const BJDProblem *problem = basis->problem;
@@ -212,7 +226,8 @@ static PetscErrorCode TestHermitian(BJDBasis *basis, const BJDGoal *goal, BJDRes
 
   PetscFunctionBegin;
   result->count = PetscMin(found->count, goal->count);
-  for (PetscInt attempt = 0; attempt < 2 && (!attempt || result->improvable >= 0); attempt++) {
+  for (PetscInt attempt = 0; attempt < 2; attempt++) {
+    if (attempt && result->improvable < 0 && !MayBeMixed(problem, result)) break;
     if (attempt) PetscCall(Decouple(basis, goal));
     PetscCall(BJDFoundSort(found, &order));
     PetscCall(
