@@ -7,6 +7,8 @@ enum { MAX_FILTERS = 6 };               /* limit */
 static const double diagonalRatio = 30; /* trial: from which the diagonal is worth a try */
 /* trial: of the spectrum's width, which one shift serves */
 static const double clusterShare = 0.15;
+/* trial: of the forecast of a factor, the analysis of a graph without small separators */
+static const double orderingShare = 1e-3;
 static const double nearerShift = 0.3;   /* trial: of the distance, to be worth a factorization */
 static const double refiningLevel = 1e7; /* derived: eps^-1/2 times the rounding level */
 /* trial: iterations since the last */
@@ -196,8 +198,10 @@ static void ConsiderPreconditioner(Review *review)
   const PetscBool factors = !BJDPolicyLooksStiff(policy, status->ritz);
   if (factors && BJDPolicyMayUseFactors(policy) && !status->noFactor && !status->analysed &&
       Pays(review, 2 * BJDPolicyAnalysisSeconds(policy))) {
-    decision->action = BJD_ANALYZE;
-    return;
+    if (facts->assembled && !status->hasForecast) decision->action = BJD_FORECAST;
+    else if (!facts->assembled || Pays(review, orderingShare * status->forecast.pivoted.seconds))
+      decision->action = BJD_ANALYZE;
+    if (decision->action) return;
   }
   if (factors && directIsClose && Pays(review, direct)) {
     *decision =
