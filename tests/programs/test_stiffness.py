@@ -229,7 +229,8 @@ def test_a_definite_massless_block_needs_no_count(bjd, write_matrix, sign, which
     rows, size = mass.shape[0], stiffness.diagonal().mean()
     coupling = size * (sp.eye(100, rows) - sp.eye(100, rows, 29)) / 100
     block = sign * size * sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (100, 100))
-    reduced = stiffness.toarray() - coupling.T @ np.linalg.solve(block.toarray(), coupling.toarray())
+    followers = np.linalg.solve(block.toarray(), coupling.toarray())
+    reduced = stiffness.toarray() - coupling.T @ followers
     values = eigvalsh(reduced, mass.toarray())[:: 1 if which == "smallest_real" else -1]
     mixed = sp.bmat([[stiffness, coupling.T], [coupling, block]])
     mass = sp.block_diag([mass, sp.csr_matrix((100, 100))])
