@@ -98,7 +98,8 @@ static PetscErrorCode Coarsen(BJDLevel *level, BJDGrouped *tentative, BJDModes *
   PetscCall(BJDOperatorCreateBetween(level->space, level->coarser->space, R, &level->R));
   PetscCall(MatDestroy(&P));
   PetscCall(MatDestroy(&R));
-  context->account.work += coarseningSeconds * level->A->nonzeros / context->totalThreads;
+  context->account.work +=
+      coarseningSeconds * PetscSqr(BJD_PARTS) * level->A->nonzeros / context->totalThreads;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

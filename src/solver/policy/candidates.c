@@ -44,7 +44,8 @@ BJDCandidate BJDCholeskyCandidate(const BJDFacts *facts, BJDFactorCost cost)
 
 BJDCandidate BJDMultigridCandidate(const BJDFacts *facts)
 {
-  return (BJDCandidate){multigridLatency + coarseningSeconds * facts->nonzeros / facts->threads,
+  const double products = PetscSqr(BJD_PARTS) * facts->nonzeros;
+  return (BJDCandidate){multigridLatency + coarseningSeconds * products / facts->threads,
                         StreamSeconds(facts, multigridProducts, multigridBytes), blockSpare};
 }
 
